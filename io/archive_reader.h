@@ -1,0 +1,17 @@
+// Tracking rows from delimited text, as people really have it.
+#pragma once
+
+#include "base/monitor.h"
+#include "model/scene.h"
+
+// What the user can say where a file does not speak for itself. NULL means that nothing was said.
+typedef struct {
+    const char *columns; // "agent=MMSI,time=3,...": names, or positions from 1
+    const char *dates;   // "dmy", "mdy" or "ymd"
+    const char *decimal; // "point" or "comma"
+} hmp_reading_hints;
+
+// Collective: the outcome is the same on every rank. Each rank gets a slice of the rows in input->records, and the
+// slices are in the file's order. Notes what each column was taken for.
+bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_input *input, hmp_monitor *monitor,
+                    hmp_error *error);

@@ -1,0 +1,12 @@
+// Writes a result as HDF5, from every rank at once. Until it is committed, the file has a temporary name.
+#pragma once
+
+#include "base/table.h"
+#include "base/team.h"
+
+// All three are collective, and their outcome is the same on every rank.
+hmp_sink *hmp_result_create(const hmp_team *team, const char *path, hmp_error *error);
+// Closes the sink and gives the file its name. If anything failed, removes the file instead.
+bool hmp_result_commit(hmp_sink *sink, hmp_error *error);
+// Closes the sink and removes the file.
+void hmp_result_discard(hmp_sink *sink);

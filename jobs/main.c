@@ -1,0 +1,3 @@
+// The hmp program.
+
+int main(void) { return 2; }

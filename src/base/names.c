@@ -1,0 +1,66 @@
+// A dictionary of byte strings: open addressing, at most half full.
+
+#include "base/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct hmp_name_slot {
+    uint32_t hash;
+    hmp_index number; // HMP_NONE while the slot is free
+};
+
+// The slot that holds the name, or the free one where it belongs.
+static struct hmp_name_slot *slot_for(const hmp_names *names, uint32_t hash, const void *name, size_t length) {
+    for (size_t i = hash;; i++) {
+        struct hmp_name_slot *slot = &names->slots[i & (names->slot_count - 1)];
+        if (slot->number == HMP_NONE) return slot;
+        if (slot->hash == hash && hmp_name_length(names, slot->number) == length &&
+            memcmp(hmp_name(names, slot->number), name, length) == 0)
+            return slot;
+    }
+}
+
+static void double_slots(hmp_names *names) {
+    size_t count = HMP_MAX(64, 2 * names->slot_count);
+    struct hmp_name_slot *slots = hmp_grow(NULL, &(size_t){0}, count, sizeof *slots);
+    for (size_t i = 0; i < count; i++) slots[i] = (struct hmp_name_slot){.number = HMP_NONE};
+    for (size_t old = 0; old < names->slot_count; old++) {
+        if (names->slots[old].number == HMP_NONE) continue;
+        size_t i = names->slots[old].hash;
+        while (slots[i & (count - 1)].number != HMP_NONE) i++;
+        slots[i & (count - 1)] = names->slots[old];
+    }
+    free(names->slots);
+    names->slots = slots;
+    names->slot_count = count;
+}
+
+hmp_index hmp_names_add(hmp_names *names, const void *name, size_t length) {
+    if (2 * (size_t)names->count >= names->slot_count) double_slots(names);
+    uint32_t hash = (uint32_t)XXH3_64bits(name, length);
+    struct hmp_name_slot *slot = slot_for(names, hash, name, length);
+    if (slot->number != HMP_NONE) return slot->number;
+
+    size_t start = names->bytes.count;
+    names->bytes.items = hmp_grow(names->bytes.items, &names->bytes.capacity, start + length + 1, 1);
+    memcpy(names->bytes.items + start, name, length);
+    names->bytes.items[start + length] = '\0';
+    names->bytes.count += length + 1;
+    HMP_PUSH(names->ends, names->bytes.count);
+    *slot = (struct hmp_name_slot){hash, names->count++};
+    return slot->number;
+}
+
+hmp_index hmp_names_find(const hmp_names *names, const void *name, size_t length) {
+    return names->count ? slot_for(names, (uint32_t)XXH3_64bits(name, length), name, length)->number : HMP_NONE;
+}
+
+void hmp_names_free(hmp_names *names) {
+    free(names->bytes.items);
+    free(names->ends.items);
+    free(names->slots);
+    *names = (hmp_names){0};
+}

@@ -1,0 +1,48 @@
+// Rows of tracking input, as one rank read them from its slice of one file.
+#pragma once
+
+#include "base/names.h"
+
+// What a column can stand for.
+typedef enum {
+    HMP_ROLE_AGENT,
+    HMP_ROLE_OTHER,
+    HMP_ROLE_TIME,
+    // The rest are numbers.
+    HMP_ROLE_X, // or longitude, in degrees
+    HMP_ROLE_Y, // or latitude
+    HMP_ROLE_SD,
+    HMP_ROLE_DX,
+    HMP_ROLE_DY,
+    HMP_ROLE_VX,
+    HMP_ROLE_VY,
+    HMP_ROLE_VELOCITY_SD,
+    HMP_ROLE_MOTION, // an hmp_motion, read from its name
+    HMP_ROLE_COUNT
+} hmp_role;
+
+#define HMP_ROLE_BIT(role) (UINT64_C(1) << (role))
+
+typedef struct {
+    // The same on every rank.
+    const char *path;
+    uint64_t roles; // HMP_ROLE_BIT of each role that the file has a column for
+    bool geographic;
+    hmp_time_style time_style;
+
+    // This rank's rows, in the file's order.
+    size_t count;
+    hmp_names names; // the agents that these rows mention
+    hmp_index *agent, *other;
+    hmp_time *time;                // HMP_NO_TIME where blank
+    int64_t *line;                 // from 1, in the whole file
+    double *value[HMP_ROLE_COUNT]; // NaN where blank; NULL if there is no such column
+
+    hmp_arena arena; // owns the arrays
+} hmp_records;
+
+static inline void hmp_records_free(hmp_records *records) {
+    hmp_names_free(&records->names);
+    hmp_arena_free(&records->arena);
+    records->count = 0;
+}

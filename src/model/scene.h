@@ -1,0 +1,51 @@
+// A tracking job as the user stated it: the model, and the files that hold its rows.
+#pragma once
+
+#include "model/records.h"
+
+typedef enum {
+    HMP_MOTION_UNSTATED,
+    HMP_MOTION_STATIC,
+    HMP_MOTION_RANDOM_WALK,
+    HMP_MOTION_CONSTANT_VELOCITY
+} hmp_motion;
+
+// "static", "random_walk" or "constant_velocity".
+const char *hmp_motion_name(hmp_motion motion);
+// HMP_MOTION_UNSTATED if there is none of that name.
+hmp_motion hmp_motion_named(const char *name);
+
+// A kind of input file, and the columns that it has.
+typedef struct {
+    const char *name;
+    uint64_t required, optional; // HMP_ROLE_BITs
+} hmp_input_kind;
+
+extern const hmp_input_kind hmp_position_input, hmp_offset_input; // sensors
+extern const hmp_input_kind hmp_agents_input, hmp_at_input;
+
+// The sensors, ended by NULL.
+extern const hmp_input_kind *const hmp_sensors[];
+
+typedef struct {
+    const hmp_input_kind *kind;
+    const char *path;
+    double sd;         // of a sensor's rows that state none; NaN to learn it
+    bool sd_overrides; // of those that do, too
+    int entry;         // files of one entry come from one sensor, so they share what is learnt of it
+    hmp_records records;
+} hmp_input;
+
+typedef struct {
+    hmp_motion motion; // of agents that state none
+    double noise;      // NaN to learn it
+    hmp_time step;     // 0 for no grid
+    hmp_time span[2];  // HMP_NO_TIME for each agent's own first and last time
+    hmp_time ahead;
+    bool filter; // each state uses only the past
+    hmp_input *inputs;
+    int input_count;
+} hmp_scene;
+
+// No inputs, and nothing stated.
+hmp_scene hmp_blank_scene(void);

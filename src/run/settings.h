@@ -1,0 +1,21 @@
+// What every run is given, whatever its model.
+#pragma once
+
+#include "base/monitor.h"
+
+// Zero leaves the choice to hmp.
+typedef struct {
+    int32_t parts;
+    int32_t rounds;
+    uint64_t seed;
+    int64_t cluster_limit; // the most numbers in one cluster
+    int64_t memory;        // a plan that needs more bytes on a rank is refused
+} hmp_settings;
+
+typedef struct {
+    const hmp_team *team;
+    hmp_settings settings;
+    hmp_monitor *monitor;
+    hmp_sink *sink;
+    hmp_facts *run;
+} hmp_context;
