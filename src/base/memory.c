@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 enum { LINE = 64, PAGE = 4096, SMALLEST_BLOCK = 16 << 10, HUGE_PAGE = 2 << 20, LARGEST_SHARED_BLOCK = 16 << 20 };
 
@@ -104,11 +105,17 @@ char *hmp_format(hmp_arena *arena, const char *format, ...) {
     return copy;
 }
 
-void hmp_arena_reset(hmp_arena *arena) {
-    for (struct hmp_block *block = arena->first; block; block = block->next)
+void hmp_arena_rewind(hmp_arena *arena, hmp_arena mark) {
+    if (mark.current) ASAN_POISON_MEMORY_REGION(mark.current->bytes + mark.used, mark.current->size - mark.used);
+    for (struct hmp_block *block = mark.current; block != arena->current;) {
+        block = block ? block->next : arena->first;
         ASAN_POISON_MEMORY_REGION(block->bytes, block->size);
-    *arena = (hmp_arena){.first = arena->first};
+    }
+    arena->current = mark.current;
+    arena->used = mark.used;
 }
+
+void hmp_arena_reset(hmp_arena *arena) { hmp_arena_rewind(arena, (hmp_arena){0}); }
 
 void hmp_arena_free(hmp_arena *arena) {
     for (struct hmp_block *block = arena->first, *next = NULL; block; block = next) {
@@ -127,6 +134,8 @@ void *hmp_grow(void *items, size_t *capacity, size_t wanted, size_t size) {
     prefer_huge_pages(items, bytes);
     return items;
 }
+
+int64_t hmp_machine_memory(void) { return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 int64_t hmp_peak_memory(void) {
     struct rusage usage = {0};

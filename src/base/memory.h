@@ -26,6 +26,8 @@ char *hmp_format(hmp_arena *arena, const char *format, ...) __attribute__((retur
 
 // Forgets the contents but keeps the pages, since first touching a page costs more than most work on it.
 void hmp_arena_reset(hmp_arena *arena);
+// Forgets what was allocated since `mark` was copied from the arena.
+void hmp_arena_rewind(hmp_arena *arena, hmp_arena mark);
 void hmp_arena_free(hmp_arena *arena);
 
 // A growing array. A zeroed one is empty, and free(list.items) ends it.
@@ -43,5 +45,7 @@ void *hmp_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attr
             ((list).items = hmp_grow((list).items, &(list).capacity, wanted, sizeof *(list).items))))
 #define HMP_PUSH(list, ...) (HMP_RESERVE(list, (list).count + 1), (void)((list).items[(list).count++] = __VA_ARGS__))
 
+// How much the machine has, in bytes.
+int64_t hmp_machine_memory(void);
 // The most that this process has held at once, in bytes.
 int64_t hmp_peak_memory(void);

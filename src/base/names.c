@@ -58,6 +58,41 @@ hmp_index hmp_names_find(const hmp_names *names, const void *name, size_t length
     return names->count ? slot_for(names, (uint32_t)XXH3_64bits(name, length), name, length)->number : HMP_NONE;
 }
 
+// Each name goes as its length and then its bytes.
+static hmp_parcel pack(const hmp_names *names, int rank, hmp_arena *arena) {
+    char *start = HMP_NEW(arena, char, names->bytes.count + names->ends.count * sizeof(size_t));
+    char *end = start;
+    for (hmp_index number = 0; number < names->count; number++) {
+        size_t length = hmp_name_length(names, number);
+        end = mempcpy(mempcpy(end, &length, sizeof length), hmp_name(names, number), length);
+    }
+    return (hmp_parcel){rank, start, (size_t)(end - start)};
+}
+
+static void add_packed(hmp_names *names, const char *packed, size_t bytes) {
+    for (size_t at = 0, length = 0; at < bytes; at += sizeof length + length) {
+        memcpy(&length, packed + at, sizeof length);
+        hmp_names_add(names, packed + at + sizeof length, length);
+    }
+}
+
+// Ranks often share most of their names, so they merge in pairs and no rank sees every copy.
+void hmp_names_pool(hmp_names *names, const hmp_team *team) {
+    if (team->size == 1) return;
+    hmp_arena arena = {0};
+    for (int distance = 1; distance < team->size; distance *= 2) {
+        bool sends = team->rank % (2 * distance) == distance;
+        hmp_parcel mine = sends ? pack(names, team->rank - distance, &arena) : (hmp_parcel){0};
+        hmp_parcels arrived = team->swap(team, (hmp_parcels){&mine, sends}, &arena);
+        if (arrived.count) add_packed(names, arrived.items[0].data, arrived.items[0].bytes);
+        hmp_arena_reset(&arena);
+    }
+    hmp_parcel all = team->rank == 0 ? pack(names, 0, &arena) : (hmp_parcel){0};
+    all.data = team->gather(team, all.data, all.bytes, &arena, &all.bytes);
+    if (team->rank != 0) add_packed(names, all.data, all.bytes);
+    hmp_arena_free(&arena);
+}
+
 void hmp_names_free(hmp_names *names) {
     free(names->bytes.items);
     free(names->ends.items);

@@ -1,7 +1,7 @@
 // A dictionary that numbers distinct byte strings 0, 1, 2... in the order that it first meets them.
 #pragma once
 
-#include "base/memory.h"
+#include "base/team.h"
 
 // A zeroed struct is an empty dictionary.
 typedef struct {
@@ -25,5 +25,8 @@ static inline const char *hmp_name(const hmp_names *names, hmp_index number) {
 static inline size_t hmp_name_length(const hmp_names *names, hmp_index number) {
     return names->ends.items[number] - (number ? names->ends.items[number - 1] : 0) - 1;
 }
+
+// Collective. Leaves every rank with every rank's names, under new numbers that depend on the ranks.
+void hmp_names_pool(hmp_names *names, const hmp_team *team);
 
 void hmp_names_free(hmp_names *names);
