@@ -12,6 +12,10 @@ typedef struct {
     int64_t memory;        // a plan that needs more bytes on a rank is refused
 } hmp_settings;
 
+static inline int64_t hmp_memory_limit(const hmp_settings *settings) {
+    return settings->memory ? settings->memory : hmp_machine_memory();
+}
+
 typedef struct {
     const hmp_team *team;
     hmp_settings settings;

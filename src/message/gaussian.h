@@ -1,0 +1,38 @@
+// Gaussian messages and beliefs. Both are upper triangles, packed by rows, with one more column for each axis.
+//
+// Row i of a message is d, r[i+1..n), b[axis]. It stands for exp(-d (x[i] + r·x - b)² / 2), and d = 0 says nothing.
+// Row i of a belief is the covariance of x[i] with x[i..n), and then its mean on each axis.
+//
+// So the last rows of a message are its marginal on the last components, and the first rows are a conditional.
+#pragma once
+
+#include "base/types.h"
+
+// The weight of a row that holds exactly. Its reciprocal is the least variance.
+#define HMP_PINNED 1e40
+// The variance that is given to a component of which nothing is known.
+#define HMP_UNKNOWN 1e60
+
+typedef struct {
+    int components, axes;
+} hmp_triangle;
+
+// Where row i starts.
+static inline size_t hmp_triangle_row(hmp_triangle shape, int i) {
+    return (size_t)i * (size_t)(2 * (shape.components + shape.axes) - i + 1) / 2;
+}
+
+// Column j >= i of row i. The axes are the columns from `components` on.
+static inline size_t hmp_triangle_at(hmp_triangle shape, int i, int j) {
+    return hmp_triangle_row(shape, i) + (size_t)(j - i);
+}
+
+static inline size_t hmp_triangle_length(hmp_triangle shape) { return hmp_triangle_row(shape, shape.components); }
+
+static inline double hmp_gaussian_mean(const double *belief, hmp_triangle shape, int component, int axis) {
+    return belief[hmp_triangle_at(shape, component, shape.components + axis)];
+}
+
+static inline double hmp_gaussian_covariance(const double *belief, hmp_triangle shape, int i, int j) {
+    return belief[hmp_triangle_at(shape, HMP_MIN(i, j), HMP_MAX(i, j))];
+}

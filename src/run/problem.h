@@ -1,0 +1,32 @@
+// A problem as the engine sees it: a model that builds each part where it lives, and takes that part's beliefs.
+#pragma once
+
+#include "graph/part.h"
+#include "run/settings.h"
+#include "solve/solver.h"
+
+// Part p lives on rank hmp_share_owner(part_count, p, ranks). Neither callback is collective.
+typedef struct {
+    const hmp_solver *solver;
+    int32_t part_count;
+    void *model;
+    void (*build)(void *model, int32_t number, hmp_arena *arena, hmp_part *part);
+    // The beliefs are of the part's variables or, if it has a timeline, of that timeline's moments.
+    void (*report)(void *model, const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *scratch);
+} hmp_problem;
+
+// Sums over all parts.
+typedef struct {
+    int64_t variables, factors;
+    int64_t edges; // between a factor and a variable
+    int64_t messages, bytes_sent;
+} hmp_tally;
+
+// What one rank's regions are solved with.
+typedef struct {
+    const hmp_solver *solver;
+    int64_t memory; // the most that one plan may need
+    hmp_monitor *monitor;
+    hmp_tally tally; // this rank's
+    hmp_arena scratch;
+} hmp_engine;

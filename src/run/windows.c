@@ -1,0 +1,241 @@
+// A window holds the factors of one time, and the joint prior that the window before it left. It folds away the
+// variables that are past, which leaves the next prior, and solves that for the beliefs of its moments.
+//
+// Components of the graph that are not connected keep their own clocks: window k has the k-th time of each. That
+// fills the kernels' lanes, and most windows then look like an earlier one and take over its plan.
+
+#include "run/windows.h"
+
+#include "base/names.h"
+#include "graph/neighbours.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_REMEMBERED_BYTES = 1 << 20 }; // of the structures whose plans are kept
+
+typedef struct {
+    hmp_engine *engine;
+    const hmp_graph *whole;
+    const hmp_timeline *timeline;
+
+    hmp_index window_count;
+    hmp_buckets moments;    // by window
+    hmp_buckets *factors;   // of each group, by window
+    hmp_index *last_window; // in which each variable is used
+
+    // The window at hand numbers its variables afresh.
+    hmp_index *local; // of each variable of the whole, or HMP_NONE
+    hmp_index *original, *size;
+    uint8_t *turn;
+    hmp_graph graph;
+
+    hmp_joint *prior; // on variables of the whole
+    hmp_index prior_count;
+    hmp_arena arenas[2]; // windows take turns, since each reads the prior from the other's
+
+    HMP_LIST(hmp_index) structure;
+    hmp_names structures;
+    HMP_LIST(const hmp_region *) plans; // of each structure
+    hmp_arena plan_arena;
+} slider;
+
+static int compare_moments(const void *left, const void *right, void *times) {
+    return HMP_COMPARE(((const hmp_time *)times)[*(const hmp_index *)left],
+                       ((const hmp_time *)times)[*(const hmp_index *)right]);
+}
+
+// The window of each moment: the rank of its time among those of its component.
+static hmp_index *number_windows(slider *slide, hmp_arena *arena) {
+    const hmp_timeline *timeline = slide->timeline;
+    hmp_index component_count = 0, *window = HMP_NEW(arena, hmp_index, timeline->moment_count);
+    const hmp_index *component = hmp_find_components(slide->whole, arena, &component_count);
+    for (hmp_index m = 0; m < timeline->moment_count; m++) window[m] = component[timeline->variable[m]];
+    hmp_buckets members = hmp_bucket(window, timeline->moment_count, component_count, arena);
+    for (hmp_index c = 0; c < component_count; c++) {
+        hmp_index *moments = members.items + members.start[c], count = members.start[c + 1] - members.start[c];
+        hmp_index sorted = 1;
+        while (sorted < count && timeline->time[moments[sorted - 1]] <= timeline->time[moments[sorted]]) sorted++;
+        if (sorted < count) qsort_r(moments, (size_t)count, sizeof *moments, compare_moments, (void *)timeline->time);
+        for (hmp_index i = 0, rank = 0; i < count; i++) {
+            rank += i > 0 && timeline->time[moments[i]] != timeline->time[moments[i - 1]];
+            window[moments[i]] = rank;
+            slide->window_count = HMP_MAX(slide->window_count, rank + 2); // one more folds away the last prior
+        }
+    }
+    return window;
+}
+
+static void sort_into_windows(slider *slide, hmp_arena *arena) {
+    const hmp_graph *whole = slide->whole;
+    const hmp_timeline *timeline = slide->timeline;
+    const hmp_index *window = number_windows(slide, arena);
+    slide->moments = hmp_bucket(window, timeline->moment_count, slide->window_count, arena);
+    hmp_index *last = slide->last_window = HMP_ZEROED(arena, hmp_index, whole->variable_count);
+    for (hmp_index m = 0; m < timeline->moment_count; m++)
+        last[timeline->variable[m]] = HMP_MAX(last[timeline->variable[m]], window[m] + 1); // it is in that prior
+    slide->factors = HMP_NEW(arena, hmp_buckets, whole->group_count);
+    for (int group = 0; group < whole->group_count; group++) {
+        hmp_index count = whole->groups[group].count, *keys = HMP_NEW(arena, hmp_index, count);
+        for (hmp_index f = 0; f < count; f++) {
+            keys[f] = window[timeline->moment_of[group][f]];
+            hmp_scope scope = hmp_scope_of(whole, (hmp_factor_id){group, f});
+            for (hmp_index i = 0; i < scope.count; i++)
+                last[scope.variables[i]] = HMP_MAX(last[scope.variables[i]], keys[f]);
+        }
+        slide->factors[group] = count ? hmp_bucket(keys, count, slide->window_count, arena) : (hmp_buckets){0};
+    }
+}
+
+static hmp_index localise(slider *slide, hmp_index variable) {
+    if (slide->local[variable] == HMP_NONE) {
+        hmp_index local = slide->local[variable] = slide->graph.variable_count++;
+        slide->original[local] = variable;
+        slide->size[local] = slide->whole->size[variable];
+    }
+    return slide->local[variable];
+}
+
+// Starts a graph whose only factors are the prior. Its values are copied, since a pass down overwrites them.
+static void start_graph(slider *slide, hmp_arena *arena) {
+    hmp_graph *graph = &slide->graph;
+    for (hmp_index v = 0; v < graph->variable_count; v++) slide->local[slide->original[v]] = HMP_NONE;
+    *graph = (hmp_graph){0,
+                         slide->size,
+                         NULL,
+                         slide->whole->axes,
+                         slide->whole->freedom,
+                         .messages = HMP_NEW(arena, hmp_joint, slide->prior_count),
+                         .message_count = slide->prior_count};
+    slide->structure.count = 0;
+    for (hmp_index m = 0; m < slide->prior_count; m++) {
+        hmp_joint prior = slide->prior[m];
+        hmp_index *variables = HMP_NEW(arena, hmp_index, prior.count);
+        HMP_PUSH(slide->structure, prior.count);
+        for (hmp_index i = 0; i < prior.count; i++)
+            HMP_PUSH(slide->structure, variables[i] = localise(slide, prior.variables[i]));
+        size_t length = slide->engine->solver->length(graph, (hmp_scope){prior.count, variables});
+        graph->messages[m] = (hmp_joint){prior.count, variables, hmp_copy(arena, prior.values, length, sizeof(double))};
+    }
+}
+
+static void add_factors(slider *slide, hmp_index window, hmp_arena *arena) {
+    hmp_graph *graph = &slide->graph;
+    graph->groups = HMP_NEW(arena, hmp_factors, slide->whole->group_count);
+    for (int g = 0; g < slide->whole->group_count; g++) {
+        hmp_buckets factors = slide->factors[g];
+        if (!factors.start || factors.start[window] == factors.start[window + 1]) continue;
+        const hmp_factors *from = &slide->whole->groups[g];
+        hmp_factors *group = &graph->groups[graph->group_count++];
+        *group = *from;
+        group->entry = factors.items + factors.start[window];
+        group->count = factors.start[window + 1] - factors.start[window];
+        hmp_index *variable = group->variables = HMP_NEW(arena, hmp_index, group->count * group->arity);
+        HMP_PUSH(slide->structure, -1 - g);
+        for (hmp_index f = 0; f < group->count; f++)
+            for (int i = 0; i < group->arity; i++)
+                HMP_PUSH(slide->structure,
+                         *variable++ = localise(slide, from->variables[group->entry[f] * group->arity + i]));
+    }
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        slide->turn[v] = slide->last_window[slide->original[v]] > window ? HMP_TURN_NEVER : HMP_TURN_ANY;
+    graph->turn = slide->turn;
+}
+
+static const hmp_region *plan_window(slider *slide, hmp_arena *scratch, hmp_error *error) {
+    const hmp_graph *graph = &slide->graph;
+    HMP_PUSH(slide->structure, INT32_MIN);
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        HMP_PUSH(slide->structure, 2 * graph->size[v] + (hmp_turn_of(graph, v) == HMP_TURN_NEVER));
+    if (slide->structures.bytes.count > MOST_REMEMBERED_BYTES) {
+        hmp_names_free(&slide->structures);
+        hmp_arena_reset(&slide->plan_arena);
+        slide->plans.count = 0;
+    }
+    hmp_index number =
+        hmp_names_add(&slide->structures, slide->structure.items, slide->structure.count * sizeof(hmp_index));
+    const hmp_solver *solver = slide->engine->solver;
+    if ((size_t)number == slide->plans.count)
+        HMP_PUSH(slide->plans, solver->plan(solver, graph, slide->engine->memory, &slide->plan_arena, scratch, error));
+    return slide->plans.items[number];
+}
+
+static bool pass_up(slider *slide, hmp_arena *arena, hmp_pass *pass, hmp_error *error) {
+    *pass = (hmp_pass){&slide->graph, plan_window(slide, arena, error)};
+    if (!pass->region) return false;
+    slide->engine->tally.messages += pass->region->message_count;
+    return slide->engine->solver->collect(pass, arena, error);
+}
+
+static bool fold(slider *slide, hmp_index window, hmp_arena *arena, hmp_evidence *evidence, hmp_error *error) {
+    start_graph(slide, arena);
+    add_factors(slide, window, arena);
+    hmp_pass pass;
+    if (!pass_up(slide, arena, &pass, error)) return false;
+    evidence->log_evidence += pass.evidence.log_evidence;
+    evidence->chi2 += pass.evidence.chi2;
+    slide->prior_count = pass.region->outlet_count;
+    slide->prior = HMP_NEW(arena, hmp_joint, slide->prior_count);
+    for (hmp_index m = 0; m < slide->prior_count; m++) {
+        hmp_scope scope = pass.region->outlets[m];
+        hmp_index *variables = HMP_NEW(arena, hmp_index, scope.count);
+        for (hmp_index i = 0; i < scope.count; i++) variables[i] = slide->original[scope.variables[i]];
+        slide->prior[m] = (hmp_joint){scope.count, variables, pass.outlets[m]};
+    }
+    return true;
+}
+
+static bool answer(slider *slide, hmp_index window, hmp_arena *arena, const hmp_beliefs *beliefs, hmp_error *error) {
+    const hmp_index *first = slide->moments.items + slide->moments.start[window];
+    const hmp_index *end = slide->moments.items + slide->moments.start[window + 1];
+    start_graph(slide, arena);
+    for (const hmp_index *moment = first; moment < end; moment++) localise(slide, slide->timeline->variable[*moment]);
+    hmp_pass pass;
+    if (!pass_up(slide, arena, &pass, error)) return false;
+    hmp_beliefs found = hmp_new_beliefs(slide->engine->solver, &slide->graph, arena);
+    slide->engine->solver->distribute(&pass, &found);
+    for (const hmp_index *moment = first; moment < end; moment++) {
+        const size_t *start = &found.start[slide->local[slide->timeline->variable[*moment]]];
+        memcpy(beliefs->values + beliefs->start[*moment], found.values + start[0],
+               (start[1] - start[0]) * sizeof(double));
+    }
+    return true;
+}
+
+static hmp_beliefs room_for_moments(const slider *slide, hmp_arena *arena) {
+    hmp_index count = slide->timeline->moment_count, *size = HMP_NEW(arena, hmp_index, count);
+    for (hmp_index m = 0; m < count; m++) size[m] = slide->whole->size[slide->timeline->variable[m]];
+    return hmp_new_beliefs(slide->engine->solver, &(hmp_graph){count, size, .axes = slide->whole->axes}, arena);
+}
+
+bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, hmp_beliefs *beliefs, hmp_evidence *evidence,
+                       hmp_error *error) {
+    hmp_arena *scratch = &engine->scratch;
+    hmp_arena_reset(scratch);
+    size_t count = (size_t)part->graph.variable_count;
+    slider slide = {engine,
+                    &part->graph,
+                    part->timeline,
+                    .local = hmp_filled(scratch, count, HMP_NONE),
+                    .original = HMP_NEW(scratch, hmp_index, count),
+                    .size = HMP_NEW(scratch, hmp_index, count),
+                    .turn = HMP_NEW(scratch, uint8_t, count)};
+    sort_into_windows(&slide, scratch);
+    *beliefs = room_for_moments(&slide, scratch);
+    *evidence = (hmp_evidence){0};
+
+    hmp_enter(engine->monitor, HMP_SOLVING);
+    bool solved = true;
+    for (hmp_index window = 0; solved && window < slide.window_count; window++) {
+        hmp_arena *arena = &slide.arenas[window % 2];
+        hmp_arena_reset(arena);
+        solved = fold(&slide, window, arena, evidence, error) && answer(&slide, window, arena, beliefs, error);
+    }
+    hmp_arena_free(&slide.arenas[0]);
+    hmp_arena_free(&slide.arenas[1]);
+    hmp_arena_free(&slide.plan_arena);
+    hmp_names_free(&slide.structures);
+    free(slide.structure.items);
+    free(slide.plans.items);
+    return solved;
+}

@@ -1,0 +1,97 @@
+// The arithmetic of one batch of Gaussian clusters. Arrays are [entry][lane], and `lanes` is a constant in each caller:
+// HMP_LANES, where vectors run across clusters, or 1, where they run along rows.
+//
+// Rows are combined by square-root-free Givens rotations. The precision of a short step grows as 1/dt³, so normal
+// equations would lose every digit; rotations lose none, and allow weights that are zero, huge or negative.
+#pragma once
+
+#include "base/kernel.h"
+#include "message/gaussian.h"
+
+// A product of very many numbers, kept in range without taking a logarithm of each.
+typedef struct {
+    _Alignas(64) double mantissa[HMP_LANES];
+    int64_t exponent[HMP_LANES];
+} hmp_long_product;
+
+// Multiplies each of the first `count` lanes by scale × |factor|, unless that is zero.
+HMP_INLINE void hmp_multiply_long(hmp_long_product *restrict product, const double *restrict factor, double scale,
+                                  int count, const int lanes) {
+    HMP_EACH_LANE(lane, lanes) {
+        double value = scale * __builtin_fabs(factor[lane]);
+        union {
+            double real;
+            int64_t bits;
+        } next = {product->mantissa[lane] * ((lane < count) & (value != 0) ? value : 1)};
+        int64_t exponent = (next.bits >> 52) - 1023;
+        next.bits -= exponent * (INT64_C(1) << 52);
+        product->mantissa[lane] = next.real;
+        product->exponent[lane] += exponent;
+    }
+}
+
+HMP_INLINE void hmp_copy_entries(double *restrict to, const double *restrict from, size_t count, const int lanes) {
+    for (size_t i = 0; i < count; i++, to += lanes, from += lanes) HMP_EACH_LANE(lane, lanes) to[lane] = from[lane];
+}
+
+HMP_INLINE void hmp_clear_entries(double *to, size_t count, const int lanes) {
+    for (size_t i = 0; i < count; i++, to += lanes) HMP_EACH_LANE(lane, lanes) to[lane] = 0;
+}
+
+// Takes the first of the `length` entries of `row` out of it and into `pivot`, and lowers `weight` to match.
+HMP_INLINE void hmp_rotate(double *restrict pivot, double *restrict row, double *restrict weight, int length,
+                           const int lanes) {
+    double keep[HMP_LANES], take[HMP_LANES], lead[HMP_LANES];
+    HMP_EACH_LANE(lane, lanes) {
+        double pull = weight[lane] * row[lane], total = pivot[lane] + pull * row[lane];
+        double inverse = 1 / (total != 0 ? total : 1);
+        keep[lane] = pull != 0 ? pivot[lane] * inverse : 1;
+        take[lane] = pull * inverse;
+        lead[lane] = row[lane];
+        pivot[lane] = total;
+        weight[lane] *= keep[lane];
+    }
+    for (int j = lanes; j < length * lanes; j += lanes) HMP_EACH_LANE(lane, lanes) {
+            double old = pivot[j + lane], entry = row[j + lane];
+            pivot[j + lane] = keep[lane] * old + take[lane] * entry; // old + take × the new entry is unstable
+            row[j + lane] = entry - lead[lane] * old;
+        }
+}
+
+// sum -= a·b, over `count` entries.
+HMP_INLINE void hmp_subtract_dot(double *restrict sum, const double *restrict a, const double *restrict b, int count,
+                                 const int lanes) {
+    if (lanes == 1 && count > HMP_LANES) {
+        double dot = 0;
+#pragma omp simd reduction(+ : dot)
+        for (int j = 0; j < count; j++) dot += a[j] * b[j];
+        *sum -= dot;
+        return;
+    }
+    for (int j = 0; j < count * lanes; j += lanes) HMP_EACH_LANE(lane, lanes) sum[lane] -= a[j + lane] * b[j + lane];
+}
+
+// sum -= scale × b, over `count` entries.
+HMP_INLINE void hmp_subtract_scaled(double *restrict sum, const double *restrict scale, const double *restrict b,
+                                    int count, const int lanes) {
+    for (int j = 0; j < count * lanes; j += lanes)
+        HMP_EACH_LANE(lane, lanes) sum[j + lane] -= scale[lane] * b[j + lane];
+}
+
+// Extends a belief by one component, given its conditional x = b - r·rest + noise of precision d. The belief on the
+// rest follows directly after the new row, and has `rest.components` rows.
+HMP_INLINE void hmp_extend_belief(double *row, const double *conditional, hmp_triangle rest, const int lanes) {
+    const int components = rest.components, width = components + rest.axes;
+    const double *r = conditional + lanes;
+    double *out = row + lanes;
+    hmp_clear_entries(out, (size_t)components, lanes);
+    hmp_copy_entries(out + components * lanes, r + components * lanes, (size_t)rest.axes, lanes);
+    const double *below = out + width * lanes;
+    for (int m = 0; m < components; below += (width - m) * lanes, m++) {
+        // Only the upper triangle is stored, so row m serves as column m too.
+        hmp_subtract_scaled(out + m * lanes, r + m * lanes, below, width - m, lanes);
+        hmp_subtract_dot(out + m * lanes, r + (m + 1) * lanes, below + lanes, components - m - 1, lanes);
+    }
+    HMP_EACH_LANE(lane, lanes) row[lane] = 1 / (conditional[lane] != 0 ? conditional[lane] : 1 / HMP_UNKNOWN);
+    hmp_subtract_dot(row, r, out, components, lanes);
+}
