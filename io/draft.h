@@ -1,0 +1,34 @@
+// A file that is written under a temporary name beside its target, so that a failure never harms an older one.
+#pragma once
+
+#include "base/error.h"
+
+#include <limits.h>
+
+enum { HMP_DRAFT_NAME_SIZE = 32 };
+
+typedef struct {
+    const char *path;               // the target as the caller spelt it; not copied
+    int folder, file;               // descriptors; `file` is open for reading and writing
+    char name[HMP_DRAFT_NAME_SIZE]; // within the folder
+    char target[NAME_MAX + 1];      // likewise
+    bool replaces;                  // the target exists
+} hmp_draft;
+
+// Refuses a target that exists and is not a regular file. A link is followed. The draft must not move while it is open.
+bool hmp_draft_create(hmp_draft *draft, const char *path, hmp_error *error);
+// Opens the draft that another process has made for the same path.
+bool hmp_draft_join(hmp_draft *draft, const char *path, const char *name, hmp_error *error);
+
+// Closes the file, and reports any write that failed late. If it is to replace another, it first goes to disk.
+bool hmp_draft_close(hmp_draft *draft, hmp_error *error);
+// Closes the file if it is open, and gives it the target's name.
+bool hmp_draft_publish(hmp_draft *draft, hmp_error *error);
+// Ends a draft, however far it got, and removes its file unless that was published.
+void hmp_draft_end(hmp_draft *draft);
+
+// Reports that the draft cannot be written, for the reason `code`, an errno.
+bool hmp_draft_fail(const hmp_draft *draft, int code, hmp_error *error);
+
+// Removes every unpublished draft of this process. Safe in a signal handler.
+void hmp_remove_drafts(void);
