@@ -101,12 +101,14 @@ static hid_t add_dataset(builder *build, hid_t group, const char *name, hid_t ty
     check(build, H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY));
     check(build, H5Pset_fill_time(list, H5D_FILL_TIME_NEVER));
     hid_t space = keep(build, H5Screate_simple(shape[1] ? 2 : 1, shape, NULL));
-    return keep(build, H5Dcreate2(group, name, type, space, H5P_DEFAULT, list, H5P_DEFAULT));
+    hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, list, H5P_DEFAULT);
+    check(build, dataset);
+    return dataset;
 }
 
 // netCDF knows a dimension that has no values by this exact sentence.
 static hid_t add_dimension(builder *build, hid_t group, const char *name, hsize_t length) {
-    hid_t scale = add_dataset(build, group, name, H5T_NATIVE_INT8, (hsize_t[]){length, 0});
+    hid_t scale = keep(build, add_dataset(build, group, name, H5T_NATIVE_INT8, (hsize_t[]){length, 0}));
     const char *mark =
         hmp_format(&build->text, "This is a netCDF dimension but not a netCDF variable.%10" PRIu64, (uint64_t)length);
     check(build, H5DSset_scale(scale, mark));
@@ -160,7 +162,7 @@ static void describe_column(builder *build, hid_t dataset, const hmp_column *col
     }
 }
 
-static int64_t add_column(builder *build, hid_t group, hid_t rows, const hmp_column *column, int64_t row_count) {
+static hid_t add_column(builder *build, hid_t group, hid_t rows, const hmp_column *column, int64_t row_count) {
     hsize_t shape[] = {(hsize_t)row_count, column->type == HMP_COLUMN_TEXT ? hmp_stored_size(column) : 0};
     hid_t letters = H5I_INVALID_HID;
     if (shape[1]) letters = add_dimension(build, group, hmp_format(&build->text, "%s_length", column->name), shape[1]);
@@ -168,17 +170,44 @@ static int64_t add_column(builder *build, hid_t group, hid_t rows, const hmp_col
     check(build, H5DSattach_scale(dataset, rows, 0));
     if (shape[1]) check(build, H5DSattach_scale(dataset, letters, 1));
     describe_column(build, dataset, column);
-    int64_t offset = row_count ? (int64_t)H5Dget_offset(dataset) : 0;
-    check(build, offset);
-    return offset;
+    return dataset;
 }
 
-bool hmp_layout_table(hid_t file, const hmp_table *table, int64_t *offsets) {
+bool hmp_layout_table(hid_t file, const hmp_table *table, hid_t *datasets) {
     builder build = {0};
     hid_t list = creation_list(&build, H5P_GROUP_CREATE);
     hid_t group = keep(&build, H5Gcreate2(file, table->name, H5P_DEFAULT, list, H5P_DEFAULT));
     hid_t rows = add_dimension(&build, group, "row", (hsize_t)table->rows);
     for (int i = 0; i < table->column_count; i++)
-        offsets[i] = add_column(&build, group, rows, &table->columns[i], table->rows);
+        datasets[i] = add_column(&build, group, rows, &table->columns[i], table->rows);
+    return finish(&build);
+}
+
+typedef struct {
+    hid_t in_file, in_memory;
+} row_spaces;
+
+static row_spaces select_rows(builder *build, hid_t dataset, hmp_rows rows) {
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, shape[H5S_MAX_RANK];
+    hid_t in_file = keep(build, H5Dget_space(dataset));
+    int dimensions = H5Sget_simple_extent_dims(in_file, shape, NULL);
+    shape[0] = rows.count;
+    check(build, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL));
+    return (row_spaces){in_file, keep(build, H5Screate_simple(dimensions, shape, NULL))};
+}
+
+bool hmp_put_rows(hid_t dataset, hmp_rows rows, const void *values) {
+    builder build = {0};
+    row_spaces spaces = select_rows(&build, dataset, rows);
+    hid_t type = keep(&build, H5Dget_type(dataset));
+    if (!build.failed) check(&build, H5Dwrite(dataset, type, spaces.in_memory, spaces.in_file, H5P_DEFAULT, values));
+    return finish(&build);
+}
+
+bool hmp_get_rows(hid_t dataset, hmp_rows rows, hid_t type, void *values) {
+    if (!rows.count) return true;
+    builder build = {0};
+    row_spaces spaces = select_rows(&build, dataset, rows);
+    if (!build.failed) check(&build, H5Dread(dataset, type, spaces.in_memory, spaces.in_file, H5P_DEFAULT, values));
     return finish(&build);
 }

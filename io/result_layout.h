@@ -8,14 +8,24 @@
 #define HMP_RESULT_FORMAT "hmp result"
 enum { HMP_RESULT_VERSION = 1 };
 
+typedef struct {
+    int64_t first;
+    size_t count;
+} hmp_rows;
+
 // Call before any use of HDF5. It then prints nothing, and does nothing at exit.
 bool hmp_hdf5_start(void);
 
 // Makes an empty result, or returns a negative id. Collective under the MPI-IO driver, as is hmp_layout_table.
 hid_t hmp_layout_file(const char *path, hid_t access);
-// Makes a table, and gives where in the file each column starts. Its values lie there one after another, in this
-// machine's byte order, and are left unwritten.
-bool hmp_layout_table(hid_t file, const hmp_table *table, int64_t *offsets);
+// Makes a table with its values unwritten. The caller closes each of `datasets`, one for a column, that is not
+// negative.
+bool hmp_layout_table(hid_t file, const hmp_table *table, hid_t *datasets);
+
+// Writes values that are already as the file stores them. Not collective.
+bool hmp_put_rows(hid_t dataset, hmp_rows rows, const void *values);
+// Reads values, as `type`.
+bool hmp_get_rows(hid_t dataset, hmp_rows rows, hid_t type, void *values);
 
 // The bytes that one value takes in the file.
 size_t hmp_stored_size(const hmp_column *column);

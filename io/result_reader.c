@@ -2,8 +2,6 @@
 
 #include "io/result_reader.h"
 
-#include "io/result_layout.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -243,22 +241,12 @@ static open_column *opened(hmp_result *result, const hmp_column *column) {
     return found;
 }
 
-static bool read_rows(const open_column *from, hmp_rows rows, hid_t type, void *values) {
-    if (!rows.count) return true;
-    hsize_t start[] = {(hsize_t)rows.first, 0}, shape[] = {rows.count, from->column->width};
-    hid_t in_file = H5Dget_space(from->dataset), in_memory = H5Screate_simple(shape[1] ? 2 : 1, shape, NULL);
-    bool read = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
-                H5Dread(from->dataset, type, in_memory, in_file, H5P_DEFAULT, values) >= 0;
-    read &= H5Sclose(in_file) >= 0;
-    return H5Sclose(in_memory) >= 0 && read;
-}
-
 // The rows are read side by side, and then spread out from the last, to give each a NUL.
 static const char **read_texts(const open_column *from, hmp_rows rows, hmp_arena *arena) {
     size_t width = from->column->width;
     char *letters = hmp_allocate(arena, rows.count, width + 1);
     hid_t type = H5Dget_type(from->dataset);
-    bool read = read_rows(from, rows, type, letters);
+    bool read = hmp_get_rows(from->dataset, rows, type, letters);
     if (H5Tclose(type) < 0 || !read) return NULL;
     const char **texts = HMP_NEW(arena, const char *, rows.count);
     for (size_t i = rows.count; i-- > 0;) {
@@ -275,7 +263,7 @@ static void *read_numbers(const open_column *from, hmp_rows rows, hmp_arena *are
                  : kind == HMP_COLUMN_CODE ? H5T_NATIVE_INT32
                                            : H5T_NATIVE_INT64;
     void *values = hmp_allocate(arena, rows.count, kind == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t));
-    return read_rows(from, rows, type, values) ? values : NULL;
+    return hmp_get_rows(from->dataset, rows, type, values) ? values : NULL;
 }
 
 void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_rows rows, hmp_arena *arena, hmp_error *error) {

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/table.h"
+#include "io/result_layout.h"
 
 typedef struct {
     const char *path;
@@ -11,11 +11,6 @@ typedef struct {
     const hmp_table *tables;
     int table_count;
 } hmp_result;
-
-typedef struct {
-    int64_t first;
-    size_t count;
-} hmp_rows;
 
 // Refuses a file that is not a result, is damaged, or has a newer format.
 hmp_result *hmp_result_open(const char *path, hmp_error *error);

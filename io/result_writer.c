@@ -1,6 +1,7 @@
 // The sink that writes a result file.
 //
-// HDF5 lays out each table, and then every rank puts its rows straight into their places in the file.
+// The ranks lay out each table together, and then each writes its rows on its own, whenever it has them. They agree
+// that none has failed before every collective call, so a failure never leaves a rank waiting.
 
 #include "io/result_writer.h"
 
@@ -10,12 +11,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { EMPTY_FILE_SIZE = 16 << 10, PACKED_BYTES = 1 << 20 };
+enum { EMPTY_FILE_SIZE = 16 << 10, BYTES_A_WRITE = 1 << 22 };
 
 typedef struct {
     hmp_column_type type;
@@ -26,7 +26,7 @@ typedef struct {
     const char *name;
     int column_count;
     stored_column *columns;
-    int64_t *offsets;
+    hid_t *datasets;
     int64_t rows, rows_written;
 } stored_table;
 
@@ -48,45 +48,31 @@ static bool check_hdf5(writer *self, bool succeeded, const char *task) {
     return succeeded || hmp_fail(&self->error, HMP_FAILED, "%s: HDF5 could not %s", self->draft.path, task);
 }
 
-// Rank 0's bytes, on every rank.
-static const void *share(writer *self, const void *data, size_t bytes) {
-    return self->team->gather(self->team, data, self->team->rank == 0 ? bytes : 0, &self->arena, &bytes);
-}
-
-// HDF5 cannot close a file once a write has failed, so a full disk must be found before HDF5 finds it.
+// Collective. HDF5 cannot close a file whose metadata does not fit, so a full disk must be found before HDF5 finds it.
+// Writing into blocks that are already allotted is also faster, by a third on ext4.
 static bool reserve(writer *self, int64_t bytes) {
     int file = self->draft.file;
-    int64_t start = self->reserved;
+    if (self->team->rank == 0 && fallocate(file, 0, self->reserved, bytes) != 0 &&
+        (errno != EOPNOTSUPP || ftruncate(file, self->reserved + bytes) != 0))
+        hmp_draft_fail(&self->draft, errno, &self->error);
     self->reserved += bytes;
-    if (fallocate(file, 0, start, bytes) == 0) return true;
-    if (errno == EOPNOTSUPP && ftruncate(file, self->reserved) == 0) return true;
-    return hmp_draft_fail(&self->draft, errno, &self->error);
+    return hmp_agree(self->team, &self->error);
 }
 
 static void declare(hmp_sink *sink, const hmp_table *table) {
     writer *self = (writer *)sink;
+    if (!reserve(self, hmp_layout_size(table))) return;
     stored_table stored = {
         .name = hmp_format(&self->arena, "%s", table->name),
         .column_count = table->column_count,
         .columns = HMP_NEW(&self->arena, stored_column, table->column_count),
-        .offsets = HMP_ZEROED(&self->arena, int64_t, table->column_count),
+        .datasets = HMP_NEW(&self->arena, hid_t, table->column_count),
         .rows = table->rows,
     };
     for (int i = 0; i < table->column_count; i++)
         stored.columns[i] = (stored_column){table->columns[i].type, hmp_stored_size(&table->columns[i])};
-    if (self->team->rank == 0 && healthy(self) && reserve(self, hmp_layout_size(table)))
-        check_hdf5(self, hmp_layout_table(self->file, table, stored.offsets), "make a table");
-    if (!hmp_agree(self->team, &self->error)) return;
-    self->team->reduce(self->team, stored.offsets, (size_t)table->column_count, HMP_MAX_INT64);
+    check_hdf5(self, hmp_layout_table(self->file, table, stored.datasets), "make a table");
     HMP_PUSH(self->tables, stored);
-}
-
-static void put_bytes(writer *self, int64_t offset, const char *bytes, size_t count) {
-    while (count && healthy(self)) {
-        ssize_t written = pwrite(self->draft.file, bytes, count, offset);
-        if (written < 0 && errno != EINTR) hmp_draft_fail(&self->draft, errno, &self->error);
-        if (written > 0) offset += written, bytes += written, count -= (size_t)written;
-    }
 }
 
 static void pack_labels(char *packed, const hmp_index *codes, size_t count) {
@@ -104,19 +90,24 @@ static void pack_texts(writer *self, size_t width, const char *const *texts, siz
     }
 }
 
-static void put_column(writer *self, stored_column column, int64_t offset, const void *values, size_t count) {
-    if (column.type != HMP_COLUMN_TEXT && column.size > 1) {
-        put_bytes(self, offset, values, count * column.size);
-        return;
-    }
-    for (size_t done = 0, block = 0; done < count; done += block) {
-        block = HMP_MIN(count - done, PACKED_BYTES / column.size + 1);
-        HMP_RESERVE(self->packed, block * column.size);
-        if (column.type == HMP_COLUMN_TEXT)
-            pack_texts(self, column.size, (const char *const *)values + done, block);
-        else
-            pack_labels(self->packed.items, (const hmp_index *)values + done, block);
-        put_bytes(self, offset + (int64_t)(done * column.size), self->packed.items, block * column.size);
+// Some of the values, as the file stores them. Only text and labels need a copy.
+static const void *as_stored(writer *self, stored_column column, const void *values, size_t first, size_t count) {
+    if (column.type != HMP_COLUMN_TEXT && column.size > 1) return (const char *)values + first * column.size;
+    HMP_RESERVE(self->packed, count * column.size);
+    if (column.type == HMP_COLUMN_TEXT)
+        pack_texts(self, column.size, (const char *const *)values + first, count);
+    else
+        pack_labels(self->packed.items, (const hmp_index *)values + first, count);
+    return self->packed.items;
+}
+
+static void put_column(writer *self, const stored_table *table, int column, hmp_rows rows, const void *values) {
+    for (size_t done = 0, count = 0; done < rows.count && healthy(self); done += count) {
+        count = HMP_MIN(rows.count - done, BYTES_A_WRITE / table->columns[column].size + 1);
+        const void *stored = as_stored(self, table->columns[column], values, done, count);
+        errno = 0;
+        if (!hmp_put_rows(table->datasets[column], (hmp_rows){rows.first + (int64_t)done, count}, stored))
+            hmp_draft_fail(&self->draft, errno ? errno : EIO, &self->error);
     }
 }
 
@@ -134,27 +125,49 @@ static void write_rows(hmp_sink *sink, const char *name, int64_t first_row, size
         hmp_fail(&self->error, HMP_FAILED, "rows were written outside the table %s", name);
         return;
     }
-    for (int i = 0; i < table->column_count; i++) {
-        stored_column column = table->columns[i];
-        put_column(self, column, table->offsets[i] + first_row * (int64_t)column.size, values[i], count);
-    }
+    for (int i = 0; i < table->column_count; i++) put_column(self, table, i, (hmp_rows){first_row, count}, values[i]);
     table->rows_written += (int64_t)count;
 }
 
-static void create_file(writer *self) {
-    if (!reserve(self, EMPTY_FILE_SIZE) || !check_hdf5(self, hmp_hdf5_start(), "start")) return;
-    char path[64];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", self->draft.file);
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    // Nobody else knows the draft's name, and many cluster file systems have no locks.
-    if (H5Pset_file_locking(access, false, true) >= 0) self->file = hmp_layout_file(path, access);
-    if (!check_hdf5(self, H5Pclose(access) >= 0 && self->file >= 0, "create the file")) return;
-    self->reserved = 0; // HDF5 began by emptying the file
-    reserve(self, EMPTY_FILE_SIZE);
+// Collective. Rank 0 makes the draft, and the others open it.
+static bool open_draft(writer *self, const char *path) {
+    const hmp_team *team = self->team;
+    if (team->rank == 0) hmp_draft_create(&self->draft, path, &self->error);
+    if (!hmp_agree(team, &self->error)) return false;
+    size_t bytes = team->rank == 0 ? sizeof self->draft.name : 0;
+    const char *name = team->gather(team, self->draft.name, bytes, &self->arena, &bytes);
+    if (team->rank != 0) hmp_draft_join(&self->draft, path, name, &self->error);
+    return hmp_agree(team, &self->error);
 }
 
-static void close_file(writer *self) {
-    if (self->file >= 0) check_hdf5(self, H5Fclose(self->file) >= 0, "finish the file");
+static bool set_up_access(const writer *self, hid_t access) {
+    // With no sieve buffer, rows go straight to the file. Nobody else knows the draft's name, so it needs no lock.
+    if (H5Pset_sieve_buf_size(access, 0) < 0 || H5Pset_file_locking(access, false, true) < 0) return false;
+    return self->team->size == 1 || H5Pset_fapl_mpio(access, *(MPI_Comm *)self->team->context, MPI_INFO_NULL) >= 0;
+}
+
+// Collective.
+static bool create_file(writer *self) {
+    // MPI-IO is given a short, plain path: Open MPI's overruns a buffer at 245 bytes, and ROMIO refuses a colon.
+    const char *path = hmp_format(&self->arena, "/proc/self/fd/%d/%s", self->draft.folder, self->draft.name);
+    hid_t access = hmp_hdf5_start() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID;
+    check_hdf5(self, set_up_access(self, access), "start");
+    if (reserve(self, EMPTY_FILE_SIZE)) self->file = hmp_layout_file(path, access);
+    check_hdf5(self, H5Pclose(access) >= 0 && self->file >= 0, "create the file");
+    self->reserved = 0; // HDF5 began by emptying the file
+    return reserve(self, EMPTY_FILE_SIZE);
+}
+
+// Collective. First cuts the file to `size`, which gives back what was reserved and leaves room for the metadata.
+static void close_file(writer *self, hsize_t size) {
+    if (self->file < 0) return;
+    for (const stored_table *table = self->tables.items; self->tables.count; table++, self->tables.count--)
+        for (int i = 0; i < table->column_count; i++)
+            check_hdf5(self, H5Dclose(table->datasets[i]) >= 0, "finish a table");
+    if (self->team->rank == 0 && ftruncate(self->draft.file, (off_t)size) != 0)
+        hmp_draft_fail(&self->draft, errno, &self->error);
+    hmp_agree(self->team, &self->error); // no rank writes metadata before the cut
+    check_hdf5(self, H5Fclose(self->file) >= 0, "finish the file");
     self->file = H5I_INVALID_HID;
 }
 
@@ -164,12 +177,7 @@ hmp_sink *hmp_result_create(const hmp_team *team, const char *path, hmp_error *e
     path = hmp_format(&arena, "%s", path);
     *self = (writer){.sink = {declare, write_rows}, .team = team, .file = H5I_INVALID_HID, .arena = arena};
 
-    if (team->rank == 0 && hmp_draft_create(&self->draft, path, &self->error)) create_file(self);
-    if (hmp_agree(team, &self->error)) {
-        const char *name = share(self, self->draft.name, sizeof self->draft.name);
-        if (team->rank != 0) hmp_draft_join(&self->draft, path, name, &self->error);
-        if (hmp_agree(team, &self->error)) return &self->sink;
-    }
+    if (open_draft(self, path) && create_file(self)) return &self->sink;
     hmp_fail(error, self->error.status, "%s", self->error.message);
     hmp_result_discard(&self->sink);
     return NULL;
@@ -189,22 +197,22 @@ static bool all_rows_written(writer *self) {
 
 bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
     writer *self = (writer *)sink;
+    hsize_t size = 0;
+    check_hdf5(self, H5Fget_filesize(self->file, &size) >= 0, "measure the file");
     if (hmp_agree(self->team, &self->error) && all_rows_written(self)) {
-        close_file(self);
+        close_file(self, size);
         hmp_draft_close(&self->draft, &self->error);
     }
     if (hmp_agree(self->team, &self->error) && self->team->rank == 0) hmp_draft_publish(&self->draft, &self->error);
     bool committed = hmp_agree(self->team, &self->error);
-    if (!committed) {
-        *error = self->error; // outranks news such as HMP_INCOMPLETE, which promises a result
-    }
+    if (!committed) *error = self->error; // even over HMP_INCOMPLETE, which would promise a result
     hmp_result_discard(sink);
     return committed;
 }
 
 void hmp_result_discard(hmp_sink *sink) {
     writer *self = (writer *)sink;
-    close_file(self);
+    close_file(self, 0);
     hmp_draft_end(&self->draft);
     free(self->tables.items);
     free(self->packed.items);

@@ -4,7 +4,8 @@
 #include "base/table.h"
 #include "base/team.h"
 
-// All three are collective, and their outcome is the same on every rank.
+// All three are collective, and their outcome is the same on every rank. A team of one rank needs no MPI.
+// A program that is told to stop can remove the temporary file with hmp_remove_drafts (io/draft.h).
 hmp_sink *hmp_result_create(const hmp_team *team, const char *path, hmp_error *error);
 // Closes the sink and gives the file its name. If anything failed, removes the file instead.
 bool hmp_result_commit(hmp_sink *sink, hmp_error *error);
