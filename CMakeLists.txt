@@ -23,7 +23,7 @@ hmp_layer(io            USES run LIBRARIES hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_C P
 
 file(GLOB commands CONFIGURE_DEPENDS jobs/*.c)
 add_executable(hmp ${commands})
-target_link_libraries(hmp PRIVATE hmp_cluster hmp_io)
+target_link_libraries(hmp PRIVATE hmp_cluster hmp_io PkgConfig::POPT)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -1,0 +1,77 @@
+// Reads the values of options and of job files' keys.
+
+#include "io/value_text.h"
+
+#include "io/number.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool parse_text(const char *text, void *value) {
+    *(const char **)value = text;
+    return *text != '\0';
+}
+
+// Returns what follows a finite number, or NULL if the text does not start with one.
+static const char *after_real(const char *text, double *number) {
+    const char *end = hmp_scan_real(text, text + strlen(text), number);
+    return end != text && isfinite(*number) ? end : NULL;
+}
+
+static bool parse_spread(const char *text, void *value) {
+    const char *rest = after_real(text, value);
+    return rest && !*rest && *(double *)value >= 0;
+}
+
+static bool parse_positive(const char *text, void *value) { return parse_spread(text, value) && *(double *)value > 0; }
+
+// By way of a double, so that 1e6 is a whole number too.
+static bool parse_total(const char *text, void *value) {
+    double number = 0;
+    if (!parse_positive(text, &number) || number != floor(number) || number > 0x1p53) return false;
+    *(int64_t *)value = (int64_t)number;
+    return true;
+}
+
+static bool parse_count(const char *text, void *value) {
+    int64_t total = 0;
+    if (!parse_total(text, &total) || total > INT32_MAX) return false;
+    *(int32_t *)value = (int32_t)total;
+    return true;
+}
+
+static bool parse_seed(const char *text, void *value) {
+    char *end = NULL;
+    errno = 0;
+    *(uint64_t *)value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && errno == 0;
+}
+
+// The prefixes are powers of 1024, as they are to Slurm.
+static bool parse_size(const char *text, void *value) {
+    static const char prefixes[] = "KMGTP";
+    double bytes = 0;
+    const char *unit = after_real(text, &bytes);
+    if (!unit) return false;
+    unit += *unit == ' ';
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
+        unit += unit[1] == 'i' ? 2 : 1;
+    }
+    if ((*unit && strcasecmp(unit, "B") != 0) || bytes < 1 || bytes > 0x1p62) return false;
+    *(int64_t *)value = (int64_t)bytes;
+    return true;
+}
+
+const hmp_value_type hmp_text_value = {"some text", parse_text};
+const hmp_value_type hmp_count_value = {"a whole number from 1 to 2147483647", parse_count};
+const hmp_value_type hmp_total_value = {"a whole number from 1 to 2^53", parse_total};
+const hmp_value_type hmp_seed_value = {"a whole number from 0 to 2^64 - 1", parse_seed};
+const hmp_value_type hmp_size_value = {"a size, such as 500M or 4G", parse_size};
+const hmp_value_type hmp_positive_value = {"a number above 0", parse_positive};
+const hmp_value_type hmp_spread_value = {"a number, 0 or more", parse_spread};

@@ -1,0 +1,55 @@
+// What a command of the hmp program is. Each has a file of its own, and a line in the list in main.c.
+#pragma once
+
+#include "base/monitor.h"
+#include "io/value_text.h"
+
+// A list of these ends with a zeroed one.
+typedef struct {
+    const char *name;           // without the dashes
+    const char *placeholder;    // for its value, in the help
+    const hmp_value_type *type; // NULL if it takes no value
+    const char *help;
+    char letter; // its short form, if it has one
+} hmp_option;
+
+typedef struct {
+    const hmp_option *option;
+    const char *text;
+} hmp_given_option;
+
+// One use of a command. The number of operands and the options' values have been checked.
+typedef struct {
+    const hmp_team *team;
+    hmp_monitor *monitor;
+    hmp_arena *arena; // lasts as long as the call
+    const char *line; // the whole command, quoted for a shell
+    const char **operands;
+    int operand_count;
+    hmp_given_option *options; // in the order given
+    int option_count;
+} hmp_call;
+
+enum { HMP_OPTION_LISTS = 4, HMP_ANY_NUMBER = INT32_MAX };
+
+typedef struct hmp_command hmp_command;
+struct hmp_command {
+    const char *name;
+    const char *summary;  // one line
+    const char *operands; // as the help shows them: "RESULT.h5 TABLE"
+    int fewest_operands, most_operands;
+    const hmp_option *options[HMP_OPTION_LISTS]; // its own list, and those that it shares; all have --help and --quiet
+    const char *details;                         // ends the help, with examples
+
+    // Unless it is collective, it runs on rank 0 alone, as a team of one. The caller prints the error.
+    bool collective;
+    bool (*run)(const hmp_call *call, hmp_error *error);
+
+    // In place of `run`: the commands that the next word chooses among, ended by NULL.
+    const hmp_command *const *commands;
+};
+
+// Whether the option was given. If so, and unless `value` is NULL, stores the last value given, as its type's C type.
+bool hmp_option_given(const hmp_call *call, const char *name, void *value);
+// For an option that can be repeated: the text of its use number `index`, from 0, or NULL if there is no such use.
+const char *hmp_option_text(const hmp_call *call, const char *name, int index);

@@ -1,0 +1,83 @@
+"""The `hmp` fixture, which runs the program in a test's own folder, and the `data` fixture for real archives."""
+
+import csv
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("HMP", ROOT / "build" / "hmp")).resolve()
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",  # starts in half the time
+    "OMPI_MCA_mpi_yield_when_idle": "1",  # ranks outnumber cores
+}
+
+
+class Hmp:
+    """Runs hmp in `folder`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.program = PROGRAM
+        self.environment = os.environ | MPI_ENVIRONMENT
+
+    def command(self, *arguments, ranks=1):
+        """The words that start hmp, under mpirun if there is more than one rank."""
+        launcher = [os.environ.get("MPIEXEC", "mpirun"), "-q", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
+        return [*(launcher if ranks > 1 else []), str(self.program), *map(str, arguments)]
+
+    def __call__(self, *arguments, ranks=1, status=0, env=None, **options):
+        """Runs hmp, asserts its exit status, and returns the process. `options` go to subprocess.run."""
+        options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            self.command(*arguments, ranks=ranks),
+            env=self.environment | (env or {}),
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def refusal(self, *arguments, **options):
+        """Asserts that hmp exits with status 2 and one error, and returns the error."""
+        done = self(*arguments, status=2, **options)
+        errors = [line for line in done.stderr.splitlines() if line.startswith("hmp: ")]
+        assert len(errors) == 1, done.stderr
+        return errors[0]
+
+    def table(self, result, name):
+        """A table of a result, as a dict of texts for each row."""
+        return list(csv.DictReader(io.StringIO(self("export", result, name).stdout)))
+
+    def facts(self, result):
+        """The table `run`, as one dict."""
+        return {row["key"]: row["value"] for row in self.table(result, "run")}
+
+    def write(self, name, content):
+        """Makes a file of text or bytes in the folder, and returns its path."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+
+@pytest.fixture
+def hmp(tmp_path):
+    return Hmp(tmp_path)
+
+
+@pytest.fixture
+def data():
+    """The folder of real archives that HMP_DATA names."""
+    if not os.environ.get("HMP_DATA"):
+        pytest.skip("HMP_DATA is not set")
+    return Path(os.environ["HMP_DATA"]).resolve()
