@@ -7,7 +7,12 @@
 #include <errno.h>
 #include <string.h>
 
+extern const hmp_command hmp_show_command;
+extern const hmp_command hmp_export_command;
+
 static const hmp_command *const commands[] = {
+    &hmp_show_command,
+    &hmp_export_command,
     NULL,
 };
 

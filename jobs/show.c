@@ -1,0 +1,223 @@
+// hmp show: a short account of a result. It reads a few dozen rows, however large the result is.
+
+#include "command.h"
+#include "io/result_text.h"
+#include "terminal.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_FACTS = 200, SAMPLE_ROWS = 5, LINE_WIDTH = 120, WIDEST_CELL = 32, LABEL_WIDTH = 14 };
+
+typedef struct {
+    const char **keys, **values;
+    size_t count;
+} facts;
+
+static bool read_facts(hmp_result *result, const char *name, facts *found, hmp_arena *arena, hmp_error *error) {
+    *found = (facts){0};
+    const hmp_table *table = hmp_find_table(result, name);
+    if (!table || table->column_count != 2 || !table->columns[0].width || !table->columns[1].width) return true;
+    hmp_cells cells = {.table = table};
+    hmp_rows rows = {0, (size_t)HMP_MIN(table->rows, MOST_FACTS)};
+    if (!hmp_read_cells(result, rows, &cells, arena, error)) return false;
+    *found = (facts){(const char **)cells.values[0], (const char **)cells.values[1], rows.count};
+    return true;
+}
+
+static const char *fact(const facts *known, const char *key) {
+    for (size_t i = 0; i < known->count; i++)
+        if (strcmp(known->keys[i], key) == 0) return known->values[i];
+    return NULL;
+}
+
+// A line with a label and a list of items, which wraps under its first item.
+typedef struct {
+    const char *label;
+    size_t width; // so far
+} listing;
+
+static void list_item(listing *list, const char *text) {
+    if (!list->width) {
+        hmp_print_harmless(stdout, list->label);
+        printf("%*s", HMP_MAX(LABEL_WIDTH - (int)strlen(list->label), 1), "");
+        list->width = HMP_MAX(LABEL_WIDTH, strlen(list->label) + 1);
+    } else if (list->width + strlen(text) + 3 > LINE_WIDTH) {
+        printf(",\n%*s", LABEL_WIDTH, "");
+        list->width = LABEL_WIDTH;
+    } else {
+        printf(", ");
+        list->width += 2;
+    }
+    hmp_print_harmless(stdout, text);
+    list->width += strlen(text);
+}
+
+static void end_list(const listing *list) {
+    if (list->width) putchar('\n');
+}
+
+static void show_line(const char *label, const char *text) {
+    listing list = {label};
+    if (text) list_item(&list, text);
+    end_list(&list);
+}
+
+// A fraction is rounded for the eye. Anything else is left as it is.
+static const char *brief(const char *value, int digits, hmp_arena *arena) {
+    char *end = NULL;
+    double number = strtod(value, &end);
+    return *end || !strchr(value, '.') ? value : hmp_format(arena, "%.*g", digits, number);
+}
+
+static void show_outcome(const facts *run, hmp_arena *arena) {
+    const char *exact = fact(run, "exact");
+    listing list = {"status"};
+    if (fact(run, "status")) list_item(&list, fact(run, "status"));
+    if (exact) list_item(&list, strcmp(exact, "true") == 0 ? "exact" : "approximate");
+    static const char *const keys[] = {"method", "log_evidence", "log_map", "chi2"};
+    for (size_t i = 0; i < HMP_COUNT(keys); i++)
+        if (fact(run, keys[i]))
+            list_item(&list, hmp_format(arena, "%s %s", keys[i], brief(fact(run, keys[i]), 10, arena)));
+    end_list(&list);
+}
+
+static void show_model(const facts *model, hmp_arena *arena) {
+    listing list = {"model"};
+    for (size_t i = 0; i < model->count; i++)
+        list_item(&list, hmp_format(arena, "%s %s", model->keys[i], brief(model->values[i], 6, arena)));
+    end_list(&list);
+}
+
+static void show_cost(const facts *run, hmp_arena *arena) {
+    listing size = {"size"}, seconds = {"seconds"};
+    static const char *const keys[] = {"variables", "factors", "parts", "ranks", "rounds"};
+    for (size_t i = 0; i < HMP_COUNT(keys); i++)
+        if (fact(run, keys[i])) list_item(&size, hmp_format(arena, "%s %s", keys[i], fact(run, keys[i])));
+    if (fact(run, "peak_memory"))
+        list_item(&size, hmp_format(arena, "%.0f MB a rank", strtod(fact(run, "peak_memory"), NULL) / 1e6));
+    end_list(&size);
+
+    static const char prefix[] = "seconds_";
+    for (size_t i = 0; i < run->count; i++)
+        if (strncmp(run->keys[i], prefix, strlen(prefix)) == 0)
+            list_item(&seconds,
+                      hmp_format(arena, "%s %.3f", run->keys[i] + strlen(prefix), strtod(run->values[i], NULL)));
+    end_list(&seconds);
+}
+
+static void show_tables(const hmp_result *result, hmp_arena *arena) {
+    putchar('\n');
+    for (const hmp_table *table = result->tables; table < result->tables + result->table_count; table++) {
+        listing list = {table->name};
+        list_item(&list, hmp_format(arena, "%" PRId64 " row%s: %s", table->rows, table->rows == 1 ? "" : "s",
+                                    table->columns[0].name));
+        for (int i = 1; i < table->column_count; i++) list_item(&list, table->columns[i].name);
+        end_list(&list);
+    }
+}
+
+static const hmp_table *main_table(const hmp_result *result) {
+    static const char *const names[] = {"tracks", "assignment", "marginals", "estimates"};
+    for (size_t i = 0; i < HMP_COUNT(names); i++) {
+        const hmp_table *table = hmp_find_table(result, names[i]);
+        if (table && table->rows) return table;
+    }
+    return NULL;
+}
+
+static bool starts_character(char byte) { return ((unsigned char)byte & 0xc0) != 0x80; }
+
+static int count_characters(const char *text) {
+    int count = 0;
+    for (; *text; text++) count += starts_character(*text);
+    return count;
+}
+
+static const char *sample_cell(const hmp_cells *cells, int column, hmp_arena *arena) {
+    const char *text = hmp_cell_text(cells, column, 0);
+    if (text && strlen(text) > WIDEST_CELL) {
+        int length = WIDEST_CELL - 3;
+        while (length && !starts_character(text[length])) length--;
+        return hmp_format(arena, "%.*s...", length, text);
+    }
+    if (text) return text;
+    char *number = HMP_ZEROED(arena, char, HMP_CELL_SIZE + 1);
+    hmp_print_cell(number, cells, column, 0);
+    return cells->table->columns[column].type == HMP_COLUMN_REAL ? brief(number, 7, arena) : number;
+}
+
+typedef struct {
+    const char *lines[1 + SAMPLE_ROWS]; // the heading, then the cells
+    int width;
+} sample_column;
+
+// Prints as many columns as fit on a line.
+static void print_sample(sample_column *columns, int column_count, int line_count) {
+    int shown = 0;
+    for (int width = 0; shown < column_count; shown++) {
+        sample_column *column = &columns[shown];
+        for (int line = 0; line < line_count; line++)
+            column->width = HMP_MAX(column->width, count_characters(column->lines[line]));
+        width += column->width + 2;
+        if (shown && width + strlen("  ...") > LINE_WIDTH) break;
+    }
+    for (int line = 0; line < line_count; line++) {
+        for (const sample_column *column = columns; column < columns + shown; column++) {
+            printf("%*s", column->width + 2 - count_characters(column->lines[line]), "");
+            hmp_print_harmless(stdout, column->lines[line]);
+        }
+        puts(shown < column_count ? "  ..." : "");
+    }
+}
+
+static bool show_sample(hmp_result *result, const hmp_table *table, hmp_arena *arena, hmp_error *error) {
+    int rows = (int)HMP_MIN(table->rows, SAMPLE_ROWS);
+    sample_column *columns = HMP_ZEROED(arena, sample_column, table->column_count);
+    for (int i = 0; i < table->column_count; i++) columns[i].lines[0] = table->columns[i].name;
+    for (int row = 0; row < rows; row++) { // one by one, so that only these rows' names are read
+        hmp_cells cells = {.table = table};
+        if (!hmp_read_cells(result, (hmp_rows){row, 1}, &cells, arena, error)) return false;
+        for (int i = 0; i < table->column_count; i++)
+            columns[i].lines[1 + row] = hmp_format(arena, "%s", sample_cell(&cells, i, arena));
+    }
+    printf("\n%s%s:\n", table->name, rows < table->rows ? ", first rows" : "");
+    print_sample(columns, table->column_count, 1 + rows);
+    return true;
+}
+
+static bool show_result(hmp_result *result, hmp_arena *arena, hmp_error *error) {
+    facts run, model;
+    if (!read_facts(result, "run", &run, arena, error) || !read_facts(result, "model", &model, arena, error))
+        return false;
+    show_line("result", hmp_format(arena, "%s, from %s", result->path, result->source));
+    show_line("command", fact(&run, "command"));
+    show_outcome(&run, arena);
+    show_model(&model, arena);
+    show_cost(&run, arena);
+    show_tables(result, arena);
+    const hmp_table *table = main_table(result);
+    return !table || show_sample(result, table, arena, error);
+}
+
+static bool run_show(const hmp_call *call, hmp_error *error) {
+    hmp_result *result = hmp_result_open(call->operands[0], error);
+    if (!result) return false;
+    bool shown = show_result(result, call->arena, error);
+    hmp_result_close(result);
+    return shown;
+}
+
+const hmp_command hmp_show_command = {
+    .name = "show",
+    .summary = "Summarise a result: how it was made, its tables, and its first rows.",
+    .operands = "RESULT.h5",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .details = "Numbers are rounded here. `hmp export` prints them in full.\n"
+               "\n"
+               "Example:\n"
+               "  hmp show ships.h5\n",
+    .run = run_show,
+};
