@@ -158,15 +158,22 @@ static bool create_file(writer *self) {
     return reserve(self, EMPTY_FILE_SIZE);
 }
 
-// Collective. First cuts the file to `size`, which gives back what was reserved and leaves room for the metadata.
-static void close_file(writer *self, hsize_t size) {
-    if (self->file < 0) return;
-    for (const stored_table *table = self->tables.items; self->tables.count; table++, self->tables.count--)
-        for (int i = 0; i < table->column_count; i++)
-            check_hdf5(self, H5Dclose(table->datasets[i]) >= 0, "finish a table");
-    if (self->team->rank == 0 && ftruncate(self->draft.file, (off_t)size) != 0)
-        hmp_draft_fail(&self->draft, errno, &self->error);
-    hmp_agree(self->team, &self->error); // no rank writes metadata before the cut
+static void cut_file(writer *self, hsize_t size) {
+    if (ftruncate(self->draft.file, (off_t)size) != 0) hmp_draft_fail(&self->draft, errno, &self->error);
+}
+
+// Gives back what was reserved and not used. The MPI-IO driver does that itself when it closes.
+static void trim_file(writer *self) {
+    hsize_t size = 0;
+    if (self->team->size == 1 && check_hdf5(self, H5Fget_filesize(self->file, &size) >= 0, "measure the file"))
+        cut_file(self, size);
+}
+
+// Collective.
+static void close_file(writer *self) {
+    for (size_t i = 0; i < self->tables.count; i++)
+        for (int column = 0; column < self->tables.items[i].column_count; column++)
+            check_hdf5(self, H5Dclose(self->tables.items[i].datasets[column]) >= 0, "finish a table");
     check_hdf5(self, H5Fclose(self->file) >= 0, "finish the file");
     self->file = H5I_INVALID_HID;
 }
@@ -197,10 +204,9 @@ static bool all_rows_written(writer *self) {
 
 bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
     writer *self = (writer *)sink;
-    hsize_t size = 0;
-    check_hdf5(self, H5Fget_filesize(self->file, &size) >= 0, "measure the file");
     if (hmp_agree(self->team, &self->error) && all_rows_written(self)) {
-        close_file(self, size);
+        trim_file(self);
+        close_file(self);
         hmp_draft_close(&self->draft, &self->error);
     }
     if (hmp_agree(self->team, &self->error) && self->team->rank == 0) hmp_draft_publish(&self->draft, &self->error);
@@ -212,7 +218,11 @@ bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
 
 void hmp_result_discard(hmp_sink *sink) {
     writer *self = (writer *)sink;
-    close_file(self, 0);
+    if (self->file >= 0) {
+        if (self->team->rank == 0) cut_file(self, 0); // on a full disk, this makes the room that HDF5 needs to close
+        hmp_agree(self->team, &self->error);
+        close_file(self);
+    }
     hmp_draft_end(&self->draft);
     free(self->tables.items);
     free(self->packed.items);
