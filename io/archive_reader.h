@@ -11,7 +11,7 @@ typedef struct {
     const char *decimal; // "point" or "comma"
 } hmp_reading_hints;
 
-// Collective: the outcome is the same on every rank. Each rank gets a slice of the rows in input->records, and the
-// slices are in the file's order. Notes what each column was taken for.
+// Collective: the outcome is the same on every rank. Each rank gets some of the rows in input->records: one slice of a
+// plain file, or blocks from all over any other. Notes what each column was taken for.
 bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_input *input, hmp_monitor *monitor,
                     hmp_error *error);

@@ -1,0 +1,271 @@
+// Turns each row of an archive into a record.
+
+#include "io/archive_reader.h"
+
+#include "io/time_cells.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_NUMBER = HMP_ROLE_TIME + 1 };
+
+typedef struct {
+    hmp_index agent, other;
+    hmp_time time;
+    hmp_open_date open_date;
+    int64_t line;
+    double value[HMP_ROLE_COUNT];
+} record;
+
+// One member of every record so far. It grows in place, so that the rows need not be counted first.
+typedef struct {
+    char *items; // NULL if the file has no such member
+    size_t size;
+} growing_column;
+
+enum { LINES = HMP_ROLE_COUNT, OPEN_DATES, GROWING_COLUMNS };
+
+typedef struct {
+    hmp_delimited file;
+    const hmp_input_kind *kind;
+    hmp_records *records;
+    hmp_columns columns;
+    hmp_decimal_marks marks;
+    hmp_time_cells times;
+    int numbers[HMP_ROLE_COUNT], number_count; // the roles with numbers that the file has
+    growing_column grown[GROWING_COLUMNS];     // by role, and then the two above
+    size_t capacity;
+} reader;
+
+static bool has(const reader *r, int slot) { return r->columns.slots[slot].kind != NULL; }
+static bool needs(const reader *r, int role) { return r->kind->required & HMP_ROLE_BIT(role); }
+
+static hmp_cell cell_of(reader *r, const hmp_row *row, int slot) {
+    return (hmp_cell){&r->file, row, r->columns.slots[slot].index};
+}
+
+static bool read_motion(hmp_cell cell, double *value) {
+    *value = NAN;
+    if (hmp_is_missing(hmp_cell_text(cell))) return true;
+    hmp_excerpt name = hmp_excerpt_of(hmp_cell_text(cell));
+    for (char *at = name.text; (at = strpbrk(at, " -"));) *at = '_';
+    hmp_motion motion = hmp_motion_named(name.text);
+    *value = motion;
+    return motion != HMP_MOTION_UNSTATED || hmp_cell_fail(cell, "is not static, random_walk or constant_velocity");
+}
+
+static bool apply_hemisphere(hmp_cell cell, const char *hemispheres, double *degrees) {
+    hmp_field letter = hmp_cell_text(cell);
+    if (isnan(*degrees)) return true;
+    if (hmp_field_is(letter, hemispheres + 1)) return *degrees = -fabs(*degrees), true;
+    if (hmp_field_is(letter, (char[]){hemispheres[0], '\0'}) && *degrees >= 0) return true;
+    return hmp_cell_fail(cell, "is not the letter of this position's hemisphere");
+}
+
+static bool read_number(reader *r, const hmp_row *row, int role, double *value) {
+    const hmp_chosen_column *column = &r->columns.slots[role];
+    hmp_cell cell = cell_of(r, row, role);
+    if (column->kind->quantity == HMP_MOTION_NAME) return read_motion(cell, value);
+    bool coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
+    const char *hemispheres = !coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
+    if (!hmp_read_real(&r->marks, cell, hemispheres, value)) return false;
+    if (column->unit) *value *= column->unit->scale;
+    int letters = role == HMP_ROLE_X ? HMP_SLOT_EAST_WEST : HMP_SLOT_NORTH_SOUTH;
+    return !coordinate || !has(r, letters) || apply_hemisphere(cell_of(r, row, letters), hemispheres, value);
+}
+
+static bool check_range(reader *r, const hmp_row *row, int role, double value) {
+    const hmp_column_kind *kind = r->columns.slots[role].kind;
+    if (kind->quantity == HMP_MOTION_NAME || !(value < kind->low || value > kind->high)) return true;
+    hmp_arena *arena = &r->file.arena;
+    const char *cause =
+        kind->quantity == HMP_ANGLE
+            ? hmp_format(arena, "is not a %s, which is from %g to %g degrees", kind->name, kind->low, kind->high)
+            : hmp_format(arena, "is %s, which %s cannot be", value < 0 && kind->low == 0 ? "negative" : "so large",
+                         kind->name);
+    return hmp_cell_fail(cell_of(r, row, role), cause);
+}
+
+// `observed` is whether the row has every number that its kind needs. If it has only some, it is given none.
+static bool read_numbers(reader *r, const hmp_row *row, double *value, bool *observed) {
+    for (int i = 0; i < r->number_count; i++)
+        if (!read_number(r, row, r->numbers[i], &value[r->numbers[i]])) return false;
+    // AIS has 91 for a latitude that is not known, and then 181 for the longitude.
+    if (r->records->geographic && value[HMP_ROLE_Y] == 91) value[HMP_ROLE_X] = value[HMP_ROLE_Y] = NAN;
+    *observed = true;
+    for (int i = 0; i < r->number_count; i++) {
+        int role = r->numbers[i];
+        if (!check_range(r, row, role, value[role])) return false;
+        *observed &= !isnan(value[role]) || !needs(r, role);
+    }
+    for (int i = 0; !*observed && i < r->number_count; i++)
+        if (needs(r, r->numbers[i])) value[r->numbers[i]] = NAN;
+    if (r->records->geographic && value[HMP_ROLE_X] > 180) value[HMP_ROLE_X] -= 360;
+    return true;
+}
+
+static bool fail_for_blank(reader *r, const hmp_row *row, int role, const char *name) {
+    return hmp_delimited_fail(&r->file, row->line, r->columns.slots[role].index, "the row has no %s", name);
+}
+
+// HMP_NONE if it is blank.
+static hmp_index read_name(reader *r, const hmp_row *row, int role) {
+    hmp_field name = hmp_cell_text(cell_of(r, row, role));
+    return name.text < name.end ? hmp_names_add(&r->records->names, name.text, hmp_field_length(name)) : HMP_NONE;
+}
+
+static void grow(reader *r, int which) {
+    growing_column *column = &r->grown[which];
+    column->items = hmp_grow(column->items, &(size_t){0}, r->capacity, column->size);
+}
+
+static void add_column(reader *r, int which, size_t size) {
+    r->grown[which].size = size;
+    grow(r, which);
+    memset(r->grown[which].items, 0, r->records->count * size);
+}
+
+static inline void put(reader *r, int which, const void *value, size_t size) {
+    if (r->grown[which].items) memcpy(r->grown[which].items + r->records->count * size, value, size);
+}
+
+static void keep(reader *r, const record *row) {
+    if (r->records->count == r->capacity) {
+        r->capacity *= 2;
+        for (int which = 0; which < GROWING_COLUMNS; which++)
+            if (r->grown[which].items) grow(r, which);
+    }
+    if (row->open_date.middle && !r->grown[OPEN_DATES].items) add_column(r, OPEN_DATES, sizeof row->open_date);
+    put(r, HMP_ROLE_AGENT, &row->agent, sizeof row->agent);
+    put(r, HMP_ROLE_OTHER, &row->other, sizeof row->other);
+    put(r, HMP_ROLE_TIME, &row->time, sizeof row->time);
+    put(r, OPEN_DATES, &row->open_date, sizeof row->open_date);
+    put(r, LINES, &row->line, sizeof row->line);
+    for (int i = 0; i < r->number_count; i++) put(r, r->numbers[i], &row->value[r->numbers[i]], sizeof(double));
+    r->records->count++;
+}
+
+static bool take_row(hmp_delimited *file, const hmp_row *row, void *context) {
+    reader *r = context;
+    if (row->line == r->columns.units_line) return true;
+    record found = {.time = HMP_NO_TIME, .line = row->line};
+    bool observed = true;
+    if (has(r, HMP_ROLE_TIME) && !hmp_read_time(&r->times, file, row, &found.time, &found.open_date)) return false;
+    if (!read_numbers(r, row, found.value, &observed)) return false;
+    if (observed && found.time == HMP_NO_TIME && needs(r, HMP_ROLE_TIME))
+        return fail_for_blank(r, row, HMP_ROLE_TIME, "time");
+    // A row that names nobody and observes nothing is as good as empty.
+    if (has(r, HMP_ROLE_AGENT) && (found.agent = read_name(r, row, HMP_ROLE_AGENT)) == HMP_NONE)
+        return !observed || fail_for_blank(r, row, HMP_ROLE_AGENT, "agent");
+    if (has(r, HMP_ROLE_OTHER) && (found.other = read_name(r, row, HMP_ROLE_OTHER)) == HMP_NONE)
+        return !observed || fail_for_blank(r, row, HMP_ROLE_OTHER, "other agent");
+    keep(r, &found);
+    return true;
+}
+
+static void start_records(reader *r) {
+    hmp_records *records = r->records;
+    r->times.time = &r->columns.slots[HMP_ROLE_TIME];
+    r->times.date = &r->columns.slots[HMP_SLOT_DATE];
+    r->times.marks = &r->marks;
+    r->capacity = 1024;
+    add_column(r, HMP_ROLE_AGENT, sizeof *records->agent);
+    add_column(r, HMP_ROLE_TIME, sizeof *records->time);
+    add_column(r, LINES, sizeof *records->line);
+    if (has(r, HMP_ROLE_OTHER)) add_column(r, HMP_ROLE_OTHER, sizeof *records->other);
+    for (int role = 0; role < HMP_ROLE_COUNT; role++) {
+        if (has(r, role)) records->roles |= HMP_ROLE_BIT(role);
+        if (!has(r, role) || role < FIRST_NUMBER) continue;
+        r->numbers[r->number_count++] = role;
+        add_column(r, role, sizeof(double));
+    }
+    records->geographic = has(r, HMP_ROLE_X) && r->columns.slots[HMP_ROLE_X].kind->quantity == HMP_ANGLE;
+}
+
+// Moves a column into the records' arena from its end, shrinking it as it goes, so that it is never held twice.
+static void *hand_over(reader *r, int which) {
+    enum { STEP = 2 << 20 };
+    growing_column *column = &r->grown[which];
+    if (!column->items) return NULL;
+    char *items = hmp_allocate(&r->records->arena, r->records->count, column->size);
+    for (size_t left = r->records->count * column->size; left > 0;) {
+        size_t bytes = HMP_MIN(left, STEP);
+        left -= bytes;
+        memcpy(items + left, column->items + left, bytes);
+        column->items = hmp_grow(column->items, &(size_t){0}, left + 1, 1);
+    }
+    return items;
+}
+
+// "ship" for "logs/ship.csv.gz".
+static hmp_field stem_of(const char *path) {
+    static const char *const packings[] = {".gz", ".zst", ".bz2", ".xz", ".lz4", ".Z", ".zip", ".7z", ".tar"};
+    hmp_field stem = {basename(path), path + strlen(path)};
+    for (bool packed = true; packed;) {
+        hmp_field extension = {memrchr(stem.text, '.', hmp_field_length(stem)), stem.end};
+        if (!extension.text || extension.text == stem.text) break;
+        stem.end = extension.text;
+        packed = false;
+        for (size_t i = 0; i < HMP_COUNT(packings); i++) packed |= hmp_field_is(extension, packings[i]);
+    }
+    return stem;
+}
+
+static void finish_records(reader *r) {
+    hmp_records *records = r->records;
+    records->agent = hand_over(r, HMP_ROLE_AGENT);
+    records->other = hand_over(r, HMP_ROLE_OTHER);
+    records->time = hand_over(r, HMP_ROLE_TIME);
+    records->line = hand_over(r, LINES);
+    for (int i = 0; i < r->number_count; i++) records->value[r->numbers[i]] = hand_over(r, r->numbers[i]);
+    const hmp_open_date *dates = (const hmp_open_date *)r->grown[OPEN_DATES].items;
+    for (size_t i = 0; dates && i < records->count; i++)
+        if (dates[i].middle) records->time[i] += hmp_date_in_order(dates[i], r->times.order);
+    records->time_style = r->times.style;
+    hmp_field stem = stem_of(records->path);
+    if (!has(r, HMP_ROLE_AGENT) && records->count) hmp_names_add(&records->names, stem.text, hmp_field_length(stem));
+}
+
+static void note_choices(reader *r, hmp_monitor *monitor) {
+    const char *path = r->records->path;
+    const char *columns = hmp_describe_columns(&r->file.layout, &r->columns, &r->file.arena);
+    // A column that was passed over might have been meant for the agent.
+    bool lone = !has(r, HMP_ROLE_AGENT) && r->number_count && r->file.layout.width > r->number_count + 1;
+    if (columns || lone)
+        hmp_note(monitor, "%s: %s%s%s", path, columns ? columns : "", columns && lone ? "; " : "",
+                 lone ? "all rows are one agent, unless --columns agent=NAME says otherwise" : "");
+    if (r->times.remark) hmp_note(monitor, "%s: %s", path, r->times.remark);
+}
+
+static bool read_records(reader *r, const hmp_column_wishes *wishes, hmp_error *error) {
+    if (hmp_choose_columns(&r->file, r->kind, wishes, &r->columns)) {
+        start_records(r);
+        hmp_delimited_read(&r->file, take_row, r);
+        hmp_settle_decimal_marks(&r->marks, &r->file);
+        hmp_settle_time_cells(&r->times, &r->file);
+    }
+    return hmp_delimited_check(&r->file, error);
+}
+
+bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_input *input, hmp_monitor *monitor,
+                    hmp_error *error) {
+    input->records = (hmp_records){.path = input->path};
+    reader r = {.kind = input->kind, .records = &input->records};
+    hmp_column_wishes wishes;
+    bool good = hmp_parse_column_wishes(hints->columns, &wishes, error) &&
+                hmp_start_time_cells(&r.times, hints->dates, error) &&
+                hmp_start_decimal_marks(&r.marks, hints->decimal, error) &&
+                hmp_delimited_open(&r.file, team, input->path, hmp_column_vocabulary(&wishes), error);
+    r.file.monitor = monitor;
+    good = good && read_records(&r, &wishes, error);
+    if (good) {
+        finish_records(&r);
+        note_choices(&r, monitor);
+    } else {
+        hmp_records_free(&input->records);
+    }
+    for (int which = 0; which < GROWING_COLUMNS; which++) free(r.grown[which].items);
+    hmp_delimited_close(&r.file);
+    return good;
+}

@@ -1,0 +1,77 @@
+// The names and units that columns go by.
+
+#include "io/column_names.h"
+
+#include <float.h>
+#include <math.h>
+
+const hmp_column_kind hmp_column_kinds[] = {
+    {"agent", HMP_ROLE_AGENT, HMP_TEXT,
+     .aliases = "agent agentid mmsi icao24 icao icaoaddress hexident hex individuallocalidentifier individualid "
+                "individual animalid animal birdid deployid deploymentid trackid trajectoryid trajid flightid vesselid "
+                "shipid ssvid vehicleid targetid pedestrianid personid userid deviceid id taglocalidentifier tagid ptt "
+                "pttid platformid platformidno platform tag collarid collar track trajectory vessel ship vehicle "
+                "aircraft bird robot person user subject device target object entity imei imo *id *identifier callsign "
+                "flight registration name vesselname shipname animalname trackname"},
+    {"other", HMP_ROLE_OTHER, HMP_TEXT, .aliases = "other otheragent otherid agent2 id2"},
+    {"time", HMP_ROLE_TIME, HMP_INSTANT,
+     .aliases = "lastposupdate timeposition positiontime positiontimestamp fixtime gpsfixtime timestamp basedatetime "
+                "datetime dateandtime utcdatetime gmtdatetime gpsdatetime acquisitiontime utctime gmttime time t ts "
+                "gpstime unixtime epochtime epoch unix utc gmt locdate locationdate recordedat *timestamp *datetime "
+                "localtime timeofday elapsedtime elapsed seconds secs"},
+    {"longitude", HMP_ROLE_X, HMP_ANGLE, -180, 360,
+     "longitude lon long lng locationlong locationlon decimallongitude gpslongitude gpslon gpslong longdd londd "
+     "*longitude *lon *lng"},
+    {"latitude", HMP_ROLE_Y, HMP_ANGLE, -90, 90,
+     "latitude lat locationlat decimallatitude gpslatitude gpslat latdd *latitude *lat"},
+    {"x", HMP_ROLE_X, HMP_LENGTH, -DBL_MAX, DBL_MAX,
+     "x easting eastings utmeasting utmx xutm utme east posx xpos positionx xposition xcoord xcoordinate coordx px "
+     "locationx"},
+    {"y", HMP_ROLE_Y, HMP_LENGTH, -DBL_MAX, DBL_MAX,
+     "y northing northings utmnorthing utmy yutm utmn north posy ypos positiony yposition ycoord ycoordinate coordy py "
+     "locationy"},
+    {"sd", HMP_ROLE_SD, HMP_LENGTH, 0, DBL_MAX,
+     "sd sigma std stdev stddev standarddeviation positionsd positionsigma positionstd possd possigma posstd sdxy "
+     "sigmaxy"},
+    {"dx", HMP_ROLE_DX, HMP_LENGTH, -DBL_MAX, DBL_MAX, "dx deltax offsetx xoffset"},
+    {"dy", HMP_ROLE_DY, HMP_LENGTH, -DBL_MAX, DBL_MAX, "dy deltay offsety yoffset"},
+    {"vx", HMP_ROLE_VX, HMP_SPEED, -DBL_MAX, DBL_MAX, "vx velocityx xvelocity velx"},
+    {"vy", HMP_ROLE_VY, HMP_SPEED, -DBL_MAX, DBL_MAX, "vy velocityy yvelocity vely"},
+    {"velocity_sd", HMP_ROLE_VELOCITY_SD, HMP_SPEED, 0, DBL_MAX, "velocitysd velocitysigma velocitystd"},
+    {"motion", HMP_ROLE_MOTION, HMP_MOTION_NAME, .aliases = "motion motionmodel"},
+    {"date", HMP_SLOT_DATE, HMP_INSTANT, .aliases = "utcdate gmtdate date gpsdate fixdate localdate"},
+    {"east_west", HMP_SLOT_EAST_WEST, HMP_TEXT,
+     .aliases = "eastwest ew we eorw londir longdir lonhem lonhemisphere longitudedirection longitudehemisphere"},
+    {"north_south", HMP_SLOT_NORTH_SOUTH, HMP_TEXT,
+     .aliases = "northsouth ns nors latdir lathem lathemisphere latitudedirection latitudehemisphere"},
+    {0}};
+
+const char hmp_false_friends[] = "event row record point fix message msg location loc obs study sensor object fid oid "
+                                 "gid uuid guid valid invalid isvalid grid geoid humid segment sample frame flat start "
+                                 "end eobsstart update created import upload origin dest";
+
+const hmp_unit hmp_units[] = {
+    {NULL, HMP_LENGTH, 1, "m meter meters metre metres"},
+    {"kilometres", HMP_LENGTH, 1000, "km kilometer kilometers kilometre kilometres"},
+    {"centimetres", HMP_LENGTH, 0.01, "cm centimeters centimetres"},
+    {"millimetres", HMP_LENGTH, 0.001, "mm millimeters millimetres"},
+    {"feet", HMP_LENGTH, 0.3048, "ft feet foot"},
+    {"yards", HMP_LENGTH, 0.9144, "yd yds yards"},
+    {"miles", HMP_LENGTH, 1609.344, "mi miles"},
+    {"nautical miles", HMP_LENGTH, 1852, "nmi nauticalmiles"},
+    {NULL, HMP_SPEED, 1, "ms mps"},
+    {"km/h", HMP_SPEED, 1 / 3.6, "kmh kph"},
+    {"knots", HMP_SPEED, 1852 / 3600.0, "kn kt kts knots"},
+    {"miles an hour", HMP_SPEED, 0.44704, "mph"},
+    {NULL, HMP_ANGLE, 1, "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e wgs84"},
+    {"radians", HMP_ANGLE, 180 / M_PI, "rad radians"},
+    {"1e-7 degrees", HMP_ANGLE, 1e-7, "e7"},
+    {NULL, HMP_INSTANT, 0, "utc gmt z iso iso8601 unix epoch posix local"}, // which say nothing of a number's unit
+    {NULL, HMP_INSTANT, 1e9, "s sec secs second seconds"},
+    {"milliseconds", HMP_INSTANT, 1e6, "ms msec millis milliseconds"},
+    {"microseconds", HMP_INSTANT, 1e3, "us usec micros microseconds"},
+    {"nanoseconds", HMP_INSTANT, 1, "ns nsec nanos nanoseconds"},
+    {"minutes", HMP_INSTANT, 60e9, "min mins minutes"},
+    {"hours", HMP_INSTANT, 3600e9, "h hr hrs hours"},
+    {"days", HMP_INSTANT, 86400e9, "d days"},
+    {0}};

@@ -1,0 +1,34 @@
+// What people call each kind of column, and the units that they give it in.
+#pragma once
+
+#include "model/records.h"
+
+// Columns that only complete another. They are numbered after the roles.
+enum { HMP_SLOT_DATE = HMP_ROLE_COUNT, HMP_SLOT_EAST_WEST, HMP_SLOT_NORTH_SOUTH, HMP_SLOT_COUNT };
+
+typedef enum { HMP_TEXT, HMP_MOTION_NAME, HMP_INSTANT, HMP_LENGTH, HMP_SPEED, HMP_ANGLE } hmp_quantity;
+
+typedef struct {
+    const char *name; // hmp's own, as in --columns
+    int slot;         // an hmp_role, or one of the slots above
+    hmp_quantity quantity;
+    double low, high;
+    // In lower case, with letters and digits only, and the likeliest first. "*id" is any name with that ending.
+    const char *aliases;
+} hmp_column_kind;
+
+// Ended by one with no name. Where two kinds have one slot, the earlier is preferred.
+extern const hmp_column_kind hmp_column_kinds[];
+
+// Beginnings of names that would match a "*" alias, but are of something else.
+extern const char hmp_false_friends[];
+
+typedef struct {
+    const char *name; // NULL for hmp's own unit
+    hmp_quantity quantity;
+    double scale; // to metres, metres a second, degrees or nanoseconds
+    const char *spellings;
+} hmp_unit;
+
+// Ended by one with no spellings.
+extern const hmp_unit hmp_units[];

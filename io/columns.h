@@ -1,0 +1,39 @@
+// Which column of a file stands for what.
+#pragma once
+
+#include "io/column_names.h"
+#include "io/delimited.h"
+#include "model/scene.h"
+
+typedef struct {
+    const hmp_column_kind *kind; // NULL if the file has no such column
+    int index;
+    const hmp_unit *unit; // NULL unless the header gives one
+    hmp_time zone;        // of times that give none
+} hmp_chosen_column;
+
+typedef struct {
+    hmp_chosen_column slots[HMP_SLOT_COUNT];
+    int64_t units_line; // a second line of the header, or 0
+} hmp_columns;
+
+// The option --columns, taken apart. A slot's `kind` is NULL if nothing was said of it.
+typedef struct {
+    struct {
+        const hmp_column_kind *kind;
+        hmp_field column; // a name, a position from 1, or "none"
+    } slots[HMP_SLOT_COUNT];
+} hmp_column_wishes;
+
+// The text, which may be NULL, must outlive the wishes.
+bool hmp_parse_column_wishes(const char *text, hmp_column_wishes *wishes, hmp_error *error);
+
+// The usual names, and those that were wished for.
+hmp_vocabulary hmp_column_vocabulary(const hmp_column_wishes *wishes);
+
+// What is missing or ambiguous is noted as a fault of the file.
+bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const hmp_column_wishes *wishes,
+                        hmp_columns *columns);
+
+// Such as "agent = MMSI, time = Time", or NULL if each column goes by hmp's own name.
+const char *hmp_describe_columns(const hmp_layout *layout, const hmp_columns *columns, hmp_arena *arena);
