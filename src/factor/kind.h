@@ -40,6 +40,12 @@ extern const hmp_factor_kind hmp_constant_velocity;
 extern const hmp_factor_kind hmp_position;
 extern const hmp_factor_kind hmp_velocity;
 extern const hmp_factor_kind hmp_offset; // the second position less the first
+// Weights, laid out as in message/table.h. A factor's table starts at its entry of column 0, so tables can be shared.
+extern const hmp_factor_kind hmp_table_factor;
+
+static inline const double *hmp_table_of(const hmp_graph *graph, hmp_factor_id factor) {
+    return graph->groups[factor.group].column[0] + graph->groups[factor.group].entry[factor.index];
+}
 
 HMP_INLINE double hmp_weight_of(double variance) { return 1 / HMP_MAX(variance, 1 / HMP_PINNED); }
 
