@@ -132,31 +132,59 @@ static void describe_labels(builder *build, hid_t dataset, const char *labels) {
     set_text(build, dataset, "flag_meanings", labels);
 }
 
-static void describe_names(builder *build, hid_t dataset, const char *names) {
-    set_text(build, dataset, "names", names);
-    set_text(build, dataset, "instance_dimension",
-             hmp_format(&build->text, "/%.*s/row", (int)strcspn(names, "/"), names));
+// The columns that CF calls coordinates.
+typedef struct {
+    const char *column, *axis, *standard_name;
+} coordinate;
+
+static const coordinate *as_coordinate(const hmp_column *column) {
+    static const coordinate coordinates[] = {
+        {"time", "T", "time"}, {"longitude", "X", "longitude"}, {"latitude", "Y", "latitude"}, {"x", "X"}, {"y", "Y"},
+    };
+    for (size_t i = 0; i < HMP_COUNT(coordinates); i++)
+        if (strcmp(column->name, coordinates[i].column) == 0) return &coordinates[i];
+    return NULL;
 }
 
-// CF's axis for the column, or NULL.
-static const char *axis_of(const hmp_column *column) {
-    static const char *const axes[][2] = {{"time", "T"}, {"x", "X"}, {"y", "Y"}, {"longitude", "X"}, {"latitude", "Y"}};
-    for (size_t i = 0; i < HMP_COUNT(axes); i++)
-        if (strcmp(column->name, axes[i][0]) == 0) return axes[i][1];
-    return NULL;
+static bool is_agent(const hmp_column *column) { return strcmp(column->name, "agent") == 0; }
+
+// Rows with an agent, a time and a position are trajectories, in what CF calls an indexed ragged array.
+static void describe_trajectories(builder *build, hid_t group, const hmp_table *table, const hid_t *datasets) {
+    const char *names = "";
+    int coordinate_count = 0, agent = HMP_NONE;
+    for (int i = 0; i < table->column_count; i++) {
+        const hmp_column *column = &table->columns[i];
+        if (is_agent(column) && column->names) agent = i;
+        if (as_coordinate(column))
+            names = hmp_format(&build->text, "%s%s%s", names, coordinate_count++ ? " " : "", column->name);
+    }
+    if (agent == HMP_NONE || coordinate_count != 3) return;
+    set_text(build, group, "featureType", "trajectory");
+    const char *agents = table->columns[agent].names;
+    set_text(build, datasets[agent], "instance_dimension",
+             hmp_format(&build->text, "/%.*s/row", (int)strcspn(agents, "/"), agents));
+    for (int i = 0; i < table->column_count; i++) {
+        const coordinate *role = as_coordinate(&table->columns[i]);
+        if (role) {
+            set_text(build, datasets[i], "axis", role->axis);
+            set_text(build, datasets[i], "standard_name", role->standard_name);
+        } else if (i != agent) {
+            set_text(build, datasets[i], "coordinates", names);
+        }
+    }
 }
 
 static void describe_column(builder *build, hid_t dataset, const hmp_column *column) {
     set_text(build, dataset, "long_name", column->description);
-    set_text(build, dataset, "axis", axis_of(column));
     if (column->type == HMP_COLUMN_TIME) {
         describe_time(build, dataset, column->time_style);
     } else if (column->type == HMP_COLUMN_CODE && column->labels) {
         describe_labels(build, dataset, column->labels);
-    } else if (column->type == HMP_COLUMN_CODE && column->names) {
-        describe_names(build, dataset, column->names);
+    } else if (column->type == HMP_COLUMN_CODE) {
+        set_text(build, dataset, "names", column->names);
     } else if (column->type == HMP_COLUMN_TEXT) {
         set_text(build, dataset, "_Encoding", "utf-8");
+        if (is_agent(column)) set_text(build, dataset, "cf_role", "trajectory_id");
     } else {
         set_text(build, dataset, "units", column->units);
     }
@@ -180,6 +208,7 @@ bool hmp_layout_table(hid_t file, const hmp_table *table, hid_t *datasets) {
     hid_t rows = add_dimension(&build, group, "row", (hsize_t)table->rows);
     for (int i = 0; i < table->column_count; i++)
         datasets[i] = add_column(&build, group, rows, &table->columns[i], table->rows);
+    describe_trajectories(&build, group, table, datasets);
     return finish(&build);
 }
 
