@@ -115,10 +115,10 @@ static hid_t add_dimension(builder *build, hid_t group, const char *name, hsize_
     return scale;
 }
 
+// There is no _FillValue: xarray reads HMP_NO_TIME as NaT without it, and with it older versions round every time.
 static void describe_time(builder *build, hid_t dataset, hmp_time_style style) {
     set_text(build, dataset, "units", "nanoseconds since 1970-01-01 00:00:00");
     set_text(build, dataset, "calendar", "proleptic_gregorian");
-    set_attribute(build, dataset, "_FillValue", H5T_NATIVE_INT64, 1, &(hmp_time){HMP_NO_TIME});
     set_text(build, dataset, "time_style", style.calendar ? "calendar" : "number");
     set_attribute(build, dataset, "time_unit", H5T_NATIVE_INT64, 1, &(hmp_time){style.unit ? style.unit : HMP_SECOND});
 }
