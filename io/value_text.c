@@ -3,6 +3,8 @@
 #include "io/value_text.h"
 
 #include "io/number.h"
+#include "io/time_text.h"
+#include "model/scene.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -68,6 +70,54 @@ static bool parse_size(const char *text, void *value) {
     return true;
 }
 
+static bool parse_time(const char *text, void *value) { return hmp_parse_time(text, value); }
+
+static bool parse_duration(const char *text, void *value) {
+    static const struct {
+        const char *name;
+        hmp_time length;
+    } units[] = {{"", HMP_SECOND},         {"s", HMP_SECOND},        {"ms", HMP_SECOND / 1000},
+                 {"min", 60 * HMP_SECOND}, {"h", 3600 * HMP_SECOND}, {"d", 86400 * HMP_SECOND}};
+    const char *end = text + strspn(text, "0123456789.eE+-");
+    hmp_decimal number;
+    if (!hmp_scan_decimal(text, end, &number) || number.negative) return false;
+    for (size_t i = 0; i < HMP_COUNT(units); i++)
+        if (strcmp(end + (*end == ' '), units[i].name) == 0) {
+            *(hmp_time *)value = hmp_decimal_time(number, units[i].length);
+            return *(hmp_time *)value != HMP_NO_TIME;
+        }
+    return false;
+}
+
+static bool parse_interval(const char *text, void *value) {
+    return parse_duration(text, value) && *(hmp_time *)value > 0;
+}
+
+static bool parse_motion(const char *text, void *value) {
+    *(hmp_motion *)value = hmp_motion_named(text);
+    return *(hmp_motion *)value != HMP_MOTION_UNSTATED;
+}
+
+static bool parse_mode(const char *text, void *value) {
+    *(bool *)value = strcasecmp(text, "filter") == 0;
+    return *(bool *)value || strcasecmp(text, "smooth") == 0;
+}
+
+// `words` ends with NULL.
+static bool parse_word(const char *text, const char *const *words, const char **value) {
+    while (*words && strcasecmp(text, *words) != 0) words++;
+    *value = *words;
+    return *words != NULL;
+}
+
+static bool parse_date_order(const char *text, void *value) {
+    return parse_word(text, (const char *[]){"dmy", "mdy", "ymd", NULL}, value);
+}
+
+static bool parse_decimal_mark(const char *text, void *value) {
+    return parse_word(text, (const char *[]){"point", "comma", NULL}, value);
+}
+
 const hmp_value_type hmp_text_value = {"some text", parse_text};
 const hmp_value_type hmp_count_value = {"a whole number from 1 to 2147483647", parse_count};
 const hmp_value_type hmp_total_value = {"a whole number from 1 to 2^53", parse_total};
@@ -75,3 +125,10 @@ const hmp_value_type hmp_seed_value = {"a whole number from 0 to 2^64 - 1", pars
 const hmp_value_type hmp_size_value = {"a size, such as 500M or 4G", parse_size};
 const hmp_value_type hmp_positive_value = {"a number above 0", parse_positive};
 const hmp_value_type hmp_spread_value = {"a number, 0 or more", parse_spread};
+const hmp_value_type hmp_time_value = {"seconds or an ISO 8601 date, within " HMP_TIME_RANGE, parse_time};
+const hmp_value_type hmp_duration_value = {"seconds, 0 or more, or a length such as 10min, 2h or 1d", parse_duration};
+const hmp_value_type hmp_interval_value = {"seconds above 0, or a length such as 10min, 2h or 1d", parse_interval};
+const hmp_value_type hmp_motion_value = {"constant_velocity, random_walk or static", parse_motion};
+const hmp_value_type hmp_mode_value = {"smooth or filter", parse_mode};
+const hmp_value_type hmp_date_order_value = {"dmy, mdy or ymd", parse_date_order};
+const hmp_value_type hmp_decimal_mark_value = {"point or comma", parse_decimal_mark};

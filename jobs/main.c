@@ -2,9 +2,11 @@
 
 #include "cluster/mpi_team.h"
 #include "command_line.h"
+#include "io/draft.h"
 #include "terminal.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 extern const hmp_command hmp_show_command;
@@ -38,13 +40,28 @@ static void out_of_memory(size_t bytes_wanted) {
                    "out of memory: %.0f MB more were needed, with %.0f MB in use; more ranks would each need less",
                    (double)bytes_wanted / 1e6, (double)hmp_peak_memory() / 1e6);
     hmp_print_error(message);
+    hmp_remove_drafts();
     hmp_abort_team(HMP_FAILED);
+}
+
+static void stop(int signal_number) {
+    hmp_remove_drafts();
+    (void)signal(signal_number, SIG_DFL);
+    (void)raise(signal_number);
+}
+
+static void handle_signals(void) {
+    static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU};
+    for (size_t i = 0; i < HMP_COUNT(stopping); i++)
+        if (signal(stopping[i], stop) == SIG_IGN) (void)signal(stopping[i], SIG_IGN); // as under nohup
+    (void)signal(SIGXFSZ, SIG_IGN); // the write then fails, and is reported
 }
 
 int main(int argc, char **argv) {
     static char line_buffer[BUFSIZ]; // so that a line reaches a shared log in one piece
     (void)setvbuf(stderr, line_buffer, _IOLBF, sizeof line_buffer);
     hmp_on_out_of_memory(out_of_memory);
+    handle_signals();
 
     hmp_error error = {0};
     hmp_team team;

@@ -1,0 +1,107 @@
+// Names, guards, makes and records the result of a command that solves a model.
+
+#include "solving.h"
+
+#include "io/file_names.h"
+#include "io/result_reader.h"
+#include "io/result_writer.h"
+
+#include <sys/stat.h>
+
+const hmp_option hmp_solving_options[] = {
+    {"output", "OUT.h5", &hmp_text_value, "the result (default: the first input's name with .h5, in this folder)", 'o'},
+    {"parts", "N", &hmp_count_value, "cut the graph into this many parts (default: by its size, whatever the ranks)"},
+    {"seed", "N", &hmp_seed_value, "the seed of all random choices (default: 0)"},
+    {"memory", "SIZE", &hmp_size_value, "refuse a plan that needs more than this on one rank, as in 4G"},
+    {0},
+};
+
+const hmp_option hmp_approximation_options[] = {
+    {"rounds", "N", &hmp_count_value, "stop after this many rounds of messages"},
+    {"cluster-limit", "N", &hmp_total_value, "the most numbers in one cluster"},
+    {0},
+};
+
+static hmp_settings settings_of(const hmp_call *call) {
+    hmp_settings settings = {0};
+    hmp_option_given(call, "parts", &settings.parts);
+    hmp_option_given(call, "seed", &settings.seed);
+    hmp_option_given(call, "memory", &settings.memory);
+    hmp_option_given(call, "rounds", &settings.rounds);
+    hmp_option_given(call, "cluster-limit", &settings.cluster_limit);
+    return settings;
+}
+
+static bool is_result(const char *path) {
+    hmp_result *result = hmp_result_open(path, &(hmp_error){0});
+    if (result) hmp_result_close(result);
+    return result != NULL;
+}
+
+// `hmp track -o *.csv` makes an archive the output without its being an input, so its name has to protect it.
+static bool check_output(const char *output, const hmp_solving *solving, hmp_error *error) {
+    static const char *const data_endings[] = {".csv", ".tsv", ".txt", ".dat",  ".yaml", ".yml",    ".json", ".xlsx",
+                                               ".xml", ".uai", ".bif", ".evid", ".net",  ".xmlbif", ".gpx",  NULL};
+    struct stat existing;
+    if (stat(output, &existing) != 0) return true;
+    for (int i = 0; i < solving->input_count; i++)
+        if (hmp_same_file(output, solving->inputs[i]))
+            return hmp_fail(error, HMP_BAD_INPUT,
+                            "%s: the result would replace the input %s; give another name with -o", output,
+                            solving->inputs[i]);
+    bool named_as_data = hmp_has_ending(output, data_endings) || hmp_has_ending(output, hmp_packed_endings);
+    if (named_as_data && S_ISREG(existing.st_mode) && existing.st_size > 0 && !is_result(output))
+        return hmp_fail(error, HMP_BAD_INPUT,
+                        "%s: the result, which is HDF5, would replace what looks like your data; "
+                        "give another name with -o, or remove the file",
+                        output);
+    return true;
+}
+
+static void record_run(const hmp_call *call, const hmp_context *context, const hmp_error *outcome) {
+    hmp_enter(context->monitor, HMP_WRITING);
+    hmp_fact_text(context->run, "status", outcome->status == HMP_OK ? "done" : "incomplete");
+    if (outcome->status != HMP_OK) hmp_fact_text(context->run, "problem", outcome->message);
+    hmp_fact_text(context->run, "command", call->line);
+    hmp_fact_text(context->run, "version", HMP_VERSION);
+    hmp_record_usage(context->monitor, context->team, context->run);
+    hmp_facts_write(context->run, "run", context->team, context->sink);
+}
+
+// A failure to write takes the place of the solver's own outcome.
+static void keep_result(const hmp_call *call, const hmp_context *context, const char *output, hmp_error *outcome) {
+    record_run(call, context, outcome);
+    hmp_error failure = {0};
+    if (hmp_result_commit(context->sink, &failure))
+        hmp_note(call->monitor, "The result is in %s", output);
+    else
+        *outcome = failure;
+}
+
+bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_error *error) {
+    const char *output = hmp_format(call->arena, "%s.h5", hmp_file_stem(solving->inputs[0], call->arena));
+    hmp_option_given(call, "output", &output);
+    if (call->team->rank == 0) check_output(output, solving, error);
+    if (!hmp_agree(call->team, error)) return false;
+
+    // The result is begun first, so that a bad name is found before the work and not after it.
+    hmp_enter(call->monitor, HMP_WRITING);
+    hmp_sink *sink = hmp_result_create(call->team, output, error);
+    if (!sink) return false;
+    hmp_facts run = {0};
+    const hmp_context context = {call->team, settings_of(call), call->monitor, sink, &run};
+    hmp_enter(call->monitor, HMP_READING);
+    (void)solving->solve(&context, solving->problem, error);
+
+    // A rank that could not finish outweighs one that only has something unsolved.
+    hmp_error failure = error->status == HMP_INCOMPLETE ? (hmp_error){0} : *error;
+    if (hmp_agree(call->team, &failure)) {
+        hmp_agree(call->team, error);
+        keep_result(call, &context, output, error);
+    } else {
+        hmp_result_discard(sink);
+        *error = failure;
+    }
+    hmp_facts_free(&run);
+    return error->status == HMP_OK;
+}

@@ -1,0 +1,19 @@
+// What the commands that solve a model share: their options, and the life of their result.
+#pragma once
+
+#include "command.h"
+#include "run/settings.h"
+
+extern const hmp_option hmp_solving_options[];       // -o, --parts, --seed and --memory
+extern const hmp_option hmp_approximation_options[]; // --rounds and --cluster-limit
+
+typedef struct {
+    const char *const *inputs; // every file that is read; the first gives the result its default name
+    int input_count;
+    // Collective. Reads the inputs, and writes every table but `run`, whose facts it adds to the context's.
+    bool (*solve)(const hmp_context *context, void *problem, hmp_error *error);
+    void *problem;
+} hmp_solving;
+
+// Collective. Solves into a new result, which is kept if that succeeds or ends in HMP_INCOMPLETE.
+bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_error *error);
