@@ -36,3 +36,11 @@ static inline double hmp_gaussian_mean(const double *belief, hmp_triangle shape,
 static inline double hmp_gaussian_covariance(const double *belief, hmp_triangle shape, int i, int j) {
     return belief[hmp_triangle_at(shape, HMP_MIN(i, j), HMP_MAX(i, j))];
 }
+
+// Copies out the belief on `count` components, from `first` on.
+static inline void hmp_gaussian_marginal(const double *belief, hmp_triangle shape, int first, int count, double *to) {
+    for (int i = first; i < first + count; i++) {
+        for (int j = i; j < first + count; j++) *to++ = hmp_gaussian_covariance(belief, shape, i, j);
+        for (int axis = 0; axis < shape.axes; axis++) *to++ = hmp_gaussian_mean(belief, shape, i, axis);
+    }
+}

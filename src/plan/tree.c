@@ -32,7 +32,7 @@ static hmp_index home_of(builder *build, hmp_scope scope) {
     return outlet_for(build, build->draft, scope.count);
 }
 
-// Returns how many clusters there can be: each that is known so far, and an outlet for each that eliminates.
+// Returns how many clusters there can be: each that is known so far, and an outlet for each variable.
 static hmp_index assign_factors(builder *build) {
     const hmp_graph *graph = build->graph;
     hmp_tree *tree = build->tree;
@@ -43,7 +43,7 @@ static hmp_index assign_factors(builder *build) {
             home[f++] = home_of(build, hmp_scope_of(graph, (hmp_factor_id){group, i}));
 
     bool has_outlets = tree->first_outlet < graph->variable_count;
-    hmp_index most = tree->first_outlet * (has_outlets ? 2 : 1) + build->outlets.count;
+    hmp_index most = tree->first_outlet + (has_outlets ? graph->variable_count : 0) + build->outlets.count;
     hmp_index *start = tree->factor_start = HMP_ZEROED(build->arena, hmp_index, most + 2);
     for (hmp_index f = 0; f < count; f++) start[home[f] + 2]++;
     for (hmp_index cluster = 0; cluster < most; cluster++) start[cluster + 2] += start[cluster + 1];
@@ -93,6 +93,20 @@ static hmp_index draft_separator(builder *build, hmp_index cluster) {
     return count;
 }
 
+// A kept variable that nothing here touches still needs its belief to come back.
+static void add_idle_outlets(builder *build) {
+    hmp_index *is_listed = build->draft, first = build->tree->first_outlet, end = build->graph->variable_count;
+    for (hmp_index place = first; place < end; place++) is_listed[place] = false;
+    for (hmp_index outlet = 0; outlet < build->outlets.count; outlet++)
+        for (size_t at = 0; at < hmp_name_length(&build->outlets, outlet); at += sizeof(hmp_index)) {
+            hmp_index place = 0;
+            memcpy(&place, hmp_name(&build->outlets, outlet) + at, sizeof place);
+            is_listed[place] = true;
+        }
+    for (hmp_index place = first; place < end; place++)
+        if (!is_listed[place]) outlet_for(build, &place, 1);
+}
+
 static bool eliminate(builder *build, int64_t limit) {
     hmp_tree *tree = build->tree;
     for (hmp_index cluster = 0; cluster < tree->first_outlet; cluster++) {
@@ -107,6 +121,7 @@ static bool eliminate(builder *build, int64_t limit) {
         tree->next_sibling[cluster] = tree->first_child[parent];
         tree->first_child[parent] = cluster;
     }
+    add_idle_outlets(build);
     for (hmp_index outlet = 0; outlet < build->outlets.count; outlet++) {
         size_t bytes = hmp_name_length(&build->outlets, outlet);
         hmp_index *scope = append_scope(build, tree->first_outlet + outlet, (hmp_index)(bytes / sizeof *scope));

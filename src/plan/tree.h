@@ -2,7 +2,7 @@
 //
 // A cluster multiplies its factors and its children's messages, eliminates one variable, and sends the rest to its
 // parent. What is left on variables whose turn is never goes to an outlet, one for each distinct scope. An outlet
-// eliminates nothing, and its product leaves the region as a message.
+// eliminates nothing, and its product leaves the region as a message. Each such variable is in at least one outlet.
 #pragma once
 
 #include "base/grouping.h"

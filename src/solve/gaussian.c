@@ -276,12 +276,24 @@ static bool collect(hmp_pass *pass, hmp_arena *scratch, hmp_error *error) {
     return true;
 }
 
-static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) { distribute_batches(pass->work, beliefs); }
-
-static size_t length(const hmp_graph *graph, hmp_scope scope) {
+static hmp_triangle shape_of(const hmp_graph *graph, hmp_scope scope) {
     hmp_triangle shape = {0, graph->axes};
     for (hmp_index i = 0; i < scope.count; i++) shape.components += graph->size[scope.variables[i]];
-    return hmp_triangle_length(shape);
+    return shape;
+}
+
+static size_t length(const hmp_graph *graph, hmp_scope scope) { return hmp_triangle_length(shape_of(graph, scope)); }
+
+static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
+    const hmp_graph *graph = pass->graph;
+    for (hmp_index outlet = 0; outlet < pass->region->outlet_count; outlet++) {
+        hmp_scope scope = pass->region->outlets[outlet];
+        hmp_triangle shape = shape_of(graph, scope);
+        for (hmp_index i = 0, first = 0; i < scope.count; first += graph->size[scope.variables[i++]])
+            hmp_gaussian_marginal(pass->outlets[outlet], shape, first, graph->size[scope.variables[i]],
+                                  beliefs->values + beliefs->start[scope.variables[i]]);
+    }
+    distribute_batches(pass->work, beliefs);
 }
 
 const hmp_solver hmp_gaussian_solver = {length, hmp_plan_gaussian, collect, distribute};

@@ -43,8 +43,8 @@ struct hmp_solver {
                               hmp_arena *scratch, hmp_error *error);
     // Fills in the rest of a pass whose graph and region are set, using `scratch`.
     bool (*collect)(hmp_pass *pass, hmp_arena *scratch, hmp_error *error);
-    // The caller has replaced each outlet's message by the belief on its variables. Writes the belief of each variable
-    // that was eliminated, and replaces each of the graph's messages by the belief on its variables.
+    // The caller has replaced each outlet's message by the belief on its variables. Writes the belief of every
+    // variable, kept ones too, and replaces each of the graph's messages by the belief on its variables.
     void (*distribute)(const hmp_pass *pass, const hmp_beliefs *beliefs);
 };
 
