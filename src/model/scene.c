@@ -19,6 +19,8 @@ const hmp_input_kind hmp_position_input = {
     .name = "position",
     .required = HMP_ROLE_BIT(HMP_ROLE_TIME) | HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_Y),
     .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_SD),
+    .factor = &hmp_position,
+    .reading = {HMP_ROLE_X, HMP_ROLE_Y},
 };
 
 const hmp_input_kind hmp_offset_input = {
@@ -26,6 +28,8 @@ const hmp_input_kind hmp_offset_input = {
     .required = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_OTHER) | HMP_ROLE_BIT(HMP_ROLE_TIME) |
                 HMP_ROLE_BIT(HMP_ROLE_DX) | HMP_ROLE_BIT(HMP_ROLE_DY),
     .optional = HMP_ROLE_BIT(HMP_ROLE_SD),
+    .factor = &hmp_offset,
+    .reading = {HMP_ROLE_DX, HMP_ROLE_DY},
 };
 
 const hmp_input_kind hmp_agents_input = {

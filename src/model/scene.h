@@ -1,6 +1,7 @@
 // A tracking job as the user stated it: the model, and the files that hold its rows.
 #pragma once
 
+#include "factor/kind.h"
 #include "model/records.h"
 
 typedef enum {
@@ -18,7 +19,9 @@ hmp_motion hmp_motion_named(const char *name);
 // A kind of input file, and the columns that it has.
 typedef struct {
     const char *name;
-    uint64_t required, optional; // HMP_ROLE_BITs
+    uint64_t required, optional;   // HMP_ROLE_BITs
+    const hmp_factor_kind *factor; // that each row makes, if this is a sensor
+    hmp_role reading[2];           // the columns that such a row needs
 } hmp_input_kind;
 
 extern const hmp_input_kind hmp_position_input, hmp_offset_input; // sensors
@@ -49,3 +52,7 @@ typedef struct {
 
 // No inputs, and nothing stated.
 hmp_scene hmp_blank_scene(void);
+
+static inline hmp_motion hmp_usual_motion(const hmp_scene *scene) {
+    return scene->motion ? scene->motion : HMP_MOTION_CONSTANT_VELOCITY;
+}

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "graph/beliefs.h"
 #include "graph/graph.h"
 
 // A plan. It depends only on the graph's structure, so it serves again when the numbers change.
@@ -17,12 +18,6 @@ typedef struct {
 typedef struct {
     double log_evidence, chi2;
 } hmp_evidence;
-
-// The belief of variable v starts at values[start[v]]. It is laid out as a joint of that variable alone.
-typedef struct {
-    double *values;
-    size_t *start;
-} hmp_beliefs;
 
 // What the pass up leaves for the pass down.
 typedef struct {

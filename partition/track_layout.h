@@ -1,0 +1,9 @@
+// Divides a tracking scene into parts.
+#pragma once
+
+#include "model/layout.h"
+#include "run/settings.h"
+
+// Collective. The layout depends on the rows and on --parts, and never on the ranks.
+bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
+                        hmp_arena *arena, hmp_layout *layout, hmp_error *error);

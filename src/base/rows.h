@@ -1,0 +1,32 @@
+// A block of a table's rows on its way to a sink, for tables whose columns depend on the job.
+#pragma once
+
+#include "base/memory.h"
+#include "base/table.h"
+
+enum { HMP_MOST_COLUMNS = 32 };
+
+// Callers number every column that the table could have. One with no name is left out of the result.
+typedef struct {
+    const char *name;
+    hmp_column columns[HMP_MOST_COLUMNS];
+} hmp_table_form;
+
+typedef union {
+    void *any;
+    double *real;
+    int64_t *integer; // or time
+    hmp_index *code;
+    const char **text;
+} hmp_cells;
+
+// Every numbered column has cells, so that they can be filled without asking whether they are wanted.
+typedef struct {
+    const hmp_table_form *form;
+    hmp_cells cells[HMP_MOST_COLUMNS];
+} hmp_rows;
+
+void hmp_declare_form(hmp_sink *sink, const hmp_table_form *form, int64_t rows);
+hmp_rows hmp_new_rows(const hmp_table_form *form, size_t count, hmp_arena *arena);
+// Writes the block's first `count` rows.
+void hmp_write_rows(hmp_sink *sink, const hmp_rows *rows, int64_t first_row, size_t count);

@@ -1,0 +1,14 @@
+// Finds the variances that make the evidence greatest.
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    int count;
+    double *const *variances; // where the model keeps each of them
+    void *model;
+    bool (*log_evidence)(void *model, double *value, hmp_error *error);
+} hmp_likelihood;
+
+// Leaves the best values in the model. The search is the same on every rank, so log_evidence may be collective.
+bool hmp_maximise_likelihood(const hmp_likelihood *likelihood, hmp_error *error);

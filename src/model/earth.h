@@ -1,0 +1,14 @@
+// Places on the WGS 84 ellipsoid, as points in Earth-centred space. Geographic tracks are solved there, so they need
+// no projection, and the date line and the poles are not special.
+#pragma once
+
+// A place, and the unit vectors of its horizontal plane.
+typedef struct {
+    double longitude, latitude; // degrees
+    double east[3], north[3];
+} hmp_place;
+
+// In metres.
+void hmp_earth_point(double longitude, double latitude, double point[3]);
+// The place on the line from the centre through `point`.
+hmp_place hmp_earth_place(const double point[3]);

@@ -1,0 +1,145 @@
+// Turns records into events, by a counting sort on the agent.
+
+#include "model/events.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    const hmp_roster *roster;
+    hmp_event *events; // NULL while they are only counted
+    size_t *next;      // of each agent
+} lister;
+
+static inline void add(lister *list, const hmp_event *event) {
+    size_t place = list->next[event->agent]++;
+    if (list->events) list->events[place] = *event;
+}
+
+// An observation of two agents goes with the one that moves, so that a beacon does not draw every row to its part.
+static void add_pair(lister *list, const hmp_event *event) {
+    hmp_event ours = *event, theirs = *event;
+    theirs.agent = event->other;
+    theirs.other = event->agent;
+    theirs.is_reversed = true;
+    const hmp_agent *agents = list->roster->agents;
+    bool goes_to_other =
+        agents[ours.agent].motion == HMP_MOTION_STATIC && agents[ours.other].motion != HMP_MOTION_STATIC;
+    (goes_to_other ? &ours : &theirs)->use = HMP_EVENT_ECHO;
+    add(list, &ours);
+    add(list, &theirs);
+}
+
+static bool add_observations(lister *list, int number, hmp_error *error) {
+    const hmp_input *input = &list->roster->scene->inputs[number];
+    const hmp_records *rows = &input->records;
+    const hmp_index *number_of = list->roster->number_of[number];
+    const double *first = rows->value[input->kind->reading[0]], *second = rows->value[input->kind->reading[1]];
+    const double *sd = input->sd_overrides ? NULL : rows->value[HMP_ROLE_SD];
+    for (size_t row = 0; row < rows->count; row++) {
+        if (rows->agent[row] == HMP_NONE) continue; // such a row has no reading either
+        bool is_blank = isnan(first[row]) || isnan(second[row]);
+        hmp_event event = {rows->time[row],
+                           rows->line[row],
+                           {first[row], second[row]},
+                           sd && !isnan(sd[row]) ? sd[row] : input->sd,
+                           number_of[rows->agent[row]],
+                           rows->other && rows->other[row] != HMP_NONE ? number_of[rows->other[row]] : HMP_NONE,
+                           number,
+                           is_blank ? HMP_EVENT_BLANK : HMP_EVENT_OBSERVATION};
+        if (is_blank || event.other == HMP_NONE)
+            add(list, &event);
+        else if (event.other != event.agent)
+            add_pair(list, &event);
+        else
+            return hmp_fail(error, HMP_BAD_INPUT, "%s:%" PRId64 ": agent and other are both \"%s\"", input->path,
+                            event.line, list->roster->agents[event.agent].name);
+    }
+    return true;
+}
+
+static void add_requests(lister *list, int number) {
+    const hmp_input *input = &list->roster->scene->inputs[number];
+    const hmp_records *rows = &input->records;
+    for (size_t row = 0; row < rows->count; row++) {
+        if (rows->time[row] == HMP_NO_TIME) continue;
+        hmp_event event = {rows->time[row], rows->line[row], .other = HMP_NONE, .input = number,
+                           .use = HMP_EVENT_REQUEST};
+        bool is_for_all = hmp_asks_everyone(input);
+        event.agent = is_for_all ? 0 : list->roster->number_of[number][rows->agent[row]];
+        for (hmp_index end = is_for_all ? list->roster->count : event.agent + 1; event.agent < end; event.agent++)
+            add(list, &event);
+    }
+}
+
+static bool add_input(lister *list, int number, hmp_error *error) {
+    const hmp_input_kind *kind = list->roster->scene->inputs[number].kind;
+    if (kind == &hmp_at_input) add_requests(list, number);
+    return !kind->factor || add_observations(list, number, error);
+}
+
+// NaN comes last.
+static int compare_reals(double a, double b) {
+    return isnan(a) || isnan(b) ? HMP_COMPARE(!!isnan(a), !!isnan(b)) : HMP_COMPARE(a, b);
+}
+
+static int compare_events(const void *left, const void *right) {
+    const hmp_event *a = left, *b = right;
+    if (a->time != b->time) return HMP_COMPARE(a->time, b->time);
+    int order = HMP_COMPARE(a->use, b->use);
+    if (!order) order = HMP_COMPARE(a->other, b->other);
+    if (!order) order = compare_reals(a->reading[0], b->reading[0]);
+    if (!order) order = compare_reals(a->reading[1], b->reading[1]);
+    if (!order) order = compare_reals(a->sd, b->sd);
+    if (!order) order = HMP_COMPARE(a->is_reversed, b->is_reversed);
+    if (!order) order = HMP_COMPARE(a->input, b->input);
+    return order ? order : HMP_COMPARE(a->line, b->line);
+}
+
+void hmp_sort_events(hmp_event *events, size_t count) {
+    size_t first_tie = count;
+    for (size_t i = 1; i < count; i++) {
+        if (events[i - 1].time > events[i].time) {
+            qsort(events, count, sizeof *events, compare_events);
+            return;
+        }
+        if (events[i - 1].time == events[i].time) first_tie = HMP_MIN(first_tie, i - 1);
+    }
+    for (size_t first = first_tie, end = first; first < count; first = end) {
+        while (end < count && events[end].time == events[first].time) end++;
+        if (end - first > 1) qsort(events + first, end - first, sizeof *events, compare_events);
+    }
+}
+
+bool hmp_list_events(const hmp_team *team, hmp_scene *scene, const hmp_roster *roster, hmp_arena *arena,
+                     hmp_event_list *list, hmp_error *error) {
+    // Counted two places ahead and filled one place ahead, as in hmp_bucket.
+    size_t *start = HMP_ZEROED(arena, size_t, roster->count + 2);
+    lister counting = {roster, NULL, start + 2};
+    for (int i = 0; i < scene->input_count; i++) {
+        add_input(&counting, i, error);
+        if (!hmp_agree(team, error)) return false;
+    }
+    for (hmp_index agent = 0; agent < roster->count; agent++) start[agent + 2] += start[agent + 1];
+    *list = (hmp_event_list){HMP_NEW(arena, hmp_event, start[roster->count + 1]), start};
+    lister filling = {roster, list->events, start + 1};
+    for (int i = 0; i < scene->input_count; i++) {
+        add_input(&filling, i, error);
+        hmp_records_free(&scene->inputs[i].records);
+    }
+    for (hmp_index agent = 0; agent < roster->count; agent++)
+        hmp_sort_events(list->events + start[agent], start[agent + 1] - start[agent]);
+    return true;
+}
+
+const hmp_event *hmp_first_after(hmp_events events, hmp_time time) {
+    while (events.first < events.end) {
+        const hmp_event *middle = events.first + (events.end - events.first) / 2;
+        if (middle->time <= time)
+            events.first = middle + 1;
+        else
+            events.end = middle;
+    }
+    return events.first;
+}

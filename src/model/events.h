@@ -1,0 +1,47 @@
+// The rows of all of a scene's files in one form, ordered by agent and time.
+#pragma once
+
+#include "model/roster.h"
+
+enum {
+    HMP_EVENT_OBSERVATION, // makes a factor, in the part that has this agent at this time
+    HMP_EVENT_ECHO,        // tells the other agent of an observation of two
+    HMP_EVENT_REQUEST,     // asks for a state
+    HMP_EVENT_BLANK,       // a sensor's row with no reading. It makes no state
+};
+
+typedef struct {
+    hmp_time time;
+    int64_t line;
+    double reading[2];
+    double sd; // NaN if it is to be learnt
+    hmp_index agent;
+    hmp_index other; // or HMP_NONE
+    int32_t input;
+    uint8_t use;
+    bool is_reversed; // the file has `agent` and `other` the other way round
+} hmp_event;
+
+typedef struct {
+    const hmp_event *first, *end;
+} hmp_events;
+
+// One rank's events, as it read them.
+typedef struct {
+    hmp_event *events;
+    size_t *start; // of each agent's
+} hmp_event_list;
+
+// Collective. Frees the scene's records.
+bool hmp_list_events(const hmp_team *team, hmp_scene *scene, const hmp_roster *roster, hmp_arena *arena,
+                     hmp_event_list *list, hmp_error *error);
+
+// Sorts one agent's events by time, and then by what they say, so that the order of the rows changes no bit.
+void hmp_sort_events(hmp_event *events, size_t count);
+
+static inline hmp_events hmp_events_of(const hmp_event_list *list, hmp_index agent) {
+    return (hmp_events){list->events + list->start[agent], list->events + list->start[agent + 1]};
+}
+
+// The first of one agent's events that is later than `time`.
+const hmp_event *hmp_first_after(hmp_events events, hmp_time time);

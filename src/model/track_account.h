@@ -1,0 +1,11 @@
+// The account that a tracking result gives of its agents, its input files and its model.
+#pragma once
+
+#include "base/facts.h"
+#include "model/tracks.h"
+
+// Collective. Writes the tables `agents`, `inputs` and `model`.
+void hmp_write_track_account(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink);
+
+// Whether the agent has states, and nothing to say where they are.
+bool hmp_is_unplaced(const hmp_tracks *tracks, hmp_index agent);

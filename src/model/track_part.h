@@ -1,0 +1,33 @@
+// One part of a tracking scene, as a factor graph.
+#pragma once
+
+#include "graph/part.h"
+#include "model/tracks.h"
+
+// A stretch in its part.
+typedef struct {
+    hmp_index stretch;
+    hmp_index first_state, end_state;
+    hmp_index previous; // the state where the stretch before it ends, or HMP_NONE
+    hmp_events events;
+} hmp_piece;
+
+// What the part keeps, to turn beliefs into rows. States that other parts report are here too, outside any piece.
+typedef struct {
+    hmp_index piece_count;
+    hmp_piece *pieces;
+    hmp_index state_count;
+    hmp_time *time;
+    hmp_index *variable; // a static agent's states have one between them
+    // For each observation, in the order of the pieces' events: the state of its agent, or of both as the file has
+    // them.
+    hmp_index *observed;
+} hmp_track_part;
+
+// part->model is then an hmp_track_part.
+void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *arena, hmp_part *part);
+
+// The point in the model's space for x and y, or for longitude and latitude.
+void hmp_model_point(const hmp_roster *roster, const double reading[2], double point[HMP_MAX_AXES]);
+
+static inline int hmp_components_of(hmp_motion motion) { return motion == HMP_MOTION_CONSTANT_VELOCITY ? 2 : 1; }
