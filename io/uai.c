@@ -1,0 +1,67 @@
+// The UAI competition's format: the numbers of states, then every scope, then every table.
+
+#include "io/network_format.h"
+
+#include <inttypes.h>
+
+const hmp_syntax hmp_uai_syntax = {.comments = "#", .has_slash_comments = true};
+
+// The count of some things that follow, each of which takes a digit and a space at the least.
+static bool take_length(hmp_tokens *tokens, const char *what, int64_t *length) {
+    if (!hmp_take_count(tokens, what, length)) return false;
+    return *length <= (tokens->place.end - tokens->place.at) / 2 ||
+           hmp_fail_at(tokens->error, tokens->path, tokens->place.line,
+                       "%s is %" PRId64 ", which is more than the rest of the file could hold", what, *length);
+}
+
+static bool read_variables(hmp_tokens *tokens, hmp_builder *builder) {
+    int64_t count = 0, states = 0;
+    bool good = take_length(tokens, "the number of variables", &count);
+    for (int64_t i = 0; good && i < count; i++)
+        good = hmp_take_count(tokens, "a variable's number of states", &states) &&
+               hmp_add_numbered_variable(builder, states, tokens->place.line);
+    return good;
+}
+
+static bool read_scope(hmp_tokens *tokens, hmp_builder *builder) {
+    int64_t count = 0, variable = 0;
+    bool good = take_length(tokens, "the size of a scope", &count);
+    int32_t line = tokens->place.line;
+    for (int64_t i = 0; good && i < count; i++)
+        good = hmp_take_count(tokens, "a variable's number", &variable) &&
+               hmp_add_to_scope(builder, variable, tokens->place.line);
+    return good && hmp_add_factor(builder, line);
+}
+
+static bool read_table(hmp_tokens *tokens, hmp_builder *builder) {
+    int64_t count = 0, needed = hmp_scope_to_fill(builder).entries;
+    bool good = take_length(tokens, "the size of a table", &count);
+    int32_t line = tokens->place.line;
+    if (good && count != needed)
+        return hmp_fail_at(tokens->error, tokens->path, line,
+                           "table %zu declares %" PRId64 " entries, but its scope on line %" PRId64 " needs %" PRId64,
+                           builder->filled, count, builder->line.items[builder->filled], needed);
+    for (int64_t i = 0; good && i < count; i++) good = hmp_read_number(builder, tokens);
+    return good && hmp_fill_table(builder, HMP_CHILD_FASTEST, line);
+}
+
+bool hmp_parse_uai(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hmp_network *network) {
+    hmp_tokens tokens = hmp_tokens_start(builder->path, text, &hmp_uai_syntax, builder->error);
+    bool is_directed = hmp_accept_keyword(&tokens, "BAYES");
+    if (!is_directed && !hmp_accept_keyword(&tokens, "MARKOV")) return hmp_unexpected(&tokens, "MARKOV or BAYES");
+
+    int64_t factors = 0;
+    bool good = read_variables(&tokens, builder) && take_length(&tokens, "the number of factors", &factors);
+    for (int64_t i = 0; good && i < factors; i++) good = read_scope(&tokens, builder);
+    for (int64_t i = 0; good && i < factors; i++) good = read_table(&tokens, builder);
+    if (!good) return false;
+    if (!hmp_at_end(&tokens)) return hmp_unexpected(&tokens, "nothing after the last table");
+
+    // The competition folds evidence into BAYES tables, and its answers are for the product of them as written.
+    int32_t line = is_directed ? hmp_line_of_weights(builder) : 0;
+    if (line)
+        hmp_note(monitor,
+                 "%s:%d: this row is not a distribution, so the tables are taken as written, as in a MARKOV file",
+                 builder->path, line);
+    return hmp_finish_network(builder, is_directed && !line, network);
+}
