@@ -143,7 +143,14 @@ static bool open_draft(writer *self, const char *path) {
 static bool set_up_access(const writer *self, hid_t access) {
     // With no sieve buffer, rows go straight to the file. Nobody else knows the draft's name, so it needs no lock.
     if (H5Pset_sieve_buf_size(access, 0) < 0 || H5Pset_file_locking(access, false, true) < 0) return false;
-    return self->team->size == 1 || H5Pset_fapl_mpio(access, *(MPI_Comm *)self->team->context, MPI_INFO_NULL) >= 0;
+    if (self->team->size == 1) return true;
+
+    // A rank that fails to write metadata leaves the others waiting, so only the rank that reserves its room writes it.
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0) return false;
+    cache.metadata_write_strategy = H5AC_METADATA_WRITE_STRATEGY__PROCESS_0_ONLY;
+    return H5Pset_mdc_config(access, &cache) >= 0 &&
+           H5Pset_fapl_mpio(access, *(MPI_Comm *)self->team->context, MPI_INFO_NULL) >= 0;
 }
 
 // Collective.
