@@ -41,11 +41,7 @@ typedef struct {
 static bool has(const reader *r, int slot) { return r->columns.slots[slot].kind != NULL; }
 static bool needs(const reader *r, int role) { return r->kind->required & HMP_ROLE_BIT(role); }
 
-static hmp_cell cell_of(reader *r, const hmp_row *row, int slot) {
-    return (hmp_cell){&r->file, row, r->columns.slots[slot].index};
-}
-
-static bool read_motion(hmp_cell cell, double *value) {
+static bool read_motion(const hmp_cell *cell, double *value) {
     *value = NAN;
     if (hmp_is_missing(hmp_cell_text(cell))) return true;
     hmp_excerpt name = hmp_excerpt_of(hmp_cell_text(cell));
@@ -55,7 +51,7 @@ static bool read_motion(hmp_cell cell, double *value) {
     return motion != HMP_MOTION_UNSTATED || hmp_cell_fail(cell, "is not static, random_walk or constant_velocity");
 }
 
-static bool apply_hemisphere(hmp_cell cell, const char *hemispheres, double *degrees) {
+static bool apply_hemisphere(const hmp_cell *cell, const char *hemispheres, double *degrees) {
     hmp_field letter = hmp_cell_text(cell);
     if (isnan(*degrees)) return true;
     if (hmp_field_is(letter, hemispheres + 1)) return *degrees = -fabs(*degrees), true;
@@ -65,14 +61,14 @@ static bool apply_hemisphere(hmp_cell cell, const char *hemispheres, double *deg
 
 static bool read_number(reader *r, const hmp_row *row, int role, double *value) {
     const hmp_chosen_column *column = &r->columns.slots[role];
-    hmp_cell cell = cell_of(r, row, role);
+    const hmp_cell *cell = &(hmp_cell){&r->file, row, column->index};
     if (column->kind->quantity == HMP_MOTION_NAME) return read_motion(cell, value);
     bool coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
     const char *hemispheres = !coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
     if (!hmp_read_real(&r->marks, cell, hemispheres, value)) return false;
     if (column->unit) *value *= column->unit->scale;
     int letters = role == HMP_ROLE_X ? HMP_SLOT_EAST_WEST : HMP_SLOT_NORTH_SOUTH;
-    return !coordinate || !has(r, letters) || apply_hemisphere(cell_of(r, row, letters), hemispheres, value);
+    return !coordinate || !has(r, letters) || apply_hemisphere(&(hmp_cell){&r->file, row, r->columns.slots[letters].index}, hemispheres, value);
 }
 
 static bool check_range(reader *r, const hmp_row *row, int role, double value) {
@@ -84,15 +80,19 @@ static bool check_range(reader *r, const hmp_row *row, int role, double value) {
             ? hmp_format(arena, "is not a %s, which is from %g to %g degrees", kind->name, kind->low, kind->high)
             : hmp_format(arena, "is %s, which %s cannot be", value < 0 && kind->low == 0 ? "negative" : "so large",
                          kind->name);
-    return hmp_cell_fail(cell_of(r, row, role), cause);
+    return hmp_cell_fail(&(hmp_cell){&r->file, row, r->columns.slots[role].index}, cause);
+}
+
+// Some archives have 0 where the standard has 181. A longitude of 181 on its own is a real one.
+static bool is_unknown_to_ais(double longitude, double latitude) {
+    return latitude == 91 && (longitude == 181 || longitude == 0 || isnan(longitude));
 }
 
 // `observed` is whether the row has every number that its kind needs. If it has only some, it is given none.
 static bool read_numbers(reader *r, const hmp_row *row, double *value, bool *observed) {
     for (int i = 0; i < r->number_count; i++)
         if (!read_number(r, row, r->numbers[i], &value[r->numbers[i]])) return false;
-    // AIS has 91 for a latitude that is not known, and then 181 for the longitude.
-    if (r->records->geographic && value[HMP_ROLE_Y] == 91) value[HMP_ROLE_X] = value[HMP_ROLE_Y] = NAN;
+    if (r->records->geographic && is_unknown_to_ais(value[HMP_ROLE_X], value[HMP_ROLE_Y])) value[HMP_ROLE_X] = value[HMP_ROLE_Y] = NAN;
     *observed = true;
     for (int i = 0; i < r->number_count; i++) {
         int role = r->numbers[i];
@@ -111,7 +111,7 @@ static bool fail_for_blank(reader *r, const hmp_row *row, int role, const char *
 
 // HMP_NONE if it is blank.
 static hmp_index read_name(reader *r, const hmp_row *row, int role) {
-    hmp_field name = hmp_cell_text(cell_of(r, row, role));
+    hmp_field name = row->fields[r->columns.slots[role].index];
     return name.text < name.end ? hmp_names_add(&r->records->names, name.text, hmp_field_length(name)) : HMP_NONE;
 }
 
@@ -169,6 +169,7 @@ static void start_records(reader *r) {
     r->times.time = &r->columns.slots[HMP_ROLE_TIME];
     r->times.date = &r->columns.slots[HMP_SLOT_DATE];
     r->times.marks = &r->marks;
+ r->times.usual_order = r->columns.date_order;
     r->capacity = 1024;
     add_column(r, HMP_ROLE_AGENT, sizeof *records->agent);
     add_column(r, HMP_ROLE_TIME, sizeof *records->time);

@@ -63,7 +63,7 @@ const hmp_unit hmp_units[] = {
     {"km/h", HMP_SPEED, 1 / 3.6, "kmh kph"},
     {"knots", HMP_SPEED, 1852 / 3600.0, "kn kt kts knots"},
     {"miles an hour", HMP_SPEED, 0.44704, "mph"},
-    {NULL, HMP_ANGLE, 1, "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e wgs84"},
+    {NULL, HMP_ANGLE, 1, "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e ns ew wgs84"},
     {"radians", HMP_ANGLE, 180 / M_PI, "rad radians"},
     {"1e-7 degrees", HMP_ANGLE, 1e-7, "e7"},
     {NULL, HMP_INSTANT, 0, "utc gmt z iso iso8601 unix epoch posix local"}, // which say nothing of a number's unit
@@ -74,4 +74,11 @@ const hmp_unit hmp_units[] = {
     {"minutes", HMP_INSTANT, 60e9, "min mins minutes"},
     {"hours", HMP_INSTANT, 3600e9, "h hr hrs hours"},
     {"days", HMP_INSTANT, 86400e9, "d days"},
+    {0}};
+
+const hmp_date_clue hmp_date_clues[] = {
+    {"ddmmyy", HMP_DMY},
+    {"mmddyy", HMP_MDY},
+    {"yymmdd", HMP_YMD},
+    {"typeofmobile", HMP_DMY}, // the Danish Maritime Authority's AIS, whose files each hold one day
     {0}};

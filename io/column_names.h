@@ -1,6 +1,7 @@
 // What people call each kind of column, and the units that they give it in.
 #pragma once
 
+#include "io/calendar.h"
 #include "model/records.h"
 
 // Columns that only complete another. They are numbered after the roles.
@@ -32,3 +33,10 @@ typedef struct {
 
 // Ended by one with no spellings.
 extern const hmp_unit hmp_units[];
+
+// What a heading can hold that shows the order of a file's dates. Ended by one with no text.
+typedef struct {
+    const char *text;
+    hmp_date_order order;
+} hmp_date_clue;
+extern const hmp_date_clue hmp_date_clues[];

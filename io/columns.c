@@ -232,6 +232,14 @@ static void take_units_row(const hmp_row *row, hmp_columns *columns) {
     *columns = with_units;
 }
 
+static int date_order_shown(const chooser *c) {
+    for (const hmp_date_clue *clue = hmp_date_clues; c->headings && clue->text; clue++)
+        for (int i = 0; i < c->file->layout.width; i++)
+            if (strstr(c->headings[i].name, clue->text) || strstr(c->headings[i].remark, clue->text))
+                return (int)clue->order;
+    return HMP_NONE;
+}
+
 bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const hmp_column_wishes *wishes,
                         hmp_columns *columns) {
     const hmp_layout *layout = &file->layout;
@@ -248,7 +256,8 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
     for (const hmp_column_kind *each = hmp_column_kinds; layout->names && each->name; each++)
         if (wants(&c, each->slot) && !guess(&c, each)) return false;
     if (!check_choice(&c)) return false;
-    if (layout->names) take_units_row(&layout->first_row, columns);
+    columns->date_order = date_order_shown(&c);
+ if (layout->names) take_units_row(&layout->first_row, columns);
     return true;
 }
 

@@ -11,8 +11,8 @@ typedef struct {
     hmp_layout layout;
     hmp_monitor *monitor; // may be set, to show progress
 
-    hmp_error fault; // the first that this rank knows of
-    int64_t fault_line;
+    hmp_error fault;
+    int64_t fault_line; // the first that this rank knows of, or INT64_MAX; after reading, every rank knows the file's
 
     hmp_blocks blocks;
     int64_t size; // HMP_NONE unless the file is plain

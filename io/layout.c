@@ -29,7 +29,7 @@ typedef struct {
 } sample;
 
 bool hmp_is_comment(const hmp_row *row, int width) {
-    return row->text[0] == '#' && (row->count != width || row->fault || row->text[1] == ' ');
+    return row->text[0] == '#' && (row->count != width || (width > 1 && row->text[1] == ' '));
 }
 
 static bool is_value(hmp_field field) {
@@ -41,6 +41,13 @@ static bool is_value(hmp_field field) {
     return hmp_scan_calendar(field.text, field.end, &found) && (found.has_date || found.has_clock);
 }
 
+// Could be a name, unlike a whole row of data that was split at the wrong delimiter.
+static bool is_wordy(hmp_field field) {
+    int digits = 0;
+    for (const char *at = field.text; at < field.end; at++) digits += *at >= '0' && *at <= '9';
+    return digits <= 4 && field.text < field.end && !is_value(field);
+}
+
 // In "# time x y", the mark is not a column.
 static hmp_row without_comment_mark(hmp_row row, hmp_dialect dialect) {
     if (dialect.delimiter == ' ' && row.count > 1 && hmp_field_is(row.fields[0], "#")) row.fields++, row.count--;
@@ -49,9 +56,13 @@ static hmp_row without_comment_mark(hmp_row row, hmp_dialect dialect) {
 
 static row_summary summarise(hmp_row row, hmp_vocabulary vocabulary) {
     row_summary summary = {row.text, row.line, row.count, .commented = row.text[0] == '#'};
-    for (int i = 0; i < row.count; i++) summary.values += is_value(row.fields[i]);
-    if (vocabulary.knows && 3 * summary.values < row.count)
-        for (int i = 0; i < row.count; i++) summary.known += vocabulary.knows(row.fields[i], vocabulary.context);
+    int words = 0;
+    for (int i = 0; i < row.count; i++) {
+        summary.values += is_value(row.fields[i]);
+        words += is_wordy(row.fields[i]);
+    }
+    for (int i = 0; vocabulary.knows && words > 2 * summary.values && i < row.count; i++)
+        summary.known += is_wordy(row.fields[i]) && vocabulary.knows(row.fields[i], vocabulary.context);
     return summary;
 }
 
@@ -104,8 +115,11 @@ static sample *best_sample(hmp_field text, char line_end, hmp_vocabulary vocabul
 
 // With no known name to go by, the table starts at the first row that has the usual width or holds data.
 static int first_of_table(const sample *s) {
-    for (int i = 0; i < s->count; i++)
-        if (!s->rows[i].commented && (s->rows[i].width == s->usual_width || s->rows[i].values > 2)) return i;
+    for (int i = 0; i < s->count; i++) {
+        const row_summary *row = &s->rows[i];
+        bool comment = row->values ? hmp_is_comment(&(hmp_row){.count = row->width, .text = row->text}, s->usual_width) : row->commented;
+        if (!comment && (row->width == s->usual_width || row->values > 2)) return i;
+    }
     return 0;
 }
 

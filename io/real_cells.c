@@ -9,8 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-bool hmp_cell_fail(hmp_cell cell, const char *cause) {
-    return hmp_delimited_fail(cell.file, cell.row->line, cell.column, "\"%s\" %s",
+bool hmp_cell_fail(const hmp_cell *cell, const char *cause) {
+    return hmp_delimited_fail(cell->file, cell->row->line, cell->column, "\"%s\" %s",
                               hmp_excerpt_of(hmp_cell_text(cell)).text, cause);
 }
 
@@ -59,13 +59,13 @@ static char mark_shown(hmp_field field) {
 }
 
 // As in 1,234. Files with semicolons have them because the comma is their decimal mark.
-static bool may_be_thousands(hmp_cell cell, hmp_field digits) {
+static bool may_be_thousands(const hmp_cell *cell, hmp_field digits) {
     ptrdiff_t leading = digits_at(digits.text, digits.end);
     return leading >= 1 && leading <= 3 && *digits.text != '0' && digits.end - digits.text == leading + 4 &&
-           digits_at(digits.end - 3, digits.end) == 3 && cell.file->layout.dialect.delimiter != ';';
+           digits_at(digits.end - 3, digits.end) == 3 && cell->file->layout.dialect.delimiter != ';';
 }
 
-static bool make_plain(hmp_decimal_marks *marks, hmp_cell cell, bool angle, hmp_plain_number *plain) {
+static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle, hmp_plain_number *plain) {
     static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
     static const char *const spaces[] = {" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019", NULL};
     hmp_field field = hmp_cell_text(cell);
@@ -96,7 +96,7 @@ static bool make_plain(hmp_decimal_marks *marks, hmp_cell cell, bool angle, hmp_
     return true;
 }
 
-bool hmp_plain_number_of(hmp_decimal_marks *marks, hmp_cell cell, hmp_plain_number *plain) {
+bool hmp_plain_number_of(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_plain_number *plain) {
     return make_plain(marks, cell, false, plain);
 }
 
@@ -130,7 +130,7 @@ static bool scan_angle(const char *at, const char *end, const char *hemispheres,
     return parts > 0;
 }
 
-static bool read_unusual_real(hmp_decimal_marks *marks, hmp_cell cell, const char *hemispheres, double *value) {
+static bool read_unusual_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
     if (hmp_is_missing(hmp_cell_text(cell))) return *value = NAN, true;
     hmp_plain_number plain;
     bool read = make_plain(marks, cell, hemispheres != NULL, &plain);
@@ -142,7 +142,7 @@ static bool read_unusual_real(hmp_decimal_marks *marks, hmp_cell cell, const cha
     return isfinite(*value) || hmp_cell_fail(cell, "is not a finite number");
 }
 
-bool hmp_read_real(hmp_decimal_marks *marks, hmp_cell cell, const char *hemispheres, double *value) {
+bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
     hmp_field field = hmp_cell_text(cell);
     *value = NAN;
     if (marks->stated == ',' || hmp_scan_real(field.text, field.end, value) != field.end || !isfinite(*value))
@@ -152,7 +152,7 @@ bool hmp_read_real(hmp_decimal_marks *marks, hmp_cell cell, const char *hemisphe
 }
 
 void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file) {
-    hmp_sighting seen[] = {marks->point, marks->comma, marks->doubtful_comma, file->fault_line};
+    hmp_sighting seen[] = {marks->point, marks->comma, marks->doubtful_comma};
     file->team->reduce(file->team, seen, HMP_COUNT(seen), HMP_MIN_INT64);
     hmp_sighting point = seen[0], comma = HMP_MIN(seen[1], seen[2]), later = HMP_MAX(point, comma);
     if (later != HMP_UNSEEN)
@@ -161,7 +161,7 @@ void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file) {
                            "thousands, name the decimal mark with --decimal point or --decimal comma",
                            later == point ? "point" : "comma", hmp_sighting_line(HMP_MIN(point, comma)),
                            later == point ? "comma" : "point");
-    else if (comma != HMP_UNSEEN && seen[1] == HMP_UNSEEN && seen[3] == INT64_MAX)
+    else if (comma != HMP_UNSEEN && seen[1] == HMP_UNSEEN && file->fault_line == INT64_MAX)
         hmp_delimited_fail(file, hmp_sighting_line(comma), hmp_sighting_column(comma),
                            "the comma could mark decimals or thousands, and no other number shows which; name the "
                            "decimal mark with --decimal comma or --decimal point");

@@ -15,15 +15,15 @@ typedef struct {
     int column;
 } hmp_cell;
 
-static inline hmp_field hmp_cell_text(hmp_cell cell) { return cell.row->fields[cell.column]; }
-static inline void hmp_see(hmp_sighting *first, hmp_cell cell) {
-    if (*first == HMP_UNSEEN) *first = cell.row->line * HMP_SIGHTING_COLUMNS + cell.column;
+static inline hmp_field hmp_cell_text(const hmp_cell *cell) { return cell->row->fields[cell->column]; }
+static inline void hmp_see(hmp_sighting *first, const hmp_cell *cell) {
+    if (*first == HMP_UNSEEN) *first = cell->row->line * HMP_SIGHTING_COLUMNS + cell->column;
 }
 static inline int64_t hmp_sighting_line(hmp_sighting sighting) { return sighting / HMP_SIGHTING_COLUMNS; }
 static inline int hmp_sighting_column(hmp_sighting sighting) { return (int)(sighting % HMP_SIGHTING_COLUMNS); }
 
 // Notes the fault `"TEXT" cause`, and returns false.
-bool hmp_cell_fail(hmp_cell cell, const char *cause);
+bool hmp_cell_fail(const hmp_cell *cell, const char *cause);
 
 // Empty, or a word for it such as NA, NaN or null.
 bool hmp_is_missing(hmp_field field);
@@ -43,11 +43,11 @@ typedef struct {
     char text[96];
     const char *end;
 } hmp_plain_number;
-bool hmp_plain_number_of(hmp_decimal_marks *marks, hmp_cell cell, hmp_plain_number *plain);
+bool hmp_plain_number_of(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_plain_number *plain);
 
 // A finite number, or NaN if it is missing. `hemispheres` is NULL, "NS" or "EW"; with one of those the number is an
 // angle, and may also be written as 12.5S or 12°30'00"S.
-bool hmp_read_real(hmp_decimal_marks *marks, hmp_cell cell, const char *hemispheres, double *value);
+bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value);
 
 // Collective. Notes a fault if the file has both marks, or leaves its mark in doubt.
 void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file);

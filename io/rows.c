@@ -121,15 +121,12 @@ static void on_field(void *text, size_t length, void *context) {
     add_field(splitter, copy, copy + length);
 }
 
-static int never(unsigned char c) { return (void)c, 0; }
-
 static void *grow_or_stop(void *items, size_t size) { return hmp_grow(items, &(size_t){0}, size, 1); }
 
 static void cut_with_libcsv(hmp_splitter *splitter, const char *text, const char *end) {
     while (text < end && is_blank(end[-1]) && end[-1] != splitter->dialect.delimiter) end--;
     if (!splitter->parsing) {
         csv_init(&splitter->parser, CSV_EMPTY_IS_NULL);
-        csv_set_term_func(&splitter->parser, never); // it is given one row at a time
         csv_set_realloc_func(&splitter->parser, grow_or_stop);
         csv_set_blk_size(&splitter->parser, 4096);
         splitter->parsing = true;
@@ -145,12 +142,14 @@ static void cut_with_libcsv(hmp_splitter *splitter, const char *text, const char
 // it gives this away. Returns the end of the row, or where it goes wrong.
 static const char *check_quotes(const hmp_splitter *splitter, const char **fault) {
     hmp_dialect dialect = splitter->dialect;
-    const char *at = splitter->at, *end = splitter->end;
+    const char *at = splitter->at;
+    bool far = splitter->end - at > HMP_LONGEST_ROW;
+    const char *end = far ? at + HMP_LONGEST_ROW : splitter->end;
     for (const char *line_end = find(at, end, dialect.line_end);;) {
         const char *opening = opening_quote(dialect, splitter->at, at, line_end);
         if (opening == line_end) return line_end;
         at = closing_quote(opening + 1, end);
-        if (at == end) return *fault = "a quote is opened and never closed", opening;
+        if (at == end) return *fault = far ? HMP_LONG_ROW_FAULT : "a quote is opened and never closed", opening;
         if (at > line_end) line_end = find(at, end, dialect.line_end);
         for (at++; at < line_end && *at != dialect.delimiter && is_blank(*at);) at++;
         if (at < line_end && *at != dialect.delimiter)
@@ -168,7 +167,7 @@ static void split_row(hmp_splitter *splitter, hmp_row *row) {
         end = check_quotes(splitter, &row->fault);
         cut_with_libcsv(splitter, text, end);
         if (row->fault && splitter->fields.count && splitter->dialect.delimiter != ' ') splitter->fields.count--;
-        if (row->fault) end = line_end;
+        if (row->fault || end < line_end) end = line_end;
         splitter->line += hmp_count_lines(splitter->dialect, line_end, end);
         splitter->quote = find(end, splitter->end, '"');
     } else {

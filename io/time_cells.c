@@ -44,7 +44,7 @@ static hmp_time stated_unit(const hmp_time_cells *cells) {
     return cells->time->unit ? (hmp_time)cells->time->unit->scale : 0;
 }
 
-static bool scan_number(hmp_time_cells *cells, hmp_cell cell, hmp_decimal *number) {
+static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal *number) {
     hmp_field field = hmp_cell_text(cell);
     if (cells->marks->stated != ',' && hmp_scan_decimal(field.text, field.end, number)) {
         if (number->fraction) hmp_see(&cells->marks->point, cell);
@@ -59,16 +59,16 @@ static bool scan_number(hmp_time_cells *cells, hmp_cell cell, hmp_decimal *numbe
 }
 
 // HMP_NO_TIME if it is out of range, and so perhaps a date without punctuation.
-static hmp_time time_of_number(hmp_time_cells *cells, hmp_cell cell, hmp_decimal number) {
-    if (stated_unit(cells)) return hmp_decimal_time(number, stated_unit(cells));
+static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, const hmp_decimal *number) {
+    if (stated_unit(cells)) return hmp_decimal_time(*number, stated_unit(cells));
     int unit = 0;
-    while (unit + 1 < HMP_UNIX_UNITS && number.whole >= unix_units[unit + 1].least) unit++;
-    hmp_time time = hmp_decimal_time(number, unix_units[unit].unit);
+    while (unit + 1 < HMP_UNIX_UNITS && number->whole >= unix_units[unit + 1].least) unit++;
+    hmp_time time = hmp_decimal_time(*number, unix_units[unit].unit);
     if (time != HMP_NO_TIME) hmp_see(&cells->seen.unit[unit], cell);
     return time;
 }
 
-static bool note_open_date(hmp_time_cells *cells, hmp_cell cell, hmp_open_date date) {
+static bool note_open_date(hmp_time_cells *cells, const hmp_cell *cell, hmp_open_date date) {
     hmp_time days[HMP_DATE_ORDER_COUNT];
     bool possible = false;
     for (int order = 0; order < HMP_DATE_ORDER_COUNT; order++) {
@@ -90,21 +90,21 @@ static bool note_open_date(hmp_time_cells *cells, hmp_cell cell, hmp_open_date d
 // Completes a time of day from the date column, and moves `cell` there.
 static bool add_date(const hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found) {
     if (!cells->date->kind)
-        return hmp_cell_fail(*cell, "has no date; name the column that does with --columns date=NAME");
+        return hmp_cell_fail(cell, "has no date; name the column that does with --columns date=NAME");
     cell->column = cells->date->index;
-    hmp_field field = hmp_cell_text(*cell);
+    hmp_field field = hmp_cell_text(cell);
     hmp_calendar_text day;
-    if (!hmp_scan_calendar(field.text, field.end, &day) || !day.has_date) return hmp_cell_fail(*cell, "is not a date");
+    if (!hmp_scan_calendar(field.text, field.end, &day) || !day.has_date) return hmp_cell_fail(cell, "is not a date");
     if (day.clock && day.clock != found->clock)
-        return hmp_cell_fail(*cell, "has another time of day than the time column");
+        return hmp_cell_fail(cell, "has another time of day than the time column");
     found->date = day.date;
     found->open = day.open;
     if (!found->has_zone) found->has_zone = day.has_zone, found->zone = day.zone;
     return true;
 }
 
-static bool time_of_calendar(hmp_time_cells *cells, hmp_cell cell, hmp_calendar_text *found, hmp_time *time) {
-    if (!found->has_date && !add_date(cells, &cell, found)) return false;
+static bool time_of_calendar(hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found, hmp_time *time) {
+    if (!found->has_date && !add_date(cells, cell, found)) return false;
     if (found->date == HMP_NO_TIME) return hmp_cell_fail(cell, OUT_OF_RANGE);
     hmp_see(&cells->seen.date, cell);
     *time = found->date + found->clock - (found->has_zone ? found->zone : cells->time->zone);
@@ -113,18 +113,18 @@ static bool time_of_calendar(hmp_time_cells *cells, hmp_cell cell, hmp_calendar_
 }
 
 // Under the heading "date", or beside it, a small number is more likely 20200304, 43894 (days) or 0930 than seconds.
-static bool counts_seconds(const hmp_time_cells *cells, hmp_decimal number) {
+static bool counts_seconds(const hmp_time_cells *cells, const hmp_decimal *number) {
     bool dated = cells->date->kind || cells->time->kind->slot == HMP_SLOT_DATE;
-    return !dated || stated_unit(cells) || number.whole >= 100000000;
+    return !dated || stated_unit(cells) || number->whole >= 100000000;
 }
 
 bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time,
                    hmp_open_date *open) {
-    hmp_cell cell = {file, row, cells->time->index};
+    hmp_cell *cell = &(hmp_cell){file, row, cells->time->index};
     hmp_field field = hmp_cell_text(cell);
     hmp_decimal number;
-    bool numeric = scan_number(cells, cell, &number), seconds = numeric && counts_seconds(cells, number);
-    *time = seconds ? time_of_number(cells, cell, number) : HMP_NO_TIME;
+    bool numeric = scan_number(cells, cell, &number), seconds = numeric && counts_seconds(cells, &number);
+    *time = seconds ? time_of_number(cells, cell, &number) : HMP_NO_TIME;
     if (*time != HMP_NO_TIME) return true;
 
     hmp_calendar_text found;
@@ -159,18 +159,21 @@ static void settle_unit(hmp_time_cells *cells, hmp_delimited *file) {
 }
 
 // The order that lasts longest is the file's. Any other that lasts as long must give the same dates.
-static void settle_order(hmp_time_cells *cells, hmp_delimited *file, bool read_all) {
+static void settle_order(hmp_time_cells *cells, hmp_delimited *file) {
     const hmp_sighting *ends = cells->seen.not_in_order;
     int best = 0;
     for (int order = 1; order < HMP_DATE_ORDER_COUNT; order++)
         if (ends[order] > ends[best]) best = order;
+    bool as_usual = cells->usual_order != HMP_NONE && ends[cells->usual_order] == HMP_UNSEEN;
+    if (as_usual) best = cells->usual_order;
+    bool may_doubt = !as_usual && file->fault_line == INT64_MAX; // the rows after a fault might have settled it
     cells->order = (hmp_date_order)best;
     hmp_sighting shown = ends[best == HMP_DMY ? HMP_MDY : HMP_DMY];
     if (ends[best] != HMP_UNSEEN)
         hmp_delimited_fail(file, hmp_sighting_line(ends[best]), hmp_sighting_column(ends[best]),
                            "this date cannot be %s, as that on line %" PRId64 " is; the dates must be in one order",
                            orders[best].words, hmp_sighting_line(shown));
-    for (int order = best + 1; read_all && order < HMP_DATE_ORDER_COUNT; order++) {
+    for (int order = best + 1; may_doubt && order < HMP_DATE_ORDER_COUNT; order++) {
         hmp_sighting doubt = cells->seen.differs_from_next[order == best + 1 ? best : order];
         if (ends[order] == HMP_UNSEEN && doubt != HMP_UNSEEN)
             hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
@@ -186,10 +189,9 @@ void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
     sightings seen = {cells->seen};
     file->team->reduce(file->team, seen.all, SIGHTINGS, HMP_MIN_INT64);
     cells->seen = seen.named;
-    bool read_all = hmp_sum(file->team, file->fault.status != HMP_OK) == 0;
     settle_unit(cells, file);
     if (cells->stated_order != HMP_NONE)
         cells->order = (hmp_date_order)cells->stated_order;
     else if (cells->seen.open_date != HMP_UNSEEN)
-        settle_order(cells, file, read_all);
+        settle_order(cells, file);
 }

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const hmp_chosen_column *time, *date;
     hmp_decimal_marks *marks;
-    int stated_order; // or HMP_NONE
+    int stated_order, usual_order; // by the user, and by the header; or HMP_NONE
     hmp_time_sightings seen;
 
     // Once they are settled.
