@@ -68,7 +68,8 @@ static bool read_number(reader *r, const hmp_row *row, int role, double *value) 
     if (!hmp_read_real(&r->marks, cell, hemispheres, value)) return false;
     if (column->unit) *value *= column->unit->scale;
     int letters = role == HMP_ROLE_X ? HMP_SLOT_EAST_WEST : HMP_SLOT_NORTH_SOUTH;
-    return !coordinate || !has(r, letters) || apply_hemisphere(&(hmp_cell){&r->file, row, r->columns.slots[letters].index}, hemispheres, value);
+    return !coordinate || !has(r, letters) ||
+           apply_hemisphere(&(hmp_cell){&r->file, row, r->columns.slots[letters].index}, hemispheres, value);
 }
 
 static bool check_range(reader *r, const hmp_row *row, int role, double value) {
@@ -92,7 +93,8 @@ static bool is_unknown_to_ais(double longitude, double latitude) {
 static bool read_numbers(reader *r, const hmp_row *row, double *value, bool *observed) {
     for (int i = 0; i < r->number_count; i++)
         if (!read_number(r, row, r->numbers[i], &value[r->numbers[i]])) return false;
-    if (r->records->geographic && is_unknown_to_ais(value[HMP_ROLE_X], value[HMP_ROLE_Y])) value[HMP_ROLE_X] = value[HMP_ROLE_Y] = NAN;
+    if (r->records->geographic && is_unknown_to_ais(value[HMP_ROLE_X], value[HMP_ROLE_Y]))
+        value[HMP_ROLE_X] = value[HMP_ROLE_Y] = NAN;
     *observed = true;
     for (int i = 0; i < r->number_count; i++) {
         int role = r->numbers[i];
@@ -169,7 +171,7 @@ static void start_records(reader *r) {
     r->times.time = &r->columns.slots[HMP_ROLE_TIME];
     r->times.date = &r->columns.slots[HMP_SLOT_DATE];
     r->times.marks = &r->marks;
- r->times.usual_order = r->columns.date_order;
+    r->times.usual_order = r->columns.date_order;
     r->capacity = 1024;
     add_column(r, HMP_ROLE_AGENT, sizeof *records->agent);
     add_column(r, HMP_ROLE_TIME, sizeof *records->time);

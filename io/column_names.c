@@ -63,7 +63,8 @@ const hmp_unit hmp_units[] = {
     {"km/h", HMP_SPEED, 1 / 3.6, "kmh kph"},
     {"knots", HMP_SPEED, 1852 / 3600.0, "kn kt kts knots"},
     {"miles an hour", HMP_SPEED, 0.44704, "mph"},
-    {NULL, HMP_ANGLE, 1, "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e ns ew wgs84"},
+    {NULL, HMP_ANGLE, 1,
+     "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e ns ew wgs84"},
     {"radians", HMP_ANGLE, 180 / M_PI, "rad radians"},
     {"1e-7 degrees", HMP_ANGLE, 1e-7, "e7"},
     {NULL, HMP_INSTANT, 0, "utc gmt z iso iso8601 unix epoch posix local"}, // which say nothing of a number's unit

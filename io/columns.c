@@ -257,7 +257,7 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
         if (wants(&c, each->slot) && !guess(&c, each)) return false;
     if (!check_choice(&c)) return false;
     columns->date_order = date_order_shown(&c);
- if (layout->names) take_units_row(&layout->first_row, columns);
+    if (layout->names) take_units_row(&layout->first_row, columns);
     return true;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     hmp_chosen_column slots[HMP_SLOT_COUNT];
     int64_t units_line; // a second line of the header, or 0
-    int date_order; // that the header points to, or HMP_NONE
+    int date_order;     // that the header points to, or HMP_NONE
 } hmp_columns;
 
 // The option --columns, taken apart. A slot's `kind` is NULL if nothing was said of it.

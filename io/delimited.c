@@ -80,8 +80,7 @@ static void keep_first_fault(hmp_delimited *file) {
 
 bool hmp_delimited_check(hmp_delimited *file, hmp_error *error) {
     keep_first_fault(file);
-    if (file->fault.status != HMP_OK)
-        hmp_fail(error, file->fault.status, "%s", file->fault.message);
+    if (file->fault.status != HMP_OK) hmp_fail(error, file->fault.status, "%s", file->fault.message);
     return hmp_agree(file->team, error);
 }
 
@@ -118,7 +117,7 @@ static bool take_block(reading *r, hmp_field block, int64_t line) {
     hmp_split_start(&r->splitter, layout->dialect, block.text, hmp_field_length(block), line);
     for (hmp_row row; hmp_split_next(&r->splitter, &row);) {
         if (row.fault) return hmp_delimited_fail(r->file, row.line, row.count, "%s", row.fault);
-if (hmp_is_comment(&row, layout->width) || repeats_header(layout, &row)) continue;
+        if (hmp_is_comment(&row, layout->width) || repeats_header(layout, &row)) continue;
         if (row.count != layout->width && !fit_width(r, &row)) return false;
         if (!r->take(r->file, &row, r->context)) return false;
     }
@@ -191,7 +190,7 @@ void hmp_delimited_read(hmp_delimited *file, hmp_row_taker *take, void *context)
     while (layout->names && r.named_width > 1 && !hmp_field_length(layout->names[r.named_width - 1])) r.named_width--;
     (file->size == HMP_NONE ? read_dealt : read_slice)(&r);
     hmp_splitter_free(&r.splitter);
-keep_first_fault(file);
+    keep_first_fault(file);
 }
 
 void hmp_delimited_close(hmp_delimited *file) {

@@ -117,7 +117,8 @@ static sample *best_sample(hmp_field text, char line_end, hmp_vocabulary vocabul
 static int first_of_table(const sample *s) {
     for (int i = 0; i < s->count; i++) {
         const row_summary *row = &s->rows[i];
-        bool comment = row->values ? hmp_is_comment(&(hmp_row){.count = row->width, .text = row->text}, s->usual_width) : row->commented;
+        bool comment = row->values ? hmp_is_comment(&(hmp_row){.count = row->width, .text = row->text}, s->usual_width)
+                                   : row->commented;
         if (!comment && (row->width == s->usual_width || row->values > 2)) return i;
     }
     return 0;

@@ -129,8 +129,9 @@ bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *ro
 
     hmp_calendar_text found;
     if (hmp_scan_calendar(field.text, field.end, &found) && (found.has_date || found.has_clock)) {
+        bool good = time_of_calendar(cells, cell, &found, time);
         *open = found.open;
-        return time_of_calendar(cells, cell, &found, time);
+        return good;
     }
     if (seconds) return hmp_cell_fail(cell, OUT_OF_RANGE);
     if (numeric)

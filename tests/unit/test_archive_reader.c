@@ -41,7 +41,8 @@ static const char *described(const hmp_records *records, hmp_arena *arena) {
     for (size_t i = 0; i < records->count; i++) {
         char time[HMP_TIME_TEXT_SIZE];
         *hmp_print_time(time, records->time[i], records->time_style) = '\0';
-        text = hmp_format(arena, "%s%d %s %s", text, (int)records->line[i], hmp_name(&records->names, records->agent[i]), time);
+        text = hmp_format(arena, "%s%d %s %s", text, (int)records->line[i],
+                          hmp_name(&records->names, records->agent[i]), time);
         if (records->other) text = hmp_format(arena, "%s %s", text, hmp_name(&records->names, records->other[i]));
         for (int role = 0; role < HMP_ROLE_COUNT; role++)
             if (records->value[role]) text = hmp_format(arena, "%s %.10g", text, records->value[role][i]);
@@ -71,7 +72,8 @@ static void check(const example *examples, size_t count, bool refused) {
     int wrong = 0;
     for (const example *e = examples; e < examples + count; e++) {
         const char *found = outcome_of(e, &(hmp_monitor){0}, &arena);
-        if (refused ? strstr(found, "error: ") && strstr(found, e->expected) : strcmp(found, e->expected) == 0) continue;
+        if (refused ? strstr(found, "error: ") && strstr(found, e->expected) : strcmp(found, e->expected) == 0)
+            continue;
         print_error("%.300s\n  gave     %s\n  expected %s\n", e->text, found, e->expected);
         wrong++;
     }
@@ -103,18 +105,21 @@ static void columns(void **state) {
     const example examples[] = {
         {"time,icao24,lat,lon,callsign,lastposupdate\n9,4068e1,1,2,B,8.5\n", "2 4068e1 8.5 2 1;"},
         {"event.id,timestamp,location.long,location.lat,tag.local.identifier,individual.local.identifier\n"
-         "7,1,2,3,t,007\n", "2 007 1 2 3;"},
+         "7,1,2,3,t,007\n",
+         "2 007 1 2 3;"},
         {"# Timestamp,Type of mobile,MMSI,Latitude,Longitude\n01/02/2023 00:00:01,Class A,9,55,12\n",
          "2 9 2023-02-01T00:00:01Z 12 55;"},
         {"INDEX,UTC DATE,UTC TIME,LOCAL DATE,LOCAL TIME,VALID,LATITUDE,N/S,LONGITUDE,E/W\n"
-         "1,2020/03/04,23:00:00,2020/03/05,01:00:00,SPS,10.5,S,20.5,W\n", "2 log 2020-03-04T23:00:00Z -20.5 -10.5;"},
+         "1,2020/03/04,23:00:00,2020/03/05,01:00:00,SPS,10.5,S,20.5,W\n",
+         "2 log 2020-03-04T23:00:00Z -20.5 -10.5;"},
         {"SealID,t [min],Easting (km),Northing_ft,sigma_cm\ns,1.5,2,10,50\n", "2 s 90 2000 3.048 0.5;"},
         {"id,time,x,y\n,ms,km,m\na,1500,2,3\n", "3 a 1500 2000 3;"},
         {"id,t,x,y,z,lat,lon,accuracy\na,1,0,0,9.8,2,3,4\n", "2 a 1 3 2;"},
         {"wer,wann,a,b\nw,1,2,3\n", "2 w 1 2 3;", {"agent=Wer, time=2, x=a, y=b"}},
         {"id,t,x,y,sd\na,1,2,3,4\n", "2 log 1 2 3;", {"agent=none,sd=none"}},
         {"agent,other,time,dx,dy\na,b,1,2,3\n", "2 a 1 b 2 3;", .kind = &hmp_offset_input},
-        {"agent,time,x,y,motion\na,,,,Random walk\nb,1,2,3,\n", "2 a  nan nan 2;3 b 1 2 3 nan;", .kind = &hmp_agents_input},
+        {"agent,time,x,y,motion\na,,,,Random walk\nb,1,2,3,\n", "2 a  nan nan 2;3 b 1 2 3 nan;",
+         .kind = &hmp_agents_input},
         {"time\n2020-03-04 05:06\n", "2 log 2020-03-04T05:06:00Z;", {"agent=MMSI,time=4"}, &hmp_at_input},
     };
     check(examples, HMP_COUNT(examples), false);
@@ -137,10 +142,12 @@ static void numbers(void **state) {
 static void times(void **state) {
     (void)state;
     const example examples[] = {
-        {PLAIN "a,1583334367001,0,0\na,2020-03-04,0,0\n", "2 a 2020-03-04T15:06:07.001Z 0 0;3 a 2020-03-04T00:00:00Z 0 0;"},
+        {PLAIN "a,1583334367001,0,0\na,2020-03-04,0,0\n",
+         "2 a 2020-03-04T15:06:07.001Z 0 0;3 a 2020-03-04T00:00:00Z 0 0;"},
         {PLAIN "a,1583334367000000001,0,0\n", "2 a 1583334367000000001 0 0;"},
         {PLAIN "a,20200304150607,0,0\n", "2 a 2020-03-04T15:06:07Z 0 0;"},
-        {PLAIN "a,03/04/2020 0:30+01,0,0\na,13/04/2020,0,0\n", "2 a 2020-04-02T23:30:00Z 0 0;3 a 2020-04-13T00:00:00Z 0 0;"},
+        {PLAIN "a,03/04/2020 0:30+01,0,0\na,13/04/2020,0,0\n",
+         "2 a 2020-04-02T23:30:00Z 0 0;3 a 2020-04-13T00:00:00Z 0 0;"},
         {PLAIN "a,3/4/20 1:00 PM,0,0\na,3/13/20,0,0\n", "2 a 2020-03-04T13:00:00Z 0 0;3 a 2020-03-13T00:00:00Z 0 0;"},
         {PLAIN "a,04.04.2020,0,0\n", "2 a 2020-04-04T00:00:00Z 0 0;"},
         {PLAIN "a,03/04/05,0,0\n", "2 a 2003-04-05T00:00:00Z 0 0;", {.dates = "ymd"}},
@@ -155,7 +162,7 @@ static void faults_of_layout(void **state) {
     const example examples[] = {
         {"\n\n", "log.csv is empty"},
         {"1 2 3 4\n2 3 4 5\n", "no header to say which column is the time; give the columns by position"},
-        {"id,t,x,east2\n", "line 1: found no column for the latitude or y among id, t, x, east2"},
+        {"id,t,x,east2\n", "line 1: found no column for the y or latitude among id, t, x, east2"},
         {"id,t,lon\n", "found no column for the latitude"},
         {"id,t,x,X,y\n", "column 4 (X): this or column 3 (x) could be the x; choose with --columns x=3 or x=4"},
         {"a,1,2,3\n" PLAIN "a,2,2,3\n", "line 1: there is data above the header on line 2"},
@@ -204,8 +211,10 @@ static void an_endless_row_is_refused(void **state) {
     (void)state;
     hmp_arena arena = {0};
     const example examples[] = {
-        {hmp_format(&arena, PLAIN "a,1,2,3\n%*s", 3 * HMP_LONGEST_ROW, "a"), "line 3, column 1 (agent): the row is longer"},
-        {hmp_format(&arena, PLAIN "a,\"1\n%*s", 3 * HMP_LONGEST_ROW, "a"), "line 2, column 2 (time): the row is longer"},
+        {hmp_format(&arena, PLAIN "a,1,2,3\n%*s", 3 * HMP_LONGEST_ROW, "a"),
+         "line 3, column 1 (agent): the row is longer"},
+        {hmp_format(&arena, PLAIN "a,\"1\n%*s", 3 * HMP_LONGEST_ROW, "a"),
+         "line 2, column 2 (time): the row is longer"},
     };
     check(examples, HMP_COUNT(examples), true);
     hmp_arena_free(&arena);
@@ -241,9 +250,14 @@ static void notes_say_what_was_inferred(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(dialects), cmocka_unit_test(columns), cmocka_unit_test(numbers), cmocka_unit_test(times),
-        cmocka_unit_test(faults_of_layout), cmocka_unit_test(faults_of_value),
-        cmocka_unit_test(an_endless_row_is_refused), cmocka_unit_test(notes_say_what_was_inferred),
+        cmocka_unit_test(dialects),
+        cmocka_unit_test(columns),
+        cmocka_unit_test(numbers),
+        cmocka_unit_test(times),
+        cmocka_unit_test(faults_of_layout),
+        cmocka_unit_test(faults_of_value),
+        cmocka_unit_test(an_endless_row_is_refused),
+        cmocka_unit_test(notes_say_what_was_inferred),
     };
     return cmocka_run_group_tests(tests, enter_new_folder, remove_folder);
 }

@@ -31,11 +31,24 @@ static void numbers_are_exact(void **state) {
 
 static void every_spelling_gives_one_moment(void **state) {
     (void)state;
-    const char *const spellings[] = {"2020-03-04T15:06:07Z", "2020-03-04 15:06:07", "2020-03-04t15:06:07.000z",
-        "2020-03-04T08:06:07-07:00", "2020-03-04 20:36:07+0530", "2020-03-05 00:06:07 +09", "2020-03-04 15:06:07 UTC",
-        "2020-03-04 17:06:07 GMT+2", "2020-03-04 10:06:07 EST", "20200304T150607Z", "2020/3/4 3:06:07 PM",
-        "2020.03.04 15:06:07", "15:06:07 04-Mar-2020", "04-MAR-20 15:06:07", "March 4th, 2020 at 3:06:07 p.m.",
-        "Wed, 04 Mar 2020 16:06:07 +0100", "Wed Mar  4 15:06:07 2020", "Mar 4, 2020, 3:06:07\u202fPM"};
+    const char *const spellings[] = {"2020-03-04T15:06:07Z",
+                                     "2020-03-04 15:06:07",
+                                     "2020-03-04t15:06:07.000z",
+                                     "2020-03-04T08:06:07-07:00",
+                                     "2020-03-04 20:36:07+0530",
+                                     "2020-03-05 00:06:07 +09",
+                                     "2020-03-04 15:06:07 UTC",
+                                     "2020-03-04 17:06:07 GMT+2",
+                                     "2020-03-04 10:06:07 EST",
+                                     "20200304T150607Z",
+                                     "2020/3/4 3:06:07 PM",
+                                     "2020.03.04 15:06:07",
+                                     "15:06:07 04-Mar-2020",
+                                     "04-MAR-20 15:06:07",
+                                     "March 4th, 2020 at 3:06:07 p.m.",
+                                     "Wed, 04 Mar 2020 16:06:07 +0100",
+                                     "Wed Mar  4 15:06:07 2020",
+                                     "Mar 4, 2020, 3:06:07\u202fPM"};
     for (size_t i = 0; i < HMP_COUNT(spellings); i++)
         if (parsed(spellings[i]) != AFTERNOON) fail_msg("\"%s\" was misread", spellings[i]);
     assert_int_equal(parsed("2020-03-04T15:06:07,25Z"), AFTERNOON + HMP_SECOND / 4);
@@ -47,10 +60,29 @@ static void every_spelling_gives_one_moment(void **state) {
 
 static void what_is_no_time_is_refused(void **state) {
     (void)state;
-    const char *const texts[] = {"", ".", "-", "1e", "1x", "nan", "4480000000.1", "1e999", "18446744073709551617",
-        "2021-02-29", "1900-02-29", "2020-13-01", "2020-03", "2020-03-04T25:00:00", "2020-03-04T15:60:00",
-        "2020-03-04 15:06 PM", "2020-03-04 15:06 CST", "2020-03-04T15:06:07Z+01", "2020-03-04 15", "15:06:07",
-        "03/04/2020", "0001-01-01", "9999-12-31"};
+    const char *const texts[] = {"",
+                                 ".",
+                                 "-",
+                                 "1e",
+                                 "1x",
+                                 "nan",
+                                 "4480000000.1",
+                                 "1e999",
+                                 "18446744073709551617",
+                                 "2021-02-29",
+                                 "1900-02-29",
+                                 "2020-13-01",
+                                 "2020-03",
+                                 "2020-03-04T25:00:00",
+                                 "2020-03-04T15:60:00",
+                                 "2020-03-04 15:06 PM",
+                                 "2020-03-04 15:06 CST",
+                                 "2020-03-04T15:06:07Z+01",
+                                 "2020-03-04 15",
+                                 "15:06:07",
+                                 "03/04/2020",
+                                 "0001-01-01",
+                                 "9999-12-31"};
     for (size_t i = 0; i < HMP_COUNT(texts); i++)
         if (hmp_parse_time(texts[i], &(hmp_time){0})) fail_msg("\"%s\" was accepted", texts[i]);
 }
@@ -83,7 +115,7 @@ static void printed_times_read_back(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_are_exact), cmocka_unit_test(every_spelling_gives_one_moment),
+        cmocka_unit_test(numbers_are_exact),          cmocka_unit_test(every_spelling_gives_one_moment),
         cmocka_unit_test(what_is_no_time_is_refused), cmocka_unit_test(printing_has_no_needless_digits),
         cmocka_unit_test(printed_times_read_back),
     };
