@@ -18,7 +18,7 @@ hmp_layer(src/learn     USES solve LIBRARIES PkgConfig::LAPACKE PkgConfig::NLOPT
 hmp_layer(src/run       USES model solve learn)
 hmp_layer(partition     USES run LIBRARIES METIS)
 hmp_layer(cluster       USES partition LIBRARIES MPI::MPI_C)
-hmp_layer(io            USES run LIBRARIES hdf5::hdf5 hdf5::hdf5_hl MPI::MPI_C PkgConfig::ARCHIVE PkgConfig::YAML
+hmp_layer(io            USES run LIBRARIES HDF5 MPI::MPI_C PkgConfig::ARCHIVE PkgConfig::YAML
                                            PkgConfig::EXPAT CSV FastFloat::fast_float)
 
 file(GLOB commands CONFIGURE_DEPENDS jobs/*.c)

@@ -1,5 +1,8 @@
 # Finds the libraries. Those from environment modules are found through CMAKE_PREFIX_PATH.
 
+include(CheckSymbolExists)
+add_link_options(LINKER:--as-needed)
+
 # For libraries that ship neither a CMake package nor a pkg-config file.
 function(hmp_find target header)
   find_path(${target}_INCLUDE_DIR ${header} PATH_SUFFIXES suitesparse REQUIRED)
@@ -11,6 +14,29 @@ function(hmp_find target header)
   endif()
 endfunction()
 
+# A shared HDF5 may bring curl and TLS with it, which take longer to load than a small job takes to run. The static one
+# is used if it links, with the libraries that its own record of its build asks for.
+function(hmp_choose_hdf5 target)
+  set(libraries hdf5::hdf5_hl hdf5::hdf5)
+  list(GET HDF5_C_LIBRARIES 0 shared)
+  cmake_path(GET shared PARENT_PATH folder)
+  if(HMP_STATIC_HDF5 AND EXISTS ${folder}/libhdf5.a AND EXISTS ${folder}/libhdf5.settings)
+    file(STRINGS ${folder}/libhdf5.settings line REGEX "Extra libraries:")
+    string(REGEX MATCHALL " -l[^ ]+" extras "${line}")
+    list(TRANSFORM extras STRIP)
+    set(static ${folder}/libhdf5_hl.a ${folder}/libhdf5.a ${extras} MPI::MPI_C)
+    set(CMAKE_REQUIRED_LIBRARIES ${static})
+    set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS})
+    check_symbol_exists(H5DSset_scale hdf5_hl.h HMP_STATIC_HDF5_LINKS)
+    if(HMP_STATIC_HDF5_LINKS)
+      set(libraries ${static})
+    endif()
+  endif()
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${HDF5_INCLUDE_DIRS})
+  target_link_libraries(${target} INTERFACE ${libraries})
+endfunction()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C)
 set(HDF5_PREFER_PARALLEL ON)
@@ -18,6 +44,8 @@ find_package(HDF5 REQUIRED COMPONENTS C HL)
 if(NOT HDF5_IS_PARALLEL)
   message(FATAL_ERROR "The HDF5 that was found is serial. hmp needs one built with MPI; point HDF5_ROOT at it.")
 endif()
+option(HMP_STATIC_HDF5 "Link HDF5 statically where that is possible" ON)
+hmp_choose_hdf5(HDF5)
 find_package(FastFloat REQUIRED)
 
 find_package(PkgConfig REQUIRED)

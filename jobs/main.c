@@ -11,10 +11,12 @@
 
 extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
+extern const hmp_command hmp_simulate_command;
 
 static const hmp_command *const commands[] = {
     &hmp_show_command,
     &hmp_export_command,
+    &hmp_simulate_command,
     NULL,
 };
 

@@ -1,26 +1,34 @@
-# Each file in unit/ is a cmocka program, and each in cli/ is a pytest module that runs the hmp program.
+# Each file in unit/ is a cmocka program, each in mpi/ is one that runs on several ranks, and each in cli/ is a pytest
+# module that runs the hmp program.
 
-set(environment HMP=$<TARGET_FILE:hmp> MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1)
+set(environment HMP=$<TARGET_FILE:hmp> MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1)
 if(HMP_SANITIZE)
+  list(APPEND environment ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1)
   # Only the slow unwinder sees through Open MPI's plug-ins to the libraries that the suppressions name.
-  list(APPEND environment ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-       LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0:fast_unwind_on_malloc=0)
+  set(mpi_leaks suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0:fast_unwind_on_malloc=0)
+  list(APPEND environment HMP_MPI_LSAN_OPTIONS=${mpi_leaks})
 endif()
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
-foreach(source ${unit_tests})
-  cmake_path(GET source STEM name)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE hmp_cluster hmp_io PkgConfig::CMOCKA)
-  add_test(NAME ${name} COMMAND ${name})
-endforeach()
-
 find_program(PYTEST NAMES pytest-3 pytest)
-file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
-foreach(source ${command_tests})
-  cmake_path(GET source STEM name)
-  string(REPLACE test_ cli_ name ${name})
-  add_test(NAME ${name} COMMAND ${PYTEST} -q -p no:cacheprovider --basetemp=${CMAKE_CURRENT_BINARY_DIR}/${name} ${source})
+
+file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c mpi/test_*.c cli/test_*.py)
+foreach(source ${sources})
+  string(REGEX MATCH "([a-z]+)/test_([^/.]+)\\.[a-z]+$" matched ${source})
+  set(kind ${CMAKE_MATCH_1})
+  set(name ${kind}_${CMAKE_MATCH_2})
+  if(kind STREQUAL cli)
+    add_test(NAME ${name} COMMAND ${PYTEST} -q -p no:cacheprovider --basetemp=${CMAKE_CURRENT_BINARY_DIR}/${name} ${source})
+  else()
+    set(program test_${CMAKE_MATCH_2})
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE hmp_cluster hmp_io PkgConfig::CMOCKA)
+    set(launcher)
+    if(kind STREQUAL mpi)
+      set(launcher env LSAN_OPTIONS=${mpi_leaks} ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none -n 4)
+    endif()
+    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${program}>)
+  endif()
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()
