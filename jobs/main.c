@@ -9,11 +9,13 @@
 #include <signal.h>
 #include <string.h>
 
+extern const hmp_command hmp_track_command;
 extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
 extern const hmp_command hmp_simulate_command;
 
 static const hmp_command *const commands[] = {
+    &hmp_track_command,
     &hmp_show_command,
     &hmp_export_command,
     &hmp_simulate_command,

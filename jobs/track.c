@@ -1,0 +1,148 @@
+// hmp track: tracks with their uncertainty, from a job file or straight from archives.
+
+#include "cluster/track.h"
+#include "io/file_names.h"
+#include "io/job_file.h"
+#include "solving.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static const hmp_option options[] = {
+    {"motion", "MODEL", &hmp_motion_value, "constant_velocity, random_walk or static"},
+    {"noise", "Q", &hmp_positive_value,
+     "how far the velocity (for random_walk, the position) drifts in one second (default: learnt)"},
+    {"sd", "R", &hmp_spread_value, "the standard deviation of every position fix, in metres (default: learnt)"},
+    {"at", "CSV", &hmp_text_value, "also estimate at each agent and time in this file; can be repeated"},
+    {"step", "S", &hmp_interval_value, "also estimate at every multiple of S seconds (or 10min, 2h, 1d)"},
+    {"ahead", "S", &hmp_duration_value, "also predict S seconds past the end"},
+    {"mode", "smooth|filter", &hmp_mode_value, "use all the data for each estimate (default), or only its past"},
+    {"columns", "ROLE=NAME,...", &hmp_text_value,
+     "the archives' columns, by name or by position from 1, where the guess is wrong or there is no header"},
+    {"dates", "dmy|mdy|ymd", &hmp_date_order_value, "how to read a date such as 03/04/2020"},
+    {"decimal", "point|comma", &hmp_decimal_mark_value, "the decimal mark, where a file leaves it in doubt"},
+    {0},
+};
+
+static bool is_job_file(const char *path) { return hmp_has_ending(path, (const char *[]){".yaml", ".yml", NULL}); }
+
+static void add_file(hmp_job *job, const hmp_input_kind *kind, const char *path, int entry) {
+    hmp_job_add_input(job, (hmp_input){.kind = kind, .path = path, .sd = NAN, .entry = entry}, (hmp_reading_hints){0});
+}
+
+static bool take_operands(const hmp_call *call, hmp_job *job, hmp_error *error) {
+    if (call->operand_count == 1 && is_job_file(call->operands[0]))
+        return hmp_read_job(call->operands[0], call->arena, job, error);
+    int entry = job->entry_count++;
+    for (int i = 0; i < call->operand_count; i++) {
+        const char *path = call->operands[i];
+        if (is_job_file(path))
+            return hmp_fail(error, HMP_BAD_INPUT, "%s: a job file must be the only input; list the archives in it",
+                            path);
+        add_file(job, &hmp_position_input, path, entry);
+    }
+    return true;
+}
+
+// Every use of --columns as one list, or NULL if there is none.
+static const char *stated_columns(const hmp_call *call) {
+    const char *columns = hmp_option_text(call, "columns", 0), *more = NULL;
+    for (int i = 1; (more = hmp_option_text(call, "columns", i)); i++)
+        columns = hmp_format(call->arena, "%s,%s", columns, more);
+    return columns;
+}
+
+static bool take_options(const hmp_call *call, hmp_job *job, hmp_error *error) {
+    hmp_scene *scene = &job->scene;
+    hmp_option_given(call, "motion", &scene->motion);
+    hmp_option_given(call, "noise", &scene->noise);
+    hmp_option_given(call, "step", &scene->step);
+    hmp_option_given(call, "ahead", &scene->ahead);
+    hmp_option_given(call, "mode", &scene->filter);
+    const char *path = NULL, *columns = stated_columns(call);
+    for (int i = 0; (path = hmp_option_text(call, "at", i)); i++)
+        add_file(job, &hmp_at_input, path, job->entry_count++);
+
+    bool has_positions = false;
+    for (int i = 0; i < scene->input_count; i++) {
+        hmp_input *input = &scene->inputs[i];
+        hmp_option_given(call, "dates", &job->hints[i].dates);
+        hmp_option_given(call, "decimal", &job->hints[i].decimal);
+        if (input->kind != &hmp_position_input) continue;
+        has_positions = true;
+        input->sd_overrides = hmp_option_given(call, "sd", &input->sd);
+        if (columns) job->hints[i].columns = columns;
+    }
+    if (!has_positions && (columns || hmp_option_given(call, "sd", NULL)))
+        return hmp_fail(error, HMP_BAD_INPUT, "--%s is for position fixes, and %s has none", columns ? "columns" : "sd",
+                        call->operands[0]);
+    if (scene->span[0] != HMP_NO_TIME && !scene->step)
+        hmp_note(call->monitor, "%s: span has no effect without a step", call->operands[0]);
+    return true;
+}
+
+// Evidence that is counted twice makes the answer too sure. One file can still serve two sensors, by other columns.
+static bool check_repeats(const hmp_job *job, hmp_arena *arena, hmp_error *error) {
+    hmp_names uses = {0};
+    const char **first_paths = HMP_NEW(arena, const char *, job->scene.input_count);
+    for (int i = 0; i < job->scene.input_count; i++) {
+        const hmp_input *input = &job->scene.inputs[i];
+        hmp_file_identity file;
+        if (input->kind == &hmp_at_input || !hmp_identify_file(input->path, &file)) continue;
+        const char *use = hmp_format(arena, "%" PRIu64 " %" PRIu64 " %s %s", file.device, file.inode, input->kind->name,
+                                     job->hints[i].columns ? job->hints[i].columns : "");
+        hmp_index known = uses.count, number = hmp_names_add(&uses, use, strlen(use));
+        if (number == known)
+            first_paths[number] = input->path;
+        else
+            hmp_fail(error, HMP_BAD_INPUT, "%s: this file is given twice (first as %s), so its rows would count double",
+                     input->path, first_paths[number]);
+    }
+    hmp_names_free(&uses);
+    return error->status == HMP_OK;
+}
+
+static bool read_and_track(const hmp_context *context, void *problem, hmp_error *error) {
+    hmp_job *job = problem;
+    for (int i = 0; i < job->scene.input_count; i++)
+        if (!hmp_read_input(context->team, &job->hints[i], &job->scene.inputs[i], context->monitor, error))
+            return false;
+    return hmp_track(context, &job->scene, error);
+}
+
+static bool solve(const hmp_call *call, hmp_job *job, hmp_error *error) {
+    int count = 1 + job->scene.input_count;
+    const char **paths = HMP_NEW(call->arena, const char *, count);
+    paths[0] = call->operands[0];
+    for (int i = 1; i < count; i++) paths[i] = job->scene.inputs[i - 1].path;
+    return hmp_solve_to_result(call, &(hmp_solving){paths, count, read_and_track, job}, error);
+}
+
+static bool run(const hmp_call *call, hmp_error *error) {
+    hmp_job job = {.scene = hmp_blank_scene()};
+    if (take_operands(call, &job, error) && take_options(call, &job, error) && call->team->rank == 0)
+        check_repeats(&job, call->arena, error);
+    bool done = hmp_agree(call->team, error) && solve(call, &job, error);
+    hmp_job_free(&job);
+    return done;
+}
+
+const hmp_command hmp_track_command = {
+    .name = "track",
+    .summary = "Estimate agents' tracks, from archives of positions or from a job file",
+    .operands = "ARCHIVE... | JOB.yaml",
+    .fewest_operands = 1,
+    .most_operands = HMP_ANY_NUMBER,
+    .options = {options, hmp_solving_options},
+    .details = "An archive is delimited text, plain or compressed, with a time and a position in each row.\n"
+               "Options override the job file, except that --at adds to it.\n"
+               "\n"
+               "Examples:\n"
+               "  hmp track ships.csv\n"
+               "  hmp track jan.csv.gz feb.csv.gz --step 10min -o winter.h5\n"
+               "  hmp track log.txt --columns agent=1,time=2,x=4,y=5 --motion random_walk --sd 3\n"
+               "  mpirun -n 8 hmp track job.yaml --mode filter\n",
+    .collective = true,
+    .run = run,
+};
