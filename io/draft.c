@@ -69,7 +69,7 @@ static bool open_file(hmp_draft *draft, int flags, hmp_error *error) {
 }
 
 bool hmp_draft_create(hmp_draft *draft, const char *path, hmp_error *error) {
-    struct stat older;
+    struct stat older = {0};
     uint64_t tag = 0;
     if (!locate(draft, path, &older, error)) return false;
     if (getrandom(&tag, sizeof tag, 0) < 0) return hmp_draft_fail(draft, errno, error);

@@ -79,6 +79,7 @@ static bool add_rows(void *context, hmp_rows rows, const bool *wanted, hmp_error
 
 bool hmp_write_csv(hmp_result *result, const hmp_selection *selection, const hmp_csv_output *output, hmp_error *error) {
     csv_writer self = {.result = result, .table = selection->table, .output = output};
+    self.text.items = hmp_grow(NULL, &self.text.capacity, BUFFER_BYTES, 1);
     for (int column = 0; column < self.table->column_count; column++) {
         add_text(&self, self.table->columns[column].name);
         HMP_PUSH(self.text, column + 1 < self.table->column_count ? ',' : '\n');

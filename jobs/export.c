@@ -2,12 +2,12 @@
 
 #include "command.h"
 #include "io/draft.h"
+#include "io/file_names.h"
 #include "io/result_csv.h"
 #include "io/time_text.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool choose_table(const hmp_call *call, const hmp_result *result, hmp_selection *selection, hmp_error *error) {
@@ -57,18 +57,12 @@ static bool write_to_draft(hmp_result *result, const hmp_selection *selection, h
     return written && hmp_draft_publish(draft, error);
 }
 
-static bool same_file(const char *one, const char *other) {
-    struct stat first, second;
-    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool write_table(const hmp_call *call, hmp_result *result, const hmp_selection *selection, hmp_error *error) {
     hmp_csv_output output = {stdout, "standard output", hmp_option_given(call, "raw", NULL)};
     const char *path = "-";
     hmp_option_given(call, "output", (void *)&path);
     if (strcmp(path, "-") == 0) return hmp_write_csv(result, selection, &output, error);
-    if (same_file(path, result->path))
+    if (hmp_same_file(path, result->path))
         return hmp_fail(error, HMP_BAD_INPUT, "%s: the output would overwrite the result that it comes from", path);
     output.name = path;
     hmp_draft draft;
