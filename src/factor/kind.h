@@ -26,6 +26,8 @@ typedef struct {
     int rows;
     int components[HMP_MAX_LINEAR_ARITY]; // how many of each variable's components it reads, from the first
     void (*fill)(const hmp_factor_batch *batch, hmp_linear_row *rows);
+    // A row then stands once, with one target, and counts each axis of a folded variable as a component of its own.
+    bool mixes_axes;
 } hmp_linear_form;
 
 struct hmp_factor_kind {

@@ -17,6 +17,8 @@ typedef struct {
     double *column[HMP_MAX_COLUMNS]; // what differs from factor to factor; NULL past the last
     const double *shared;            // what they have in common. It may change between solves
     const hmp_index *entry;          // each factor's place in the columns; NULL if that is its own number
+    // If not NULL, a pass down leaves here each factor's joint belief, on the components that it reads.
+    double *beliefs;
 } hmp_factors;
 
 // A function of a few variables together: a message, or a belief. The solver says how `values` is laid out.
@@ -41,13 +43,19 @@ typedef struct {
 
     // Where a continuous model treats its axes alike, they share all the work but that on their means.
     int axes;
-    int freedom; // how many of them the data really varies along: a point on the Earth has three axes, and two of these
+    double
+        freedom; // how many of them the data really varies along: a point on the Earth has three axes, and two of these
 
     hmp_factors *groups;
     int group_count;
     hmp_joint *messages; // from other regions. They act as factors
     hmp_index message_count;
+
+    // Where axes are not alike, `axes` is 1, and this many are folded into each variable: x, y, vx, vy. Otherwise 0.
+    int folded_axes;
 } hmp_graph;
+
+static inline int hmp_fold_of(const hmp_graph *graph) { return HMP_MAX(graph->folded_axes, 1); }
 
 // A factor of a group or, if `group` is the graph's group_count, a message.
 typedef struct {

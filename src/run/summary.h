@@ -7,7 +7,8 @@
 typedef struct {
     size_t bytes;   // of the whole summary
     int32_t sender; // the first part under the region that it describes
-    int32_t axes, freedom;
+    int32_t axes;
+    double freedom;
     hmp_index variable_count, message_count, slot_count;
 } hmp_summary;
 

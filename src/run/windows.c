@@ -106,7 +106,8 @@ static void start_graph(slider *slide, hmp_arena *arena) {
                          slide->whole->axes,
                          slide->whole->freedom,
                          .messages = HMP_NEW(arena, hmp_joint, slide->prior_count),
-                         .message_count = slide->prior_count};
+                         .message_count = slide->prior_count,
+                         .folded_axes = slide->whole->folded_axes};
     slide->structure.count = 0;
     for (hmp_index m = 0; m < slide->prior_count; m++) {
         hmp_joint prior = slide->prior[m];

@@ -65,14 +65,6 @@ HMP_INLINE void absorb(workspace *work, const cluster *at, const double *row_wei
     }
 }
 
-// Spreads `count` coefficients over the given columns of `row`, and puts the targets after the last column.
-HMP_INLINE void spread(double *row, hmp_triangle shape, const int *columns, int count, const double *coefficients,
-                       const double *targets, const int stride, const int lanes) {
-    for (int j = 0; j < count; j++) hmp_copy_entries(row + columns[j] * lanes, coefficients + j * stride, 1, lanes);
-    for (int axis = 0; axis < shape.axes; axis++)
-        hmp_copy_entries(row + (shape.components + axis) * lanes, targets + axis * stride, 1, lanes);
-}
-
 HMP_INLINE void multiply_factor(workspace *work, const cluster *at, const hmp_gaussian_operand *operand,
                                 const hmp_index *index, const int lanes) {
     const hmp_factors *group = &work->graph->groups[operand->source];
@@ -87,13 +79,16 @@ HMP_INLINE void multiply_factor(workspace *work, const cluster *at, const hmp_ga
     }
     work->factors.shared = group->shared;
     group->kind->linear.fill(&work->factors, work->factor_rows);
-    for (const hmp_linear_row *row = work->factor_rows; row < work->factor_rows + group->kind->linear.rows; row++) {
-        hmp_clear_entries(work->row, (size_t)at->shape.components, lanes);
-        spread(work->row, at->shape, operand->columns, operand->count, row->coefficient[0], row->target[0], HMP_LANES,
-               lanes);
-        absorb(work, at, row->weight, operand->first, lanes);
-        hmp_multiply_long(&work->weights, row->weight, 1 / (2 * M_PI), at->batch->count, lanes);
-    }
+    for (const hmp_linear_row *row = work->factor_rows; row < work->factor_rows + group->kind->linear.rows; row++)
+        for (int copy = 0; copy < operand->copies; copy++) {
+            hmp_clear_entries(work->row, (size_t)at->shape.components, lanes);
+            for (int j = copy, term = 0; j < operand->count; j += operand->copies, term++)
+                hmp_copy_entries(work->row + operand->columns[j] * lanes, row->coefficient[term], 1, lanes);
+            for (int axis = 0; axis < at->shape.axes; axis++)
+                hmp_copy_entries(work->row + (at->shape.components + axis) * lanes, row->target[copy + axis], 1, lanes);
+            absorb(work, at, row->weight, operand->first + copy, lanes);
+            hmp_multiply_long(&work->weights, row->weight, 1 / (2 * M_PI), at->batch->count, lanes);
+        }
 }
 
 HMP_INLINE const double *fetch(workspace *work, const cluster *at, const hmp_gaussian_operand *operand,
@@ -108,19 +103,25 @@ HMP_INLINE const double *fetch(workspace *work, const cluster *at, const hmp_gau
     return work->letter;
 }
 
+// Spreads a message's row over the given columns of a cluster's.
+HMP_INLINE void spread(double *to, hmp_triangle shape, const int *columns, int count, const double *from,
+                       const int lanes) {
+    for (int j = 0; j < count; j++) hmp_copy_entries(to + columns[j] * lanes, from + j * lanes, 1, lanes);
+    hmp_copy_entries(to + shape.components * lanes, from + count * lanes, (size_t)shape.axes, lanes);
+}
+
 // A message whose rows are in order needs no rotations if it finds the triangle empty.
 HMP_INLINE void multiply_message(workspace *work, const cluster *at, const hmp_gaussian_operand *operand,
                                  const double *message, bool is_first, const int lanes) {
     const int count = operand->count, *columns = operand->columns;
     for (int i = 0; i < count; message += (count + at->shape.axes - i) * lanes, i++) {
-        const double *targets = message + (count - i) * lanes;
         if (is_first && operand->in_order) {
             double *row = work->triangle + (hmp_triangle_row(at->shape, columns[i]) - (size_t)columns[i]) * lanes;
-            spread(row, at->shape, columns + i, count - i, message, targets, lanes, lanes);
+            spread(row, at->shape, columns + i, count - i, message, lanes);
             continue;
         }
         hmp_clear_entries(work->row, (size_t)at->shape.components, lanes);
-        spread(work->row, at->shape, columns + i, count - i, message, targets, lanes, lanes);
+        spread(work->row, at->shape, columns + i, count - i, message, lanes);
         HMP_EACH_LANE(lane, lanes) work->row[columns[i] * lanes + lane] = 1;
         absorb(work, at, message, operand->in_order ? columns[i] : operand->first, lanes);
     }
@@ -182,6 +183,17 @@ HMP_INLINE void send_belief(workspace *work, const cluster *at, const hmp_gaussi
     }
 }
 
+HMP_INLINE void report_factors(workspace *work, const cluster *at, const hmp_gaussian_operand *operand,
+                               const hmp_index *index, const int lanes) {
+    const hmp_factors *group = &work->graph->groups[operand->source];
+    pick_belief(work->letter, work->triangle, at->shape, operand, lanes);
+    size_t length = hmp_triangle_length((hmp_triangle){operand->count, at->shape.axes});
+    for (int lane = 0; lane < at->batch->count; lane++) {
+        double *to = group->beliefs + length * (size_t)hmp_entry_of(group, index[lane]);
+        for (size_t i = 0; i < length; i++) to[i] = work->letter[i * lanes + lane];
+    }
+}
+
 // Each lane's belief on the variable that it eliminated.
 HMP_INLINE void report_beliefs(const workspace *work, const cluster *at, int components, const hmp_beliefs *beliefs,
                                const int lanes) {
@@ -209,9 +221,14 @@ HMP_INLINE void distribute_batch(workspace *work, hmp_index number, const hmp_be
                           (hmp_triangle){at.shape.components - i - 1, at.shape.axes}, lanes);
     }
     report_beliefs(work, &at, shape->eliminated, beliefs, lanes);
-    for (hmp_index i = 0; i < shape->operand_count; i++)
-        if (is_message(work, &shape->operands[i]))
-            send_belief(work, &at, &shape->operands[i], batch->index + (1 + i) * lanes, lanes);
+    for (hmp_index i = 0; i < shape->operand_count; i++) {
+        const hmp_gaussian_operand *operand = &shape->operands[i];
+        const hmp_index *index = batch->index + (1 + i) * lanes;
+        if (is_message(work, operand))
+            send_belief(work, &at, operand, index, lanes);
+        else if (work->graph->groups[operand->source].beliefs)
+            report_factors(work, &at, operand, index, lanes);
+    }
 }
 
 HMP_KERNEL static void collect_batches(workspace *work) {
@@ -241,7 +258,7 @@ static workspace *new_workspace(const hmp_graph *graph, const hmp_gaussian_plan 
         work->weights.exponent[lane] = work->pivots.exponent[lane] = 0;
         work->chi2[lane] = 0;
     }
-    work->factors.axes = graph->axes;
+    work->factors.axes = graph->axes * hmp_fold_of(graph);
     work->graph = graph;
     work->plan = plan;
     work->triangle = HMP_NEW(scratch, double, plan->longest_triangle);

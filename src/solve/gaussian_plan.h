@@ -9,6 +9,7 @@ typedef struct {
     hmp_index source; // as in hmp_operand
     int count;
     const int *columns; // the cluster's column for each component that it has
+    int copies;         // of each row: one for each folded axis, on every such column
     int first, last;    // of those
     bool in_order;
 } hmp_gaussian_operand;
