@@ -119,7 +119,7 @@ static bool read_numbers(hmp_tokens *tokens, hmp_builder *builder) {
 }
 
 static bool read_row_label(parser *bif, int64_t *row) {
-    hmp_scope scope = hmp_scope_to_fill(bif->builder);
+    hmp_table_shape scope = hmp_shape_to_fill(bif->builder);
     *row = 0;
     for (int i = 0; i < scope.count - 1; i++) {
         hmp_word name;

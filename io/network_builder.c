@@ -35,21 +35,21 @@ static const char *state_name(const hmp_builder *builder, hmp_id variable, int64
     return hmp_name(&builder->state_keys, builder->first_state.items[variable] + (hmp_index)state) + sizeof variable;
 }
 
-static hmp_scope scope_of(const hmp_builder *builder, size_t factor) {
+static hmp_table_shape scope_of(const hmp_builder *builder, size_t factor) {
     int64_t first = factor ? builder->scope_end.items[factor - 1] : 0;
     int count = (int)(builder->scope_end.items[factor] - first);
-    return (hmp_scope){count ? builder->scopes.items + first : NULL, count,
-                       builder->table_end.items[factor] - (factor ? builder->table_end.items[factor - 1] : 0)};
+    return (hmp_table_shape){count ? builder->scopes.items + first : NULL, count,
+                             builder->table_end.items[factor] - (factor ? builder->table_end.items[factor - 1] : 0)};
 }
 
-static hmp_id child_of(hmp_scope scope) { return scope.variables[scope.count - 1]; }
+static hmp_id child_of(hmp_table_shape scope) { return scope.variables[scope.count - 1]; }
 
-static hmp_index row_length(const hmp_builder *builder, hmp_scope scope) {
+static hmp_index row_length(const hmp_builder *builder, hmp_table_shape scope) {
     return scope.count ? builder->states.items[child_of(scope)] : 1;
 }
 
 // "the row (a0, b1) of c"
-static label row_label(const hmp_builder *builder, hmp_scope scope, int64_t row) {
+static label row_label(const hmp_builder *builder, hmp_table_shape scope, int64_t row) {
     label name = {"the row"};
     if (row == HMP_DEFAULT_ROW) name = (label){"the default row"};
     int64_t stride = scope.entries / row_length(builder, scope);
@@ -172,7 +172,7 @@ bool hmp_add_family(hmp_builder *builder, const hmp_word *names, size_t count, i
 
 // Tables. Room is made for one only when its numbers have been read, so a false size costs nothing.
 
-hmp_scope hmp_scope_to_fill(const hmp_builder *builder) { return scope_of(builder, builder->filled); }
+hmp_table_shape hmp_shape_to_fill(const hmp_builder *builder) { return scope_of(builder, builder->filled); }
 
 bool hmp_read_number(hmp_builder *builder, hmp_tokens *tokens) {
     double number = 0;
@@ -195,7 +195,7 @@ static void close_table(hmp_builder *builder) {
 }
 
 bool hmp_fill_table(hmp_builder *builder, hmp_table_order order, int32_t line) {
-    hmp_scope scope = hmp_scope_to_fill(builder);
+    hmp_table_shape scope = hmp_shape_to_fill(builder);
     if (builder->numbers.count != (size_t)scope.entries)
         return REFUSE(builder, line, "the table of %s has %zu entries, but needs %" PRId64,
                       variable_label(builder, child_of(scope)).text, builder->numbers.count, scope.entries);
@@ -211,7 +211,7 @@ bool hmp_fill_table(hmp_builder *builder, hmp_table_order order, int32_t line) {
 }
 
 bool hmp_end_row(hmp_builder *builder, int64_t row, int32_t line) {
-    hmp_scope scope = hmp_scope_to_fill(builder);
+    hmp_table_shape scope = hmp_shape_to_fill(builder);
     size_t length = (size_t)row_length(builder, scope), first = builder->rows.count * length;
     if (builder->numbers.count != first + length)
         return REFUSE(builder, line, "%s has %zu entries, but needs %zu", row_label(builder, scope, row).text,
@@ -226,7 +226,7 @@ static int by_row(const void *left, const void *right) {
 }
 
 bool hmp_fill_from_rows(hmp_builder *builder) {
-    hmp_scope scope = hmp_scope_to_fill(builder);
+    hmp_table_shape scope = hmp_shape_to_fill(builder);
     hmp_labelled_row *given = builder->rows.items;
     size_t count = builder->rows.count;
     if (count) qsort(given, count, sizeof *given, by_row);
@@ -254,7 +254,7 @@ bool hmp_fill_from_rows(hmp_builder *builder) {
 // A walk over every row of every table. It starts zeroed.
 typedef struct {
     size_t next_factor, rows_passed;
-    hmp_scope scope;
+    hmp_table_shape scope;
     int64_t row, rows;
     hmp_index length;
     double *entries, sum;
@@ -332,7 +332,7 @@ static bool check_acyclic(const hmp_builder *builder, const hmp_index *table_of,
         trail[0] = (hmp_id)root;
         for (size_t length = 1; length;) {
             hmp_id variable = trail[length - 1];
-            hmp_scope scope = scope_of(builder, (size_t)table_of[variable]);
+            hmp_table_shape scope = scope_of(builder, (size_t)table_of[variable]);
             if (parents_done[variable] == scope.count - 1) {
                 seen[variable] = CLEARED;
                 length--;

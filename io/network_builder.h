@@ -57,10 +57,10 @@ typedef struct {
     const hmp_id *variables; // the child is last
     int count;
     int64_t entries;
-} hmp_scope;
+} hmp_table_shape;
 
 // Factors are filled in the order that they were added. This is the one whose turn it is.
-hmp_scope hmp_scope_to_fill(const hmp_builder *builder);
+hmp_table_shape hmp_shape_to_fill(const hmp_builder *builder);
 bool hmp_read_number(hmp_builder *builder, hmp_tokens *tokens);
 
 // Fills it with the numbers that have been read.

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { TEXT_LIMIT = 1 << 30 };
-
 static const struct {
     const char *first_words[5];
     hmp_network_parser *parse;
@@ -32,8 +30,7 @@ bool hmp_parse_network(const char *path, const char *text, size_t length, hmp_mo
     *network = (hmp_network){0};
     if (memchr(text, '\0', length))
         return hmp_fail(error, HMP_BAD_INPUT, "%s holds NUL bytes, so it is binary or UTF-16; save it as UTF-8", path);
-    int byte_order_mark = strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3;
-    hmp_word whole = {text + byte_order_mark, (int)length - byte_order_mark, 1};
+    hmp_word whole = {text, (int)length, 1};
 
     const hmp_syntax any_syntax = {.marks = "{(", .comments = "#%", .has_slash_comments = true};
     hmp_tokens tokens = hmp_tokens_start(path, whole, &any_syntax, error);
@@ -49,7 +46,7 @@ bool hmp_read_network(const char *path, const hmp_context *context, hmp_network 
     hmp_arena arena = {0};
     char *text = NULL;
     size_t length = 0;
-    if (hmp_read_whole(path, TEXT_LIMIT, &arena, &text, &length, error))
+    if (hmp_read_whole(path, HMP_TEXT_LIMIT, &arena, &text, &length, error))
         hmp_parse_network(path, text, length, context->monitor, network, error);
     hmp_arena_free(&arena);
     return hmp_agree(context->team, error);

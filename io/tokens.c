@@ -18,6 +18,7 @@ static void classify(hmp_tokens *tokens, const char *characters, unsigned char c
 
 hmp_tokens hmp_tokens_start(const char *path, hmp_word text, const hmp_syntax *syntax, hmp_error *error) {
     hmp_tokens tokens = {path, error, {text.text, text.text + text.length, text.line}, {['\0'] = MARK, ['"'] = MARK}};
+    if (!strncmp(text.text, "\ufeff", 3)) tokens.place.at += 3;
     classify(&tokens, " \t\v\f\x1a", SPACE);
     classify(&tokens, "\r\n", LINE_END);
     classify(&tokens, syntax->separators, SPACE);
@@ -184,5 +185,5 @@ bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *f
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    return hmp_fail(error, HMP_BAD_INPUT, "%s:%lld: %s", path, (long long)line, cause);
+    return hmp_fail(error, HMP_BAD_INPUT, "%s, line %lld: %s", path, (long long)line, cause);
 }

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/types.h"
 
+enum { HMP_TEXT_LIMIT = 1 << 30 }; // bytes
+
 // A piece of the text, with no NUL at its end.
 typedef struct {
     const char *text;
@@ -34,7 +36,7 @@ typedef struct {
     unsigned char classes[256];
 } hmp_tokens;
 
-// The text must be followed by a NUL.
+// The text must be followed by a NUL. A byte order mark is passed over.
 hmp_tokens hmp_tokens_start(const char *path, hmp_word text, const hmp_syntax *syntax, hmp_error *error);
 
 // Passes over space and comments, and gives the character that follows: NUL at the end.

@@ -34,7 +34,7 @@ static bool read_scope(hmp_tokens *tokens, hmp_builder *builder) {
 }
 
 static bool read_table(hmp_tokens *tokens, hmp_builder *builder) {
-    int64_t count = 0, needed = hmp_scope_to_fill(builder).entries;
+    int64_t count = 0, needed = hmp_shape_to_fill(builder).entries;
     bool good = take_length(tokens, "the size of a table", &count);
     int32_t line = tokens->place.line;
     if (good && count != needed)
@@ -61,7 +61,7 @@ bool hmp_parse_uai(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hm
     int32_t line = is_directed ? hmp_line_of_weights(builder) : 0;
     if (line)
         hmp_note(monitor,
-                 "%s:%d: this row is not a distribution, so the tables are taken as written, as in a MARKOV file",
+                 "%s, line %d: this row is not a distribution, so the tables are taken as written, as in a MARKOV file",
                  builder->path, line);
     return hmp_finish_network(builder, is_directed && !line, network);
 }
