@@ -158,6 +158,9 @@ static bool take_row(hmp_delimited *file, const hmp_row *row, void *context) {
     if (observed && found.time == HMP_NO_TIME && needs(r, HMP_ROLE_TIME))
         return fail_for_blank(r, row, HMP_ROLE_TIME, "time");
     // A row that names nobody and observes nothing is as good as empty.
+    if (!observed && found.time == HMP_NO_TIME && has(r, HMP_ROLE_AGENT) &&
+        hmp_is_missing(row->fields[r->columns.slots[HMP_ROLE_AGENT].index]))
+        return true;
     if (has(r, HMP_ROLE_AGENT) && (found.agent = read_name(r, row, HMP_ROLE_AGENT)) == HMP_NONE)
         return !observed || fail_for_blank(r, row, HMP_ROLE_AGENT, "agent");
     if (has(r, HMP_ROLE_OTHER) && (found.other = read_name(r, row, HMP_ROLE_OTHER)) == HMP_NONE)
@@ -184,6 +187,7 @@ static void start_records(reader *r) {
         add_column(r, role, sizeof(double));
     }
     records->geographic = has(r, HMP_ROLE_X) && r->columns.slots[HMP_ROLE_X].kind->quantity == HMP_ANGLE;
+    r->times.geographic = records->geographic;
 }
 
 // Moves a column into the records' arena from its end, shrinking it as it goes, so that it is never held twice.
@@ -241,12 +245,27 @@ static void note_choices(reader *r, hmp_monitor *monitor) {
     if (r->times.remark) hmp_note(monitor, "%s: %s", path, r->times.remark);
 }
 
+// Collective. A spreadsheet's last row of sums would pass for an agent with one fix.
+static void refuse_totals(reader *r) {
+    const hmp_index *agents = (const hmp_index *)r->grown[HMP_ROLE_AGENT].items;
+    const int64_t *lines = (const int64_t *)r->grown[LINES].items;
+    size_t count = r->records->count, first = 0;
+    hmp_index total = hmp_names_find(&r->records->names, "Total", strlen("Total"));
+    while (total != HMP_NONE && first < count && agents[first] != total) first++;
+    int64_t least[] = {total != HMP_NONE && first < count ? lines[first] : INT64_MAX, count ? -lines[count - 1] : 0};
+    r->file.team->reduce(r->file.team, least, HMP_COUNT(least), HMP_MIN_INT64);
+    if (least[0] == -least[1] && r->file.fault_line == INT64_MAX)
+        hmp_delimited_fail(&r->file, least[0], r->columns.slots[HMP_ROLE_AGENT].index,
+                           "the last row looks like a spreadsheet's totals; delete it");
+}
+
 static bool read_records(reader *r, const hmp_column_wishes *wishes, hmp_error *error) {
     if (hmp_choose_columns(&r->file, r->kind, wishes, &r->columns)) {
         start_records(r);
         hmp_delimited_read(&r->file, take_row, r);
         hmp_settle_decimal_marks(&r->marks, &r->file);
         hmp_settle_time_cells(&r->times, &r->file);
+        refuse_totals(r);
     }
     return hmp_delimited_check(&r->file, error);
 }

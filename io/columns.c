@@ -97,11 +97,13 @@ static const char *list_of_names(const chooser *c) {
 }
 
 static void choose(chooser *c, const hmp_column_kind *kind, int index) {
-    c->slots[kind->slot] = (hmp_chosen_column){kind, index};
+    c->slots[kind->slot] = (hmp_chosen_column){kind, index, .wished = c->settled[kind->slot]};
     c->taken[index] = true;
     if (!c->headings) return;
     c->slots[kind->slot].unit = hmp_heading_unit(&c->headings[index], kind->quantity);
     c->slots[kind->slot].zone = c->headings[index].zone;
+    c->slots[kind->slot].called_date =
+        kind->slot == HMP_SLOT_DATE || (!c->settled[kind->slot] && strstr(c->headings[index].name, "datetime"));
 }
 
 static int index_of_name(const chooser *c, hmp_field name) {

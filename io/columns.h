@@ -10,6 +10,8 @@ typedef struct {
     int index;
     const hmp_unit *unit; // NULL unless the header gives one
     hmp_time zone;        // of times that give none
+    bool wished;          // not guessed
+    bool called_date;     // and guessed from that
 } hmp_chosen_column;
 
 typedef struct {

@@ -23,7 +23,7 @@ bool hmp_is_missing(hmp_field field) {
 }
 
 bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error) {
-    *marks = (hmp_decimal_marks){0, HMP_UNSEEN, HMP_UNSEEN, HMP_UNSEEN};
+    *marks = (hmp_decimal_marks){0, {HMP_UNSEEN, HMP_UNSEEN}, {HMP_UNSEEN, HMP_UNSEEN}};
     if (!hint) return true;
     if (strcmp(hint, "point") != 0 && strcmp(hint, "comma") != 0)
         return hmp_fail(error, HMP_BAD_INPUT, "--decimal is point or comma, not \"%s\"", hint);
@@ -58,12 +58,28 @@ static char mark_shown(hmp_field field) {
     return (char)(memchr(field.text, *last, (size_t)(last - field.text)) ? '.' + ',' - *last : *last);
 }
 
-// As in 1,234. Files with semicolons have them because the comma is their decimal mark.
-static bool may_be_thousands(const hmp_cell *cell, hmp_field digits) {
-    ptrdiff_t leading = digits_at(digits.text, digits.end);
-    return leading >= 1 && leading <= 3 && *digits.text != '0' && digits.end - digits.text == leading + 4 &&
-           digits_at(digits.end - 3, digits.end) == 3 && cell->file->layout.dialect.delimiter != ';';
+// One to three digits, the mark, and three more.
+static bool may_be_thousands(hmp_field field, char mark) {
+    if (hmp_field_length(field) < 5 || field.end[-4] != mark) return false;
+    const char *first = field.end - 4;
+    while (first > field.text && isdigit((unsigned char)first[-1])) first--;
+    if (first > field.text && (first[-1] == '.' || first[-1] == ',')) return false;
+    return first < field.end - 4 && first >= field.end - 7 && *first != '0' && digits_at(field.end - 3, field.end) == 3;
 }
+
+static void see_mark(hmp_decimal_marks *marks, const hmp_cell *cell, char mark, bool angle) {
+    bool doubtful = !angle && may_be_thousands(hmp_cell_text(cell), mark);
+    hmp_see(&(doubtful ? marks->doubtful : marks->certain)[mark == '.' ? HMP_POINT : HMP_COMMA], cell);
+}
+
+static void see_point(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle) {
+    hmp_field field = hmp_cell_text(cell);
+    bool news = marks->certain[HMP_POINT] == HMP_UNSEEN ||
+                (marks->doubtful[HMP_POINT] == HMP_UNSEEN && !angle && may_be_thousands(field, '.'));
+    if (news && !marks->stated && memchr(field.text, '.', hmp_field_length(field))) see_mark(marks, cell, '.', angle);
+}
+
+void hmp_see_point(hmp_decimal_marks *marks, const hmp_cell *cell) { see_point(marks, cell, false); }
 
 static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle, hmp_plain_number *plain) {
     static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
@@ -91,8 +107,7 @@ static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angl
         at++;
     }
     plain->end = out;
-    hmp_sighting *comma = !angle && may_be_thousands(cell, field) ? &marks->doubtful_comma : &marks->comma;
-    if (mark && !marks->stated) hmp_see(mark == '.' ? &marks->point : comma, cell);
+    if (mark && !marks->stated) see_mark(marks, cell, mark, angle);
     return true;
 }
 
@@ -147,22 +162,28 @@ bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *h
     *value = NAN;
     if (marks->stated == ',' || hmp_scan_real(field.text, field.end, value) != field.end || !isfinite(*value))
         return read_unusual_real(marks, cell, hemispheres, value);
-    if (marks->point == HMP_UNSEEN && memchr(field.text, '.', hmp_field_length(field))) hmp_see(&marks->point, cell);
+    see_point(marks, cell, hemispheres != NULL);
     return true;
 }
 
 void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file) {
-    hmp_sighting seen[] = {marks->point, marks->comma, marks->doubtful_comma};
-    file->team->reduce(file->team, seen, HMP_COUNT(seen), HMP_MIN_INT64);
-    hmp_sighting point = seen[0], comma = HMP_MIN(seen[1], seen[2]), later = HMP_MAX(point, comma);
-    if (later != HMP_UNSEEN)
-        hmp_delimited_fail(file, hmp_sighting_line(later), hmp_sighting_column(later),
-                           "this number has a %s where line %" PRId64 " has a decimal %s; if one of them marks "
-                           "thousands, name the decimal mark with --decimal point or --decimal comma",
-                           later == point ? "point" : "comma", hmp_sighting_line(HMP_MIN(point, comma)),
-                           later == point ? "comma" : "point");
-    else if (comma != HMP_UNSEEN && seen[1] == HMP_UNSEEN && file->fault_line == INT64_MAX)
-        hmp_delimited_fail(file, hmp_sighting_line(comma), hmp_sighting_column(comma),
+    static const char *const names[HMP_MARKS] = {"point", "comma"};
+    file->team->reduce(file->team, marks->certain, HMP_MARKS, HMP_MIN_INT64);
+    file->team->reduce(file->team, marks->doubtful, HMP_MARKS, HMP_MIN_INT64);
+    for (int mark = 0; mark < HMP_MARKS; mark++) {
+        hmp_sighting doubt = marks->doubtful[mark], other = HMP_MIN(marks->certain[!mark], marks->doubtful[!mark]);
+        // Which rows were read past a fault depends on the ranks.
+        if (doubt != HMP_UNSEEN && other != HMP_UNSEEN && hmp_sighting_line(other) < file->fault_line)
+            hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
+                               "the %s may mark thousands, since line %" PRId64 " has a %s; name the decimal mark with "
+                               "--decimal point or --decimal comma",
+                               names[mark], hmp_sighting_line(other), names[!mark]);
+    }
+    // Files with semicolons have them because the comma is their decimal mark.
+    hmp_sighting doubt = marks->doubtful[HMP_COMMA];
+    if (doubt != HMP_UNSEEN && marks->certain[HMP_COMMA] == HMP_UNSEEN && file->layout.dialect.delimiter != ';' &&
+        file->fault_line == INT64_MAX)
+        hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
                            "the comma could mark decimals or thousands, and no other number shows which; name the "
                            "decimal mark with --decimal comma or --decimal point");
 }

@@ -1,5 +1,5 @@
-// Numbers as they are written in a file's cells. Whether the decimal mark is a point or a comma is one choice for the
-// whole file, so each rank notes what it sees, and they compare notes at the end.
+// Numbers as they are written in a file's cells. Whether 1,234 has a decimal mark depends on the rest of the
+// file, so each rank notes what it sees, and they compare notes at the end.
 #pragma once
 
 #include "io/delimited.h"
@@ -28,10 +28,12 @@ bool hmp_cell_fail(const hmp_cell *cell, const char *cause);
 // Empty, or a word for it such as NA, NaN or null.
 bool hmp_is_missing(hmp_field field);
 
+enum { HMP_POINT, HMP_COMMA, HMP_MARKS };
+
 typedef struct {
-    char stated; // '.', ',' or 0
-    hmp_sighting point, comma;
-    hmp_sighting doubtful_comma; // as in 1,234
+    char stated;                      // '.', ',' or 0
+    hmp_sighting certain[HMP_MARKS];  // as in 0.125
+    hmp_sighting doubtful[HMP_MARKS]; // as in 1.250, where it could mark thousands
 } hmp_decimal_marks;
 
 // `hint` is "point", "comma" or NULL.
@@ -45,9 +47,12 @@ typedef struct {
 } hmp_plain_number;
 bool hmp_plain_number_of(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_plain_number *plain);
 
+// Notes the point, if there is one, of a cell that was read as a number in the usual way.
+void hmp_see_point(hmp_decimal_marks *marks, const hmp_cell *cell);
+
 // A finite number, or NaN if it is missing. `hemispheres` is NULL, "NS" or "EW"; with one of those the number is an
 // angle, and may also be written as 12.5S or 12°30'00"S.
 bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value);
 
-// Collective. Notes a fault if the file has both marks, or leaves its mark in doubt.
+// Collective. Notes a fault if a mark could be read either way.
 void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file);

@@ -24,6 +24,8 @@ static const struct {
                                 {"microseconds", 1000, 300000000000000},
                                 {"nanoseconds", 1, 300000000000000000}};
 
+enum { FIRST_SPREADSHEET_DAY = 25569, LAST_SPREADSHEET_DAY = 73050 }; // 1970 to 2099
+
 enum { SIGHTINGS = sizeof(hmp_time_sightings) / sizeof(hmp_sighting) };
 typedef union {
     hmp_time_sightings named;
@@ -47,7 +49,7 @@ static hmp_time stated_unit(const hmp_time_cells *cells) {
 static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal *number) {
     hmp_field field = hmp_cell_text(cell);
     if (cells->marks->stated != ',' && hmp_scan_decimal(field.text, field.end, number)) {
-        if (number->fraction) hmp_see(&cells->marks->point, cell);
+        hmp_see_point(cells->marks, cell);
         return true;
     }
     if (hmp_field_length(field) > 4 && field.text[4] == '-') return false; // spares most dates the work below
@@ -64,7 +66,12 @@ static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, cons
     int unit = 0;
     while (unit + 1 < HMP_UNIX_UNITS && number->whole >= unix_units[unit + 1].least) unit++;
     hmp_time time = hmp_decimal_time(*number, unix_units[unit].unit);
-    if (time != HMP_NO_TIME) hmp_see(&cells->seen.unit[unit], cell);
+    if (time == HMP_NO_TIME) return time;
+    hmp_see(&cells->seen.unit[unit], cell);
+    if (number->negative || number->whole < FIRST_SPREADSHEET_DAY || number->whole > LAST_SPREADSHEET_DAY)
+        hmp_see(&cells->seen.unlike_day_count, cell);
+    else if (time % 1000)
+        hmp_see(&cells->seen.like_day_count, cell);
     return time;
 }
 
@@ -114,7 +121,7 @@ static bool time_of_calendar(hmp_time_cells *cells, hmp_cell *cell, hmp_calendar
 
 // Under the heading "date", or beside it, a small number is more likely 20200304, 43894 (days) or 0930 than seconds.
 static bool counts_seconds(const hmp_time_cells *cells, const hmp_decimal *number) {
-    bool dated = cells->date->kind || cells->time->kind->slot == HMP_SLOT_DATE;
+    bool dated = cells->date->kind || cells->time->called_date;
     return !dated || stated_unit(cells) || number->whole >= 100000000;
 }
 
@@ -186,11 +193,23 @@ static void settle_order(hmp_time_cells *cells, hmp_delimited *file) {
                                cells->remark ? "; " : "", orders[best].words);
 }
 
+// No receiver's clock gives the seconds of a day to better than a microsecond, but a fraction of a day needs the
+// digits.
+static void refuse_day_counts(const hmp_time_cells *cells, hmp_delimited *file) {
+    hmp_sighting like = cells->seen.like_day_count;
+    if (like == HMP_UNSEEN || cells->seen.unlike_day_count != HMP_UNSEEN || file->fault_line != INT64_MAX) return;
+    hmp_delimited_fail(file, hmp_sighting_line(like), hmp_sighting_column(like),
+                       "the times look like a spreadsheet's count of days; save them as dates, or if they are seconds, "
+                       "say so with --columns time=%d",
+                       hmp_sighting_column(like) + 1);
+}
+
 void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
     sightings seen = {cells->seen};
     file->team->reduce(file->team, seen.all, SIGHTINGS, HMP_MIN_INT64);
     cells->seen = seen.named;
     settle_unit(cells, file);
+    if (cells->geographic && !cells->time->wished) refuse_day_counts(cells, file);
     if (cells->stated_order != HMP_NONE)
         cells->order = (hmp_date_order)cells->stated_order;
     else if (cells->seen.open_date != HMP_UNSEEN)

@@ -129,6 +129,8 @@ static void numbers(void **state) {
     (void)state;
     const example examples[] = {
         {PLAIN "a,1,NA,null\na,,,\n,2,,\na,3,NaN,4\n", "2 a 1 nan nan;3 a  nan nan;5 a 3 nan nan;"},
+        {PLAIN "-,-,-,-\nTotal,1,2,3\nNA,2,3,4\n", "3 Total 1 2 3;4 NA 2 3 4;"},
+        {"t;lon;lat\n1583334367.125;1,234;2,5\n", "2 log 1583334367.125 1.234 2.5;"},
         {GLOBE "a,1,181,91\na,2,181,10\na,3,360,-90\n", "2 a 1 nan nan;3 a 2 -179 10;4 a 3 0 -90;"},
         {GLOBE "a,1,W 12.5,10°30'36\"S\na,2,1:30E,-0 30\n", "2 a 1 -12.5 -10.51;3 a 2 1.5 -0.5;"},
         {PLAIN "a,1,+2e3,\u22121.5\na,2,\"1,234.5\",12 345\n", "2 a 1 2000 -1.5;3 a 2 1234.5 12345;"},
@@ -152,6 +154,7 @@ static void times(void **state) {
         {PLAIN "a,04.04.2020,0,0\n", "2 a 2020-04-04T00:00:00Z 0 0;"},
         {PLAIN "a,03/04/05,0,0\n", "2 a 2003-04-05T00:00:00Z 0 0;", {.dates = "ymd"}},
         {"date (mm/dd/yyyy),time (UTC+2),x,y\n03/04/2020,5:06,0,0\n", "2 log 2020-03-04T03:06:00Z 0 0;"},
+        {GLOBE "a,43894.500011574,0,0\n", "2 a 43894.500011574 0 0;", {"time=2"}},
         {"date,x,y\n20200304,0,0\n", "2 log 2020-03-04T00:00:00Z 0 0;"},
     };
     check(examples, HMP_COUNT(examples), false);
@@ -193,12 +196,18 @@ static void faults_of_value(void **state) {
         {GLOBE "a,1,10N,10E\n", "\"10N\" is not a number"},
         {"t,lat,N/S,lon,E/W\n1,-10,N,10,E\n", "column 3 (N/S): \"N\" is not the letter"},
         {PLAIN "a,1,\"1,234\",3\n", "line 2, column 3 (x): the comma could mark decimals or thousands"},
-        {"t;x;y\n1;1,5;1\n2;1.234;1\n3;z;1\n", "line 3, column 2 (x): this number has a point where line 2 has a"},
+        {"t;x;y\n1;1,5;1\n2;1.234;1\n3;z;1\n",
+         "line 3, column 2 (x): the point may mark thousands, since line 2 has a comma"},
         {PLAIN "a,1,1.5,3\n", "is not a number with the mark that --decimal gives", {.decimal = "comma"}},
         {PLAIN "a,04/04/2020,0,0\na,03/04/2020,0,0\n", "line 3, column 2 (time): the date is ambiguous"},
         {PLAIN "a,13/04/2020,0,0\na,04/14/2020,0,0\n", "line 3, column 2 (time): this date cannot be day first"},
         {PLAIN "a,13/04/2020,0,0\n", "is not a date in the order that --dates gives", {.dates = "mdy"}},
         {PLAIN "a,1583334367,0,0\na,1583334367000,0,0\n", "line 3, column 2 (time): by its size this time is in milli"},
+        {GLOBE "a,43894.5,0,0\na,43894.500011574,0,0\n",
+         "line 3, column 2 (time): the times look like a spreadsheet's"},
+        {"DateTime,x,y\n43894,0,0\n", "\"43894\" is not a date"},
+        {PLAIN "a,1,2,3\na,2,3,4\nTotal,3,5,7\n",
+         "line 4, column 1 (agent): the last row looks like a spreadsheet's totals"},
         {PLAIN "a,5e9,0,0\n", "is outside the times that hmp can hold"},
         {PLAIN "a,12:30:00,0,0\n", "has no date"},
         {"date,x,y\n43894.5,0,0\n", "\"43894.5\" is not a date"},

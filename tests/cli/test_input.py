@@ -1,0 +1,155 @@
+"""Archives give the same result however they are packed, and on any number of ranks; so do their faults."""
+
+import bz2
+import gzip
+import lzma
+import random
+import tarfile
+import zipfile
+
+import pytest
+
+MODEL = ["--motion", "random_walk", "--noise", "1", "--sd", "1"]
+HEADER = "agent,time,x,y,note\n"
+
+
+def rows(count, note=lambda _: ""):
+    draw = random.Random(1)
+    return [
+        f"a{i % 7},{i},{draw.uniform(-9, 9):.3f},{draw.uniform(-9, 9):.3f},{note(i)}\n"
+        for i in range(count)
+    ]
+
+
+def read(hmp, name, *arguments, **options):
+    """The tracks, and the line of each observation."""
+    hmp("track", name, *MODEL, *arguments, "-o", "result.h5", **options)
+    lines = sorted(
+        (int(row["line"]), row["agent"], row["time"])
+        for row in hmp.table("result.h5", "residuals")
+    )
+    return hmp("export", "result.h5", "tracks").stdout, lines
+
+
+def refusal(hmp, name, **options):
+    return hmp.refusal("track", name, *MODEL, "-o", "result.h5", **options)
+
+
+def test_packed_files_read_as_plain_ones(hmp):
+    text = (HEADER + "".join(rows(50))).encode()
+    plain = hmp.write("fixes.csv", text)
+    expected = read(hmp, plain)
+    with zipfile.ZipFile(
+        hmp.folder / "fixes.zip", "w", zipfile.ZIP_DEFLATED
+    ) as archive:
+        archive.writestr("__MACOSX/._fixes.csv", b"\0\5")
+        archive.writestr("day/fixes.csv", text)
+    with tarfile.open(hmp.folder / "fixes.tgz", "w:gz") as archive:
+        archive.add(plain, "fixes.csv")
+    hmp.write("fixes.gz", gzip.compress(text[:99]) + gzip.compress(text[99:]))
+    hmp.write("fixes.bz2", bz2.compress(text))
+    hmp.write("fixes.xz", lzma.compress(text))
+    for extension in ["zip", "tgz", "gz", "bz2", "xz"]:
+        assert read(hmp, f"fixes.{extension}") == expected
+    assert read(hmp, "/dev/stdin", input=text.decode()) == expected
+
+
+def test_files_that_cannot_be_read_whole_are_refused(hmp):
+    text = HEADER + "".join(rows(50))
+    with zipfile.ZipFile(hmp.folder / "two.zip", "w") as archive:
+        archive.writestr("monday.csv", text)
+        archive.writestr("tuesday.csv", text)
+    assert "holds several files" in refusal(hmp, "two.zip")
+    assert "UTF-8" in refusal(hmp, hmp.write("wide.csv", text.encode("utf-16")))
+    assert "No such file" in refusal(hmp, "absent.csv", ranks=2)
+    long = gzip.compress((HEADER + "".join(rows(3000, lambda _: "n" * 999))).encode())
+    assert "cut short" in refusal(hmp, hmp.write("cut.csv.gz", long[:-500]), ranks=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "ranks"), [("fixes.csv", 2), ("fixes.csv", 5), ("fixes.csv.gz", 3)]
+)
+def test_quoted_lines_that_look_like_rows_stay_in_their_field(hmp, name, ranks):
+    # One note is longer than a rank's slice, and the file is longer than the first block that is dealt.
+    repeats = [40000 if i == 150 else 100 + i for i in range(300)]
+    text = HEADER + "".join(
+        rows(
+            300,
+            lambda i: (
+                '"' + 'ghost,1,2,3,""\n' * repeats[i] + '"' if i % 3 == 0 else "5'11\""
+            ),
+        )
+    )
+    text += "".join(f"b,{i},0,0,{'n' * 999}\n" for i in range(300))
+    expected = read(hmp, hmp.write("one.csv", text))
+    starts = [
+        n for n, line in enumerate(text.splitlines(), 1) if n > 1 and line[0] in "ab"
+    ]
+    assert [line for line, _, _ in expected[1]] == starts
+    hmp.write(name, gzip.compress(text.encode()) if name.endswith(".gz") else text)
+    assert read(hmp, name, ranks=ranks) == expected
+
+
+def test_ranks_may_outnumber_rows(hmp):
+    hmp.write("buoy.csv", "time,x,y\n1,2,3")
+    assert read(hmp, "buoy.csv", ranks=4)[1] == [(2, "buoy", "1")]
+
+
+def test_the_last_rank_settles_the_dates_and_the_decimal_mark_for_all(hmp):
+    early = "".join(f"a\t03/04/2020 00:{minute:02}\t1,250\t0\n" for minute in range(60))
+    hmp.write("dates.csv", "agent\ttime\tx\ty\n" + early + "b\t04/13/2020\t1,5\t0\n")
+    assert read(hmp, "dates.csv", ranks=3)[1][0] == (2, "a", "2020-03-04T00:00:00Z")
+    assert float(hmp.table("result.h5", "tracks")[0]["x"]) == pytest.approx(1.25)
+
+    hmp.write("dates.csv", "agent\ttime\tx\ty\n" + early)
+    assert "--decimal" in refusal(hmp, "dates.csv", ranks=3)
+    assert "--dates" in hmp.refusal("track", "dates.csv", "--decimal", "comma", ranks=3)
+    assert read(hmp, "dates.csv", "--decimal", "comma", "--dates", "dmy")[1][0] == (
+        2,
+        "a",
+        "2020-04-03T00:00:00Z",
+    )
+
+
+@pytest.mark.parametrize("name", ["bad.csv", "bad.csv.gz"])
+def test_the_first_fault_is_reported_once(hmp, name):
+    lines = rows(3000, lambda _: "n" * 999)
+    for i in range(1500, 3000, 50):
+        lines[i] = "a,1,2,north,\n"
+    text = (HEADER + "".join(lines)).encode()
+    hmp.write(name, gzip.compress(text) if name.endswith(".gz") else text)
+    for ranks in [1, 4]:
+        assert f'{name}, line 1502, column 4 (y): "north" is not a number' in refusal(
+            hmp, name, ranks=ranks
+        )
+    assert not (hmp.folder / "result.h5").exists()
+
+
+def test_a_file_with_no_header_needs_positions(hmp):
+    hmp.write("walk.txt", "780.0\t1.0\t8.46\t3.59\n790.0\t1.0\t9.57\t3.79\n")
+    assert "--columns" in refusal(hmp, "walk.txt")
+    assert read(hmp, "walk.txt", "--columns", "time=1,agent=2,x=3,y=4")[1] == [
+        (1, "1.0", "780"),
+        (2, "1.0", "790"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("ais/SolentAIS_20160112_130211.csv", "agent = MMSI, time = Time"),
+        (
+            "ais/NYHarbor_2020_06_30_first_hour.csv",
+            "time = BaseDateTime, longitude = LON",
+        ),
+        ("adsb/OpenSky_Plane_States.csv", "agent = icao24, time = lastposupdate"),
+        (
+            "animal/fishers.csv.gz",
+            "agent = individual-local-identifier, time = timestamp",
+        ),
+        ("animal/160941-Locations.csv", "agent = DeployID, time = Date"),
+        ("animal/SnowPetrelExample.csv", "dates are day first"),
+    ],
+)
+def test_real_archives_need_no_options(hmp, data, name, note):
+    assert note in hmp("track", data / name, *MODEL, "-o", "result.h5").stderr
