@@ -41,14 +41,13 @@ typedef struct {
 static bool has(const reader *r, int slot) { return r->columns.slots[slot].kind != NULL; }
 static bool needs(const reader *r, int role) { return r->kind->required & HMP_ROLE_BIT(role); }
 
-static bool read_motion(const hmp_cell *cell, double *value) {
+static bool read_choice(const hmp_column_kind *kind, const hmp_cell *cell, double *value) {
     *value = NAN;
     if (hmp_is_missing(hmp_cell_text(cell))) return true;
     hmp_excerpt name = hmp_excerpt_of(hmp_cell_text(cell));
     for (char *at = name.text; (at = strpbrk(at, " -"));) *at = '_';
-    hmp_motion motion = hmp_motion_named(name.text);
-    *value = motion;
-    return motion != HMP_MOTION_UNSTATED || hmp_cell_fail(cell, "is not static, random_walk or constant_velocity");
+    *value = kind->choice_of(name.text);
+    return !isnan(*value) || hmp_cell_fail(cell, hmp_format(&cell->file->arena, "is not %s", kind->choices));
 }
 
 static bool apply_hemisphere(const hmp_cell *cell, const char *hemispheres, double *degrees) {
@@ -62,7 +61,7 @@ static bool apply_hemisphere(const hmp_cell *cell, const char *hemispheres, doub
 static bool read_number(reader *r, const hmp_row *row, int role, double *value) {
     const hmp_chosen_column *column = &r->columns.slots[role];
     const hmp_cell *cell = &(hmp_cell){&r->file, row, column->index};
-    if (column->kind->quantity == HMP_MOTION_NAME) return read_motion(cell, value);
+    if (column->kind->quantity == HMP_CHOICE) return read_choice(column->kind, cell, value);
     bool coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
     const char *hemispheres = !coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
     if (!hmp_read_real(&r->marks, cell, hemispheres, value)) return false;
@@ -74,7 +73,7 @@ static bool read_number(reader *r, const hmp_row *row, int role, double *value) 
 
 static bool check_range(reader *r, const hmp_row *row, int role, double value) {
     const hmp_column_kind *kind = r->columns.slots[role].kind;
-    if (kind->quantity == HMP_MOTION_NAME || !(value < kind->low || value > kind->high)) return true;
+    if (kind->quantity == HMP_CHOICE || !(value < kind->low || value > kind->high)) return true;
     hmp_arena *arena = &r->file.arena;
     const char *cause =
         kind->quantity == HMP_ANGLE

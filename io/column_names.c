@@ -2,8 +2,15 @@
 
 #include "io/column_names.h"
 
+#include "model/scene.h"
+
 #include <float.h>
 #include <math.h>
+
+static double motion_of(const char *word) {
+    hmp_motion motion = hmp_motion_named(word);
+    return motion == HMP_MOTION_UNSTATED ? NAN : (double)motion;
+}
 
 const hmp_column_kind hmp_column_kinds[] = {
     {"agent", HMP_ROLE_AGENT, HMP_TEXT,
@@ -38,7 +45,8 @@ const hmp_column_kind hmp_column_kinds[] = {
     {"vx", HMP_ROLE_VX, HMP_SPEED, -DBL_MAX, DBL_MAX, "vx velocityx xvelocity velx"},
     {"vy", HMP_ROLE_VY, HMP_SPEED, -DBL_MAX, DBL_MAX, "vy velocityy yvelocity vely"},
     {"velocity_sd", HMP_ROLE_VELOCITY_SD, HMP_SPEED, 0, DBL_MAX, "velocitysd velocitysigma velocitystd"},
-    {"motion", HMP_ROLE_MOTION, HMP_MOTION_NAME, .aliases = "motion motionmodel"},
+    {"motion", HMP_ROLE_MOTION, HMP_CHOICE, .aliases = "motion motionmodel", motion_of,
+     "static, random_walk or constant_velocity"},
     {"date", HMP_SLOT_DATE, HMP_INSTANT, .aliases = "utcdate gmtdate date gpsdate fixdate localdate"},
     {"east_west", HMP_SLOT_EAST_WEST, HMP_TEXT,
      .aliases = "eastwest ew we eorw londir longdir lonhem lonhemisphere longitudedirection longitudehemisphere"},

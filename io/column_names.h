@@ -7,7 +7,7 @@
 // Columns that only complete another. They are numbered after the roles.
 enum { HMP_SLOT_DATE = HMP_ROLE_COUNT, HMP_SLOT_EAST_WEST, HMP_SLOT_NORTH_SOUTH, HMP_SLOT_COUNT };
 
-typedef enum { HMP_TEXT, HMP_MOTION_NAME, HMP_INSTANT, HMP_LENGTH, HMP_SPEED, HMP_ANGLE } hmp_quantity;
+typedef enum { HMP_TEXT, HMP_CHOICE, HMP_INSTANT, HMP_PURE_NUMBER, HMP_LENGTH, HMP_SPEED, HMP_ANGLE } hmp_quantity;
 
 typedef struct {
     const char *name; // hmp's own, as in --columns
@@ -16,9 +16,13 @@ typedef struct {
     double low, high;
     // In lower case, with letters and digits only, and the likeliest first. "*id" is any name with that ending.
     const char *aliases;
+    // A choice among words is kept as a number, which is NaN for a word that is not one of them.
+    double (*choice_of)(const char *word);
+    const char *choices; // for a message
 } hmp_column_kind;
 
-// Ended by one with no name. Where two kinds have one slot, the earlier is preferred.
+// Ended by one with no name. Where two kinds have one slot, the earlier is preferred. A coordinate is just
+// before its partner.
 extern const hmp_column_kind hmp_column_kinds[];
 
 // Beginnings of names that would match a "*" alias, but are of something else.

@@ -91,7 +91,7 @@ static bool wants(const chooser *c, int slot) {
 static const char *list_of_names(const chooser *c) {
     const hmp_layout *layout = &c->file->layout;
     const char *list = "";
-    for (int i = 0; i < HMP_MIN(layout->width, 30); i++)
+    for (int i = 0; layout->names && i < HMP_MIN(layout->width, 30); i++)
         list = hmp_format(&c->file->arena, "%s%s%s", list, i ? ", " : "", hmp_excerpt_of(layout->names[i]).text);
     return list;
 }

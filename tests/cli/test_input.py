@@ -15,19 +15,13 @@ HEADER = "agent,time,x,y,note\n"
 
 def rows(count, note=lambda _: ""):
     draw = random.Random(1)
-    return [
-        f"a{i % 7},{i},{draw.uniform(-9, 9):.3f},{draw.uniform(-9, 9):.3f},{note(i)}\n"
-        for i in range(count)
-    ]
+    return [f"a{i % 7},{i},{draw.uniform(-9, 9):.3f},{draw.uniform(-9, 9):.3f},{note(i)}\n" for i in range(count)]
 
 
 def read(hmp, name, *arguments, **options):
     """The tracks, and the line of each observation."""
     hmp("track", name, *MODEL, *arguments, "-o", "result.h5", **options)
-    lines = sorted(
-        (int(row["line"]), row["agent"], row["time"])
-        for row in hmp.table("result.h5", "residuals")
-    )
+    lines = sorted((int(row["line"]), row["agent"], row["time"]) for row in hmp.table("result.h5", "residuals"))
     return hmp("export", "result.h5", "tracks").stdout, lines
 
 
@@ -39,9 +33,7 @@ def test_packed_files_read_as_plain_ones(hmp):
     text = (HEADER + "".join(rows(50))).encode()
     plain = hmp.write("fixes.csv", text)
     expected = read(hmp, plain)
-    with zipfile.ZipFile(
-        hmp.folder / "fixes.zip", "w", zipfile.ZIP_DEFLATED
-    ) as archive:
+    with zipfile.ZipFile(hmp.folder / "fixes.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("__MACOSX/._fixes.csv", b"\0\5")
         archive.writestr("day/fixes.csv", text)
     with tarfile.open(hmp.folder / "fixes.tgz", "w:gz") as archive:
@@ -66,25 +58,19 @@ def test_files_that_cannot_be_read_whole_are_refused(hmp):
     assert "cut short" in refusal(hmp, hmp.write("cut.csv.gz", long[:-500]), ranks=2)
 
 
-@pytest.mark.parametrize(
-    ("name", "ranks"), [("fixes.csv", 2), ("fixes.csv", 5), ("fixes.csv.gz", 3)]
-)
+@pytest.mark.parametrize(("name", "ranks"), [("fixes.csv", 2), ("fixes.csv", 5), ("fixes.csv.gz", 3)])
 def test_quoted_lines_that_look_like_rows_stay_in_their_field(hmp, name, ranks):
     # One note is longer than a rank's slice, and the file is longer than the first block that is dealt.
     repeats = [40000 if i == 150 else 100 + i for i in range(300)]
     text = HEADER + "".join(
         rows(
             300,
-            lambda i: (
-                '"' + 'ghost,1,2,3,""\n' * repeats[i] + '"' if i % 3 == 0 else "5'11\""
-            ),
+            lambda i: '"' + 'ghost,1,2,3,""\n' * repeats[i] + '"' if i % 3 == 0 else "5'11\"",
         )
     )
     text += "".join(f"b,{i},0,0,{'n' * 999}\n" for i in range(300))
     expected = read(hmp, hmp.write("one.csv", text))
-    starts = [
-        n for n, line in enumerate(text.splitlines(), 1) if n > 1 and line[0] in "ab"
-    ]
+    starts = [n for n, line in enumerate(text.splitlines(), 1) if n > 1 and line[0] in "ab"]
     assert [line for line, _, _ in expected[1]] == starts
     hmp.write(name, gzip.compress(text.encode()) if name.endswith(".gz") else text)
     assert read(hmp, name, ranks=ranks) == expected
@@ -119,9 +105,7 @@ def test_the_first_fault_is_reported_once(hmp, name):
     text = (HEADER + "".join(lines)).encode()
     hmp.write(name, gzip.compress(text) if name.endswith(".gz") else text)
     for ranks in [1, 4]:
-        assert f'{name}, line 1502, column 4 (y): "north" is not a number' in refusal(
-            hmp, name, ranks=ranks
-        )
+        assert f'{name}, line 1502, column 4 (y): "north" is not a number' in refusal(hmp, name, ranks=ranks)
     assert not (hmp.folder / "result.h5").exists()
 
 

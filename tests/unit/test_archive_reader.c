@@ -208,6 +208,7 @@ static void faults_of_value(void **state) {
         {"DateTime,x,y\n43894,0,0\n", "\"43894\" is not a date"},
         {PLAIN "a,1,2,3\na,2,3,4\nTotal,3,5,7\n",
          "line 4, column 1 (agent): the last row looks like a spreadsheet's totals"},
+        {"agent,motion\na,fast\n", "\"fast\" is not static, random_walk or", .kind = &hmp_agents_input},
         {PLAIN "a,5e9,0,0\n", "is outside the times that hmp can hold"},
         {PLAIN "a,12:30:00,0,0\n", "has no date"},
         {"date,x,y\n43894.5,0,0\n", "\"43894.5\" is not a date"},
