@@ -7,6 +7,11 @@ enum { HMP_MAX_COLUMNS = 8 };
 
 typedef struct hmp_factor_kind hmp_factor_kind;
 
+// A factor with a gate holds only when a discrete variable, its choice, is in this state. Otherwise it is 1.
+typedef struct {
+    hmp_index choice, state;
+} hmp_gate;
+
 typedef struct {
     const hmp_factor_kind *kind;
     hmp_index count;
@@ -19,6 +24,11 @@ typedef struct {
     const hmp_index *entry;          // each factor's place in the columns; NULL if that is its own number
     // If not NULL, a pass down leaves here each factor's joint belief, on the components that it reads.
     double *beliefs;
+
+    const void *context;  // what the kind needs beyond numbers, such as a map
+    const hmp_gate *gate; // of each factor, or NULL
+    // If not NULL, these factors are only questions and change no belief. Each one's expected value is left here.
+    double *answers;
 } hmp_factors;
 
 // A function of a few variables together: a message, or a belief. The solver says how `values` is laid out.

@@ -31,4 +31,8 @@ typedef struct {
     hmp_index shared_count;
     const hmp_timeline *timeline; // NULL to use all the data. A part with a timeline shares no variable
     void *model;                  // whatever else its builder keeps
+
+    // The discrete variables that gate continuous factors, and the table factors among them. They are never shared.
+    hmp_graph choices;
+    const float *priority; // of each continuous variable: above 0, it is worth more effort. NULL if none is
 } hmp_part;
