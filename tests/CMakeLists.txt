@@ -4,14 +4,18 @@
 set(environment HMP=$<TARGET_FILE:hmp> MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1)
 if(HMP_SANITIZE)
-  list(APPEND environment ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1)
-  # Only the slow unwinder sees through Open MPI's plug-ins to the libraries that the suppressions name.
-  set(mpi_leaks suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0:fast_unwind_on_malloc=0)
-  list(APPEND environment HMP_MPI_LSAN_OPTIONS=${mpi_leaks})
+  list(APPEND environment ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+       LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0)
+  target_sources(hmp_cluster INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/mpi_leaks.c)
 endif()
 
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 find_program(PYTEST NAMES pytest-3 pytest)
+if(NOT CMOCKA_FOUND OR NOT PYTEST)
+  # The program builds without them, but then CTest must not pass.
+  add_test(NAME tools COMMAND sh -c "echo 'The tests need cmocka and pytest: run ./bootstrap test'; exit 1")
+  return()
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c mpi/test_*.c cli/test_*.py)
 foreach(source ${sources})
@@ -26,7 +30,7 @@ foreach(source ${sources})
     target_link_libraries(${program} PRIVATE hmp_cluster hmp_io PkgConfig::CMOCKA)
     set(launcher)
     if(kind STREQUAL mpi)
-      set(launcher env LSAN_OPTIONS=${mpi_leaks} ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none -n 4)
+      set(launcher ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none -n 4)
     endif()
     add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${program}>)
   endif()

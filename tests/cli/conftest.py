@@ -29,8 +29,6 @@ class Hmp:
     def command(self, *arguments, ranks=1):
         """The words that start hmp, under mpirun if there is more than one rank."""
         launcher = [os.environ.get("MPIEXEC", "mpirun"), "-q", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
-        if "HMP_MPI_LSAN_OPTIONS" in os.environ:  # they are slow, so a run without MPI goes without
-            launcher += ["-x", "LSAN_OPTIONS=" + os.environ["HMP_MPI_LSAN_OPTIONS"]]
         return [*(launcher if ranks > 1 else []), str(self.program), *map(str, arguments)]
 
     def __call__(self, *arguments, ranks=1, status=0, env=None, **options):
