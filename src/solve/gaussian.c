@@ -151,7 +151,7 @@ HMP_INLINE void collect_batch(workspace *work, hmp_index number, const int lanes
                           batch->count, lanes);
     hmp_gaussian_places place = work->plan->places[number];
     hmp_copy_entries(work->conditionals + place.conditional, work->triangle, head, lanes);
-    hmp_copy_entries(work->mail + place.mail, work->triangle + head * lanes, length - head, lanes);
+    hmp_copy_significant(work->mail + place.mail, work->triangle + head * lanes, length - head, lanes);
 }
 
 // Picks the belief on an operand's columns out of the cluster's.

@@ -8,6 +8,11 @@
 #include "base/kernel.h"
 #include "message/gaussian.h"
 
+// What one end of a long chain says of the other fades geometrically. It is dropped before it leaves the range of
+// doubles, where a reciprocal would overflow and arithmetic would be slow.
+#define HMP_NEGLIGIBLE_PRECISION 1e-200
+#define HMP_NEGLIGIBLE_ENTRY 1e-220
+
 // A product of very many numbers, kept in range without taking a logarithm of each.
 typedef struct {
     _Alignas(64) double mantissa[HMP_LANES];
@@ -34,6 +39,11 @@ HMP_INLINE void hmp_copy_entries(double *restrict to, const double *restrict fro
     for (size_t i = 0; i < count; i++, to += lanes, from += lanes) HMP_EACH_LANE(lane, lanes) to[lane] = from[lane];
 }
 
+HMP_INLINE void hmp_copy_significant(double *restrict to, const double *restrict from, size_t count, const int lanes) {
+    for (size_t i = 0; i < count; i++, to += lanes, from += lanes)
+        HMP_EACH_LANE(lane, lanes) to[lane] = __builtin_fabs(from[lane]) < HMP_NEGLIGIBLE_ENTRY ? 0 : from[lane];
+}
+
 HMP_INLINE void hmp_clear_entries(double *to, size_t count, const int lanes) {
     for (size_t i = 0; i < count; i++, to += lanes) HMP_EACH_LANE(lane, lanes) to[lane] = 0;
 }
@@ -43,11 +53,13 @@ HMP_INLINE void hmp_rotate(double *restrict pivot, double *restrict row, double 
                            const int lanes) {
     double keep[HMP_LANES], take[HMP_LANES], lead[HMP_LANES];
     HMP_EACH_LANE(lane, lanes) {
-        double pull = weight[lane] * row[lane], total = pivot[lane] + pull * row[lane];
+        double pull = weight[lane] * row[lane];
+        pull = __builtin_fabs(pull * row[lane]) < HMP_NEGLIGIBLE_PRECISION ? 0 : pull;
+        double total = pivot[lane] + pull * row[lane];
         double inverse = 1 / (total != 0 ? total : 1);
         keep[lane] = pull != 0 ? pivot[lane] * inverse : 1;
         take[lane] = pull * inverse;
-        lead[lane] = row[lane];
+        lead[lane] = total != 0 ? row[lane] : 0;
         pivot[lane] = total;
         weight[lane] *= keep[lane];
     }
