@@ -61,6 +61,8 @@ typedef struct {
     hmp_joint *messages; // from other regions. They act as factors
     hmp_index message_count;
 
+    const bool *wanted; // the variables whose beliefs will be read, which lets a solver skip the rest; NULL for all
+
     // Where axes are not alike, `axes` is 1, and this many are folded into each variable: x, y, vx, vy. Otherwise 0.
     int folded_axes;
 } hmp_graph;

@@ -35,6 +35,10 @@ typedef struct {
     const char *origin;       // for messages: "evidence.csv:3", or "--set"
 } hmp_finding;
 
+static inline double hmp_likelihood(const hmp_finding *finding, hmp_index state) {
+    return finding->state == HMP_NONE ? finding->likelihood[state] : finding->state == state;
+}
+
 typedef enum { HMP_TASK_MARGINALS, HMP_TASK_MAP } hmp_task;
 
 // The same on every rank.

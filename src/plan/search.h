@@ -1,0 +1,26 @@
+// The search for an order of elimination that keeps tables small. It counts its steps and never reads the clock, so it
+// finds the same order on every rank and every run.
+#pragma once
+
+#include "plan/tree.h"
+
+// In entries of tables.
+typedef struct {
+    double largest; // cluster
+    double work;    // all clusters
+    double stored;  // all messages
+} hmp_cost;
+
+typedef struct {
+    const hmp_index *order; // NULL if the graph is too dense for its tree to be built; the cost is then infinite
+    hmp_tree tree;
+    hmp_cost cost;
+} hmp_ordering;
+
+// The variables by their numbers, with those whose turn is never at the end.
+hmp_index *hmp_numbered_order(const hmp_graph *graph, hmp_arena *arena);
+hmp_ordering hmp_cost_order(const hmp_graph *graph, const hmp_index *order, hmp_arena *arena);
+
+// Searches for about as long as the best order so far would take to solve, up to a few seconds. It gives up early if
+// the largest cluster stays far above `cluster_limit`, unless that is 0.
+hmp_ordering hmp_search_order(const hmp_graph *graph, double cluster_limit, hmp_arena *arena);

@@ -1,0 +1,92 @@
+// The junction tree of a whole network, solved in parts.
+
+#include "run/junction.h"
+
+#include "message/table.h"
+#include "plan/branches.h"
+#include "run/exact.h"
+#include "solve/tables.h"
+
+#include <math.h>
+#include <string.h>
+
+int64_t hmp_cluster_limit(const hmp_settings *settings) {
+    return settings->cluster_limit ? settings->cluster_limit : INT64_C(1) << 29;
+}
+
+bool hmp_is_affordable(hmp_cost cost, const hmp_settings *settings) {
+    double limit = (double)hmp_cluster_limit(settings), total = HMP_MAX(limit, 0x1p29);
+    return cost.largest <= limit && cost.stored <= total && cost.work <= 16 * total;
+}
+
+bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, const hmp_question *question,
+                      hmp_inquiry *inquiry, hmp_error *error) {
+    hmp_enter(context->monitor, HMP_PLANNING);
+    *inquiry = (hmp_inquiry){context, question};
+    if (!hmp_condition(network, question, &inquiry->arena, &inquiry->model, error)) return false;
+    inquiry->ordering =
+        hmp_search_order(&inquiry->model.graph, (double)hmp_cluster_limit(&context->settings), &inquiry->arena);
+    return true;
+}
+
+bool hmp_conclude(const hmp_inquiry *inquiry, const hmp_beliefs *beliefs, double log_weight, hmp_answer *answer,
+                  hmp_error *error) {
+    const hmp_conditioned *model = &inquiry->model;
+    hmp_index stateless = HMP_NONE;
+    for (hmp_index v = 0; v < model->graph.variable_count; v++)
+        if (hmp_normalise(beliefs->values + beliefs->start[v], (size_t)model->graph.size[v]) == 0) stateless = v;
+    if (log_weight == -INFINITY) return hmp_blame_variable(model, stateless, error);
+    answer->probability = hmp_restore_states(model, beliefs->values, 1, &answer->arena);
+    answer->log_weight = model->log_weight + log_weight;
+    return true;
+}
+
+typedef struct {
+    hmp_branches branches;
+    hmp_beliefs beliefs; // of the whole graph; zero where another rank has them
+} forest;
+
+static void build(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
+    *part = hmp_branch_part(&((forest *)model)->branches, number, arena);
+    part->model = hmp_copy(arena, &number, 1, sizeof number);
+}
+
+static void report(void *model, const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *scratch) {
+    (void)scratch;
+    const forest *whole = model;
+    int32_t number = *(const int32_t *)part->model;
+    const hmp_index *members = whole->branches.members.items + whole->branches.members.start[number];
+    for (hmp_index v = 0; v < part->graph.variable_count; v++)
+        if (whole->branches.last_part[members[v]] == number)
+            memcpy(whole->beliefs.values + whole->beliefs.start[whole->branches.ordering->order[members[v]]],
+                   beliefs->values + beliefs->start[v], (size_t)part->graph.size[v] * sizeof(double));
+}
+
+bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
+    const hmp_context *context = inquiry->context;
+    const hmp_graph *graph = &inquiry->model.graph;
+    hmp_table_solver tables = hmp_tables(inquiry->question->task == HMP_TASK_MAP ? HMP_MAX_DECODED : HMP_SUM_PRODUCT);
+    tables.is_ordered = true;
+    tables.cluster_limit = context->settings.cluster_limit;
+    int32_t parts = context->settings.parts;
+    // Each part's plan is checked again. This keeps a hopeless one from being cut up at all.
+    int64_t memory = (int64_t)HMP_MIN((double)hmp_memory_limit(&context->settings) * HMP_MAX(parts, 1), 0x1p62);
+    if (!hmp_check_cost(inquiry->ordering.cost, tables.cluster_limit, memory, error)) return false;
+
+    forest whole = {hmp_cut_branches(graph, &inquiry->ordering, parts, &inquiry->arena),
+                    hmp_new_beliefs(&tables.solver, graph, &inquiry->arena)};
+    size_t length = whole.beliefs.start[graph->variable_count];
+    memset(whole.beliefs.values, 0, length * sizeof(double));
+    hmp_problem problem = {&tables.solver, whole.branches.part_count, &whole, build, report};
+    hmp_exact *exact = hmp_exact_new(context, &problem, &inquiry->arena);
+    hmp_evidence evidence;
+    bool is_solved = hmp_exact_solve(exact, &evidence, error);
+    if (is_solved) hmp_exact_record(exact);
+    hmp_exact_free(exact);
+    if (!is_solved) return false;
+
+    hmp_fact_real(context->run, "largest_cluster", inquiry->ordering.cost.largest);
+    context->team->reduce(context->team, whole.beliefs.values, length, HMP_MAX_DOUBLE);
+    answer->is_exact = true;
+    return hmp_conclude(inquiry, &whole.beliefs, evidence.log_evidence, answer, error);
+}

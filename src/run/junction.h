@@ -1,0 +1,31 @@
+// Exact inference on a network that every rank holds whole.
+#pragma once
+
+#include "graph/beliefs.h"
+#include "model/conditioned.h"
+#include "plan/search.h"
+#include "run/answer.h"
+
+// A network on its way to an answer.
+typedef struct {
+    const hmp_context *context;
+    const hmp_question *question;
+    hmp_conditioned model;
+    hmp_ordering ordering; // the best that was found for the model's graph
+    hmp_arena arena;
+} hmp_inquiry;
+
+// What hmp allows itself when it has the choice. Both depend on --cluster-limit alone, never on the machine.
+int64_t hmp_cluster_limit(const hmp_settings *settings);
+bool hmp_is_affordable(hmp_cost cost, const hmp_settings *settings);
+
+// Conditions the network and searches for an order. The caller frees the inquiry's arena, whatever the outcome.
+bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, const hmp_question *question,
+                      hmp_inquiry *inquiry, hmp_error *error);
+
+// Fills in the answer from the beliefs of the model's graph, or fails if its log weight is minus infinity.
+bool hmp_conclude(const hmp_inquiry *inquiry, const hmp_beliefs *beliefs, double log_weight, hmp_answer *answer,
+                  hmp_error *error);
+
+// Collective. Both passes over the cluster tree, whose branches go to the parts.
+bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error);
