@@ -14,6 +14,7 @@ extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
 extern const hmp_command hmp_simulate_command;
 
+// clang-format off
 static const hmp_command *const commands[] = {
     &hmp_track_command,
     &hmp_show_command,
@@ -21,6 +22,7 @@ static const hmp_command *const commands[] = {
     &hmp_simulate_command,
     NULL,
 };
+// clang-format on
 
 static const hmp_command program = {
     .name = "hmp",

@@ -97,6 +97,7 @@ def test_the_run_is_recorded_and_noted_once(hmp):
         (["--dates", "ydm"], "dmy, mdy or ymd"),
         (["--decimal", ","], "point or comma"),
         (["--memory", "4X"], "such as 500M"),
+        (["--memory", "0.5 KiB"], "(--memory)"),
         (["--parts", "0"], "--parts must be"),
         (["./fixes.csv"], "given twice"),
         (["job.yaml"], "a job file must be the only input"),
@@ -139,6 +140,17 @@ def test_a_failed_run_leaves_the_earlier_result(hmp):
     assert "east" in hmp.refusal("track", "fixes.csv", *MODEL, ranks=2)
     assert (hmp.folder / "fixes.h5").read_bytes() == earlier
     assert sorted(os.listdir(hmp.folder)) == ["fixes.csv", "fixes.h5"]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_result_that_is_partly_unsolved_is_kept(hmp, ranks):
+    hmp.write("offsets.csv", "agent,other,time,dx,dy\nlost,astray,0,1,1\n")
+    sensors = "[{sensor: position, file: fixes.csv}, {sensor: offset, file: offsets.csv, sd: 1}]"
+    hmp.write("fixes.yaml", f"observations: {sensors}")
+    done = hmp("track", "fixes.yaml", *MODEL, ranks=ranks, status=3)
+    facts = hmp.facts("fixes.h5")
+    assert (facts["status"], done.stderr.count(facts["problem"])) == ("incomplete", 1)
+    assert track_of_a(hmp) == pytest.approx({0: 0.5, 10: 5.5})
 
 
 def test_a_signal_removes_the_unfinished_result(hmp):
