@@ -10,6 +10,7 @@
 #include <string.h>
 
 extern const hmp_command hmp_track_command;
+extern const hmp_command hmp_infer_command;
 extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
 extern const hmp_command hmp_simulate_command;
@@ -17,7 +18,7 @@ extern const hmp_command hmp_simulate_command;
 // clang-format off
 static const hmp_command *const commands[] = {
     &hmp_track_command,
-    &hmp_show_command,
+    &hmp_infer_command, &hmp_show_command,
     &hmp_export_command,
     &hmp_simulate_command,
     NULL,

@@ -1,0 +1,139 @@
+// hmp infer: marginals, or the most probable assignment, of a discrete network.
+
+#include "cluster/infer.h"
+#include "io/evidence.h"
+#include "io/file_names.h"
+#include "io/network_reader.h"
+#include "solving.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool parse_task(const char *text, void *value) {
+    bool is_map = !strcasecmp(text, "map");
+    *(hmp_task *)value = is_map ? HMP_TASK_MAP : HMP_TASK_MARGINALS;
+    return is_map || !strcasecmp(text, "marginals");
+}
+
+static bool parse_damping(const char *text, void *value) {
+    return hmp_spread_value.parse(text, value) && *(double *)value < 1;
+}
+
+static const hmp_value_type task_value = {"marginals or map", parse_task};
+static const hmp_value_type damping_value = {"a number from 0 up to, but not including, 1", parse_damping};
+
+static const hmp_option options[] = {
+    {"evidence", "FILE", &hmp_text_value,
+     "what was observed: a CSV of variable,state[,likelihood], or a UAI .evid file; can be repeated"},
+    {"set", "VAR=STATE", &hmp_text_value,
+     "observe one variable, or give its states likelihoods, as in VAR=0.8,0.2; can be repeated"},
+    {"query", "VAR,...", &hmp_text_value, "answer for these variables only (default: all)"},
+    {"task", "marginals|map", &task_value, "each variable's probabilities (default), or the most probable assignment"},
+    {"method", "METHOD", &hmp_text_value,
+     "auto (default), exact, enumerate, bp, gbp, edbp, forward, rejection, weighting or gibbs"},
+    {"samples", "N", &hmp_total_value, "how many samples a sampler draws (default: 100000)"},
+    {"damping", "D", &damping_value, "the share of its old value that a message keeps (default: chosen as it runs)"},
+    {0},
+};
+
+typedef struct {
+    const hmp_call *call;
+    hmp_question question;
+} request;
+
+static bool read_statements(const hmp_call *call, hmp_evidence *evidence) {
+    const char *text = NULL;
+    for (int i = 0; (text = hmp_option_text(call, "evidence", i)); i++) {
+        for (int earlier = 0; earlier < i; earlier++)
+            if (hmp_same_file(text, hmp_option_text(call, "evidence", earlier)))
+                return hmp_fail(evidence->error, HMP_BAD_INPUT,
+                                "%s: this file is given twice, so its likelihoods would count double", text);
+        if (!hmp_read_evidence(evidence, text)) return false;
+    }
+    for (int i = 0; (text = hmp_option_text(call, "set", i)); i++)
+        if (!hmp_add_setting(evidence, text)) return false;
+    return true;
+}
+
+// Each variable once, in the order first named. A name that holds a comma needs a --query of its own.
+static bool read_queries(const hmp_call *call, const hmp_evidence *evidence, hmp_question *question) {
+    hmp_names asked = {0};
+    bool good = true;
+    const char *text = NULL;
+    for (int i = 0; good && (text = hmp_option_text(call, "query", i)); i++) {
+        bool is_one_name = hmp_names_find(&evidence->network->variable_names, text, strlen(text)) != HMP_NONE;
+        char *rest = hmp_format(call->arena, "%s", text);
+        for (char *name = NULL; good && (name = strsep(&rest, is_one_name ? "" : ","));) {
+            hmp_id variable = HMP_NONE;
+            good = hmp_find_variable(evidence, name + strspn(name, " "), "--query", &variable);
+            hmp_names_add(&asked, &variable, sizeof variable);
+        }
+    }
+    hmp_id *queries = HMP_NEW(call->arena, hmp_id, asked.count);
+    for (hmp_index i = 0; i < asked.count; i++) memcpy(&queries[i], hmp_name(&asked, i), sizeof *queries);
+    question->queries = queries;
+    question->query_count = (size_t)asked.count;
+    hmp_names_free(&asked);
+    return good;
+}
+
+// Other solvers read such a file unasked, so its owner may expect hmp to.
+static void mention_unread_evidence(const hmp_call *call) {
+    const char *beside = hmp_format(call->arena, "%s.evid", call->operands[0]);
+    if (!hmp_option_given(call, "evidence", NULL) && hmp_identify_file(beside, &(hmp_file_identity){0}))
+        hmp_note(call->monitor, "%s is not being used; to use it, add --evidence %s", beside, beside);
+}
+
+static bool read_question(request *asked, const hmp_network *network, hmp_error *error) {
+    const hmp_call *call = asked->call;
+    hmp_evidence evidence = {network, call->arena, error};
+    mention_unread_evidence(call);
+    if (read_statements(call, &evidence)) read_queries(call, &evidence, &asked->question);
+    bool good = hmp_agree(call->team, error) && hmp_make_findings(&evidence, call->team, &asked->question);
+    free(evidence.statements.items);
+    return good;
+}
+
+static bool read_and_infer(const hmp_context *context, void *problem, hmp_error *error) {
+    request *asked = problem;
+    hmp_network network;
+    bool done = hmp_read_network(asked->call->operands[0], context, &network, error) &&
+                read_question(asked, &network, error) && hmp_infer(context, &network, &asked->question, error);
+    hmp_network_free(&network);
+    return done;
+}
+
+static bool run(const hmp_call *call, hmp_error *error) {
+    request asked = {call, {.task = HMP_TASK_MARGINALS, .method = "auto", .damping = NAN}};
+    hmp_option_given(call, "task", &asked.question.task);
+    hmp_option_given(call, "method", &asked.question.method);
+    hmp_option_given(call, "samples", &asked.question.samples);
+    hmp_option_given(call, "damping", &asked.question.damping);
+
+    const char **inputs = HMP_NEW(call->arena, const char *, call->option_count + 2);
+    inputs[0] = call->operands[0];
+    int count = 1;
+    while ((inputs[count] = hmp_option_text(call, "evidence", count - 1))) count++;
+    return hmp_solve_to_result(call, &(hmp_solving){inputs, count, read_and_infer, &asked}, error);
+}
+
+const hmp_command hmp_infer_command = {
+    .name = "infer",
+    .summary = "Find the marginals or the most probable assignment of a Bayesian or Markov network",
+    .operands = "MODEL",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .options = {options, hmp_approximation_options, hmp_solving_options},
+    .details = "A model is UAI, BIF, XMLBIF or Hugin .net text, plain or compressed, or a graph in HDF5.\n"
+               "The method auto is exact where that fits in memory, and otherwise says that it is not.\n"
+               "\n"
+               "Examples:\n"
+               "  hmp infer asia.bif --set xray=yes --query lung,tub\n"
+               "  hmp infer pedigree.uai --evidence pedigree.uai.evid --task map\n"
+               "  hmp infer alarm.net --set HRBP=0.1,0.3,0.9 --method weighting --samples 1e6\n"
+               "  mpirun -n 8 hmp infer grid.h5 --method bp -o beliefs.h5\n",
+    .collective = true,
+    .run = run,
+};
