@@ -4,6 +4,7 @@
 
 #include "run/enumerate.h"
 #include "run/junction.h"
+#include "run/samplers.h"
 
 #include <string.h>
 
@@ -25,6 +26,10 @@ static const method methods[] = {
     {"auto", solve_exactly},
     {"exact", solve_exactly},
     {"enumerate", hmp_enumerate},
+    {"forward", hmp_forward_sampling},
+    {"rejection", hmp_rejection_sampling},
+    {"weighting", hmp_likelihood_weighting},
+    {"gibbs", hmp_gibbs_sampling},
 };
 
 static hmp_method *find_method(const hmp_network *network, const char *name, hmp_error *error) {

@@ -1,0 +1,196 @@
+// Runs Gibbs chains side by side, a chain to a lane.
+//
+// A chain's estimate is the mean of the conditionals that it draws from. The chains are independent, so the spread of
+// their estimates gives an error that allows for autocorrelation, however long its reach.
+
+#include "solve/gibbs.h"
+
+#include "base/kernel.h"
+#include "message/table.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LANES = HMP_LANES, FEWEST_BLOCKS = 2, MOST_BLOCKS = 256, LONG_CHAIN = 1 << 14, SHORTEST_WARM_UP = 100 };
+
+// A tally counts the blocks that found no start, names a variable if none is possible, and then has these for each
+// state: sums over chains of its estimate, of that squared, and of the squares of the estimates of each half-chain; and
+// in how many blocks its variable ever had a choice.
+enum { GAVE_UP, EMPTIED_PLUS_ONE, BY_STATE };
+enum { SUM, SQUARES, HALF_SQUARES, HAD_CHOICE, PER_STATE };
+
+typedef double lane_reals[LANES];
+
+typedef struct {
+    hmp_blankets graph;
+    uint64_t seed;
+    int64_t half_length; // of a chain, in sweeps
+    hmp_arena *arena;
+
+    hmp_random random[LANES];
+    hmp_index (*state)[LANES]; // of each variable
+    lane_reals *conditional;   // for each state of the variable that is being drawn
+    lane_reals *sums[2];       // of the conditionals of each state, over each half
+    bool *had_choice;          // for each variable, in any lane
+} chains;
+
+HMP_INLINE void add_table(const chains *c, const hmp_log_table *table, hmp_index variable) {
+    hmp_index first[LANES] = {0}, stride = 0;
+    for (hmp_index i = 0; i < table->scope.count; i++) {
+        hmp_index other = table->scope.variables[i], states = c->graph.states[other], counts = other != variable;
+        HMP_EACH_LANE(lane, LANES) first[lane] = first[lane] * states + counts * c->state[other][lane];
+        stride = counts ? stride * states : 1;
+    }
+    for (hmp_index state = 0; state < c->graph.states[variable]; state++) {
+        const double *entries = table->log_weights + (size_t)state * (size_t)stride;
+        HMP_EACH_LANE(lane, LANES) c->conditional[state][lane] += entries[first[lane]];
+    }
+}
+
+// The chain is in a possible state, so some weight is above zero.
+HMP_INLINE void find_conditional(const chains *c, hmp_index variable) {
+    hmp_index states = c->graph.states[variable];
+    const hmp_buckets *tables = &c->graph.tables_of;
+    memset(c->conditional, 0, (size_t)states * sizeof *c->conditional);
+    for (hmp_index i = tables->start[variable]; i < tables->start[variable + 1]; i++)
+        add_table(c, &c->graph.tables[tables->items[i]], variable);
+
+    lane_reals largest, total = {0};
+    int possible = 0;
+    memcpy(largest, c->conditional[0], sizeof largest);
+    for (hmp_index state = 1; state < states; state++)
+        HMP_EACH_LANE(lane, LANES) largest[lane] = HMP_MAX(largest[lane], c->conditional[state][lane]);
+    for (hmp_index state = 0; state < states; state++)
+        for (int lane = 0; lane < LANES; lane++) {
+            double below = c->conditional[state][lane] - largest[lane];
+            possible += below > -INFINITY;
+            total[lane] += c->conditional[state][lane] = exp(below);
+        }
+    for (hmp_index state = 0; state < states; state++)
+        HMP_EACH_LANE(lane, LANES) c->conditional[state][lane] /= total[lane];
+    c->had_choice[variable] |= possible > LANES;
+}
+
+HMP_KERNEL static void sweep(chains *c, lane_reals *sums) {
+    for (hmp_index variable = 0; variable < c->graph.variable_count; variable++) {
+        find_conditional(c, variable);
+        lane_reals rest, *sum = sums + c->graph.first_state[variable];
+        for (int lane = 0; lane < LANES; lane++) rest[lane] = hmp_random_uniform(&c->random[lane]);
+        hmp_index *drawn = c->state[variable];
+        // The last possible state to be reached is taken, so rounding can never land on an impossible one.
+        for (hmp_index state = 0; state < c->graph.states[variable]; state++) HMP_EACH_LANE(lane, LANES) {
+                double chance = c->conditional[state][lane];
+                drawn[lane] = (rest[lane] >= 0) & (chance > 0) ? state : drawn[lane];
+                rest[lane] -= chance;
+                sum[state][lane] += chance;
+            }
+    }
+}
+
+static bool start_chains(chains *c, int64_t block, double *tally) {
+    hmp_arena mark = *c->arena;
+    hmp_index *start = HMP_NEW(c->arena, hmp_index, c->graph.variable_count);
+    hmp_search_outcome outcome = HMP_FOUND;
+    for (int lane = 0; outcome == HMP_FOUND && lane < LANES; lane++) {
+        c->random[lane] = hmp_random_stream(c->seed, (uint64_t)(block * LANES + lane), 0);
+        outcome = hmp_find_possible(&c->graph, &c->random[lane], start, c->arena);
+        for (hmp_index variable = 0; outcome == HMP_FOUND && variable < c->graph.variable_count; variable++)
+            c->state[variable][lane] = start[variable];
+    }
+    tally[GAVE_UP] = outcome == HMP_GAVE_UP;
+    if (outcome == HMP_NONE_POSSIBLE) tally[EMPTIED_PLUS_ONE] = start[0] + 1;
+    hmp_arena_rewind(c->arena, mark);
+    return outcome == HMP_FOUND;
+}
+
+static void run_for(chains *c, int64_t sweeps, lane_reals *sums) {
+    memset(sums, 0, c->graph.first_state[c->graph.variable_count] * sizeof *sums);
+    for (int64_t i = 0; i < sweeps; i++) sweep(c, sums);
+}
+
+static void draw_block(void *context, int64_t block, double *tally) {
+    chains *c = context;
+    if (!start_chains(c, block, tally)) return;
+    run_for(c, HMP_MAX(c->half_length / 2, SHORTEST_WARM_UP), c->sums[0]);
+    memset(c->had_choice, 0, (size_t)c->graph.variable_count);
+    run_for(c, c->half_length, c->sums[0]);
+    run_for(c, c->half_length, c->sums[1]);
+    for (hmp_index variable = 0; variable < c->graph.variable_count; variable++)
+        for (size_t state = c->graph.first_state[variable]; state < c->graph.first_state[variable + 1]; state++) {
+            double *own = tally + BY_STATE + PER_STATE * state;
+            own[HAD_CHOICE] = c->had_choice[variable];
+            for (int lane = 0; lane < LANES; lane++) {
+                double early = c->sums[0][state][lane] / (double)c->half_length;
+                double late = c->sums[1][state][lane] / (double)c->half_length, mean = (early + late) / 2;
+                own[SUM] += mean;
+                own[SQUARES] += mean * mean;
+                own[HALF_SQUARES] += early * early + late * late;
+            }
+        }
+}
+
+static void merge(double *total, const double *tally, size_t length) {
+    total[GAVE_UP] += tally[GAVE_UP];
+    total[EMPTIED_PLUS_ONE] = fmax(total[EMPTIED_PLUS_ONE], tally[EMPTIED_PLUS_ONE]);
+    for (size_t i = BY_STATE; i < length; i++) total[i] += tally[i];
+}
+
+// Being in a state has the variance p (1 − p), which splits into that between half-chains and that within them.
+// R-hat is the root of the whole over the part within.
+static void judge_state(const double *own, hmp_index variable, size_t state, hmp_gibbs_estimate *result) {
+    hmp_estimate *estimate = &result->estimate;
+    double count = (double)result->chains, p = own[SUM] / count, whole = p * (1 - p);
+    double variance = (own[SQUARES] / count - p * p) / (count - 1);
+    estimate->probability[state] = p;
+    estimate->standard_error[state] = hmp_standard_error(variance, (double)estimate->samples);
+    if (own[HAD_CHOICE] == 0 && result->frozen == HMP_NONE) result->frozen = variable;
+    if (whole < 1e-9) return; // the rest would be rounding
+    if (variance > 0) estimate->effective_samples = fmin(estimate->effective_samples, whole / variance);
+    double r_hat = sqrt(whole / fmax(p - own[HALF_SQUARES] / (2 * count), 1e-6 * whole));
+    if (r_hat > result->r_hat) result->r_hat = r_hat, result->least_sure = variable;
+}
+
+static hmp_gibbs_estimate judge(const chains *c, const double *tally, int64_t count) {
+    size_t states = c->graph.first_state[c->graph.variable_count];
+    hmp_estimate estimate = {HMP_ZEROED(c->arena, double, states), HMP_ZEROED(c->arena, double, states)};
+    hmp_gibbs_estimate result = {
+        estimate,          count, HMP_FOUND, (hmp_index)tally[EMPTIED_PLUS_ONE] - 1, .r_hat = 1, .least_sure = HMP_NONE,
+        .frozen = HMP_NONE};
+    if (tally[GAVE_UP] > 0) result.start = HMP_GAVE_UP;
+    if (result.emptied != HMP_NONE) result.start = HMP_NONE_POSSIBLE;
+    if (result.start != HMP_FOUND) return result;
+    result.estimate.samples = 2 * c->half_length * count;
+    result.estimate.effective_samples = (double)result.estimate.samples;
+    for (hmp_index variable = 0; variable < c->graph.variable_count; variable++)
+        for (size_t state = c->graph.first_state[variable]; state < c->graph.first_state[variable + 1]; state++)
+            judge_state(tally + BY_STATE + PER_STATE * state, variable, state, &result);
+    return result;
+}
+
+hmp_gibbs_estimate hmp_sample_by_gibbs(const hmp_graph *graph, const hmp_sampling *sampling, hmp_arena *arena) {
+    // More samples buy longer chains and more of them, in equal measure.
+    int64_t blocks = (int64_t)sqrt((double)sampling->samples / (LANES * LONG_CHAIN)) * FEWEST_BLOCKS;
+    blocks = HMP_MIN(HMP_MAX(blocks, FEWEST_BLOCKS), MOST_BLOCKS);
+    int64_t halves = 2 * blocks * LANES;
+    chains c = {hmp_find_blankets(graph, arena), sampling->seed, (sampling->samples + halves - 1) / halves, arena};
+    size_t states = c.graph.first_state[graph->variable_count];
+    c.state = hmp_allocate(arena, (size_t)graph->variable_count, sizeof *c.state);
+    c.conditional = HMP_NEW(arena, lane_reals, c.graph.most_states);
+    for (size_t half = 0; half < HMP_COUNT(c.sums); half++) c.sums[half] = HMP_NEW(arena, lane_reals, states);
+    c.had_choice = HMP_ZEROED(arena, bool, graph->variable_count);
+    hmp_sample_blocks work = {blocks, BY_STATE + PER_STATE * states, draw_block, merge, &c};
+    return judge(&c, hmp_tally_blocks(sampling, &work, arena), blocks * LANES);
+}
+
+double hmp_gibbs_bytes(const hmp_graph *graph, int ranks) {
+    double per_state = sizeof(double) * (2.0 * LANES + PER_STATE * (2.0 + HMP_MIN(ranks, MOST_BLOCKS)) + 6), bytes = 0;
+    for (hmp_index variable = 0; variable < graph->variable_count; variable++)
+        bytes += sizeof(hmp_index[2 * LANES]) + per_state * graph->size[variable];
+    for (int group = 0; group < graph->group_count; group++)
+        for (hmp_index i = 0; i < graph->groups[group].count; i++) {
+            hmp_scope scope = hmp_scope_of(graph, (hmp_factor_id){group, i});
+            bytes +=
+                sizeof(double) * (hmp_table_length(graph->size, scope.variables, scope.count) + 2.0 * scope.count + 12);
+        }
+    return bytes;
+}
