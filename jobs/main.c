@@ -18,7 +18,8 @@ extern const hmp_command hmp_simulate_command;
 // clang-format off
 static const hmp_command *const commands[] = {
     &hmp_track_command,
-    &hmp_infer_command, &hmp_show_command,
+    &hmp_infer_command,
+    &hmp_show_command,
     &hmp_export_command,
     &hmp_simulate_command,
     NULL,
