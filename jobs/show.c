@@ -137,10 +137,10 @@ static int count_characters(const char *text) {
 
 static const char *sample_cell(const hmp_cells *cells, int column, hmp_arena *arena) {
     const char *text = hmp_cell_text(cells, column, 0);
-    if (text && strlen(text) > WIDEST_CELL) {
-        int length = WIDEST_CELL - 3;
-        while (length && !starts_character(text[length])) length--;
-        return hmp_format(arena, "%.*s...", length, text);
+    if (text && strlen(text) > WIDEST_CELL) { // long names and paths most often differ at their ends
+        text += strlen(text) - WIDEST_CELL + strlen("...");
+        while (!starts_character(*text)) text++;
+        return hmp_format(arena, "...%s", text);
     }
     if (text) return text;
     char *number = HMP_ZEROED(arena, char, HMP_CELL_SIZE + 1);
@@ -173,6 +173,7 @@ static void print_sample(sample_column *columns, int column_count, int line_coun
 }
 
 static bool show_sample(hmp_result *result, const hmp_table *table, hmp_arena *arena, hmp_error *error) {
+    if (!table || !table->rows) return true;
     int rows = (int)HMP_MIN(table->rows, SAMPLE_ROWS);
     sample_column *columns = HMP_ZEROED(arena, sample_column, table->column_count);
     for (int i = 0; i < table->column_count; i++) columns[i].lines[0] = table->columns[i].name;
@@ -194,11 +195,12 @@ static bool show_result(hmp_result *result, hmp_arena *arena, hmp_error *error) 
     show_line("result", hmp_format(arena, "%s, from %s", result->path, result->source));
     show_line("command", fact(&run, "command"));
     show_outcome(&run, arena);
+    show_line("problem", fact(&run, "problem"));
     show_model(&model, arena);
     show_cost(&run, arena);
     show_tables(result, arena);
-    const hmp_table *table = main_table(result);
-    return !table || show_sample(result, table, arena, error);
+    return show_sample(result, hmp_find_table(result, "inputs"), arena, error) &&
+           show_sample(result, main_table(result), arena, error);
 }
 
 static bool run_show(const hmp_call *call, hmp_error *error) {

@@ -256,6 +256,7 @@ def test_show_sums_up_a_result(hmp, ships):
     assert re.search(r"^status +\w+, exact", shown, re.MULTILINE)
     assert re.search(r"^model +.*constant_velocity", shown, re.MULTILINE)
     assert re.search(r"^tracks +60 rows: agent, time, longitude, latitude", shown, re.MULTILINE)
+    assert re.search(r"^ +ships.csv +position +60 ", shown, re.MULTILINE)
     assert f"{TIMES[4]}Z" in shown
     assert f"{TIMES[5]}Z" not in shown
 
