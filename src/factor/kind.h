@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/kernel.h"
+#include "base/random.h"
 #include "graph/graph.h"
 #include "message/gaussian.h"
 
@@ -25,15 +26,96 @@ typedef struct {
 typedef struct {
     int rows;
     int components[HMP_MAX_LINEAR_ARITY]; // how many of each variable's components it reads, from the first
+    // If NULL, the rows are stored, may be of any number and length, and mix axes. See hmp_stored_rows.
     void (*fill)(const hmp_factor_batch *batch, hmp_linear_row *rows);
     // A row then stands once, with one target, and counts each axis of a folded variable as a component of its own.
     bool mixes_axes;
 } hmp_linear_form;
 
+// One factor. Its terms are the components that it reads: the first variable's, then the second's...
+typedef struct {
+    const hmp_factors *group; // with its kind, shared numbers and context
+    hmp_index entry;
+    int terms;
+    int axes; // folded into each variable, or 1
+} hmp_factor;
+
+static inline double hmp_column_of(const hmp_factor *factor, int column) {
+    return factor->group->column[column][factor->entry];
+}
+
+// Term t of point i is term[t][i].
+typedef struct {
+    size_t count;
+    double *const *term;
+} hmp_points;
+
+// A factor exp(c - loss(|r|²) / 2), where each residual r is in units of its own noise. The kind wraps any angles.
+typedef struct {
+    int count;
+    // Returns c. `jacobian` is [count][terms]; it is NULL if it is not wanted, and always unless `has_jacobian`.
+    double (*evaluate)(const hmp_factor *factor, const double *point, double *residuals, double *jacobian);
+    bool has_jacobian;
+    // Returns the loss, and sets its derivative. NULL for plain squares.
+    double (*loss)(const hmp_factor *factor, double squares, double *slope);
+} hmp_residual_form;
+
+// The function exp(shift·u - u·precision·u / 2) of u = x - centre. It may be flat in any direction.
+typedef struct {
+    int size;
+    double *centre, *shift;
+    double *precision; // [size][size]
+} hmp_cavity;
+
+// A factor times a cavity, as a distribution.
+typedef struct {
+    double log_mass;
+    double *mean, *covariance; // [size], less the cavity's centre; [size][size]
+    double mean_log_density;   // of the factor
+} hmp_tilted;
+
+// A distribution of the terms of variable `slot`, given the others, that covers wherever the factor is not zero.
+typedef struct {
+    // Overwrites those terms. False, with nothing done, if this factor has no such distribution.
+    bool (*draw)(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random);
+    void (*log_density)(const hmp_factor *factor, int slot, const hmp_points *points, double *out);
+} hmp_proposal;
+
+// A continuous kind must have a linear form, a residual or a log density. All else is optional: solvers call the
+// functions of factor/evaluate.h, which fall back on what there is. A kind with no linear form is called awkward.
 struct hmp_factor_kind {
     const char *name;
     hmp_linear_form linear;
+
+    // How many of each variable's components an awkward kind reads, from the first, on each folded axis. Here and in
+    // a linear form, 0 is all of them; the variables in that place must then be of one size throughout a group.
+    int reads[HMP_MAX_LINEAR_ARITY];
+    // It depends only on the second variable's terms less the first's, and its cavity is on that difference.
+    bool is_of_difference;
+    // It only corrects the factor beside it, so a Gaussian stage leaves it out and looks at how much it would matter.
+    bool has_no_site;
+
+    void (*log_density)(const hmp_factor *factor, const hmp_points *points, double *out);     // -INFINITY is legal
+    void (*gradient)(const hmp_factor *factor, const hmp_points *points, double *const *out); // of that, [term][point]
+    hmp_residual_form residual;
+    // False if the product has no finite moments.
+    bool (*tilted_moments)(const hmp_factor *factor, const hmp_cavity *cavity, hmp_tilted *tilted);
+    hmp_proposal proposal;
 };
+
+static inline bool hmp_is_linear(const hmp_factor_kind *kind) { return kind->linear.rows > 0; }
+
+// A stored row is its weight, a coefficient for each term, and its target. A weight of 0 says nothing.
+static inline double *hmp_stored_rows(const hmp_factors *group, hmp_index entry, int terms) {
+    return group->column[0] + (size_t)entry * (size_t)group->kind->linear.rows * (size_t)(terms + 2);
+}
+
+// How many components a group's factors read of a variable of this size, in place `slot`.
+static inline int hmp_terms_read(const hmp_graph *graph, const hmp_factor_kind *kind, int slot, int size) {
+    const int *reads = hmp_is_linear(kind) ? kind->linear.components : kind->reads;
+    if (slot >= HMP_MAX_LINEAR_ARITY || reads[slot] == 0) return size;
+    return reads[slot] * (kind->linear.mixes_axes ? 1 : hmp_fold_of(graph));
+}
 
 // Motion from a state to the next. Column 0 is the step in seconds, and shared[0] the square of the noise.
 extern const hmp_factor_kind hmp_random_walk;
@@ -42,6 +124,11 @@ extern const hmp_factor_kind hmp_constant_velocity;
 extern const hmp_factor_kind hmp_position;
 extern const hmp_factor_kind hmp_velocity;
 extern const hmp_factor_kind hmp_offset; // the second position less the first
+// In the plane. The distance is column 1, measured with a variance of column 0 times shared[0].
+extern const hmp_factor_kind hmp_range;
+// The two were nearer than column 0 if column 1 is 1, and were not if it is 0.
+extern const hmp_factor_kind hmp_proximity;
+extern const hmp_factor_kind hmp_inside; // the context is an hmp_polygon, of factor/inside.h
 // Weights, laid out as in message/table.h. A factor's table starts at its entry of column 0, so tables can be shared.
 extern const hmp_factor_kind hmp_table_factor;
 

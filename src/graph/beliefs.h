@@ -8,3 +8,10 @@ typedef struct {
     double *values;
     size_t *start;
 } hmp_beliefs;
+
+// The separate peaks of one belief, heaviest first, each as a Gaussian. A belief with a single peak has none listed.
+typedef struct {
+    int count;
+    const double *weights;
+    const double *gaussians; // one after another, each laid out as the belief is
+} hmp_modes;

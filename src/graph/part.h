@@ -35,4 +35,5 @@ typedef struct {
     // The discrete variables that gate continuous factors, and the table factors among them. They are never shared.
     hmp_graph choices;
     const float *priority; // of each continuous variable: above 0, it is worth more effort. NULL if none is
+    const double *start;   // where to linearise first: every variable's components, in order. NULL if it is not known
 } hmp_part;

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "base/monitor.h"
+#include "solve/refit.h"
+
+typedef enum { HMP_AUTO_MESSAGES, HMP_GAUSSIAN_MESSAGES, HMP_MIXTURE_MESSAGES, HMP_PARTICLE_MESSAGES } hmp_messages;
 
 // Zero leaves the choice to hmp.
 typedef struct {
@@ -10,6 +13,8 @@ typedef struct {
     uint64_t seed;
     int64_t cluster_limit; // the most numbers in one cluster
     int64_t memory;        // a plan that needs more bytes on a rank is refused
+    hmp_messages messages; // of all continuous variables
+    hmp_refit refit;
 } hmp_settings;
 
 static inline int64_t hmp_memory_limit(const hmp_settings *settings) {

@@ -1,0 +1,40 @@
+// Inference on graphs with awkward factors, choices and questions. Every such factor gets a Gaussian site, refitted in
+// rounds. Then the pieces that this fits badly are solved again with mixtures or particles.
+#pragma once
+
+#include "graph/beliefs.h"
+#include "graph/part.h"
+#include "run/settings.h"
+
+// What is believed of one part. The answers to its questions are in their groups.
+typedef struct {
+    // At each moment of the part's timeline.
+    hmp_beliefs beliefs;    // mean and covariance. A variance of HMP_UNKNOWN / 1e10 or more says that nothing is known
+    const uint8_t *type;    // the hmp_message_type that held it
+    const hmp_modes *modes; // NULL if no belief has several
+
+    hmp_beliefs choices; // the probability of each state of each choice
+} hmp_posterior;
+
+// Part p lives on rank hmp_share_owner(part_count, p, ranks). Each is built once and reported once, in any order, and
+// neither callback is collective. A part's graph has `axes` and `freedom` 1, and no messages. It has a timeline in
+// which every variable has a moment, even if it shares variables; but a part that is filtered shares none.
+typedef struct {
+    int32_t part_count;
+    bool filters;
+    void *model;
+    void (*build)(void *model, int32_t number, hmp_arena *arena, hmp_part *part);
+    void (*report)(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch);
+} hmp_hybrid_problem;
+
+// The same on every rank.
+typedef struct {
+    double log_evidence;
+    double chi2;   // of the linear factors and residuals, under the Gaussian stage
+    bool is_exact; // every factor was linear, and there was no choice
+} hmp_hybrid_outcome;
+
+// Collective. Adds exact, log_evidence, chi2, converged and the sizes of its work to the facts of the run.
+// If every part was reported but some did not settle, it fails with HMP_INCOMPLETE, and the outcome is set.
+bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *problem, hmp_hybrid_outcome *outcome,
+                      hmp_error *error);
