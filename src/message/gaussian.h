@@ -44,3 +44,14 @@ static inline void hmp_gaussian_marginal(const double *belief, hmp_triangle shap
         for (int axis = 0; axis < shape.axes; axis++) *to++ = hmp_gaussian_mean(belief, shape, i, axis);
     }
 }
+
+// These work on one axis, and `to` must not overlap what is read.
+
+// The belief that a message alone gives. Returns the logarithm of its integral, where d = 0 counts as a factor of 1,
+// or NaN if some d is negative.
+double hmp_belief_of_message(const double *message, int components, double *to);
+// The message that is proportional to a belief. Returns the logarithm of its integral.
+double hmp_message_of_belief(const double *belief, int components, double *to);
+// The logarithm of a message at `count` points, [component][point], is added to `out`, times `power`.
+void hmp_add_log_message(const double *message, int components, double power, const double *points, hmp_index count,
+                         double *out);

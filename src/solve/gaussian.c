@@ -1,6 +1,6 @@
 // The Gaussian solver: the passes up and down a planned cluster tree, one batch at a time.
 
-#include "solve/gaussian_kernels.h"
+#include "message/gaussian_kernels.h"
 #include "solve/gaussian_plan.h"
 
 #include <math.h>
