@@ -129,6 +129,9 @@ extern const hmp_factor_kind hmp_range;
 // The two were nearer than column 0 if column 1 is 1, and were not if it is 0.
 extern const hmp_factor_kind hmp_proximity;
 extern const hmp_factor_kind hmp_inside; // the context is an hmp_polygon, of factor/inside.h
+// Each stands beside its motion factor, with the same column 0 and shared[0]. The context is a map, of factor/walls.h.
+extern const hmp_factor_kind hmp_walled_walk;
+extern const hmp_factor_kind hmp_walled_velocity;
 // Weights, laid out as in message/table.h. A factor's table starts at its entry of column 0, so tables can be shared.
 extern const hmp_factor_kind hmp_table_factor;
 

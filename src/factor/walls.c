@@ -1,0 +1,109 @@
+// The index of a wall map: a complete binary tree of boxes over the walls, which are sorted along a Z-order curve.
+
+#include "factor/walls.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { WALLS_IN_LEAF = 4, CURVE_BITS = 31 };
+
+struct hmp_wall_map {
+    size_t count, leaves;
+    hmp_segment *walls;
+    hmp_box *boxes; // the root is 1, the children of n are 2n and 2n + 1, and the first leaf is `leaves`
+};
+
+static const hmp_box nowhere = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+
+typedef struct {
+    uint64_t along_curve;
+    size_t number;
+    hmp_segment wall;
+} ranked_wall;
+
+static int compare_walls(const void *first, const void *second) {
+    const ranked_wall *a = first, *b = second;
+    if (a->along_curve != b->along_curve) return HMP_COMPARE(a->along_curve, b->along_curve);
+    return HMP_COMPARE(a->number, b->number);
+}
+
+static uint64_t place_on_curve(hmp_segment wall, hmp_box all) {
+    double scale = ldexp(1, CURVE_BITS - 1) / HMP_MAX(all.high.x - all.low.x, all.high.y - all.low.y);
+    uint64_t x = (uint64_t)(((wall.from.x + wall.to.x) / 2 - all.low.x) * scale);
+    uint64_t y = (uint64_t)(((wall.from.y + wall.to.y) / 2 - all.low.y) * scale);
+    uint64_t place = 0;
+    for (int bit = 0; bit < CURVE_BITS; bit++) place |= ((x >> bit & 1) | (y >> bit & 1) << 1) << 2 * bit;
+    return place;
+}
+
+// Leaves out walls of no length, which stop nothing.
+static void sort_walls(hmp_wall_map *map, const double (*walls)[4], size_t count, hmp_arena *scratch) {
+    ranked_wall *ranked = HMP_NEW(scratch, ranked_wall, count);
+    hmp_box all = nowhere;
+    for (size_t i = 0; i < count; i++) {
+        hmp_segment wall = {{walls[i][0], walls[i][1]}, {walls[i][2], walls[i][3]}};
+        if (wall.from.x == wall.to.x && wall.from.y == wall.to.y) continue;
+        ranked[map->count++] = (ranked_wall){.number = i, .wall = wall};
+        all = hmp_join_boxes(all, hmp_box_around(wall, 0));
+    }
+    for (size_t i = 0; i < map->count; i++) ranked[i].along_curve = place_on_curve(ranked[i].wall, all);
+    qsort(ranked, map->count, sizeof *ranked, compare_walls);
+    for (size_t i = 0; i < map->count; i++) map->walls[i] = ranked[i].wall;
+}
+
+hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena *arena) {
+    hmp_wall_map *map = HMP_NEW(arena, hmp_wall_map, 1);
+    *map = (hmp_wall_map){.leaves = 1, .walls = HMP_NEW(arena, hmp_segment, count)};
+    hmp_arena scratch = {0};
+    sort_walls(map, walls, count, &scratch);
+    hmp_arena_free(&scratch);
+
+    while (map->leaves * WALLS_IN_LEAF < map->count) map->leaves *= 2;
+    map->boxes = HMP_NEW(arena, hmp_box, 2 * map->leaves);
+    hmp_box *leaf = map->boxes + map->leaves;
+    for (size_t i = 0; i < map->leaves; i++) leaf[i] = nowhere;
+    for (size_t i = 0; i < map->count; i++)
+        leaf[i / WALLS_IN_LEAF] = hmp_join_boxes(leaf[i / WALLS_IN_LEAF], hmp_box_around(map->walls[i], 0));
+    for (size_t node = map->leaves - 1; node > 0; node--)
+        map->boxes[node] = hmp_join_boxes(map->boxes[2 * node], map->boxes[2 * node + 1]);
+    return map;
+}
+
+// The node that follows all of this one's descendants, or 0.
+static size_t node_after(size_t node) {
+    while (node & 1) node /= 2;
+    return node ? node + 1 : 0;
+}
+
+// Walls `first` up to `end` are those of a leaf that meets the box.
+typedef struct {
+    hmp_box box;
+    size_t node, first, end;
+} leaf_search;
+
+static bool next_leaf(const hmp_wall_map *map, leaf_search *search) {
+    while (search->node) {
+        size_t node = search->node;
+        bool meets = hmp_boxes_meet(map->boxes[node], search->box);
+        search->node = meets && node < map->leaves ? 2 * node : node_after(node);
+        if (!meets || node < map->leaves) continue;
+        search->first = (node - map->leaves) * WALLS_IN_LEAF;
+        search->end = HMP_MIN(search->first + WALLS_IN_LEAF, map->count);
+        return true;
+    }
+    return false;
+}
+
+void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found) {
+    found->count = 0;
+    for (leaf_search search = {box, 1}; next_leaf(map, &search);)
+        for (size_t i = search.first; i < search.end; i++)
+            if (hmp_boxes_meet(hmp_box_around(map->walls[i], 0), box)) HMP_PUSH(*found, map->walls[i]);
+}
+
+bool hmp_crosses_a_wall(const hmp_wall_map *map, hmp_segment move) {
+    for (leaf_search search = {hmp_box_around(move, 0), 1}; next_leaf(map, &search);)
+        for (size_t i = search.first; i < search.end; i++)
+            if (hmp_crosses(move, map->walls[i])) return true;
+    return false;
+}
