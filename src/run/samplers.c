@@ -198,7 +198,7 @@ static const char *doubt_about_chains(const survey *s, const hmp_gibbs_estimate 
                "use another --method";
     if (result->frozen != HMP_NONE)
         return hmp_format(arena,
-                          "the Gibbs chains are stuck: zeros in the tables never let %s change by itself; "
+                          "the Gibbs chains are stuck: zeros in the tables never let %s change; "
                           "use another --method",
                           name_in_graph(s, result->frozen));
     if (result->r_hat <= MOST_R_HAT) return NULL;

@@ -7,10 +7,17 @@
 
 #include "base/kernel.h"
 #include "message/table.h"
+#include "solve/moves.h"
 
 #include <math.h>
 #include <string.h>
 
+// The C library has vector forms of this, but declares them only to a build that gives up exact arithmetic.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+__attribute__((simd("notinbranch"))) double exp(double);
+#endif
+
+static const double NEGLIGIBLE = -700; // the log of a chance. Further down, exp is slow
 enum { LANES = HMP_LANES, FEWEST_BLOCKS = 2, MOST_BLOCKS = 256, LONG_CHAIN = 1 << 14, SHORTEST_WARM_UP = 100 };
 
 // A tally counts the blocks that found no start, names a variable if none is possible, and then has these for each
@@ -23,67 +30,96 @@ typedef double lane_reals[LANES];
 
 typedef struct {
     hmp_blankets graph;
+    hmp_moves moves;
     uint64_t seed;
     int64_t half_length; // of a chain, in sweeps
     hmp_arena *arena;
 
     hmp_random random[LANES];
+    int64_t sweeps_done;
     hmp_index (*state)[LANES]; // of each variable
-    lane_reals *conditional;   // for each state of the variable that is being drawn
+    hmp_index *stride;         // of each variable of a move, in one table
+    lane_reals *conditional;   // for each option of a move
     lane_reals *sums[2];       // of the conditionals of each state, over each half
     bool *had_choice;          // for each variable, in any lane
 } chains;
 
-HMP_INLINE void add_table(const chains *c, const hmp_log_table *table, hmp_index variable) {
-    hmp_index first[LANES] = {0}, stride = 0;
-    for (hmp_index i = 0; i < table->scope.count; i++) {
-        hmp_index other = table->scope.variables[i], states = c->graph.states[other], counts = other != variable;
-        HMP_EACH_LANE(lane, LANES) first[lane] = first[lane] * states + counts * c->state[other][lane];
-        stride = counts ? stride * states : 1;
+HMP_INLINE void add_table(const chains *c, const hmp_move *move, const hmp_log_table *table) {
+    hmp_index first[LANES] = {0}, width = move->scope.count;
+    for (hmp_index j = 0; j < width; j++) c->stride[j] = 0;
+    for (hmp_index i = table->scope.count - 1, stride = 1; i >= 0; i--) {
+        hmp_index variable = table->scope.variables[i], j = 0;
+        while (j < width && move->scope.variables[j] != variable) j++;
+        if (j < width)
+            c->stride[j] = stride;
+        else
+            HMP_EACH_LANE(lane, LANES) first[lane] += stride * c->state[variable][lane];
+        stride *= c->graph.states[variable];
     }
-    for (hmp_index state = 0; state < c->graph.states[variable]; state++) {
-        const double *entries = table->log_weights + (size_t)state * (size_t)stride;
-        HMP_EACH_LANE(lane, LANES) c->conditional[state][lane] += entries[first[lane]];
+    for (hmp_index option = 0; option < move->option_count; option++) {
+        const double *entries = table->log_weights;
+        for (hmp_index j = 0; j < width; j++) entries += (ptrdiff_t)c->stride[j] * move->options[option * width + j];
+        HMP_EACH_LANE(lane, LANES) c->conditional[option][lane] += entries[first[lane]];
     }
 }
 
-// The chain is in a possible state, so some weight is above zero.
-HMP_INLINE void find_conditional(const chains *c, hmp_index variable) {
-    hmp_index states = c->graph.states[variable];
-    const hmp_buckets *tables = &c->graph.tables_of;
-    memset(c->conditional, 0, (size_t)states * sizeof *c->conditional);
-    for (hmp_index i = tables->start[variable]; i < tables->start[variable + 1]; i++)
-        add_table(c, &c->graph.tables[tables->items[i]], variable);
-
-    lane_reals largest, total = {0};
-    int possible = 0;
-    memcpy(largest, c->conditional[0], sizeof largest);
-    for (hmp_index state = 1; state < states; state++)
-        HMP_EACH_LANE(lane, LANES) largest[lane] = HMP_MAX(largest[lane], c->conditional[state][lane]);
-    for (hmp_index state = 0; state < states; state++)
-        for (int lane = 0; lane < LANES; lane++) {
-            double below = c->conditional[state][lane] - largest[lane];
-            possible += below > -INFINITY;
-            total[lane] += c->conditional[state][lane] = exp(below);
+// Returns whether any lane has two possible options. Each has one, since its chain is in a possible state.
+HMP_INLINE bool find_conditional(const chains *c, const hmp_move *move) {
+    lane_reals *chance = c->conditional, largest, total = {0}, possible = {0};
+    memset(chance, 0, (size_t)move->option_count * sizeof *chance);
+    for (hmp_index i = 0; i < move->table_count; i++) add_table(c, move, &c->graph.tables[move->tables[i]]);
+    memcpy(largest, chance[0], sizeof largest);
+    for (hmp_index option = 1; option < move->option_count; option++)
+        HMP_EACH_LANE(lane, LANES) largest[lane] = HMP_MAX(largest[lane], chance[option][lane]);
+    for (hmp_index option = 0; option < move->option_count; option++) {
+        lane_reals below, weight;
+        HMP_EACH_LANE(lane, LANES) {
+            possible[lane] += chance[option][lane] > -INFINITY ? 1.0 : 0.0;
+            below[lane] = HMP_MAX(chance[option][lane] - largest[lane], NEGLIGIBLE);
         }
-    for (hmp_index state = 0; state < states; state++)
-        HMP_EACH_LANE(lane, LANES) c->conditional[state][lane] /= total[lane];
-    c->had_choice[variable] |= possible > LANES;
+        HMP_EACH_LANE(lane, LANES) weight[lane] = exp(below[lane]);
+        HMP_EACH_LANE(lane, LANES) total[lane] += chance[option][lane] = below[lane] > NEGLIGIBLE ? weight[lane] : 0;
+    }
+    bool has_choice = false;
+    for (int lane = 0; lane < LANES; lane++) has_choice |= possible[lane] > 1;
+    HMP_EACH_LANE(lane, LANES) total[lane] = 1 / total[lane];
+    for (hmp_index option = 0; option < move->option_count; option++)
+        HMP_EACH_LANE(lane, LANES) chance[option][lane] *= total[lane];
+    return has_choice;
 }
 
-HMP_KERNEL static void sweep(chains *c, lane_reals *sums) {
-    for (hmp_index variable = 0; variable < c->graph.variable_count; variable++) {
-        find_conditional(c, variable);
-        lane_reals rest, *sum = sums + c->graph.first_state[variable];
-        for (int lane = 0; lane < LANES; lane++) rest[lane] = hmp_random_uniform(&c->random[lane]);
-        hmp_index *drawn = c->state[variable];
-        // The last possible state to be reached is taken, so rounding can never land on an impossible one.
-        for (hmp_index state = 0; state < c->graph.states[variable]; state++) HMP_EACH_LANE(lane, LANES) {
-                double chance = c->conditional[state][lane];
-                drawn[lane] = (rest[lane] >= 0) & (chance > 0) ? state : drawn[lane];
-                rest[lane] -= chance;
-                sum[state][lane] += chance;
-            }
+// Leaves the conditional behind, and returns whether there was a choice.
+HMP_KERNEL static bool make_move(chains *c, const hmp_move *move) {
+    bool has_choice = find_conditional(c, move);
+    lane_reals rest, drawn = {0};
+    for (int lane = 0; lane < LANES; lane++) rest[lane] = hmp_random_uniform(&c->random[lane]);
+    // The last possible option to be reached is taken, so rounding can never land on an impossible one.
+    for (hmp_index option = 0; option < move->option_count; option++) {
+        HMP_EACH_LANE(lane, LANES) {
+            double chance = c->conditional[option][lane];
+            drawn[lane] = (rest[lane] >= 0) & (chance > 0) ? option : drawn[lane];
+            rest[lane] -= chance;
+        }
+    }
+    for (hmp_index j = 0, width = move->scope.count; j < width; j++) {
+        hmp_index *state = c->state[move->scope.variables[j]], changes = 0;
+        for (int lane = 0; lane < LANES; lane++) {
+            hmp_index next = move->options[(hmp_index)drawn[lane] * width + j];
+            changes |= next != state[lane];
+            state[lane] = next;
+        }
+        c->had_choice[move->scope.variables[j]] |= changes;
+    }
+    return has_choice;
+}
+
+static void sweep(chains *c, lane_reals *sums) {
+    hmp_index singles = c->graph.variable_count, turn = (hmp_index)(c->sweeps_done++ % c->moves.period);
+    for (hmp_index i = singles + turn; i < c->moves.count; i += c->moves.period) make_move(c, &c->moves.items[i]);
+    for (hmp_index variable = 0; variable < singles; variable++) {
+        if (make_move(c, &c->moves.items[variable])) c->had_choice[variable] = true;
+        for (hmp_index state = 0; state < c->graph.states[variable]; state++, sums++)
+            HMP_EACH_LANE(lane, LANES) sums[0][lane] += c->conditional[state][lane];
     }
 }
 
@@ -111,6 +147,7 @@ static void run_for(chains *c, int64_t sweeps, lane_reals *sums) {
 static void draw_block(void *context, int64_t block, double *tally) {
     chains *c = context;
     if (!start_chains(c, block, tally)) return;
+    c->sweeps_done = 0;
     run_for(c, HMP_MAX(c->half_length / 2, SHORTEST_WARM_UP), c->sums[0]);
     memset(c->had_choice, 0, (size_t)c->graph.variable_count);
     run_for(c, c->half_length, c->sums[0]);
@@ -142,7 +179,7 @@ static void judge_state(const double *own, hmp_index variable, size_t state, hmp
     double count = (double)result->chains, p = own[SUM] / count, whole = p * (1 - p);
     double variance = (own[SQUARES] / count - p * p) / (count - 1);
     estimate->probability[state] = p;
-    estimate->standard_error[state] = hmp_standard_error(variance, (double)estimate->samples);
+    estimate->standard_error[state] = variance; // until the effective number of samples is known
     if (own[HAD_CHOICE] == 0 && result->frozen == HMP_NONE) result->frozen = variable;
     if (whole < 1e-9) return; // the rest would be rounding
     if (variance > 0) estimate->effective_samples = fmin(estimate->effective_samples, whole / variance);
@@ -164,6 +201,10 @@ static hmp_gibbs_estimate judge(const chains *c, const double *tally, int64_t co
     for (hmp_index variable = 0; variable < c->graph.variable_count; variable++)
         for (size_t state = c->graph.first_state[variable]; state < c->graph.first_state[variable + 1]; state++)
             judge_state(tally + BY_STATE + PER_STATE * state, variable, state, &result);
+    // A rare state that no chain met would have held one for as long as the slowest variable does.
+    for (size_t state = 0; state < states; state++)
+        estimate.standard_error[state] =
+            hmp_standard_error(estimate.standard_error[state], result.estimate.effective_samples);
     return result;
 }
 
@@ -172,10 +213,13 @@ hmp_gibbs_estimate hmp_sample_by_gibbs(const hmp_graph *graph, const hmp_samplin
     int64_t blocks = (int64_t)sqrt((double)sampling->samples / (LANES * LONG_CHAIN)) * FEWEST_BLOCKS;
     blocks = HMP_MIN(HMP_MAX(blocks, FEWEST_BLOCKS), MOST_BLOCKS);
     int64_t halves = 2 * blocks * LANES;
-    chains c = {hmp_find_blankets(graph, arena), sampling->seed, (sampling->samples + halves - 1) / halves, arena};
+    chains c = {hmp_find_blankets(graph, arena), .seed = sampling->seed, (sampling->samples + halves - 1) / halves,
+                arena};
+    c.moves = hmp_plan_moves(&c.graph, arena);
+    c.stride = HMP_NEW(arena, hmp_index, c.graph.widest_scope + 1);
     size_t states = c.graph.first_state[graph->variable_count];
     c.state = hmp_allocate(arena, (size_t)graph->variable_count, sizeof *c.state);
-    c.conditional = HMP_NEW(arena, lane_reals, c.graph.most_states);
+    c.conditional = HMP_NEW(arena, lane_reals, c.moves.most_options);
     for (size_t half = 0; half < HMP_COUNT(c.sums); half++) c.sums[half] = HMP_NEW(arena, lane_reals, states);
     c.had_choice = HMP_ZEROED(arena, bool, graph->variable_count);
     hmp_sample_blocks work = {blocks, BY_STATE + PER_STATE * states, draw_block, merge, &c};
@@ -189,8 +233,9 @@ double hmp_gibbs_bytes(const hmp_graph *graph, int ranks) {
     for (int group = 0; group < graph->group_count; group++)
         for (hmp_index i = 0; i < graph->groups[group].count; i++) {
             hmp_scope scope = hmp_scope_of(graph, (hmp_factor_id){group, i});
-            bytes +=
-                sizeof(double) * (hmp_table_length(graph->size, scope.variables, scope.count) + 2.0 * scope.count + 12);
+            double length = hmp_table_length(graph->size, scope.variables, scope.count);
+            bytes += sizeof(double) * (length + 32) +
+                     sizeof(hmp_index) * (fmin(length, HMP_MOST_OPTIONS) + 12) * scope.count;
         }
     return bytes;
 }
