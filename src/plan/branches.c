@@ -2,13 +2,7 @@
 
 #include "plan/branches.h"
 
-#include "message/table.h"
-
 #include <stdlib.h>
-
-static double entries_in(const hmp_graph *graph, hmp_scope scope) {
-    return hmp_table_length(graph->size, scope.variables, scope.count);
-}
 
 static void deal_clusters(hmp_branches *cut, hmp_arena *arena) {
     const hmp_tree *tree = &cut->ordering->tree;
@@ -17,7 +11,7 @@ static void deal_clusters(hmp_branches *cut, hmp_arena *arena) {
     double *below = HMP_ZEROED(arena, double, count), *next_start = HMP_NEW(arena, double, count), next_root = 0;
     for (hmp_index c = 0; c < count; c++)
         if (tree->parent[c] != HMP_NONE)
-            below[tree->parent[c]] += below[c] + entries_in(cut->graph, hmp_cluster_scope(tree, c));
+            below[tree->parent[c]] += below[c] + hmp_entries_in(cut->graph, hmp_cluster_scope(tree, c));
     double parts_per_entry = cut->part_count / cut->ordering->cost.work;
     for (hmp_index c = count - 1; c >= 0; c--) {
         hmp_index parent = tree->parent[c];
@@ -26,7 +20,7 @@ static void deal_clusters(hmp_branches *cut, hmp_arena *arena) {
         cut->first_part[c] = (int32_t)HMP_MIN(*start * parts_per_entry, most);
         cut->last_part[c] = (int32_t)HMP_MIN((*start + below[c]) * parts_per_entry, most);
         next_start[c] = *start;
-        *start += below[c] + entries_in(cut->graph, hmp_cluster_scope(tree, c));
+        *start += below[c] + hmp_entries_in(cut->graph, hmp_cluster_scope(tree, c));
     }
     hmp_arena_rewind(arena, mark);
 }
@@ -37,10 +31,10 @@ static bool is_worth_cutting(const hmp_branches *cut) {
     double serial = 0;
     for (hmp_index c = 0; c < tree->cluster_count; c++) {
         hmp_index parent = tree->parent[c];
-        if (cut->first_part[c] != cut->last_part[c]) serial += entries_in(cut->graph, hmp_cluster_scope(tree, c));
+        if (cut->first_part[c] != cut->last_part[c]) serial += hmp_entries_in(cut->graph, hmp_cluster_scope(tree, c));
         if (parent != HMP_NONE &&
             (cut->first_part[c] != cut->first_part[parent] || cut->last_part[c] != cut->last_part[parent]))
-            serial += cost_of_crossing * entries_in(cut->graph, hmp_separator(tree, c));
+            serial += cost_of_crossing * hmp_entries_in(cut->graph, hmp_separator(tree, c));
     }
     return cut->ordering->cost.work >= least_work && serial < cut->ordering->cost.work / 4;
 }

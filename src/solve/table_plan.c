@@ -122,8 +122,9 @@ bool hmp_check_cost(hmp_cost cost, int64_t cluster_limit, int64_t memory, hmp_er
 const hmp_region *hmp_plan_tables(const hmp_solver *solver, const hmp_graph *graph, int64_t memory, hmp_arena *arena,
                                   hmp_arena *scratch, hmp_error *error) {
     const hmp_table_solver *options = (const hmp_table_solver *)solver;
+    double largest = (double)(options->cluster_limit ? options->cluster_limit : memory / (int64_t)sizeof(double));
     hmp_ordering ordering = options->is_ordered ? hmp_cost_order(graph, hmp_numbered_order(graph, scratch), scratch)
-                                                : hmp_search_order(graph, (double)options->cluster_limit, scratch);
+                                                : hmp_search_order(graph, largest, scratch);
     if (!hmp_check_cost(ordering.cost, options->cluster_limit, memory, error)) return NULL;
 
     const hmp_tree *tree = &ordering.tree;
