@@ -107,3 +107,43 @@ HMP_INLINE void hmp_extend_belief(double *row, const double *conditional, hmp_tr
     HMP_EACH_LANE(lane, lanes) row[lane] = 1 / (conditional[lane] != 0 ? conditional[lane] : 1 / HMP_UNKNOWN);
     hmp_subtract_dot(row, r, out, components, lanes);
 }
+
+// The least variance that rounding leaves any meaning to, in a value of this size.
+HMP_INLINE double hmp_resolution(double value) { return 1e-24 * value * value + 1 / HMP_PINNED; }
+
+// The belief that a message alone gives, on one axis.
+HMP_INLINE void hmp_solve_message(double *belief, const double *message, int components, const int lanes) {
+    for (int i = components - 1; i >= 0; i--) {
+        size_t row = hmp_triangle_row((hmp_triangle){components, 1}, i) * lanes;
+        hmp_extend_belief(belief + row, message + row, (hmp_triangle){components - i - 1, 1}, lanes);
+    }
+}
+
+// The reverse. The rows below row i are independent residuals, so row i is the regression of x[i] on them.
+HMP_INLINE void hmp_factor_belief(double *message, const double *belief, int components, const int lanes) {
+    const hmp_triangle shape = {components, 1};
+    for (int i = components - 1; i >= 0; i--) {
+        double *row = message + hmp_triangle_row(shape, i) * lanes, *target = row + (components - i) * lanes;
+        const double *own = belief + hmp_triangle_row(shape, i) * lanes, *mean = own + (components - i) * lanes;
+        hmp_copy_entries(row, own, 1, lanes);
+        hmp_clear_entries(row + lanes, (size_t)(components - i - 1), lanes);
+        hmp_copy_entries(target, mean, 1, lanes);
+        for (int j = i + 1; j < components; j++) {
+            const double *below = message + hmp_triangle_row(shape, j) * lanes, *with = own + (j - i) * lanes;
+            double slope[HMP_LANES];
+            HMP_EACH_LANE(lane, lanes) slope[lane] = -with[lane];
+            hmp_subtract_dot(slope, below + lanes, with + lanes, components - j - 1, lanes);
+            HMP_EACH_LANE(lane, lanes) {
+                double covariance = -slope[lane];
+                slope[lane] = covariance * below[lane];
+                row[lane] -= covariance * slope[lane];
+                row[(j - i) * lanes + lane] -= slope[lane];
+            }
+            hmp_subtract_scaled(row + (j - i + 1) * lanes, slope, below + lanes, components - j, lanes);
+        }
+        HMP_EACH_LANE(lane, lanes) {
+            double least = 1e-15 * own[lane] + hmp_resolution(mean[lane]);
+            row[lane] = row[lane] > 1e-10 * HMP_UNKNOWN ? 0 : 1 / HMP_MAX(row[lane], least);
+        }
+    }
+}

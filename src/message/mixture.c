@@ -1,0 +1,152 @@
+// Mixtures of Gaussians. Their products are in closed form, and are then shortened.
+
+#include "message/merging.h"
+#include "message/operations.h"
+
+#include <math.h>
+
+// Terms that are this alike are merged even where there is room for them all.
+static const double negligible_cost = 1e-14;
+
+void hmp_mixture_moments(const hmp_density *density, double *belief) {
+    const hmp_triangle shape = {density->size, 1};
+    for (int i = shape.components - 1; i >= 0; i--) {
+        double first = hmp_gaussian_mean(density->terms, shape, i, 0), shift = 0;
+        for (hmp_index k = 1; k < density->count; k++)
+            shift += density->weights[k] * (hmp_gaussian_mean(hmp_term_of(density, k), shape, i, 0) - first);
+        belief[hmp_triangle_at(shape, i, shape.components)] = first + shift;
+        for (int j = i; j < shape.components; j++) {
+            double sum = 0;
+            for (hmp_index k = 0; k < density->count; k++) {
+                const double *term = hmp_term_of(density, k);
+                double a = hmp_gaussian_mean(term, shape, i, 0) - hmp_gaussian_mean(belief, shape, i, 0);
+                double b = hmp_gaussian_mean(term, shape, j, 0) - hmp_gaussian_mean(belief, shape, j, 0);
+                sum += density->weights[k] * (hmp_gaussian_covariance(term, shape, i, j) + a * b);
+            }
+            belief[hmp_triangle_at(shape, i, j)] = sum;
+        }
+    }
+}
+
+double *hmp_weighted_log_terms(const hmp_density *mixture, const double *points, hmp_index count, hmp_arena *arena) {
+    double *logs = HMP_NEW(arena, double, (size_t)mixture->count *(size_t)count);
+    double *message = HMP_NEW(arena, double, hmp_gaussian_length(mixture->size));
+    for (hmp_index k = 0; k < mixture->count; k++) {
+        double *own = logs + (size_t)k * (size_t)count;
+        double height =
+            log(mixture->weights[k]) - hmp_message_of_belief(hmp_term_of(mixture, k), mixture->size, message);
+        for (hmp_index i = 0; i < count; i++) own[i] = height;
+        hmp_add_log_message(message, mixture->size, 1, points, count, own);
+    }
+    return logs;
+}
+
+void hmp_mixture_log_density(const hmp_density *density, const double *points, hmp_index count, double *out,
+                             hmp_arena *arena) {
+    const double *logs = hmp_weighted_log_terms(density, points, count, arena);
+    const size_t end = (size_t)density->count * (size_t)count;
+    for (size_t i = 0; i < (size_t)count; i++) {
+        double peak = -INFINITY, sum = 0;
+        for (size_t at = i; at < end; at += (size_t)count) peak = HMP_MAX(peak, logs[at]);
+        for (size_t at = i; at < end; at += (size_t)count)
+            if (logs[at] > peak - 40) sum += logs[at] == peak ? 1 : exp(logs[at] - peak);
+        out[i] = sum > 1 ? peak + log(sum) : peak;
+    }
+}
+
+void hmp_mixture_draw(const hmp_density *density, const hmp_index *terms, hmp_index count, hmp_random *random,
+                      double *points, hmp_arena *arena) {
+    for (size_t i = 0; i < (size_t)count * (size_t)density->size; i++) points[i] = hmp_random_normal(random);
+    double *message = HMP_NEW(arena, double, hmp_gaussian_length(density->size));
+    for (hmp_index first = 0, end = 0; first < count; first = end) {
+        while (end < count && terms[end] == terms[first]) end++;
+        hmp_message_of_belief(hmp_term_of(density, terms[first]), density->size, message);
+        hmp_colour(message, density->size, points + first, (size_t)count, end - first);
+    }
+}
+
+hmp_density hmp_mixture_shortened(const hmp_density *density, hmp_index most, hmp_arena *arena) {
+    hmp_density result = *density;
+    result.type = HMP_MIXTURE;
+    if (density->count <= most) return result;
+    hmp_pool terms = hmp_pool_of(density->terms, density->size, density->count, arena);
+    terms = hmp_shorten(&terms, &result.weights, (hmp_likeness){negligible_cost, most}, arena);
+    result.count = terms.count;
+    result.terms = hmp_pool_terms(&terms, arena);
+    return result;
+}
+
+static hmp_density from(const hmp_density *other, const hmp_means *means) {
+    return hmp_operations_of(other)->as_mixture(other, means->terms, means->arena);
+}
+
+static hmp_pool messages_of(const hmp_density *density, hmp_arena *arena) {
+    hmp_pool beliefs = hmp_pool_of(density->terms, density->size, density->count, arena);
+    return hmp_pool_messages(&beliefs, arena);
+}
+
+// The density, with these messages for its terms and its weights raised by their gains.
+static hmp_density with_terms(hmp_density density, const hmp_pool *messages, double *log_gains, hmp_arena *arena,
+                              double *log_scale) {
+    hmp_index *kept = HMP_NEW(arena, hmp_index, density.count), count = 0;
+    double *weights = HMP_NEW(arena, double, density.count);
+    for (hmp_index k = 0; k < density.count; k++) {
+        if (!(hmp_least_weight(messages, k) >= 0)) continue;
+        weights[count] = density.weights[k];
+        log_gains[count] = log_gains[k];
+        kept[count++] = k;
+    }
+    hmp_pool proper = hmp_pick(messages, kept, count, arena), beliefs = hmp_pool_beliefs(&proper, arena);
+    density = (hmp_density){density.type, density.size, count, weights, hmp_pool_terms(&beliefs, arena)};
+    return hmp_reweigh(&density, log_gains, log_scale);
+}
+
+hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_means *means,
+                                 double *log_scale) {
+    hmp_arena *arena = means->arena;
+    const hmp_index count = density->count * other->count;
+    hmp_pool own = messages_of(density, arena), theirs = messages_of(other, arena);
+    hmp_index *left = HMP_NEW(arena, hmp_index, count), *right = HMP_NEW(arena, hmp_index, count);
+    double *weights = HMP_NEW(arena, double, count), *log_gains = HMP_NEW(arena, double, count);
+    const double *log_integrals = hmp_pool_log_integrals(&theirs, arena);
+    for (hmp_index k = 0; k < count; k++) {
+        left[k] = k / other->count;
+        right[k] = k % other->count;
+        weights[k] = density->weights[left[k]] * other->weights[right[k]];
+        log_gains[k] = -log_integrals[right[k]];
+    }
+    own = hmp_pick(&own, left, count, arena);
+    theirs = hmp_pick(&theirs, right, count, arena);
+    hmp_pool_exchange(&own, &theirs, NULL, log_gains, arena);
+    hmp_density product = {density->type, density->size, count, weights};
+    product = with_terms(product, &own, log_gains, arena, log_scale);
+    return product.type == HMP_MIXTURE ? hmp_mixture_shortened(&product, means->terms, arena) : product;
+}
+
+// One message for every term.
+static const hmp_pool *repeated(const double *message, const hmp_density *density, hmp_arena *arena) {
+    if (!message) return NULL;
+    hmp_pool one = hmp_pool_of(message, density->size, 1, arena);
+    hmp_pool all = hmp_pick(&one, HMP_ZEROED(arena, hmp_index, density->count), density->count, arena);
+    return hmp_copy(arena, &all, 1, sizeof all);
+}
+
+hmp_density hmp_mixture_exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
+                                 double *log_scale) {
+    hmp_pool messages = messages_of(density, arena);
+    double *log_gains = HMP_ZEROED(arena, double, density->count);
+    hmp_pool_exchange(&messages, repeated(gained, density, arena), repeated(lost, density, arena), log_gains, arena);
+    return with_terms(*density, &messages, log_gains, arena, log_scale);
+}
+
+const hmp_density_operations hmp_mixture_operations = {
+    .rank = 2,
+    .term_length = hmp_gaussian_length,
+    .moments = hmp_mixture_moments,
+    .log_density = hmp_mixture_log_density,
+    .draw = hmp_mixture_draw,
+    .as_mixture = hmp_mixture_shortened,
+    .from = from,
+    .multiply = hmp_mixture_multiply,
+    .exchange = hmp_mixture_exchange,
+};

@@ -1,0 +1,275 @@
+// The arithmetic of pools of Gaussians, a batch of lanes at a time.
+
+#include "message/pool.h"
+
+#include "message/gaussian_kernels.h"
+
+#include <math.h>
+
+enum { LANES = HMP_LANES };
+
+static size_t padded(hmp_index count) { return ((size_t)count + LANES - 1) / LANES * LANES; }
+
+static hmp_pool uncleared_pool(int size, hmp_index count, hmp_arena *arena) {
+    return (hmp_pool){size, count, HMP_NEW(arena, double, padded(count) * hmp_gaussian_length(size))};
+}
+
+hmp_pool hmp_new_pool(int size, hmp_index count, hmp_arena *arena) {
+    return (hmp_pool){size, count, HMP_ZEROED(arena, double, padded(count) * hmp_gaussian_length(size))};
+}
+
+HMP_INLINE double *row_of(double *batch, int size, int i) {
+    return batch + hmp_triangle_row((hmp_triangle){size, 1}, i) * LANES;
+}
+
+hmp_pool hmp_pool_of(const double *gaussians, int size, hmp_index count, hmp_arena *arena) {
+    hmp_pool pool = hmp_new_pool(size, count, arena);
+    size_t length = hmp_gaussian_length(size);
+    for (hmp_index k = 0; k < count; k++) {
+        double *member = hmp_member(&pool, k);
+        for (size_t i = 0; i < length; i++) member[i * LANES] = *gaussians++;
+    }
+    return pool;
+}
+
+double *hmp_pool_terms(const hmp_pool *pool, hmp_arena *arena) {
+    size_t length = hmp_gaussian_length(pool->size);
+    double *terms = HMP_NEW(arena, double, (size_t)pool->count *length), *next = terms;
+    for (hmp_index k = 0; k < pool->count; k++) {
+        const double *member = hmp_member(pool, k);
+        for (size_t i = 0; i < length; i++) *next++ = member[i * LANES];
+    }
+    return terms;
+}
+
+HMP_INLINE void copy_lane(double *restrict to, const double *restrict from, size_t length) {
+    for (size_t i = 0; i < length * LANES; i += LANES) to[i] = from[i];
+}
+
+void hmp_copy_member(const hmp_pool *to, hmp_index place, const hmp_pool *from, hmp_index member) {
+    copy_lane(hmp_member(to, place), hmp_member(from, member), hmp_gaussian_length(to->size));
+}
+
+hmp_pool hmp_pick(const hmp_pool *pool, const hmp_index *members, hmp_index count, hmp_arena *arena) {
+    if (!members) {
+        size_t length = padded(count) * hmp_gaussian_length(pool->size);
+        return (hmp_pool){pool->size, count, hmp_copy(arena, pool->values, length, sizeof(double))};
+    }
+    hmp_pool picked = hmp_new_pool(pool->size, count, arena);
+    for (hmp_index k = 0; k < count; k++) hmp_copy_member(&picked, k, pool, members[k]);
+    return picked;
+}
+
+HMP_KERNEL static void solve_all(const hmp_pool *beliefs, const hmp_pool *messages) {
+    for (hmp_index k = 0; k < messages->count; k += LANES)
+        hmp_solve_message(hmp_member(beliefs, k), hmp_member(messages, k), messages->size, LANES);
+}
+
+hmp_pool hmp_pool_beliefs(const hmp_pool *messages, hmp_arena *arena) {
+    hmp_pool beliefs = uncleared_pool(messages->size, messages->count, arena);
+    solve_all(&beliefs, messages);
+    return beliefs;
+}
+
+HMP_KERNEL static void factor_all(const hmp_pool *messages, const hmp_pool *beliefs) {
+    for (hmp_index k = 0; k < beliefs->count; k += LANES)
+        hmp_factor_belief(hmp_member(messages, k), hmp_member(beliefs, k), beliefs->size, LANES);
+}
+
+hmp_pool hmp_pool_messages(const hmp_pool *beliefs, hmp_arena *arena) {
+    hmp_pool messages = uncleared_pool(beliefs->size, beliefs->count, arena);
+    factor_all(&messages, beliefs);
+    return messages;
+}
+
+hmp_pool hmp_pool_marginal(const hmp_pool *beliefs, const int *components, int size, hmp_arena *arena) {
+    hmp_pool marginal = uncleared_pool(size, beliefs->count, arena);
+    hmp_triangle shape = {beliefs->size, 1};
+    for (hmp_index k = 0; k < beliefs->count; k += LANES) {
+        double *to = hmp_member(&marginal, k);
+        const double *from = hmp_member(beliefs, k);
+        for (int i = 0; i < size; i++)
+            for (int j = i; j <= size; j++, to += LANES) {
+                int a = components[i], b = j < size ? components[j] : shape.components;
+                hmp_copy_entries(to, from + hmp_triangle_at(shape, HMP_MIN(a, b), HMP_MAX(a, b)) * LANES, 1, LANES);
+            }
+    }
+    return marginal;
+}
+
+void hmp_pool_spread(const hmp_pool *to, const hmp_pool *from, const int *components) {
+    hmp_triangle shape = {to->size, 1};
+    for (hmp_index k = 0; k < to->count; k += LANES) {
+        double *batch = hmp_member(to, k);
+        const double *entry = hmp_member(from, k);
+        for (int i = 0; i < from->size; i++)
+            for (int j = i; j <= from->size; j++, entry += LANES) {
+                int column = j < from->size ? components[j] : to->size;
+                hmp_copy_entries(batch + hmp_triangle_at(shape, components[i], column) * LANES, entry, 1, LANES);
+            }
+    }
+}
+
+hmp_pool hmp_pool_eliminate(const hmp_pool *messages, int size, const double **conditionals, hmp_arena *arena) {
+    hmp_pool rest = uncleared_pool(messages->size - size, messages->count, arena);
+    size_t head = hmp_triangle_row((hmp_triangle){messages->size, 1}, size);
+    double *heads = HMP_NEW(arena, double, padded(messages->count) * head);
+    for (hmp_index k = 0; k < messages->count; k += LANES) {
+        const double *batch = hmp_member(messages, k);
+        hmp_copy_entries(heads + (size_t)k * head, batch, head, LANES);
+        hmp_copy_entries(hmp_member(&rest, k), batch + head * LANES, hmp_gaussian_length(rest.size), LANES);
+    }
+    *conditionals = heads;
+    return rest;
+}
+
+HMP_KERNEL static void extend_batch(double *batch, const double *conditional, int size, int rest) {
+    for (int i = size - 1; i >= 0; i--) {
+        size_t row = hmp_triangle_row((hmp_triangle){size + rest, 1}, i) * LANES;
+        hmp_extend_belief(batch + row, conditional + row, (hmp_triangle){size + rest - i - 1, 1}, LANES);
+    }
+}
+
+hmp_pool hmp_pool_extend(const hmp_pool *beliefs, int size, const double *conditionals, const hmp_index *members,
+                         hmp_arena *arena) {
+    hmp_pool whole = uncleared_pool(size + beliefs->size, beliefs->count, arena);
+    size_t head = hmp_triangle_row((hmp_triangle){whole.size, 1}, size);
+    hmp_arena mark = *arena;
+    double *conditional = HMP_ZEROED(arena, double, head *LANES);
+    for (hmp_index k = 0; k < beliefs->count; k += LANES) {
+        for (int lane = 0; lane < HMP_MIN(LANES, beliefs->count - k); lane++) {
+            size_t member = (size_t)members[k + lane], place = member % LANES;
+            copy_lane(conditional + lane, conditionals + (member - place) * head + place, head);
+        }
+        double *batch = hmp_member(&whole, k);
+        hmp_copy_entries(batch + head * LANES, hmp_member(beliefs, k), hmp_gaussian_length(beliefs->size), LANES);
+        extend_batch(batch, conditional, size, beliefs->size);
+    }
+    hmp_arena_rewind(arena, mark);
+    return whole;
+}
+
+// A batch of messages while rows are rotated into it.
+typedef struct {
+    hmp_long_product before;
+    double chi2[LANES], weight[LANES];
+    double *triangle, *row;
+    int size;
+} growing;
+
+HMP_INLINE void multiply_pivots(hmp_long_product *product, double *batch, int size) {
+    HMP_EACH_LANE(lane, LANES) {
+        product->mantissa[lane] = 1;
+        product->exponent[lane] = 0;
+    }
+    for (int i = 0; i < size; i++) hmp_multiply_long(product, row_of(batch, size, i), 1 / (2 * M_PI), LANES, LANES);
+}
+
+HMP_INLINE void begin_batch(growing *batch, const hmp_pool *messages, hmp_index first) {
+    batch->triangle = hmp_member(messages, first);
+    batch->size = messages->size;
+    multiply_pivots(&batch->before, batch->triangle, batch->size);
+    hmp_clear_entries(batch->chi2, 1, LANES);
+}
+
+HMP_INLINE bool is_felt(const double *weight, const double *entry) {
+    int64_t felt = 0;
+    for (int lane = 0; lane < LANES; lane++) felt |= weight[lane] * entry[lane] != 0;
+    return felt;
+}
+
+// The row is not read before column `first`.
+HMP_INLINE void absorb_row(growing *batch, int first) {
+    const int size = batch->size;
+    for (int i = first; i < size; i++)
+        if (is_felt(batch->weight, batch->row + i * LANES))
+            hmp_rotate(row_of(batch->triangle, size, i), batch->row + i * LANES, batch->weight, size + 1 - i, LANES);
+    const double *left = batch->row + size * LANES;
+    HMP_EACH_LANE(lane, LANES) batch->chi2[lane] += batch->weight[lane] * left[lane] * left[lane];
+}
+
+HMP_INLINE void end_batch(const growing *batch, hmp_index count, double *log_gains) {
+    hmp_long_product after;
+    multiply_pivots(&after, batch->triangle, batch->size);
+    for (int lane = 0; lane < HMP_MIN(count, LANES); lane++) {
+        double doublings = (double)(batch->before.exponent[lane] - after.exponent[lane]);
+        double log_ratio = log(batch->before.mantissa[lane] / after.mantissa[lane]) + doublings * M_LN2;
+        log_gains[lane] += (log_ratio - batch->chi2[lane]) / 2;
+    }
+}
+
+HMP_KERNEL static void absorb_all(const hmp_pool *messages, hmp_quadratic rows, double *log_gains, double *room) {
+    growing batch = {.row = room};
+    const int size = messages->size;
+    for (hmp_index k = 0; k < messages->count; k += LANES) {
+        begin_batch(&batch, messages, k);
+        const double *row = rows.values;
+        for (int r = 0; r < rows.count; r++, row += size + 2) {
+            int first = 0;
+            while (first < size && row[1 + first] == 0) first++;
+            HMP_EACH_LANE(lane, LANES) batch.weight[lane] = row[0];
+            for (int j = first; j <= size; j++) HMP_EACH_LANE(lane, LANES) room[j * LANES + lane] = row[1 + j];
+            absorb_row(&batch, first);
+        }
+        end_batch(&batch, messages->count - k, log_gains + k);
+    }
+}
+
+void hmp_pool_absorb(const hmp_pool *messages, hmp_quadratic rows, double *log_gains, hmp_arena *scratch) {
+    absorb_all(messages, rows, log_gains, HMP_NEW(scratch, double, (messages->size + 1) * LANES));
+}
+
+// Weights are capped, or a pinned value that two messages round differently would seem to be a contradiction.
+HMP_INLINE void absorb_message(growing *batch, double *message, double power) {
+    const int size = batch->size;
+    for (int i = 0; i < size; i++) {
+        const double *row = row_of(message, size, i), *target = row + (size - i) * LANES;
+        hmp_copy_entries(batch->row + i * LANES, row, (size_t)(size + 1 - i), LANES);
+        HMP_EACH_LANE(lane, LANES) {
+            double most = 1 / hmp_resolution(target[lane]);
+            batch->weight[lane] = power * HMP_MIN(row[lane], most);
+            batch->row[i * LANES + lane] = 1;
+        }
+        absorb_row(batch, i);
+    }
+}
+
+HMP_KERNEL static void exchange_all(const hmp_pool *messages, const hmp_pool *gained, const hmp_pool *lost,
+                                    double *log_gains, double *room) {
+    growing batch = {.row = room};
+    for (hmp_index k = 0; k < messages->count; k += LANES) {
+        begin_batch(&batch, messages, k);
+        if (gained) absorb_message(&batch, hmp_member(gained, k), 1);
+        if (lost) absorb_message(&batch, hmp_member(lost, k), -1);
+        end_batch(&batch, messages->count - k, log_gains + k);
+    }
+}
+
+void hmp_pool_exchange(const hmp_pool *messages, const hmp_pool *gained, const hmp_pool *lost, double *log_gains,
+                       hmp_arena *scratch) {
+    exchange_all(messages, gained, lost, log_gains, HMP_NEW(scratch, double, (messages->size + 1) * LANES));
+}
+
+HMP_KERNEL static void integrate_all(const hmp_pool *messages, double *log_integrals) {
+    for (hmp_index k = 0; k < messages->count; k += LANES) {
+        hmp_long_product pivots;
+        multiply_pivots(&pivots, hmp_member(messages, k), messages->size);
+        for (int lane = 0; lane < HMP_MIN(LANES, messages->count - k); lane++)
+            log_integrals[k + lane] = -(log(pivots.mantissa[lane]) + (double)pivots.exponent[lane] * M_LN2) / 2;
+    }
+}
+
+double *hmp_pool_log_integrals(const hmp_pool *messages, hmp_arena *arena) {
+    double *log_integrals = HMP_ZEROED(arena, double, padded(messages->count));
+    integrate_all(messages, log_integrals);
+    return log_integrals;
+}
+
+double hmp_least_weight(const hmp_pool *messages, hmp_index member) {
+    double least = INFINITY, *values = hmp_member(messages, member);
+    for (int i = 0; i < messages->size; i++) {
+        double weight = *row_of(values, messages->size, i);
+        if (!(weight >= least)) least = weight;
+    }
+    return least;
+}
