@@ -19,7 +19,8 @@ const hmp_density_operations *hmp_operations_of(const hmp_density *density) {
 
 void hmp_moments(const hmp_density *density, double *belief) { hmp_operations_of(density)->moments(density, belief); }
 
-void hmp_log_density(const hmp_density *density, const double *points, hmp_index count, double *out, hmp_arena *arena) {
+void hmp_log_density_at(const hmp_density *density, const double *points, hmp_index count, double *out,
+                        hmp_arena *arena) {
     hmp_arena mark = *arena;
     hmp_operations_of(density)->log_density(density, points, count, out, arena);
     hmp_arena_rewind(arena, mark);
@@ -90,8 +91,8 @@ double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *are
     hmp_arena mark = *arena;
     hmp_density points = quadrature(p, q, arena);
     double *log_p = HMP_NEW(arena, double, points.count), *log_q = HMP_NEW(arena, double, points.count), sum = 0;
-    hmp_log_density(p, points.terms, points.count, log_p, arena);
-    hmp_log_density(q, points.terms, points.count, log_q, arena);
+    hmp_log_density_at(p, points.terms, points.count, log_p, arena);
+    hmp_log_density_at(q, points.terms, points.count, log_q, arena);
     for (hmp_index i = 0; i < points.count; i++)
         if (points.weights[i] > 0) sum += points.weights[i] * (log_p[i] - log_q[i]);
     hmp_arena_rewind(arena, mark);

@@ -41,7 +41,8 @@ typedef struct {
 // Its mean and covariance, as a belief. A constant has variances of HMP_UNKNOWN.
 void hmp_moments(const hmp_density *density, double *belief);
 // At `count` points, [component][point]. Particles are read through a mixture that is fitted to them.
-void hmp_log_density(const hmp_density *density, const double *points, hmp_index count, double *out, hmp_arena *arena);
+void hmp_log_density_at(const hmp_density *density, const double *points, hmp_index count, double *out,
+                        hmp_arena *arena);
 // `count` equally weighted points, [component][point], with the terms chosen by systematic sampling.
 double *hmp_draw(const hmp_density *density, hmp_index count, hmp_random *random, hmp_arena *arena);
 
@@ -59,7 +60,7 @@ hmp_density hmp_exchange(const hmp_density *density, const double *gained, const
 double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *arena);
 
 // A mixture with one term for each peak, heaviest first, and at most `most` of them. It has the density's moments.
-hmp_density hmp_modes(const hmp_density *density, hmp_index most, hmp_arena *arena);
+hmp_density hmp_find_modes(const hmp_density *density, hmp_index most, hmp_arena *arena);
 
 // A density crosses ranks as this many doubles.
 size_t hmp_packed_length(const hmp_density *density);

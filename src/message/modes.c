@@ -45,7 +45,7 @@ static double deepest_dip(double start, const double *stops, double end) {
 static hmp_groups find_peaks(const hmp_density *mixture, hmp_arena *arena) {
     const hmp_index terms = mixture->count, count = terms * (terms - 1) / 2 * STOPS + terms;
     double *logs = HMP_NEW(arena, double, count);
-    hmp_log_density(mixture, survey_points(mixture, count, arena), count, logs, arena);
+    hmp_log_density_at(mixture, survey_points(mixture, count, arena), count, logs, arena);
     const double *heights = logs + count - terms;
     hmp_index *above = hmp_filled(arena, (size_t)terms, HMP_NONE);
     for (hmp_index a = 0; a < terms; a++)
@@ -67,7 +67,7 @@ static hmp_groups find_peaks(const hmp_density *mixture, hmp_arena *arena) {
     return groups;
 }
 
-hmp_density hmp_modes(const hmp_density *density, hmp_index most, hmp_arena *arena) {
+hmp_density hmp_find_modes(const hmp_density *density, hmp_index most, hmp_arena *arena) {
     hmp_density mixture = hmp_operations_of(density)->as_mixture(density, HMP_MAX(most, MOST_TERMS), arena);
     if (mixture.count == 1) return mixture;
     hmp_groups groups = find_peaks(&mixture, arena);

@@ -43,7 +43,7 @@ double hmp_effective_count(const hmp_density *particles) {
 static void log_density(const hmp_density *density, const double *points, hmp_index count, double *out,
                         hmp_arena *arena) {
     hmp_density fit = hmp_fit_mixture(density, FITTED_TERMS, arena);
-    hmp_log_density(&fit, points, count, out, arena);
+    hmp_log_density_at(&fit, points, count, out, arena);
 }
 
 static void draw(const hmp_density *density, const hmp_index *terms, hmp_index count, hmp_random *random,
@@ -67,7 +67,7 @@ static hmp_density multiply(const hmp_density *density, const hmp_density *other
     hmp_density smooth = *other;
     if (other->type == HMP_PARTICLES) smooth = hmp_fit_mixture(other, FITTED_TERMS, means->arena);
     double *log_gains = HMP_NEW(means->arena, double, density->count);
-    hmp_log_density(&smooth, density->terms, density->count, log_gains, means->arena);
+    hmp_log_density_at(&smooth, density->terms, density->count, log_gains, means->arena);
     hmp_density product = hmp_reweigh(density, log_gains, log_scale);
     if (product.count && hmp_effective_count(&product) >= least_survival * hmp_effective_count(density)) return product;
     hmp_density fit = hmp_fit_mixture(density, FITTED_TERMS, means->arena);

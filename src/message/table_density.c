@@ -79,7 +79,7 @@ static hmp_density from(const hmp_density *other, const hmp_means *means) {
 static hmp_density multiply(const hmp_density *table, const hmp_density *other, const hmp_means *means,
                             double *log_scale) {
     double *log_gains = HMP_NEW(means->arena, double, table->count);
-    hmp_log_density(other, hmp_table_particles(table, means->arena).terms, table->count, log_gains, means->arena);
+    hmp_log_density_at(other, hmp_table_particles(table, means->arena).terms, table->count, log_gains, means->arena);
     return hmp_reweigh(table, log_gains, log_scale);
 }
 
