@@ -18,3 +18,11 @@ uint64_t hmp_random_bits(hmp_random *random);
 // Strictly between 0 and 1.
 double hmp_random_uniform(hmp_random *random);
 double hmp_random_normal(hmp_random *random);
+
+// A quick one-to-one hash, for putting ids in an order that owes nothing to their numbering. It is SplitMix64's.
+static inline uint64_t hmp_scramble(uint64_t bits) {
+    bits += UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}

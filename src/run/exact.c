@@ -57,13 +57,7 @@ void hmp_exact_free(hmp_exact *exact) {
 static void build_part(hmp_exact *exact, node *leaf) {
     hmp_enter(exact->engine.monitor, HMP_PLANNING);
     exact->problem->build(exact->problem->model, leaf->first_part, &exact->parts, &leaf->part);
-    const hmp_graph *graph = &leaf->part.graph;
-    hmp_tally *tally = &exact->engine.tally;
-    tally->variables += graph->variable_count;
-    for (hmp_index i = 0; i < leaf->part.shared_count; i++) tally->variables -= leaf->part.shared[i].claims < 0;
-    tally->factors += hmp_factor_count(graph);
-    for (int group = 0; group < graph->group_count; group++)
-        tally->edges += (int64_t)graph->groups[group].count * graph->groups[group].arity;
+    hmp_tally_part(&exact->engine.tally, &leaf->part);
 }
 
 static void report_part(hmp_exact *exact, const node *leaf, const hmp_beliefs *beliefs) {
@@ -242,16 +236,5 @@ bool hmp_exact_solve(hmp_exact *exact, hmp_evidence *evidence, hmp_error *error)
 }
 
 void hmp_exact_record(const hmp_exact *exact) {
-    hmp_tally tally = exact->engine.tally;
-    exact->context->team->reduce(exact->context->team, &tally, sizeof tally / sizeof(int64_t), HMP_SUM_INT64);
-    hmp_facts *run = exact->context->run;
-    hmp_fact_integer(run, "parts", exact->problem->part_count);
-    hmp_fact_integer(run, "rounds", exact->passes);
-    hmp_fact_integer(run, "variables", tally.variables);
-    hmp_fact_integer(run, "factors", tally.factors);
-    hmp_fact_integer(run, "edges_kept", tally.edges);
-    hmp_fact_integer(run, "edges_relaxed", 0);
-    hmp_fact_integer(run, "edges_deleted", 0);
-    hmp_fact_integer(run, "messages", tally.messages);
-    hmp_fact_integer(run, "bytes_sent", tally.bytes_sent);
+    hmp_record_tally(exact->context, exact->engine.tally, exact->problem->part_count, exact->passes);
 }

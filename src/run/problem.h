@@ -18,9 +18,14 @@ typedef struct {
 // Sums over all parts.
 typedef struct {
     int64_t variables, factors;
-    int64_t edges; // between a factor and a variable
+    int64_t edges;         // between a factor and a variable
+    int64_t relaxed_edges; // those of them that carry a message on one variable, where a joint one was called for
     int64_t messages, bytes_sent;
 } hmp_tally;
+
+void hmp_tally_part(hmp_tally *tally, const hmp_part *part);
+// Collective. Adds the sum of the ranks' tallies to the facts of the run.
+void hmp_record_tally(const hmp_context *context, hmp_tally tally, int32_t parts, int64_t rounds);
 
 // What one rank's regions are solved with.
 typedef struct {

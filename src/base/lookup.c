@@ -1,0 +1,68 @@
+// Each rank remembers what the others have asked of it.
+
+#include "base/lookup.h"
+
+#include "base/mail.h"
+#include "base/random.h"
+
+#include <string.h>
+
+// An id that is asked for again and again, as a hub's is, is found among the recent ones and fetched once.
+enum { RECENT = 1 << 12 };
+
+typedef struct {
+    hmp_index source, ghost;
+} request;
+
+typedef struct {
+    int64_t ghost, value;
+} reply;
+
+hmp_lookup hmp_lookup_new(const hmp_team *team, hmp_id total, const hmp_id *ids, size_t id_count, hmp_arena *arena) {
+    hmp_id first = hmp_share_start(total, team->rank, team->size);
+    hmp_index count = (hmp_index)(hmp_share_start(total, team->rank + 1, team->size) - first);
+    hmp_lookup lookup = {team, first, count, count, HMP_NEW(arena, hmp_index, id_count)};
+    struct {
+        hmp_id id;
+        hmp_index ghost;
+    } recent[RECENT];
+    memset(recent, HMP_NONE, sizeof recent);
+    hmp_mail mail = {0};
+    for (size_t i = 0; i < id_count; i++) {
+        hmp_id id = ids[i];
+        if (id >= first && id < first + count) {
+            lookup.place[i] = (hmp_index)(id - first);
+            continue;
+        }
+        size_t slot = hmp_scramble((uint64_t)id) % RECENT;
+        if (recent[slot].id != id) {
+            int owner = hmp_share_owner(total, id, team->size);
+            HMP_POST(&mail, owner, request, (hmp_index)(id - hmp_share_start(total, owner, team->size)), lookup.length);
+            recent[slot].id = id;
+            recent[slot].ghost = lookup.length++;
+        }
+        lookup.place[i] = recent[slot].ghost;
+    }
+    lookup.requests = hmp_mail_deliver(&mail, team, arena); // none is from this rank, so none points into the mail
+    hmp_mail_free(&mail);
+    return lookup;
+}
+
+void hmp_lookup_fetch(const hmp_lookup *lookup, int64_t *values) {
+    hmp_arena scratch = {0};
+    hmp_parcels parcels = {HMP_NEW(&scratch, hmp_parcel, lookup->requests.count), lookup->requests.count};
+    for (size_t p = 0; p < parcels.count; p++) {
+        hmp_parcel asked = lookup->requests.items[p];
+        const request *requests = asked.data;
+        size_t count = asked.bytes / sizeof *requests;
+        reply *replies = HMP_NEW(&scratch, reply, count);
+        for (size_t i = 0; i < count; i++) replies[i] = (reply){requests[i].ghost, values[requests[i].source]};
+        parcels.items[p] = (hmp_parcel){asked.rank, replies, count * sizeof *replies};
+    }
+    parcels = lookup->team->swap(lookup->team, parcels, &scratch);
+    for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        const reply *replies = parcel->data;
+        for (size_t i = 0; i < parcel->bytes / sizeof *replies; i++) values[replies[i].ghost] = replies[i].value;
+    }
+    hmp_arena_free(&scratch);
+}

@@ -1,0 +1,60 @@
+// Records on their way to other ranks.
+
+#include "base/mail.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static hmp_mailbox *box_of(hmp_mail *mail, int rank) {
+    size_t low = 0, count = mail->boxes.count;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (mail->boxes.items[middle].rank == rank) return &mail->boxes.items[middle];
+        if (mail->boxes.items[middle].rank < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    HMP_PUSH(mail->boxes, (hmp_mailbox){0});
+    hmp_mailbox *box = &mail->boxes.items[low];
+    memmove(box + 1, box, (count - low) * sizeof *box);
+    *box = (hmp_mailbox){rank};
+    return box;
+}
+
+void *hmp_mail_room(hmp_mail *mail, int rank, size_t bytes) {
+    hmp_mailbox *box = box_of(mail, rank);
+    HMP_RESERVE(box->bytes, box->bytes.count + bytes);
+    box->bytes.count += bytes;
+    return box->bytes.items + box->bytes.count - bytes;
+}
+
+hmp_parcels hmp_mail_deliver(hmp_mail *mail, const hmp_team *team, hmp_arena *arena) {
+    hmp_parcels parcels = {HMP_NEW(arena, hmp_parcel, mail->boxes.count), 0};
+    for (size_t i = 0; i < mail->boxes.count; i++) {
+        hmp_mailbox *box = &mail->boxes.items[i];
+        if (box->bytes.count)
+            parcels.items[parcels.count++] = (hmp_parcel){box->rank, box->bytes.items, box->bytes.count};
+        box->bytes.count = 0;
+    }
+    return team->swap(team, parcels, arena);
+}
+
+void *hmp_mail_collect(hmp_mail *mail, const hmp_team *team, size_t size, hmp_arena *arena, size_t *count) {
+    hmp_arena scratch = {0};
+    hmp_parcels parcels = hmp_mail_deliver(mail, team, &scratch);
+    size_t bytes = 0;
+    for (size_t i = 0; i < parcels.count; i++) bytes += parcels.items[i].bytes;
+    char *records = HMP_NEW(arena, char, bytes), *end = records;
+    for (size_t i = 0; i < parcels.count; i++) end = mempcpy(end, parcels.items[i].data, parcels.items[i].bytes);
+    hmp_arena_free(&scratch);
+    hmp_mail_free(mail);
+    *count = bytes / size;
+    return records;
+}
+
+void hmp_mail_free(hmp_mail *mail) {
+    for (size_t i = 0; i < mail->boxes.count; i++) free(mail->boxes.items[i].bytes.items);
+    free(mail->boxes.items);
+    *mail = (hmp_mail){0};
+}
