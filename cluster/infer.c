@@ -2,6 +2,7 @@
 
 #include "cluster/infer.h"
 
+#include "cluster/loopy.h"
 #include "run/enumerate.h"
 #include "run/junction.h"
 #include "run/samplers.h"
@@ -23,13 +24,9 @@ typedef struct {
 } method;
 
 static const method methods[] = {
-    {"auto", solve_exactly},
-    {"exact", solve_exactly},
-    {"enumerate", hmp_enumerate},
-    {"forward", hmp_forward_sampling},
-    {"rejection", hmp_rejection_sampling},
-    {"weighting", hmp_likelihood_weighting},
-    {"gibbs", hmp_gibbs_sampling},
+    {"auto", solve_exactly, hmp_infer_loopy}, {"exact", solve_exactly},          {"enumerate", hmp_enumerate},
+    {"bp", hmp_infer_loopy, hmp_infer_loopy}, {"forward", hmp_forward_sampling}, {"rejection", hmp_rejection_sampling},
+    {"weighting", hmp_likelihood_weighting},  {"gibbs", hmp_gibbs_sampling},
 };
 
 static hmp_method *find_method(const hmp_network *network, const char *name, hmp_error *error) {

@@ -1,0 +1,123 @@
+// Builds a sliced graph in two passes: one counts each vertex's edges and posts those of other ranks, and one lists
+// them.
+
+#include "partition/sliced_graph.h"
+
+#include "base/mail.h"
+
+#include <stdlib.h>
+
+enum { SHORT_LIST = 48 };
+
+// An edge or, if it leads to HMP_NONE, work.
+typedef struct {
+    hmp_id from, to;
+    int64_t amount;
+} addition;
+
+struct hmp_graph_builder {
+    const hmp_team *team;
+    hmp_id total, first, end;
+    int64_t *next, *work;
+    hmp_vote *edges; // NULL in the first pass
+    hmp_mail mail;
+};
+
+static inline void add(hmp_graph_builder *self, addition item) {
+    if (item.from < self->first || item.from >= self->end) {
+        if (self->edges) return;
+        int owner = hmp_share_owner(self->total, item.from, self->team->size);
+        *(addition *)hmp_mail_room(&self->mail, owner, sizeof item) = item;
+    } else if (item.to == HMP_NONE) {
+        if (!self->edges) self->work[item.from - self->first] += item.amount;
+    } else {
+        int64_t place = self->next[item.from - self->first]++;
+        if (self->edges) self->edges[place] = hmp_vote_for(item.to, item.amount);
+    }
+}
+
+void hmp_add_edge(hmp_graph_builder *builder, hmp_id from, hmp_id to, int32_t weight) {
+    add(builder, (addition){from, to, weight});
+}
+
+void hmp_add_work(hmp_graph_builder *builder, hmp_id vertex, int64_t work) {
+    add(builder, (addition){vertex, HMP_NONE, work});
+}
+
+static void add_parcels(hmp_graph_builder *self, hmp_parcels parcels) {
+    for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        const addition *items = parcel->data;
+        for (size_t i = 0; i < parcel->bytes / sizeof *items; i++) add(self, items[i]);
+    }
+}
+
+static int compare_votes(const void *a, const void *b) {
+    return HMP_COMPARE(*(const hmp_vote *)a, *(const hmp_vote *)b);
+}
+
+size_t hmp_count_votes(hmp_vote *votes, size_t count) {
+    if (count > SHORT_LIST) qsort(votes, count, sizeof *votes, compare_votes);
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        hmp_vote vote = votes[i];
+        hmp_id id = hmp_vote_id(vote);
+        size_t place = distinct;
+        while (place > 0 && hmp_vote_id(votes[place - 1]) > id) place--;
+        if (place > 0 && hmp_vote_id(votes[place - 1]) == id) {
+            votes[place - 1] = hmp_vote_for(id, hmp_vote_weight(votes[place - 1]) + hmp_vote_weight(vote));
+            continue;
+        }
+        for (size_t later = distinct++; place <= later; place++) {
+            hmp_vote displaced = votes[place];
+            votes[place] = vote;
+            vote = displaced;
+        }
+    }
+    return distinct;
+}
+
+// Vertex v's edges end at ends[v]. Leaves the edges as plain ids, and `ends` as where those end.
+static int32_t *merge_edges(hmp_vote *edges, int64_t *ends, int64_t count, hmp_arena *arena) {
+    int64_t kept = 0;
+    for (int64_t v = 0, start = 0; v < count; v++) {
+        size_t distinct = hmp_count_votes(edges + start, (size_t)(ends[v] - start));
+        for (size_t i = 0; i < distinct; i++) edges[kept++] = edges[(size_t)start + i];
+        start = ends[v];
+        ends[v] = kept;
+    }
+    int32_t *weight = HMP_NEW(arena, int32_t, kept);
+    for (int64_t i = 0; i < kept; i++) {
+        weight[i] = hmp_vote_weight(edges[i]);
+        edges[i] = hmp_vote_id(edges[i]);
+    }
+    return weight;
+}
+
+hmp_sliced_graph hmp_build_sliced_graph(const hmp_team *team, hmp_id total, hmp_graph_source *source,
+                                        const void *context, hmp_arena *arena) {
+    hmp_id first = hmp_share_start(total, team->rank, team->size);
+    int64_t count = hmp_share_start(total, team->rank + 1, team->size) - first, edge_count = 0;
+    hmp_sliced_graph graph = {total, .start = HMP_ZEROED(arena, int64_t, count + 1),
+                              .work = HMP_ZEROED(arena, int64_t, count)};
+    hmp_graph_builder builder = {team, total, first, first + count, graph.start + 1, graph.work};
+    hmp_arena received = {0}, listed = {0};
+    source(context, &builder);
+    hmp_parcels parcels = hmp_mail_deliver(&builder.mail, team, &received);
+    hmp_mail_free(&builder.mail);
+    add_parcels(&builder, parcels);
+
+    for (int64_t v = 0; v < count; v++) {
+        int64_t degree = builder.next[v];
+        builder.next[v] = edge_count;
+        edge_count += degree;
+    }
+    builder.edges = HMP_NEW(&listed, hmp_vote, edge_count);
+    source(context, &builder);
+    add_parcels(&builder, parcels);
+    hmp_arena_free(&received);
+
+    graph.weight = merge_edges(builder.edges, builder.next, count, arena);
+    graph.vertices = hmp_lookup_new(team, total, builder.edges, (size_t)graph.start[count], arena);
+    hmp_arena_free(&listed);
+    return graph;
+}
