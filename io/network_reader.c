@@ -2,6 +2,7 @@
 
 #include "io/network_reader.h"
 
+#include "io/graph_file.h"
 #include "io/network_format.h"
 #include "io/stream.h"
 
@@ -43,6 +44,7 @@ bool hmp_parse_network(const char *path, const char *text, size_t length, hmp_mo
 
 bool hmp_read_network(const char *path, const hmp_context *context, hmp_network *network, hmp_error *error) {
     *network = (hmp_network){0};
+    if (hmp_sum(context->team, hmp_is_hdf5(path)) > 0) return hmp_read_graph(path, context, network, error);
     hmp_arena arena = {0};
     char *text = NULL;
     size_t length = 0;

@@ -15,6 +15,8 @@ typedef struct {
 
 // Call before any use of HDF5. It then prints nothing, and does nothing at exit.
 bool hmp_hdf5_start(void);
+// For reading, with no lock, since many cluster file systems have none. Negative if the file cannot be opened.
+hid_t hmp_hdf5_open(const char *path);
 
 // Makes an empty result, or returns a negative id. Collective under the MPI-IO driver, as is hmp_layout_table.
 hid_t hmp_layout_file(const char *path, hid_t access);

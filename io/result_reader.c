@@ -176,10 +176,8 @@ static bool open_file(reader *self, hmp_error *error) {
         return hmp_fail(error, HMP_BAD_INPUT, "%s: not a result of hmp: it is not an HDF5 file", path);
     self->file_size = status.st_size;
 
-    // A result never changes once it has its name, so it needs no lock.
-    hid_t access_list = H5Pcreate(H5P_FILE_ACCESS);
-    if (H5Pset_file_locking(access_list, false, true) >= 0) self->file = H5Fopen(path, H5F_ACC_RDONLY, access_list);
-    if (H5Pclose(access_list) >= 0 && self->file >= 0) return true;
+    self->file = hmp_hdf5_open(path);
+    if (self->file >= 0) return true;
     return hmp_fail(error, HMP_BAD_INPUT, "%s: the HDF5 file is cut short or damaged", path);
 }
 
