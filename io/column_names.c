@@ -2,6 +2,7 @@
 
 #include "io/column_names.h"
 
+#include "io/value_text.h"
 #include "model/scene.h"
 
 #include <float.h>
@@ -10,6 +11,11 @@
 static double motion_of(const char *word) {
     hmp_motion motion = hmp_motion_named(word);
     return motion == HMP_MOTION_UNSTATED ? NAN : (double)motion;
+}
+
+static double truth_of(const char *word) {
+    bool truth = false;
+    return hmp_truth_value.parse(word, &truth) ? (double)truth : NAN;
 }
 
 const hmp_column_kind hmp_column_kinds[] = {
@@ -47,6 +53,13 @@ const hmp_column_kind hmp_column_kinds[] = {
     {"velocity_sd", HMP_ROLE_VELOCITY_SD, HMP_SPEED, 0, DBL_MAX, "velocitysd velocitysigma velocitystd"},
     {"motion", HMP_ROLE_MOTION, HMP_CHOICE, .aliases = "motion motionmodel", motion_of,
      "static, random_walk or constant_velocity"},
+    {"priority", HMP_ROLE_PRIORITY, HMP_PURE_NUMBER, 0, FLT_MAX, "priority"},
+    {"detector", HMP_ROLE_DETECTOR, HMP_CHOICE, .aliases = "detector hasdetector", truth_of, "true or false"},
+    {"range", HMP_ROLE_RANGE, HMP_LENGTH, -DBL_MAX, DBL_MAX, "range distance dist"}, // noise can make one negative
+    {"x1", HMP_ROLE_X1, HMP_LENGTH, -DBL_MAX, DBL_MAX, "x1 startx xstart fromx"},
+    {"y1", HMP_ROLE_Y1, HMP_LENGTH, -DBL_MAX, DBL_MAX, "y1 starty ystart fromy"},
+    {"x2", HMP_ROLE_X2, HMP_LENGTH, -DBL_MAX, DBL_MAX, "x2 endx xend tox"},
+    {"y2", HMP_ROLE_Y2, HMP_LENGTH, -DBL_MAX, DBL_MAX, "y2 endy yend toy"},
     {"date", HMP_SLOT_DATE, HMP_INSTANT, .aliases = "utcdate gmtdate date gpsdate fixdate localdate"},
     {"east_west", HMP_SLOT_EAST_WEST, HMP_TEXT,
      .aliases = "eastwest ew we eorw londir longdir lonhem lonhemisphere longitudedirection longitudehemisphere"},

@@ -24,9 +24,22 @@ static const char *after_real(const char *text, double *number) {
     return end != text && isfinite(*number) ? end : NULL;
 }
 
-static bool parse_spread(const char *text, void *value) {
+static bool parse_real(const char *text, void *value) {
     const char *rest = after_real(text, value);
-    return rest && !*rest && *(double *)value >= 0;
+    return rest && !*rest;
+}
+
+static bool parse_spread(const char *text, void *value) { return parse_real(text, value) && *(double *)value >= 0; }
+
+static bool parse_chance(const char *text, void *value) { return parse_spread(text, value) && *(double *)value < 1; }
+
+static bool parse_truth(const char *text, void *value) {
+    static const char *const words[] = {"false", "true", "no", "yes", "0", "1", "n", "y", "f", "t", "off", "on"};
+    for (size_t i = 0; i < HMP_COUNT(words); i++) {
+        *(bool *)value = i % 2;
+        if (strcasecmp(text, words[i]) == 0) return true;
+    }
+    return false;
 }
 
 static bool parse_positive(const char *text, void *value) { return parse_spread(text, value) && *(double *)value > 0; }
@@ -125,6 +138,9 @@ const hmp_value_type hmp_seed_value = {"a whole number from 0 to 2^64 - 1", pars
 const hmp_value_type hmp_size_value = {"a size, such as 500M or 4G", parse_size};
 const hmp_value_type hmp_positive_value = {"a number above 0", parse_positive};
 const hmp_value_type hmp_spread_value = {"a number, 0 or more", parse_spread};
+const hmp_value_type hmp_real_value = {"a number", parse_real};
+const hmp_value_type hmp_chance_value = {"a probability, from 0 and below 1", parse_chance};
+const hmp_value_type hmp_truth_value = {"true or false", parse_truth};
 const hmp_value_type hmp_time_value = {"seconds or an ISO 8601 date, within " HMP_TIME_RANGE, parse_time};
 const hmp_value_type hmp_duration_value = {"seconds, 0 or more, or a length such as 10min, 2h or 1d", parse_duration};
 const hmp_value_type hmp_interval_value = {"seconds above 0, or a length such as 10min, 2h or 1d", parse_interval};

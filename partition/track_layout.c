@@ -11,7 +11,8 @@
 enum {
     PART_WORK = 16000,     // states: their graph, plan and conditionals then stay in cache
     SHORTEST_STRETCH = 32, // on average, unless --parts needs shorter
-    MOST_PART_WORK = 1 << 27,
+    SMALL_HYBRID_WORK = 2000, // cutting a crew with less would cost accuracy and gain nothing
+ MOST_PART_WORK = 1 << 27,
 };
 static const int64_t most_work_on_a_rank = INT64_C(4000000000);
 
@@ -20,21 +21,31 @@ typedef struct {
     const hmp_roster *roster;
     const hmp_event_list *list;
     hmp_layout *layout;
-    hmp_crews crews;
+ bool is_hybrid;
+ hmp_crews crews;
     hmp_index *crew_of;           // each agent
     int32_t *first_part, *shares; // of each crew: its parts
     hmp_arena scratch;
 } divider;
 
-// A static agent that moving ones see is one variable, which is cheap to share. A filter can share none.
+static bool is_pinned(const hmp_roster *roster, const hmp_link *link) {
+    const hmp_agent *beacon = &roster->agents[roster->agents[link->a].motion == HMP_MOTION_STATIC ? link->a : link->b];
+    return beacon->prior && beacon->prior->sd == 0;
+}
+
+// A static agent that moving ones see is one variable, which is cheap to share. But a filter can share none, and
+// hybrid messages about it are exact only if it is pinned.
 static void form_crews(divider *divide) {
     const hmp_roster *roster = divide->roster;
     divide->crew_of = hmp_sets_new(roster->count, &divide->scratch);
     for (const hmp_link *link = roster->links; link < roster->links + roster->link_count; link++) {
         bool is_beacon = (roster->agents[link->a].motion == HMP_MOTION_STATIC) !=
                          (roster->agents[link->b].motion == HMP_MOTION_STATIC);
-        if (!is_beacon || roster->scene->filter) hmp_sets_join(divide->crew_of, link->a, link->b);
+        if (!is_beacon || roster->scene->filter || (divide->is_hybrid && !is_pinned(roster, link))) hmp_sets_join(divide->crew_of, link->a, link->b);
     }
+    for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
+        if (asked->b != HMP_NONE) hmp_sets_join(divide->crew_of, asked->a, asked->b);
+    for (hmp_index agent = 1; agent < roster->count && hmp_is_entangled(roster->scene); agent++) hmp_sets_join(divide->crew_of, 0, agent);
     divide->crews.count = hmp_sets_number(divide->crew_of, roster->count);
     divide->crews.members = hmp_bucket(divide->crew_of, roster->count, divide->crews.count, &divide->scratch);
 }
@@ -62,16 +73,29 @@ static int32_t slabs_for(const divider *divide, hmp_index crew) {
     return (int32_t)HMP_MIN(parts, HMP_MAX(roomy, needed));
 }
 
+// What couples a crew's agents may need them all in one part.
+static bool *find_indivisible(divider *divide) {
+    const hmp_roster *roster = divide->roster;
+    bool *is_indivisible = HMP_NEW(&divide->scratch, bool, divide->crews.count);
+    bool are_all = roster->scene->filter || hmp_is_entangled(roster->scene);
+    for (hmp_index crew = 0; crew < divide->crews.count; crew++)
+        is_indivisible[crew] = are_all || (divide->is_hybrid && divide->crews.work[crew] < SMALL_HYBRID_WORK);
+    for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
+        if (asked->b != HMP_NONE) is_indivisible[divide->crew_of[asked->a]] = true;
+    return is_indivisible;
+}
+
 static void share_out_parts(divider *divide, int64_t total) {
     hmp_index count = divide->crews.count;
     int32_t parts = divide->layout->part_count, *slabs = HMP_NEW(&divide->scratch, int32_t, count);
     divide->first_part = HMP_NEW(&divide->scratch, int32_t, count);
     divide->shares = HMP_NEW(&divide->scratch, int32_t, count);
     double per_work = (double)parts / (double)HMP_MAX(total, 1);
-    int64_t before = 0;
-    for (hmp_index crew = 0; crew < count; before += divide->crews.work[crew++]) {
+    const bool *is_indivisible = find_indivisible(divide);
+ int64_t before = 0;
+ for (hmp_index crew = 0; crew < count; before += divide->crews.work[crew++]) {
         double from = per_work * (double)before, to = per_work * (double)(before + divide->crews.work[crew]);
-        bool stays_whole = to - from < 1.5 || divide->roster->scene->filter;
+        bool stays_whole = to - from < 1.5 || is_indivisible[crew];
         divide->first_part[crew] = HMP_MIN((int32_t)(stays_whole ? (from + to) / 2 : from + 0.5), parts - 1);
         divide->shares[crew] = stays_whole ? 1 : HMP_MIN((int32_t)(to + 0.5), parts) - divide->first_part[crew];
         slabs[crew] = slabs_for(divide, crew);
@@ -199,7 +223,7 @@ static bool divide_scene(divider *divide, int32_t parts, hmp_arena *arena, hmp_e
 
 bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_arena *arena, hmp_layout *layout, hmp_error *error) {
-    divider divide = {context->team, roster, list, layout};
+    divider divide = {context->team, roster, list, layout, hmp_needs_hybrid(context, roster->scene)};
     bool is_divided = divide_scene(&divide, context->settings.parts, arena, error);
     hmp_arena_free(&divide.scratch);
     return is_divided;

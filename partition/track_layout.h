@@ -4,6 +4,11 @@
 #include "model/layout.h"
 #include "run/settings.h"
 
+// Whether the scene is solved by hybrid messages, and not as one Gaussian.
+static inline bool hmp_needs_hybrid(const hmp_context *context, const hmp_scene *scene) {
+    return hmp_is_hybrid(scene) || context->settings.messages > HMP_GAUSSIAN_MESSAGES;
+}
+
 // Collective. The layout depends on the rows and on --parts, and never on the ranks.
 bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_arena *arena, hmp_layout *layout, hmp_error *error);

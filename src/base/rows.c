@@ -2,6 +2,8 @@
 
 #include "base/rows.h"
 
+#include <stdlib.h>
+
 void hmp_declare_form(hmp_sink *sink, const hmp_table_form *form, int64_t rows) {
     hmp_column named[HMP_MOST_COLUMNS];
     hmp_table table = {form->name, named, 0, rows};
@@ -25,4 +27,44 @@ void hmp_write_rows(hmp_sink *sink, const hmp_rows *rows, int64_t first_row, siz
     for (int c = 0, kept = 0; c < HMP_MOST_COLUMNS; c++)
         if (rows->form->columns[c].name) named[kept++] = rows->cells[c].any;
     if (count) sink->write(sink, rows->form->name, first_row, count, named);
+}
+
+typedef struct {
+    int64_t key, rows;
+} extent;
+
+struct hmp_late_block {
+    extent extent;
+    hmp_rows rows;
+};
+
+const hmp_cells *hmp_add_late_rows(hmp_late_rows *late, int64_t key, size_t count) {
+    HMP_PUSH(late->blocks, (struct hmp_late_block){{key, (int64_t)count}, hmp_new_rows(&late->form, count, &late->arena)});
+    return late->blocks.items[late->blocks.count - 1].rows.cells;
+}
+
+static int compare_extents(const void *a, const void *b) { return HMP_COMPARE(((const extent *)a)->key, ((const extent *)b)->key); }
+
+void hmp_write_late_rows(const hmp_late_rows *late, const hmp_team *team, hmp_sink *sink) {
+    hmp_arena arena = {0};
+    extent *mine = HMP_NEW(&arena, extent, late->blocks.count);
+    for (size_t i = 0; i < late->blocks.count; i++) mine[i] = late->blocks.items[i].extent;
+    size_t bytes = 0;
+    extent *all = team->gather(team, mine, late->blocks.count * sizeof *mine, &arena, &bytes);
+    size_t count = bytes / sizeof *all;
+    qsort(all, count, sizeof *all, compare_extents);
+    int64_t *first_row = HMP_ZEROED(&arena, int64_t, count + 1);
+    for (size_t i = 0; i < count; i++) first_row[i + 1] = first_row[i] + all[i].rows;
+
+    hmp_declare_form(sink, &late->form, first_row[count]);
+    for (size_t i = 0; i < late->blocks.count; i++) {
+        const extent *found = bsearch(&mine[i], all, count, sizeof *all, compare_extents);
+        hmp_write_rows(sink, &late->blocks.items[i].rows, first_row[found - all], (size_t)mine[i].rows);
+    }
+    hmp_arena_free(&arena);
+}
+
+void hmp_late_rows_free(hmp_late_rows *late) {
+    free(late->blocks.items);
+    hmp_arena_free(&late->arena);
 }

@@ -1,8 +1,8 @@
 // A block of a table's rows on its way to a sink, for tables whose columns depend on the job.
 #pragma once
 
-#include "base/memory.h"
 #include "base/table.h"
+#include "base/team.h"
 
 enum { HMP_MOST_COLUMNS = 32 };
 
@@ -30,3 +30,17 @@ void hmp_declare_form(hmp_sink *sink, const hmp_table_form *form, int64_t rows);
 hmp_rows hmp_new_rows(const hmp_table_form *form, size_t count, hmp_arena *arena);
 // Writes the block's first `count` rows.
 void hmp_write_rows(hmp_sink *sink, const hmp_rows *rows, int64_t first_row, size_t count);
+
+// Rows of a table whose length is known only at the end. They come in blocks, which are written in the order of their
+// keys, whichever ranks made them. A zeroed struct with a form has none yet.
+typedef struct {
+    hmp_table_form form;
+    HMP_LIST(struct hmp_late_block) blocks;
+    hmp_arena arena;
+} hmp_late_rows;
+
+// The cells of a new block, to be filled in. No two blocks have one key.
+const hmp_cells *hmp_add_late_rows(hmp_late_rows *late, int64_t key, size_t count);
+// Collective. Declares the table and writes it.
+void hmp_write_late_rows(const hmp_late_rows *late, const hmp_team *team, hmp_sink *sink);
+void hmp_late_rows_free(hmp_late_rows *late);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 // The belief of variable v starts at values[start[v]]. It is laid out as a joint of that variable alone.
 typedef struct {
@@ -15,3 +16,13 @@ typedef struct {
     const double *weights;
     const double *gaussians; // one after another, each laid out as the belief is
 } hmp_modes;
+
+// What is believed of one part. The answers to its questions are in their groups.
+typedef struct {
+    // At each moment of the part's timeline.
+    hmp_beliefs beliefs;    // mean and covariance. A variance of HMP_UNKNOWN / 1e10 or more says that nothing is known
+    const uint8_t *type;    // the hmp_message_type that held it
+    const hmp_modes *modes; // NULL if no belief has several
+
+    hmp_beliefs choices; // the probability of each state of each choice
+} hmp_posterior;

@@ -6,9 +6,11 @@
 typedef struct {
     double longitude, latitude; // degrees
     double east[3], north[3];
-} hmp_place;
+} hmp_spot;
 
 // In metres.
 void hmp_earth_point(double longitude, double latitude, double point[3]);
 // The place on the line from the centre through `point`.
-hmp_place hmp_earth_place(const double point[3]);
+hmp_spot hmp_earth_place(const double point[3]);
+// Where the line from `start` along `direction` leaves the Earth.
+void hmp_earth_exit(const double start[3], const double direction[3], double point[3]);

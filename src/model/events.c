@@ -17,15 +17,13 @@ static inline void add(lister *list, const hmp_event *event) {
     if (list->events) list->events[place] = *event;
 }
 
-// An observation of two agents goes with the one that moves, so that a beacon does not draw every row to its part.
 static void add_pair(lister *list, const hmp_event *event) {
     hmp_event ours = *event, theirs = *event;
     theirs.agent = event->other;
     theirs.other = event->agent;
     theirs.is_reversed = true;
     const hmp_agent *agents = list->roster->agents;
-    bool goes_to_other =
-        agents[ours.agent].motion == HMP_MOTION_STATIC && agents[ours.other].motion != HMP_MOTION_STATIC;
+    bool goes_to_other = !hmp_holds_pair(agents, ours.agent, ours.other);
     (goes_to_other ? &ours : &theirs)->use = HMP_EVENT_ECHO;
     add(list, &ours);
     add(list, &theirs);
@@ -35,15 +33,18 @@ static bool add_observations(lister *list, int number, hmp_error *error) {
     const hmp_input *input = &list->roster->scene->inputs[number];
     const hmp_records *rows = &input->records;
     const hmp_index *number_of = list->roster->number_of[number];
-    const double *first = rows->value[input->kind->reading[0]], *second = rows->value[input->kind->reading[1]];
+    const double *first = input->kind->reading_count > 0 ? rows->value[input->kind->reading[0]] : NULL;
+    const double *second = input->kind->reading_count > 1 ? rows->value[input->kind->reading[1]] : NULL;
+    const double usual_sd = hmp_has_noise(input->kind) ? input->sd : 0;
     const double *sd = input->sd_overrides ? NULL : rows->value[HMP_ROLE_SD];
     for (size_t row = 0; row < rows->count; row++) {
         if (rows->agent[row] == HMP_NONE) continue; // such a row has no reading either
-        bool is_blank = isnan(first[row]) || isnan(second[row]);
+        const double reading[] = {first ? first[row] : input->range, second ? second[row] : 1};
+ bool is_blank = isnan(reading[0]) || isnan(reading[1]);
         hmp_event event = {rows->time[row],
                            rows->line[row],
-                           {first[row], second[row]},
-                           sd && !isnan(sd[row]) ? sd[row] : input->sd,
+                           {reading[0], reading[1]},
+                           sd && !isnan(sd[row]) ? sd[row] : usual_sd,
                            number_of[rows->agent[row]],
                            rows->other && rows->other[row] != HMP_NONE ? number_of[rows->other[row]] : HMP_NONE,
                            number,

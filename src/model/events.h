@@ -13,7 +13,7 @@ enum {
 typedef struct {
     hmp_time time;
     int64_t line;
-    double reading[2];
+    double reading[2]; // a contact's is its detector's range, and 1
     double sd; // NaN if it is to be learnt
     hmp_index agent;
     hmp_index other; // or HMP_NONE
@@ -38,6 +38,13 @@ bool hmp_list_events(const hmp_team *team, hmp_scene *scene, const hmp_roster *r
 
 // Sorts one agent's events by time, and then by what they say, so that the order of the rows changes no bit.
 void hmp_sort_events(hmp_event *events, size_t count);
+
+// An observation of two agents goes with the one that moves, so that a beacon does not draw every row to its part.
+// Otherwise it goes with the earlier in the roster, so that all rows about one pair meet.
+static inline bool hmp_holds_pair(const hmp_agent *agents, hmp_index agent, hmp_index other) {
+    bool moves = agents[agent].motion != HMP_MOTION_STATIC, other_moves = agents[other].motion != HMP_MOTION_STATIC;
+    return moves == other_moves ? agent < other : moves;
+}
 
 static inline hmp_events hmp_events_of(const hmp_event_list *list, hmp_index agent) {
     return (hmp_events){list->events + list->start[agent], list->events + list->start[agent + 1]};

@@ -18,6 +18,13 @@ typedef enum {
     HMP_ROLE_VY,
     HMP_ROLE_VELOCITY_SD,
     HMP_ROLE_MOTION, // an hmp_motion, read from its name
+    HMP_ROLE_PRIORITY,
+    HMP_ROLE_DETECTOR, // 1 or 0
+    HMP_ROLE_RANGE,
+    HMP_ROLE_X1, // the ends of a wall
+    HMP_ROLE_Y1,
+    HMP_ROLE_X2,
+    HMP_ROLE_Y2,
     HMP_ROLE_COUNT
 } hmp_role;
 

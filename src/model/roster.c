@@ -54,6 +54,8 @@ static hmp_prior read_prior(const hmp_records *records, const hmp_index *number_
         .sd = value_at(records, HMP_ROLE_SD, row),
         .velocity = {value_at(records, HMP_ROLE_VX, row), value_at(records, HMP_ROLE_VY, row)},
         .velocity_sd = value_at(records, HMP_ROLE_VELOCITY_SD, row),
+ .priority = (float)fmax(value_at(records, HMP_ROLE_PRIORITY, row), 0),
+ .has_detector = value_at(records, HMP_ROLE_DETECTOR, row) > 0,
     };
 }
 
@@ -67,7 +69,7 @@ static const char *fault_in(const hmp_prior *prior, const hmp_roster *roster) {
     if (has_position && isnan(prior->sd)) return "a position needs an sd (0 pins it)";
     if (!isnan(prior->velocity[0]) != !isnan(prior->velocity[1])) return "a velocity needs both vx and vy";
     if (!isnan(prior->velocity[0]) && !has_velocity) return "a velocity needs a velocity_sd (0 pins it)";
-    if (!isnan(prior->velocity[0]) && !has_position && roster->geographic)
+    if (!isnan(prior->velocity[0]) && !has_position && hmp_is_geographic(&roster->space))
         return "a velocity on the Earth needs a position";
     if ((has_position || has_velocity) && moves && prior->time == HMP_NO_TIME)
         return "a moving agent's prior needs a time";
@@ -100,10 +102,10 @@ static bool agree_on_coordinates(hmp_roster *roster, hmp_error *error) {
          input++) {
         if (input->records.geographic)
             geographic = input;
-        else if (input->records.roles & (HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_DX)))
+        else if (input->records.roles & (HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_DX) | HMP_ROLE_BIT(HMP_ROLE_X1)))
             planar = input;
     }
-    roster->geographic = geographic != NULL;
+    roster->space = (hmp_space){.kind = geographic ? HMP_ON_EARTH : HMP_ON_PLANE};
     return !planar || !geographic ||
            hmp_fail(error, HMP_BAD_INPUT,
                     "%s is in metres on a plane, but %s has longitudes and latitudes; a job uses one or the other",
@@ -123,6 +125,24 @@ static hmp_time_style choose_time_style(const hmp_scene *scene) {
     return style;
 }
 
+static bool find_agent(const hmp_roster *roster, const hmp_query *query, const char *name, hmp_index *number, hmp_error *error) {
+    const hmp_agent *found = bsearch(&(hmp_agent){name}, roster->agents, (size_t)roster->count, sizeof *found, compare_agents);
+    if (!found) return hmp_fail(error, HMP_BAD_INPUT, "%s: no file has an agent \"%s\"", query->origin, name);
+    *number = (hmp_index)(found - roster->agents);
+    return true;
+}
+
+static bool find_asked(hmp_roster *roster, hmp_arena *arena, hmp_error *error) {
+    roster->asked = HMP_NEW(arena, hmp_link, roster->scene->query_count);
+    for (int q = 0; q < roster->scene->query_count; q++) {
+        const hmp_query *query = &roster->scene->queries[q];
+        roster->asked[q].b = HMP_NONE;
+        if (!find_agent(roster, query, query->agent, &roster->asked[q].a, error)) return false;
+        if (query->other && !find_agent(roster, query, query->other, &roster->asked[q].b, error)) return false;
+    }
+    return true;
+}
+
 bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
                      hmp_error *error) {
     *roster = (hmp_roster){.scene = scene, .time_style = choose_time_style(scene)};
@@ -130,5 +150,5 @@ bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *ar
     name_agents(team, roster, arena);
     for (int i = 0; i < scene->input_count; i++)
         if (scene->inputs[i].kind == &hmp_agents_input && !give_priors(team, roster, i, arena, error)) return false;
-    return true;
+ return find_asked(roster, arena, error);
 }

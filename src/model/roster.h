@@ -3,6 +3,13 @@
 
 #include "base/grouping.h"
 #include "model/scene.h"
+#include "model/space.h"
+
+// In rising order.
+typedef struct {
+    const hmp_time *items;
+    size_t count;
+} hmp_times;
 
 // A row of the agents file. A value that it leaves out is NaN.
 typedef struct {
@@ -12,6 +19,8 @@ typedef struct {
     hmp_time time;
     double position[2], sd;
     double velocity[2], velocity_sd;
+    float priority;
+    bool has_detector;
 } hmp_prior;
 
 typedef struct {
@@ -25,6 +34,9 @@ typedef struct {
     hmp_time placed_from;          // the first absolute position in its group. Without one it cannot be solved
     hmp_time grid_start, grid_end; // it has a state at each step from one to the other
     hmp_time horizon;              // it is predicted up to here
+    hmp_time live_from, live_until; // its first and last state, before that prediction
+
+    hmp_times borrowed_times; // of other agents' states, at which it needs one too
 } hmp_agent;
 
 typedef struct {
@@ -33,7 +45,7 @@ typedef struct {
 
 typedef struct {
     const hmp_scene *scene;
-    bool geographic;
+    hmp_space space;
     hmp_time_style time_style;
 
     hmp_index count;
@@ -42,12 +54,19 @@ typedef struct {
     const hmp_link *links; // each pair that an observation ties together, in an order that depends on the ranks
     size_t link_count;
 
+    hmp_link *asked; // the agent of each query, and its other or HMP_NONE
+
     hmp_index **number_of; // [input][name in this rank's records]
 } hmp_roster;
 
 // Collective. Names the agents and gives them their priors. The rest is left to hmp_survey_events.
 bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
                      hmp_error *error);
+
+static inline bool hmp_is_live(const hmp_agent *agent, hmp_time time) {
+    if (agent->live_from == HMP_NO_TIME) return false;
+    return agent->motion == HMP_MOTION_STATIC || (time >= agent->live_from && time <= agent->live_until);
+}
 
 // A file of times with no agent column asks about every agent.
 static inline bool hmp_asks_everyone(const hmp_input *input) {

@@ -20,6 +20,7 @@ const hmp_input_kind hmp_position_input = {
     .required = HMP_ROLE_BIT(HMP_ROLE_TIME) | HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_Y),
     .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_SD),
     .factor = &hmp_position,
+    .reading_count = 2,
     .reading = {HMP_ROLE_X, HMP_ROLE_Y},
 };
 
@@ -29,7 +30,30 @@ const hmp_input_kind hmp_offset_input = {
                 HMP_ROLE_BIT(HMP_ROLE_DX) | HMP_ROLE_BIT(HMP_ROLE_DY),
     .optional = HMP_ROLE_BIT(HMP_ROLE_SD),
     .factor = &hmp_offset,
+    .reading_count = 2,
     .reading = {HMP_ROLE_DX, HMP_ROLE_DY},
+};
+
+const hmp_input_kind hmp_range_input = {
+    .name = "range",
+    .required = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_OTHER) | HMP_ROLE_BIT(HMP_ROLE_TIME) |
+                HMP_ROLE_BIT(HMP_ROLE_RANGE),
+    .optional = HMP_ROLE_BIT(HMP_ROLE_SD),
+    .factor = &hmp_range,
+    .reading_count = 1,
+    .reading = {HMP_ROLE_RANGE},
+};
+
+const hmp_input_kind hmp_proximity_input = {
+    .name = "proximity",
+    .required = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_OTHER) | HMP_ROLE_BIT(HMP_ROLE_TIME),
+    .factor = &hmp_proximity,
+};
+
+const hmp_input_kind hmp_map_input = {
+    .name = "map",
+    .required =
+        HMP_ROLE_BIT(HMP_ROLE_X1) | HMP_ROLE_BIT(HMP_ROLE_Y1) | HMP_ROLE_BIT(HMP_ROLE_X2) | HMP_ROLE_BIT(HMP_ROLE_Y2),
 };
 
 const hmp_input_kind hmp_agents_input = {
@@ -37,7 +61,8 @@ const hmp_input_kind hmp_agents_input = {
     .required = HMP_ROLE_BIT(HMP_ROLE_AGENT),
     .optional = HMP_ROLE_BIT(HMP_ROLE_TIME) | HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_Y) |
                 HMP_ROLE_BIT(HMP_ROLE_SD) | HMP_ROLE_BIT(HMP_ROLE_VX) | HMP_ROLE_BIT(HMP_ROLE_VY) |
-                HMP_ROLE_BIT(HMP_ROLE_VELOCITY_SD) | HMP_ROLE_BIT(HMP_ROLE_MOTION),
+                HMP_ROLE_BIT(HMP_ROLE_VELOCITY_SD) | HMP_ROLE_BIT(HMP_ROLE_MOTION) | HMP_ROLE_BIT(HMP_ROLE_PRIORITY) |
+                HMP_ROLE_BIT(HMP_ROLE_DETECTOR),
 };
 
 const hmp_input_kind hmp_at_input = {
@@ -46,6 +71,27 @@ const hmp_input_kind hmp_at_input = {
     .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT),
 };
 
-const hmp_input_kind *const hmp_sensors[] = {&hmp_position_input, &hmp_offset_input, NULL};
+const hmp_input_kind *const hmp_sensors[] = {&hmp_position_input, &hmp_offset_input, &hmp_range_input,
+                                             &hmp_proximity_input, NULL};
 
 hmp_scene hmp_blank_scene(void) { return (hmp_scene){.noise = NAN, .span = {HMP_NO_TIME, HMP_NO_TIME}}; }
+
+bool hmp_has_wrong_identities(const hmp_scene *scene) {
+    for (int i = 0; i < scene->input_count; i++)
+        if (scene->inputs[i].wrong_identity > 0) return true;
+    return false;
+}
+
+bool hmp_is_entangled(const hmp_scene *scene) {
+    for (int i = 0; i < scene->input_count; i++)
+        if (scene->inputs[i].silence) return true;
+    return hmp_has_wrong_identities(scene);
+}
+
+bool hmp_is_hybrid(const hmp_scene *scene) {
+    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++) {
+        bool is_awkward = input->kind->factor && !input->kind->factor->linear.fill;
+        if (is_awkward || input->kind == &hmp_map_input || input->outliers.probability > 0) return true;
+    }
+    return hmp_is_entangled(scene) || scene->query_count > 0;
+}

@@ -21,11 +21,12 @@ typedef struct {
     const char *name;
     uint64_t required, optional;   // HMP_ROLE_BITs
     const hmp_factor_kind *factor; // that each row makes, if this is a sensor
-    hmp_role reading[2];           // the columns that such a row needs
+    int reading_count;
+    hmp_role reading[2]; // the columns that such a row needs
 } hmp_input_kind;
 
-extern const hmp_input_kind hmp_position_input, hmp_offset_input; // sensors
-extern const hmp_input_kind hmp_agents_input, hmp_at_input;
+extern const hmp_input_kind hmp_position_input, hmp_offset_input, hmp_range_input, hmp_proximity_input; // sensors
+extern const hmp_input_kind hmp_agents_input, hmp_at_input, hmp_map_input;
 
 // The sensors, ended by NULL.
 extern const hmp_input_kind *const hmp_sensors[];
@@ -36,8 +37,24 @@ typedef struct {
     double sd;         // of a sensor's rows that state none; NaN to learn it
     bool sd_overrides; // of those that do, too
     int entry;         // files of one entry come from one sensor, so they share what is learnt of it
+    struct {
+        double probability, sd;
+    } outliers;
+    double wrong_identity; // the probability that a position is of another live agent
+    double range;          // of a proximity detector
+    bool silence;          // where it lists no contact, there was none
     hmp_records records;
 } hmp_input;
+
+// A probability that is wanted at each of an agent's states: that it is near another, or else in a polygon.
+typedef struct {
+    const char *name, *agent;
+    const char *other; // or NULL
+    double within;
+    size_t corner_count;
+    double (*corners)[2];
+    const char *origin; // the file and line, for messages
+} hmp_query;
 
 typedef struct {
     hmp_motion motion; // of agents that state none
@@ -48,7 +65,22 @@ typedef struct {
     bool filter; // each state uses only the past
     hmp_input *inputs;
     int input_count;
+    const hmp_query *queries;
+    int query_count;
 } hmp_scene;
+
+// Whether it has anything but linear factors with Gaussian noise.
+bool hmp_is_hybrid(const hmp_scene *scene);
+bool hmp_has_wrong_identities(const hmp_scene *scene);
+// Whether any agent may bear on any other, through silence or a wrong identity.
+bool hmp_is_entangled(const hmp_scene *scene);
+
+static inline bool hmp_observes_pairs(const hmp_input_kind *kind) {
+    return kind->required & HMP_ROLE_BIT(HMP_ROLE_OTHER);
+}
+static inline bool hmp_has_noise(const hmp_input_kind *kind) {
+    return kind->factor && kind->optional & HMP_ROLE_BIT(HMP_ROLE_SD);
+}
 
 // No inputs, and nothing stated.
 hmp_scene hmp_blank_scene(void);

@@ -15,11 +15,26 @@ int64_t hmp_grid_count(const hmp_scene *scene, const hmp_agent *agent, hmp_time 
     return (HMP_MIN(until, agent->grid_end) - agent->grid_start) / scene->step + 1;
 }
 
+hmp_times hmp_times_after(hmp_times times, hmp_time after) {
+    size_t low = 0, high = times.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (times.items[middle] <= after)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? (hmp_times){times.items + low, times.count - low} : times;
+}
+
 hmp_time hmp_next_implied(const hmp_scene *scene, const hmp_agent *agent, hmp_time after) {
     hmp_time next = INT64_MAX, prior = hmp_prior_time(agent);
     if (agent->grid_end > after) next = agent->grid_start + hmp_grid_count(scene, agent, after) * scene->step;
+    if (agent->live_from > after) next = HMP_MIN(next, agent->live_from); // so that every rank knows a static one's
     if (prior > after) next = HMP_MIN(next, prior);
     if (agent->horizon > after) next = HMP_MIN(next, agent->horizon);
+    hmp_times borrowed = hmp_times_after(agent->borrowed_times, after);
+    if (borrowed.count) next = HMP_MIN(next, borrowed.items[0]);
     return next;
 }
 

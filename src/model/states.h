@@ -1,8 +1,10 @@
-// The times at which an agent has a state: its events', and those that its prior, the grid and the horizon imply.
+// The times at which an agent has a state: its events', and those that its prior, the grid, the horizon and others imply.
 #pragma once
 
 #include "model/events.h"
 
+// Those that are later than `after`.
+hmp_times hmp_times_after(hmp_times times, hmp_time after);
 // The first implied time that is later than `after`, or INT64_MAX.
 hmp_time hmp_next_implied(const hmp_scene *scene, const hmp_agent *agent, hmp_time after);
 // How many steps of the grid the agent has up to `until`.
@@ -25,7 +27,7 @@ hmp_walk hmp_start_walk(const hmp_scene *scene, const hmp_agent *agent, hmp_even
 
 // False when there is no next state. A static agent's one state is listed at its first time, when it is asked for,
 // and, in a filter, whenever it may change.
-static inline bool hmp_next_state(hmp_walk *walk) {
+static inline bool hmp_walk_on(hmp_walk *walk) {
     for (;;) {
         while (walk->left.first < walk->left.end && walk->left.first->use == HMP_EVENT_BLANK) walk->left.first++;
         hmp_time time =

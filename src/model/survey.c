@@ -67,10 +67,16 @@ static hmp_time round_down(hmp_time time, hmp_time step) { return time - ((time 
 static void set_times(hmp_agent *agent, const hmp_scene *scene, extent times) {
     agent->first_evidence = or_none(times.first_evidence);
     agent->grid_start = agent->grid_end = agent->horizon = HMP_NO_TIME;
+    agent->live_from = or_none(times.first);
+    agent->live_until = times.first == INT64_MAX ? HMP_NO_TIME : -times.negative_last;
     if (agent->motion == HMP_MOTION_STATIC) return;
     bool has_span = scene->step && scene->span[0] != HMP_NO_TIME;
     if (!has_span && times.first == INT64_MAX) return;
     hmp_time start = has_span ? scene->span[0] : times.first, end = has_span ? scene->span[1] : -times.negative_last;
+    if (has_span && -round_down(-start, scene->step) <= end) {
+        agent->live_from = HMP_MIN(times.first, -round_down(-start, scene->step));
+        agent->live_until = HMP_MAX(agent->live_until, round_down(end, scene->step));
+    }
     if (scene->ahead) {
         hmp_time last = HMP_MAX(end, -times.negative_last);
         end = agent->horizon = last + HMP_MIN(scene->ahead, HMP_TIME_LIMIT - last);

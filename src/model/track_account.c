@@ -3,9 +3,11 @@
 #include "model/track_account.h"
 
 #include "base/rows.h"
+#include "message/type.h"
 #include "model/track_part.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static hmp_first_rows rows_before(const hmp_tracks *tracks, hmp_index agent) {
@@ -44,8 +46,8 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
             [NAME] = {"agent", HMP_COLUMN_TEXT, .description = "name"},
             [STATUS] = {"status", HMP_COLUMN_CODE, .description = "whether it was solved",
                         .labels = "solved unplaced unseen"},
-            [MESSAGE_TYPE] = {"message_type", HMP_COLUMN_CODE, .description = "how its beliefs were held",
-                              .labels = "gaussian"},
+            [MESSAGE_TYPE] = {"message_type", HMP_COLUMN_CODE, .description = "the richest type that held one of its beliefs",
+                              .labels = HMP_TYPE_LABELS},
             [MOTION] = {"motion", HMP_COLUMN_CODE, .description = "motion model",
                         .labels = "static random_walk constant_velocity"},
             [STATES] = {"states", HMP_COLUMN_INTEGER, .description = "its rows in tracks"},
@@ -58,8 +60,8 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
     }
     const hmp_column priors[] = {
         {"prior_time", HMP_COLUMN_TIME, .description = "time of its prior", .time_style = roster->time_style},
-        {roster->geographic ? "prior_longitude" : "prior_x", .description = "mean of its prior"},
-        {roster->geographic ? "prior_latitude" : "prior_y", .description = "mean of its prior"},
+        {hmp_is_geographic(&roster->space) ? "prior_longitude" : "prior_x", .description = "mean of its prior"},
+        {hmp_is_geographic(&roster->space) ? "prior_latitude" : "prior_y", .description = "mean of its prior"},
         {"prior_sd", .units = "m", .description = "standard deviation of its prior"},
         {"prior_vx", .units = "m s-1", .description = "mean of its prior"},
         {"prior_vy", .units = "m s-1", .description = "mean of its prior"},
@@ -77,7 +79,7 @@ static void fill_agent(const hmp_tracks *tracks, hmp_index a, const hmp_cells *c
     cells[STATES].integer[row] = state_count(tracks, a);
     cells[STATUS].code[row] = state_count(tracks, a) ? SOLVED : UNSEEN;
     if (hmp_is_unplaced(tracks, a)) cells[STATUS].code[row] = UNPLACED;
-    cells[MESSAGE_TYPE].code[row] = 0;
+    cells[MESSAGE_TYPE].code[row] = tracks->message_types ? (hmp_index)tracks->message_types[a] : HMP_GAUSSIAN;
     cells[MOTION].code[row] = (hmp_index)agent->motion - HMP_MOTION_STATIC;
     cells[NOISE].real[row] = agent->motion == HMP_MOTION_STATIC ? 0 : sqrt(tracks->variances[HMP_NOISE_VARIANCE]);
     cells[PRIOR_TIME].integer[row] = prior->time;
@@ -96,7 +98,7 @@ static void write_agents(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
 }
 
 static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
-    enum { PATH, KIND, OBSERVATIONS, BLANKS, SD, SD_SOURCE };
+    enum { PATH, KIND, OBSERVATIONS, BLANKS, SD, SD_SOURCE, OUTLIERS, OUTLIER_SD, WRONG_IDENTITY, RANGE, SILENCE };
     hmp_table_form form = {
         "inputs",
         {
@@ -107,12 +109,17 @@ static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
             [SD] = {"sd", HMP_COLUMN_REAL, "m", "standard deviation of the rows that state none"},
             [SD_SOURCE] = {"sd_source", HMP_COLUMN_CODE, .description = "where that came from",
                            .labels = "stated learnt"},
+ [OUTLIERS] = {"outlier_probability", HMP_COLUMN_REAL, "1", "of each row"},
+ [OUTLIER_SD] = {"outlier_sd", HMP_COLUMN_REAL, "m", "standard deviation of an outlier"},
+ [WRONG_IDENTITY] = {"wrong_identity", HMP_COLUMN_REAL, "1", "probability that a row is of another agent"},
+ [RANGE] = {"range", HMP_COLUMN_REAL, "m", "range of the detector"},
+ [SILENCE] = {"silence", HMP_COLUMN_CODE, .description = "whether no contact is evidence", .labels = "false true"},
         }};
     size_t count = (size_t)tracks->scene->input_count;
     hmp_rows rows = hmp_new_rows(&form, count, arena);
     for (size_t i = 0; i < count; i++) {
         const hmp_input *input = &tracks->scene->inputs[i];
-        bool is_learnt = input->kind->factor && isnan(input->sd) && tracks->survey->unstated[input->entry];
+        bool is_learnt = hmp_has_noise(input->kind) && isnan(input->sd) && tracks->survey->unstated[input->entry];
         bool is_stated = input->kind->factor && !isnan(input->sd);
         rows.cells[PATH].text[i] = input->path;
         rows.cells[KIND].text[i] = input->kind->name;
@@ -120,11 +127,17 @@ static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
         rows.cells[BLANKS].integer[i] = tracks->survey->inputs[i].blanks;
         rows.cells[SD].real[i] = is_stated ? input->sd : NAN;
         rows.cells[SD_SOURCE].code[i] = is_stated ? 0 : HMP_NONE;
-        if (!is_learnt) continue;
+        rows.cells[OUTLIERS].real[i] = input->outliers.probability;
+ rows.cells[OUTLIER_SD].real[i] = input->outliers.sd;
+ rows.cells[WRONG_IDENTITY].real[i] = input->wrong_identity;
+ rows.cells[RANGE].real[i] = input->range;
+ rows.cells[SILENCE].code[i] = input->silence;
+ if (!is_learnt) continue;
         rows.cells[SD].real[i] = sqrt(tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry]);
         rows.cells[SD_SOURCE].code[i] = 1;
     }
-    form.columns[PATH].width = hmp_text_width(rows.cells[PATH].text, count);
+    for (int column = OUTLIERS; column <= SILENCE && !tracks->hybrid; column++) form.columns[column].name = NULL;
+ form.columns[PATH].width = hmp_text_width(rows.cells[PATH].text, count);
     form.columns[KIND].width = hmp_text_width(rows.cells[KIND].text, count);
     hmp_declare_form(sink, &form, (int64_t)count);
     hmp_write_rows(sink, &rows, 0, team->rank == 0 ? count : 0);
@@ -134,7 +147,7 @@ static void write_model(const hmp_team *team, const hmp_tracks *tracks, hmp_sink
     const hmp_scene *scene = tracks->scene;
     hmp_facts model = {0};
     hmp_fact_text(&model, "mode", scene->filter ? "filter" : "smooth");
-    hmp_fact_text(&model, "space", tracks->roster->geographic ? "earth" : "plane");
+    hmp_fact_text(&model, "space", hmp_is_geographic(&tracks->roster->space) ? "earth" : "plane");
     hmp_fact_text(&model, "motion", hmp_motion_name(hmp_usual_motion(scene)));
     hmp_fact_real(&model, "noise", sqrt(tracks->variances[HMP_NOISE_VARIANCE]));
     hmp_fact_text(&model, "noise_source", isnan(scene->noise) ? "learnt" : "stated");
@@ -148,10 +161,53 @@ static void write_model(const hmp_team *team, const hmp_tracks *tracks, hmp_sink
     hmp_facts_free(&model);
 }
 
+static void write_walls(const hmp_team *team, const hmp_hybrid_scene *hybrid, hmp_sink *sink, hmp_arena *arena) {
+    static const char *const names[] = {"x1", "y1", "x2", "y2"};
+    hmp_table_form form = {"walls"};
+    for (int c = 0; c < 4; c++) form.columns[c] = (hmp_column){names[c], HMP_COLUMN_REAL, "m", "an end of the wall"};
+    hmp_rows rows = hmp_new_rows(&form, hybrid->wall_count, arena);
+    for (size_t wall = 0; wall < hybrid->wall_count; wall++)
+        for (int c = 0; c < 4; c++) rows.cells[c].real[wall] = hybrid->walls[wall][c];
+    hmp_declare_form(sink, &form, (int64_t)hybrid->wall_count);
+    hmp_write_rows(sink, &rows, 0, team->rank == 0 ? hybrid->wall_count : 0);
+}
+
+// A query's polygon is given as its corners' coordinates in turn.
+static void write_questions(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
+    enum { QUERY, AGENT, OTHER, WITHIN, INSIDE };
+    hmp_table_form form = {"questions", {
+        [QUERY] = {"query", HMP_COLUMN_TEXT, .description = "name"},
+        [AGENT] = {"agent", HMP_COLUMN_CODE, .description = "whom it is about", .names = "agents/agent"},
+        [OTHER] = {"other", HMP_COLUMN_CODE, .description = "whom that agent may be near", .names = "agents/agent"},
+        [WITHIN] = {"within", HMP_COLUMN_REAL, "m", "how near"},
+        [INSIDE] = {"inside", HMP_COLUMN_TEXT, .description = "the corners of its polygon, as x y x y..."},
+    }};
+    size_t count = (size_t)tracks->scene->query_count;
+    hmp_rows rows = hmp_new_rows(&form, count, arena);
+    for (size_t q = 0; q < count; q++) {
+        const hmp_query *query = &tracks->scene->queries[q];
+        rows.cells[QUERY].text[q] = query->name;
+        rows.cells[AGENT].code[q] = tracks->roster->asked[q].a;
+        rows.cells[OTHER].code[q] = tracks->roster->asked[q].b;
+        rows.cells[WITHIN].real[q] = query->other ? query->within : NAN;
+        enum { CORNER_TEXT = 52 };
+        char *text = HMP_ZEROED(arena, char, query->corner_count * CORNER_TEXT + 1);
+        rows.cells[INSIDE].text[q] = text;
+        for (size_t i = 0; i < query->corner_count; i++)
+            text += snprintf(text, CORNER_TEXT, "%s%.17g %.17g", i ? " " : "", query->corners[i][0], query->corners[i][1]);
+    }
+    form.columns[QUERY].width = hmp_text_width(rows.cells[QUERY].text, count);
+    form.columns[INSIDE].width = hmp_text_width(rows.cells[INSIDE].text, count);
+    hmp_declare_form(sink, &form, (int64_t)count);
+    hmp_write_rows(sink, &rows, 0, team->rank == 0 ? count : 0);
+}
+
 void hmp_write_track_account(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink) {
     hmp_arena arena = {0};
     write_agents(team, tracks, sink, &arena);
     write_inputs(team, tracks, sink, &arena);
     write_model(team, tracks, sink);
-    hmp_arena_free(&arena);
+ if (tracks->hybrid && tracks->hybrid->wall_count) write_walls(team, tracks->hybrid, sink, &arena);
+ if (tracks->scene->query_count) write_questions(team, tracks, sink, &arena);
+ hmp_arena_free(&arena);
 }

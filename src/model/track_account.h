@@ -4,7 +4,7 @@
 #include "base/facts.h"
 #include "model/tracks.h"
 
-// Collective. Writes the tables `agents`, `inputs` and `model`.
+// Collective. Writes the tables `agents`, `inputs` and `model`, and `walls` and `questions` where there are any.
 void hmp_write_track_account(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink);
 
 // Whether the agent has states, and nothing to say where they are.

@@ -22,12 +22,19 @@ typedef struct {
     // For each observation, in the order of the pieces' events: the state of its agent, or of both as the file has
     // them.
     hmp_index *observed;
+    const hmp_factors *const *questions; // of each query. The part's choices are in the order of their observations
 } hmp_track_part;
 
 // part->model is then an hmp_track_part.
 void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *arena, hmp_part *part);
 
-// The point in the model's space for x and y, or for longitude and latitude.
-void hmp_model_point(const hmp_roster *roster, const double reading[2], double point[HMP_MAX_AXES]);
+static inline hmp_index hmp_agent_of(const hmp_tracks *tracks, const hmp_piece *piece) {
+    return tracks->layout->stretches[piece->stretch].agent;
+}
+
+// With nothing to say where its group is, an agent's factors would make the evidence infinite, so it gets none.
+static inline bool hmp_is_placed(const hmp_tracks *tracks, hmp_index agent) {
+    return tracks->roster->agents[agent].placed_from != HMP_NO_TIME;
+}
 
 static inline int hmp_components_of(hmp_motion motion) { return motion == HMP_MOTION_CONSTANT_VELOCITY ? 2 : 1; }

@@ -2,40 +2,27 @@
 
 #include "model/track_tables.h"
 
-#include "model/earth.h"
+#include "message/type.h"
 
 #include <math.h>
 
-// In a filter, a state with a larger variance than this has not yet been tied to any position.
+// A state with a larger variance than this has not been tied to any position.
 static const double unplaced_variance = 1e22;
 
-enum { AGENT, TIME, X, Y };
-enum { VAR_X = Y + 1, VAR_Y, COV_X_Y, VX, VY, VAR_VX, VAR_VY };
-enum { OTHER = Y + 1, DX, DY, SD, SOURCE, LINE, FATE, RESIDUAL, OUTLIER };
+enum { VX = HMP_PLACE_COLUMNS, VY, VAR_VX, VAR_VY, MESSAGE_TYPE };
+enum { OTHER = HMP_Y_COLUMN + 1, DX, DY, RANGE, SD, SOURCE, LINE, FATE, RESIDUAL, OUTLIER };
 enum { FATE_USED, FATE_BLANK, FATE_UNPLACED };
 
 static hmp_column real(const char *name, const char *units, const char *description) {
     return (hmp_column){name, HMP_COLUMN_REAL, units, description};
 }
 
-static hmp_table_form form_with_place(const char *name, const hmp_roster *roster) {
-    return (hmp_table_form){
-        name,
-        {
-            [AGENT] = {"agent", HMP_COLUMN_CODE, .description = "agent", .names = "agents/agent"},
-            [TIME] = {"time", HMP_COLUMN_TIME, .description = "time", .time_style = roster->time_style},
-            [X] = roster->geographic ? real("longitude", "degrees_east", "longitude")
-                                     : real("x", "m", "position along x"),
-            [Y] =
-                roster->geographic ? real("latitude", "degrees_north", "latitude") : real("y", "m", "position along y"),
-        }};
-}
-
-static hmp_table_form states_form(const hmp_roster *roster) {
-    hmp_table_form form = form_with_place("tracks", roster);
-    form.columns[VAR_X] = real("var_x", "m2", "variance of the position along x, or east");
-    form.columns[VAR_Y] = real("var_y", "m2", "variance of the position along y, or north");
-    form.columns[COV_X_Y] = real("cov_x_y", "m2", "covariance of the position");
+static hmp_table_form states_form(const hmp_tracks *tracks) {
+    const hmp_roster *roster = tracks->roster;
+    hmp_table_form form = hmp_form_with_place("tracks", roster, HMP_PLACE_COLUMNS);
+    if (tracks->hybrid)
+        form.columns[MESSAGE_TYPE] = (hmp_column){"message_type", HMP_COLUMN_CODE,
+                                                  .description = "how the belief was held", .labels = HMP_TYPE_LABELS};
     bool has_velocity = false;
     for (hmp_index a = 0; a < roster->count; a++) has_velocity |= hmp_components_of(roster->agents[a].motion) > 1;
     if (!has_velocity) return form;
@@ -47,16 +34,17 @@ static hmp_table_form states_form(const hmp_roster *roster) {
 }
 
 static hmp_table_form residuals_form(const hmp_roster *roster) {
-    hmp_table_form form = form_with_place("residuals", roster);
-    if (roster->link_count) {
-        form.columns[OTHER] =
-            (hmp_column){"other", HMP_COLUMN_CODE, .description = "second agent", .names = "agents/agent"};
+    hmp_table_form form = hmp_form_with_place("residuals", roster, OTHER);
+    for (const hmp_input *input = roster->scene->inputs; input < roster->scene->inputs + roster->scene->input_count;
+         input++) {
+        if (hmp_observes_pairs(input->kind)) form.columns[OTHER] = hmp_agent_column("other", "second agent");
+        if (input->kind == &hmp_range_input) form.columns[RANGE] = real("range", "m", "measured distance");
+        if (input->kind != &hmp_offset_input) continue;
         form.columns[DX] = real("dx", "m", "measured offset along x");
         form.columns[DY] = real("dy", "m", "measured offset along y");
     }
     form.columns[SD] = real("sd", "m", "standard deviation of the observation, stated or learnt");
-    form.columns[SOURCE] = (hmp_column){"file", HMP_COLUMN_CODE, .description = "input file", .names = "inputs/file"};
-    form.columns[LINE] = (hmp_column){"line", HMP_COLUMN_INTEGER, .description = "line in that file"};
+    hmp_describe_origin(&form.columns[SOURCE]);
     form.columns[FATE] =
         (hmp_column){"fate", HMP_COLUMN_CODE, .description = "what became of the row", .labels = "used blank unplaced"};
     form.columns[RESIDUAL] = real("residual", "m", "distance between the observation and its estimate");
@@ -65,7 +53,7 @@ static hmp_table_form residuals_form(const hmp_roster *roster) {
 }
 
 hmp_track_tables hmp_declare_track_tables(const hmp_tracks *tracks, hmp_sink *sink) {
-    hmp_track_tables tables = {tracks, sink, states_form(tracks->roster), residuals_form(tracks->roster)};
+    hmp_track_tables tables = {sink, states_form(tracks), residuals_form(tracks->roster)};
     hmp_first_rows total = tracks->first_rows[tracks->layout->stretch_count];
     hmp_declare_form(sink, &tables.states, total.state);
     hmp_declare_form(sink, &tables.residuals, total.observation);
@@ -74,116 +62,110 @@ hmp_track_tables hmp_declare_track_tables(const hmp_tracks *tracks, hmp_sink *si
 
 typedef struct {
     const hmp_track_tables *tables;
+    const hmp_solved_part *solved;
     const hmp_roster *roster;
-    const hmp_part *part;
-    const hmp_track_part *kept;
-    const hmp_beliefs *beliefs;
     const hmp_index *next_observed;
+    hmp_index next_choice;
 } writer;
-
-typedef struct {
-    const double *values;
-    hmp_triangle shape;
-} belief;
-
-static inline belief belief_of(const writer *write, hmp_index state) {
-    hmp_index variable = write->kept->variable[state];
-    return (belief){write->beliefs->values + write->beliefs->start[write->part->timeline ? state : variable],
-                    {write->part->graph.size[variable], write->part->graph.axes}};
-}
-
-static inline const double *mean_of(belief of, int component) {
-    return of.values + hmp_triangle_at(of.shape, component, of.shape.components);
-}
-
-static inline double variance_of(belief of, int component) {
-    return hmp_gaussian_covariance(of.values, of.shape, component, component);
-}
 
 static inline bool is_placed(const writer *write, const hmp_agent *agent, hmp_index state) {
     if (agent->placed_from == HMP_NO_TIME) return false;
-    return !write->part->timeline || (write->kept->time[state] >= agent->placed_from &&
-                                      variance_of(belief_of(write, state), 0) < unplaced_variance);
+    if (!write->solved->part->timeline) return true;
+    bool is_too_early = write->roster->scene->filter && write->solved->kept->time[state] < agent->placed_from;
+    return !is_too_early && hmp_belief_at(write->solved, state).values[0] < unplaced_variance;
 }
 
 static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
-static inline void fill_state(const writer *write, const hmp_agent *agent, belief state, const hmp_cells *cells,
-                              size_t row) {
-    static const double still[HMP_MAX_AXES] = {0}, unknown[HMP_MAX_AXES] = {NAN, NAN, NAN};
-    const double *position = mean_of(state, 0), *velocity = agent->motion == HMP_MOTION_STATIC ? still : unknown;
-    double velocity_variance = velocity[0];
-    if (state.shape.components > 1) {
-        velocity = mean_of(state, 1);
-        velocity_variance = variance_of(state, 1);
+static inline void fill_state(const writer *write, const hmp_agent *agent, hmp_state_belief belief,
+                              const hmp_cells *cells, size_t row) {
+    hmp_spot place = hmp_fill_place(&write->roster->space, belief, cells, row);
+    if (!hmp_has_velocity(belief)) {
+        for (int column = VX; column <= VAR_VY; column++)
+            cells[column].real[row] = agent->motion == HMP_MOTION_STATIC ? 0 : NAN;
+        return;
     }
-    if (write->roster->geographic) {
-        hmp_place place = hmp_earth_place(position);
-        cells[X].real[row] = place.longitude;
-        cells[Y].real[row] = place.latitude;
-        cells[VX].real[row] = dot(velocity, place.east);
-        cells[VY].real[row] = dot(velocity, place.north);
-    } else {
-        cells[X].real[row] = position[0];
-        cells[Y].real[row] = position[1];
-        cells[VX].real[row] = velocity[0];
-        cells[VY].real[row] = velocity[1];
-    }
-    cells[VAR_X].real[row] = cells[VAR_Y].real[row] = variance_of(state, 0);
-    cells[COV_X_Y].real[row] = 0;
-    cells[VAR_VX].real[row] = cells[VAR_VY].real[row] = velocity_variance;
+    double velocity[HMP_MAX_AXES];
+    hmp_mean_of(belief, HMP_VELOCITY, velocity);
+    cells[VX].real[row] = dot(velocity, place.east);
+    cells[VY].real[row] = dot(velocity, place.north);
+    cells[VAR_VX].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place.east, place.east);
+    cells[VAR_VY].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place.north, place.north);
 }
 
-// These two fill the block from `row` on, and return the next free row.
-
+// fill_states and fill_residuals fill the block from `row` on, and return the next free row.
 static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {
-    hmp_index number = write->tables->tracks->layout->stretches[piece->stretch].agent;
+    const hmp_solved_part *solved = write->solved;
+    hmp_index number = hmp_agent_of(solved->tracks, piece);
     const hmp_agent *agent = &write->roster->agents[number];
     for (hmp_index state = piece->first_state; state < piece->end_state; state++, row++) {
-        cells[AGENT].code[row] = number;
-        cells[TIME].integer[row] = write->kept->time[state];
+        cells[HMP_AGENT_COLUMN].code[row] = number;
+        cells[HMP_TIME_COLUMN].integer[row] = solved->kept->time[state];
+        if (solved->posterior->type) cells[MESSAGE_TYPE].code[row] = solved->posterior->type[state];
         if (is_placed(write, agent, state))
-            fill_state(write, agent, belief_of(write, state), cells, row);
+            fill_state(write, agent, hmp_belief_at(solved, state), cells, row);
         else
-            for (int column = X; column <= VAR_VY; column++) cells[column].real[row] = NAN;
+            for (int column = HMP_X_COLUMN; column <= VAR_VY; column++) cells[column].real[row] = NAN;
     }
     return row;
 }
 
-static inline double residual_of(const writer *write, const hmp_event *event, const hmp_index *states) {
-    double point[HMP_MAX_AXES], square = 0;
-    hmp_model_point(write->roster, event->reading, point);
-    for (int axis = 0; axis < write->part->graph.axes; axis++) {
-        double estimate = mean_of(belief_of(write, states[0]), 0)[axis];
-        if (event->other != HMP_NONE) estimate = mean_of(belief_of(write, states[1]), 0)[axis] - estimate;
-        square += (point[axis] - estimate) * (point[axis] - estimate);
+// For a contact, it is how far the estimates are beyond the detector's range.
+static inline double residual_of(const writer *write, const hmp_input_kind *kind, const hmp_event *event) {
+    double estimate[HMP_MAX_AXES], other[HMP_MAX_AXES], point[HMP_MAX_AXES] = {0};
+    hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[0]), HMP_POSITION, estimate);
+    if (event->other != HMP_NONE) {
+        hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[1]), HMP_POSITION, other);
+        for (int axis = 0; axis < HMP_MAX_AXES; axis++) estimate[axis] = other[axis] - estimate[axis];
     }
-    return sqrt(square);
+    if (kind->reading_count == 2) hmp_point_in(&write->roster->space, event->reading, point);
+    for (int axis = 0; axis < HMP_MAX_AXES; axis++) point[axis] -= estimate[axis];
+    double distance = sqrt(dot(point, point));
+    if (kind->reading_count == 2) return distance;
+    return kind == &hmp_range_input ? fabs(distance - event->reading[0]) : fmax(distance - event->reading[0], 0);
+}
+
+// Every second state of the row's choice is an outlier.
+static double outlier_probability(writer *write, const hmp_input *input) {
+    if (!hmp_makes_choices(input)) return 0;
+    const hmp_beliefs *choices = &write->solved->posterior->choices;
+    const size_t *start = &choices->start[write->next_choice++];
+    double probability = 0;
+    for (size_t i = start[0] + 1; i < start[1] && input->outliers.probability > 0; i += 2)
+        probability += choices->values[i];
+    return probability;
+}
+
+static inline void fill_reading(const hmp_input_kind *kind, const hmp_event *event, const hmp_cells *cells,
+                                size_t row) {
+    cells[HMP_AGENT_COLUMN].code[row] = event->is_reversed ? event->other : event->agent;
+    cells[OTHER].code[row] = event->is_reversed ? event->agent : event->other;
+    cells[HMP_TIME_COLUMN].integer[row] = event->time;
+    for (int axis = 0; axis < 2; axis++) {
+        cells[HMP_X_COLUMN + axis].real[row] = kind == &hmp_position_input ? event->reading[axis] : NAN;
+        cells[DX + axis].real[row] = kind == &hmp_offset_input ? event->reading[axis] : NAN;
+    }
+    cells[RANGE].real[row] = kind == &hmp_range_input ? event->reading[0] : NAN;
+    cells[SOURCE].code[row] = event->input;
+    cells[LINE].integer[row] = event->line;
 }
 
 static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {
-    const hmp_tracks *tracks = write->tables->tracks;
+    const hmp_tracks *tracks = write->solved->tracks;
     for (const hmp_event *event = piece->events.first; event < piece->events.end; event++) {
         if (!hmp_is_listed_row(event)) continue;
-        bool is_pair = event->other != HMP_NONE;
-        cells[AGENT].code[row] = event->is_reversed ? event->other : event->agent;
-        cells[OTHER].code[row] = event->is_reversed ? event->agent : event->other;
-        cells[TIME].integer[row] = event->time;
-        for (int axis = 0; axis < 2; axis++) {
-            cells[X + axis].real[row] = is_pair ? NAN : event->reading[axis];
-            cells[DX + axis].real[row] = is_pair ? event->reading[axis] : NAN;
-        }
-        const double *learnt =
-            &tracks->variances[HMP_FIRST_SENSOR_VARIANCE + tracks->scene->inputs[event->input].entry];
-        cells[SOURCE].code[row] = event->input;
-        cells[LINE].integer[row] = event->line;
+        const hmp_input *input = &tracks->scene->inputs[event->input];
+        fill_reading(input->kind, event, cells, row);
         int fate = event->use == HMP_EVENT_BLANK ? FATE_BLANK : FATE_USED;
-        if (fate == FATE_USED && write->roster->agents[event->agent].placed_from == HMP_NO_TIME) fate = FATE_UNPLACED;
+        if (fate == FATE_USED && !hmp_is_placed(tracks, event->agent)) fate = FATE_UNPLACED;
         cells[FATE].code[row] = fate;
-        cells[SD].real[row] = fate == FATE_USED && isnan(event->sd) ? sqrt(*learnt) : event->sd;
-        cells[RESIDUAL].real[row] = fate == FATE_USED ? residual_of(write, event, write->next_observed) : NAN;
-        cells[OUTLIER].real[row] = fate == FATE_USED ? 0 : NAN;
-        if (fate != FATE_BLANK) write->next_observed += 1 + is_pair;
+        double sd = fate == FATE_USED && isnan(event->sd)
+                        ? sqrt(tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry])
+                        : event->sd;
+        cells[SD].real[row] = hmp_has_noise(input->kind) ? sd : NAN;
+        cells[RESIDUAL].real[row] = fate == FATE_USED ? residual_of(write, input->kind, event) : NAN;
+        cells[OUTLIER].real[row] = fate == FATE_USED ? outlier_probability(write, input) : NAN;
+        if (fate != FATE_BLANK) write->next_observed += 1 + (event->other != HMP_NONE);
         row++;
     }
     return row;
@@ -191,8 +173,8 @@ static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_ce
 
 // Pieces that follow each other in the table are written together.
 static void write_table(writer *write, bool is_states, hmp_arena *scratch) {
-    const hmp_first_rows *first_rows = write->tables->tracks->first_rows;
-    const hmp_piece *pieces = write->kept->pieces, *end = pieces + write->kept->piece_count;
+    const hmp_first_rows *first_rows = write->solved->tracks->first_rows;
+    const hmp_piece *pieces = write->solved->kept->pieces, *end = pieces + write->solved->kept->piece_count;
     for (const hmp_piece *first = pieces, *last = pieces; first < end; first = ++last) {
         while (last + 1 < end && last[1].stretch == last->stretch + 1) last++;
         hmp_first_rows from = first_rows[first->stretch], to = first_rows[last->stretch + 1];
@@ -207,10 +189,8 @@ static void write_table(writer *write, bool is_states, hmp_arena *scratch) {
     }
 }
 
-void hmp_write_track_part(const hmp_track_tables *tables, const hmp_part *part, const hmp_beliefs *beliefs,
-                          hmp_arena *scratch) {
-    const hmp_track_part *kept = part->model;
-    writer write = {tables, tables->tracks->roster, part, kept, beliefs, kept->observed};
+void hmp_write_track_part(const hmp_track_tables *tables, const hmp_solved_part *solved, hmp_arena *scratch) {
+    writer write = {tables, solved, solved->tracks->roster, solved->kept->observed};
     write_table(&write, true, scratch);
     write_table(&write, false, scratch);
 }

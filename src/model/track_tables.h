@@ -1,12 +1,9 @@
 // The tables of a tracking result that have a row for each state or observation.
 #pragma once
 
-#include "base/rows.h"
-#include "graph/beliefs.h"
-#include "model/track_part.h"
+#include "model/track_reading.h"
 
 typedef struct {
-    const hmp_tracks *tracks;
     hmp_sink *sink;
     hmp_table_form states, residuals;
 } hmp_track_tables;
@@ -15,5 +12,4 @@ typedef struct {
 hmp_track_tables hmp_declare_track_tables(const hmp_tracks *tracks, hmp_sink *sink);
 
 // Writes one part's rows.
-void hmp_write_track_part(const hmp_track_tables *tables, const hmp_part *part, const hmp_beliefs *beliefs,
-                          hmp_arena *scratch);
+void hmp_write_track_part(const hmp_track_tables *tables, const hmp_solved_part *solved, hmp_arena *scratch);

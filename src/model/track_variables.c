@@ -83,7 +83,7 @@ static void make_piece(hmp_track_variables *variables, hmp_piece *piece) {
         stretch->after == HMP_NO_TIME ? HMP_NONE : hmp_state_at(variables, stretch->agent, stretch->after);
     piece->first_state = variables->kept->state_count;
     bool is_new_variable = true;
-    for (hmp_walk walk = hmp_walk_stretch(tracks, piece->stretch, piece->events); hmp_next_state(&walk);) {
+    for (hmp_walk walk = hmp_walk_stretch(tracks, piece->stretch, piece->events); hmp_walk_on(&walk);) {
         add_state(variables, walk.time, hmp_components_of(motion), is_new_variable);
         is_new_variable = motion != HMP_MOTION_STATIC;
     }

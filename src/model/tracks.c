@@ -28,7 +28,7 @@ void hmp_count_rows(const hmp_team *team, hmp_tracks *tracks, hmp_arena *arena) 
         hmp_arena_reset(&scratch);
         hmp_events events = hmp_stretch_events(tracks, s, &scratch);
         hmp_first_rows count = {0};
-        for (hmp_walk walk = hmp_walk_stretch(tracks, s, events); hmp_next_state(&walk);) count.state++;
+        for (hmp_walk walk = hmp_walk_stretch(tracks, s, events); hmp_walk_on(&walk);) count.state++;
         for (const hmp_event *event = events.first; event < events.end; event++)
             count.observation += hmp_is_listed_row(event);
         rows[s + 1] = count;

@@ -1,6 +1,7 @@
 // A tracking scene, ready to be solved: each rank holds the events of its own parts.
 #pragma once
 
+#include "model/hybrid_scene.h"
 #include "model/layout.h"
 #include "model/survey.h"
 
@@ -24,6 +25,9 @@ typedef struct {
 
     // The square of the motion's noise, and then of each entry's sd, for the observations that state none.
     double *variances;
+
+    const hmp_hybrid_scene *hybrid; // NULL if the scene is solved as one Gaussian
+    int64_t *message_types; // of each agent: the richest so far. NULL likewise
 } hmp_tracks;
 
 enum { HMP_NOISE_VARIANCE, HMP_FIRST_SENSOR_VARIANCE };

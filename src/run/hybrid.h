@@ -6,16 +6,6 @@
 #include "graph/part.h"
 #include "run/settings.h"
 
-// What is believed of one part. The answers to its questions are in their groups.
-typedef struct {
-    // At each moment of the part's timeline.
-    hmp_beliefs beliefs;    // mean and covariance. A variance of HMP_UNKNOWN / 1e10 or more says that nothing is known
-    const uint8_t *type;    // the hmp_message_type that held it
-    const hmp_modes *modes; // NULL if no belief has several
-
-    hmp_beliefs choices; // the probability of each state of each choice
-} hmp_posterior;
-
 // Part p lives on rank hmp_share_owner(part_count, p, ranks). Each is built once and reported once, in any order, and
 // neither callback is collective. A part's graph has `axes` and `freedom` 1, and no messages. It has a timeline in
 // which every variable has a moment, even if it shares variables; but a part that is filtered shares none.

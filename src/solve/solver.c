@@ -14,6 +14,6 @@ hmp_beliefs hmp_new_beliefs(const hmp_solver *solver, const hmp_graph *graph, hm
 
 bool hmp_refuse_plan(double bytes, int64_t memory, hmp_error *error) {
     return hmp_fail(error, HMP_BAD_INPUT,
-                    "the exact solution needs at least %.3g MB on one rank, and the limit is %.3g MB (--memory)",
-                    bytes / 1e6, (double)memory / 1e6);
+                    "the exact solution needs %s %.3g MB on one rank, and the limit is %.3g MB (--memory)",
+                    bytes > (double)memory ? "at least" : "more than", bytes / 1e6, (double)memory / 1e6);
 }
