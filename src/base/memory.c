@@ -125,6 +125,13 @@ void hmp_arena_free(hmp_arena *arena) {
     *arena = (hmp_arena){0};
 }
 
+size_t hmp_arena_bytes(const hmp_arena *arena) {
+    size_t bytes = arena->used;
+    for (const struct hmp_block *block = arena->first; arena->current && block != arena->current; block = block->next)
+        bytes += block->size;
+    return bytes;
+}
+
 void *hmp_grow(void *items, size_t *capacity, size_t wanted, size_t size) {
     if (items && wanted <= *capacity) return items;
     *capacity = HMP_MAX(wanted, 2 * *capacity + 16);

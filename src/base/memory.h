@@ -29,6 +29,8 @@ void hmp_arena_reset(hmp_arena *arena);
 // Forgets what was allocated since `mark` was copied from the arena.
 void hmp_arena_rewind(hmp_arena *arena, hmp_arena mark);
 void hmp_arena_free(hmp_arena *arena);
+// What it has handed out, with the ends of blocks that it skipped.
+size_t hmp_arena_bytes(const hmp_arena *arena);
 
 // A growing array. A zeroed one is empty, and free(list.items) ends it.
 #define HMP_LIST(type)          \

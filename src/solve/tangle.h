@@ -49,6 +49,11 @@ typedef struct {
     // The log of the sum and integral of all tables, factors and messages. A message counts as exp(-Σ d (...)² / 2).
     double log_evidence;
     const char *unsettled; // NULL, or why the answer cannot be trusted: "too few particles survived"
+
+    // Only the mixture solver gives these.
+    bool is_exact;        // it dropped, merged and refitted nothing
+    hmp_index *likeliest; // if not NULL, it gets each choice's state in the most likely assignment of them all
+    double log_map;       // that assignment's share of the evidence, as a log
 } hmp_untangled;
 
 // Modes and sent beliefs go in `arena`. It fails with HMP_IMPOSSIBLE if it finds nothing that the evidence allows.
