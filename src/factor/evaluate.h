@@ -18,3 +18,5 @@ void hmp_gradient(const hmp_factor *factor, const hmp_points *points, double *co
 // As in hmp_residual_form, which the kind must have, but with a Jacobian by differences if it has none of its own.
 double hmp_residuals(const hmp_factor *factor, const double *point, double *residuals, double *jacobian,
                      hmp_arena *scratch);
+// The kind's loss and its derivative, or the squares themselves and 1.
+double hmp_loss(const hmp_factor *factor, double squares, double *slope);

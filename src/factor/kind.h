@@ -71,7 +71,7 @@ typedef struct {
 typedef struct {
     double log_mass;
     double *mean, *covariance; // [size], less the cavity's centre; [size][size]
-    double mean_log_density;   // of the factor
+    double misfit;             // its KL divergence from the Gaussian with those moments, in nats
 } hmp_tilted;
 
 // A distribution of the terms of variable `slot`, given the others, that covers wherever the factor is not zero.
@@ -110,11 +110,16 @@ static inline double *hmp_stored_rows(const hmp_factors *group, hmp_index entry,
     return group->column[0] + (size_t)entry * (size_t)group->kind->linear.rows * (size_t)(terms + 2);
 }
 
+// How many times each of its rows stands, or each component that it reads: once for each of `fold` axes, or once.
+static inline int hmp_row_copies(const hmp_factor_kind *kind, int fold) {
+    return kind->linear.mixes_axes || (hmp_is_linear(kind) && !kind->linear.fill) ? 1 : fold;
+}
+
 // How many components a group's factors read of a variable of this size, in place `slot`.
 static inline int hmp_terms_read(const hmp_graph *graph, const hmp_factor_kind *kind, int slot, int size) {
     const int *reads = hmp_is_linear(kind) ? kind->linear.components : kind->reads;
     if (slot >= HMP_MAX_LINEAR_ARITY || reads[slot] == 0) return size;
-    return reads[slot] * (kind->linear.mixes_axes ? 1 : hmp_fold_of(graph));
+    return reads[slot] * hmp_row_copies(kind, hmp_fold_of(graph));
 }
 
 // Motion from a state to the next. Column 0 is the step in seconds, and shared[0] the square of the noise.

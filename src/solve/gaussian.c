@@ -65,6 +65,26 @@ HMP_INLINE void absorb(workspace *work, const cluster *at, const double *row_wei
     }
 }
 
+HMP_INLINE void multiply_stored(workspace *work, const cluster *at, const hmp_gaussian_operand *operand,
+                                const hmp_index *entries, const int lanes) {
+    const hmp_factors *group = &work->graph->groups[operand->source];
+    const int terms = operand->count;
+    for (int row = 0; row < group->kind->linear.rows; row++) {
+        double weight[HMP_LANES];
+        bool says_something = false;
+        hmp_clear_entries(work->row, (size_t)at->shape.components, lanes);
+        for (int lane = 0; lane < lanes; lane++) {
+            const double *from = hmp_stored_rows(group, entries[lane], terms) + row * (terms + 2);
+            says_something |= (weight[lane] = from[0]) != 0;
+            for (int j = 0; j < terms; j++) work->row[operand->columns[j] * lanes + lane] = from[1 + j];
+            work->row[at->shape.components * lanes + lane] = from[1 + terms];
+        }
+        if (!says_something) continue;
+        absorb(work, at, weight, operand->first, lanes);
+        hmp_multiply_long(&work->weights, weight, 1 / (2 * M_PI), at->batch->count, lanes);
+    }
+}
+
 HMP_INLINE void multiply_factor(workspace *work, const cluster *at, const hmp_gaussian_operand *operand,
                                 const hmp_index *index, const int lanes) {
     const hmp_factors *group = &work->graph->groups[operand->source];
@@ -72,6 +92,10 @@ HMP_INLINE void multiply_factor(workspace *work, const cluster *at, const hmp_ga
     if (group->entry) {
         for (int lane = 0; lane < lanes; lane++) entries[lane] = group->entry[index[lane]];
         index = entries;
+    }
+    if (!group->kind->linear.fill) {
+        multiply_stored(work, at, operand, index, lanes);
+        return;
     }
     for (int c = 0; c < HMP_MAX_COLUMNS && group->column[c]; c++) {
         const double *column = group->column[c];

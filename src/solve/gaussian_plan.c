@@ -13,12 +13,12 @@ static hmp_gaussian_operand in_columns(const hmp_graph *graph, const hmp_operand
     for (hmp_index i = 0; i < operand->arity; i++)
         most += first_column[operand->slots[i] + 1] - first_column[operand->slots[i]];
     int *columns = HMP_NEW(arena, int, most);
-    const hmp_linear_form *form = is_factor ? &graph->groups[operand->source].kind->linear : NULL;
-    hmp_gaussian_operand result = {operand->source, 0,  columns, form && !form->mixes_axes ? hmp_fold_of(graph) : 1,
-                                   INT32_MAX,       -1, true};
+    const hmp_factor_kind *kind = is_factor ? graph->groups[operand->source].kind : NULL;
+    int copies = kind ? hmp_row_copies(kind, hmp_fold_of(graph)) : 1;
+    hmp_gaussian_operand result = {operand->source, 0, columns, copies, INT32_MAX, -1, true};
     for (hmp_index i = 0; i < operand->arity; i++) {
         int from = first_column[operand->slots[i]], to = first_column[operand->slots[i] + 1];
-        if (form) to = from + form->components[i] * result.copies;
+        if (kind) to = from + hmp_terms_read(graph, kind, i, to - from);
         for (int column = from; column < to; column++) columns[result.count++] = column;
         result.in_order &= from > result.last;
         result.first = HMP_MIN(result.first, from);
