@@ -15,10 +15,7 @@ typedef struct {
     HMP_LIST(hmp_place) postponed; // tables that came before one of their variables
 } parser;
 
-#define REFUSE(tokens, line, ...) hmp_fail_at((tokens)->error, (tokens)->path, line, __VA_ARGS__)
-
-// A property is free text. It ends at a semicolon or, since some writers leave that out, with its line.
-static void skip_property(hmp_tokens *tokens) {
+static void skip_to_semicolon_in_line(hmp_tokens *tokens) {
     const char *at = tokens->place.at;
     int depth = 0;
     for (bool is_quoted = false; *at && *at != '\n' && *at != '\r'; at++) {
@@ -30,13 +27,36 @@ static void skip_property(hmp_tokens *tokens) {
     tokens->place.at = at;
 }
 
+static bool at_statement(hmp_tokens *tokens) {
+    static const char *const keywords[] = {"property", "type", "table", "default", "variable", "probability"};
+    bool is_there = strchr(";(}", hmp_peek(tokens));
+    hmp_place start = tokens->place;
+    for (size_t i = 0; i < HMP_COUNT(keywords); i++) is_there = is_there || hmp_accept_keyword(tokens, keywords[i]);
+    tokens->place = start;
+    return is_there;
+}
+
+// A property is free text up to a semicolon. Some writers leave that out, so a line that starts a statement ends it
+// too.
+static void skip_property(hmp_tokens *tokens) {
+    hmp_tokens trial = *tokens;
+    trial.error = &(hmp_error){0};
+    if (hmp_peek(&trial) == '"' && hmp_take_word(&trial, "a property", &(hmp_word){0}) && hmp_accept(&trial, ';')) {
+        tokens->place = trial.place;
+        return;
+    }
+    do skip_to_semicolon_in_line(tokens);
+    while (!at_statement(tokens));
+}
+
 // Moves to the next statement of a block that is not a property. False at the block's closing brace, which it takes.
-static bool next_statement(hmp_tokens *tokens, hmp_word *function) {
+// The one property that changes a table's meaning is "function", whose line is noted.
+static bool next_statement(hmp_tokens *tokens, int32_t *function_line) {
     for (;;) {
         if (hmp_accept(tokens, ';')) continue;
         if (!hmp_accept_keyword(tokens, "property")) return !hmp_accept(tokens, '}');
         hmp_place start = tokens->place;
-        if (function && hmp_accept_keyword(tokens, "function")) hmp_take_phrase(tokens, "a function", ";}", function);
+        if (function_line && hmp_accept_keyword(tokens, "function")) *function_line = start.line;
         tokens->place = start;
         skip_property(tokens);
     }
@@ -59,11 +79,11 @@ static bool read_states(hmp_tokens *tokens, hmp_builder *builder) {
         return false;
     bool has_commas = tokens->place.at[strcspn(tokens->place.at, ",}")] == ',';
     for (hmp_word name; !hmp_accept(tokens, '}'); count++)
-        if (!hmp_take_phrase(tokens, "a state or '}'", has_commas || declared == 1 ? ",{}" : " \t,{}", &name) ||
+        if (!hmp_take_phrase(tokens, "a state or '}'", has_commas || declared == 1 ? ",{}" : " ,{}", &name) ||
             !hmp_add_state(builder, name))
             return false;
     return count == declared ||
-           REFUSE(tokens, line, "%" PRId64 " states are declared, but %" PRId64 " are listed", declared, count);
+           HMP_REFUSE(tokens, line, "%" PRId64 " states are declared, but %" PRId64 " are listed", declared, count);
 }
 
 static bool read_variable(hmp_tokens *tokens, hmp_builder *builder) {
@@ -82,7 +102,7 @@ static bool read_variable(hmp_tokens *tokens, hmp_builder *builder) {
 // The longest reading of a name that is declared: all that comes before the next mark, or else one word. It is a
 // state of `variable`, or a variable if that is HMP_NONE. *number is HMP_NONE if neither reading is declared.
 static bool take_name(parser *bif, hmp_id variable, hmp_word *name, hmp_index *number) {
-    static const char *const stops[] = {",|){};\r\n", ",|){};\r\n \t"};
+    static const char *const stops[] = {",|){};", ",|){}; "};
     hmp_place start = bif->tokens.place;
     *number = HMP_NONE;
     for (size_t i = 0; i < HMP_COUNT(stops) && *number == HMP_NONE; i++) {
@@ -126,8 +146,8 @@ static bool read_row_label(parser *bif, int64_t *row) {
         hmp_index state = HMP_NONE;
         if (!take_name(bif, scope.variables[i], &name, &state)) return false;
         if (state == HMP_NONE)
-            return REFUSE(&bif->tokens, name.line, "%.*s has no state %.*s", HMP_SHOWN(bif->family.items[i + 1]),
-                          HMP_SHOWN(name));
+            return HMP_REFUSE(&bif->tokens, name.line, "%.*s has no state %.*s", HMP_SHOWN(bif->family.items[i + 1]),
+                              HMP_SHOWN(name));
         *row = *row * bif->builder->states.items[scope.variables[i]] + state;
     }
     return hmp_expect(&bif->tokens, ')');
@@ -147,9 +167,9 @@ static bool read_row(parser *bif) {
 
 static bool read_entries(parser *bif) {
     hmp_tokens *tokens = &bif->tokens;
-    hmp_word function = {0};
+    int32_t function_line = 0;
     bool is_filled = false;
-    for (bool is_first = true; next_statement(tokens, &function) && !function.text; is_first = false) {
+    for (bool is_first = true; next_statement(tokens, &function_line) && !function_line; is_first = false) {
         int32_t line = tokens->place.line;
         if (is_filled) return hmp_unexpected(tokens, "'}' after the whole table");
         is_filled = is_first && hmp_accept_keyword(tokens, "table");
@@ -157,11 +177,11 @@ static bool read_entries(parser *bif) {
                       : !read_row(bif))
             return false;
     }
-    if (function.text)
-        return REFUSE(tokens, function.line,
-                      "%.*s is given as the function '%.*s' of its parents (noisy-MAX or the like), a dialect that hmp "
-                      "does not read; save the network with full tables",
-                      HMP_SHOWN(bif->family.items[0]), HMP_SHOWN(function));
+    if (function_line)
+        return HMP_REFUSE(tokens, function_line,
+                          "%.*s is given as a function of its parents (noisy-MAX or the like), a dialect that hmp "
+                          "does not read; save the network with full tables",
+                          HMP_SHOWN(bif->family.items[0]));
     return is_filled || hmp_fill_from_rows(bif->builder);
 }
 

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSE(evidence, ...) hmp_fail((evidence)->error, HMP_BAD_INPUT, __VA_ARGS__)
-
 // By way of a double, since a data frame with a gap in a column writes 3 as 3.0.
 static bool parse_number(const char *text, int64_t *number) {
     double value = -1;
@@ -67,13 +65,14 @@ bool hmp_find_variable(const hmp_evidence *evidence, const char *name, const cha
     *variable = variable_named(network, name);
     if (*variable != HMP_NONE) return true;
     if (!network->variable_names.count)
-        return REFUSE(evidence, "%s: %s has no variable '%.80s'; its variables are numbered 0 to %" PRId64, origin,
-                      network->path, name, network->total_variables - 1);
+        return hmp_fail(evidence->error, HMP_BAD_INPUT,
+                        "%s: %s has no variable '%.80s'; its variables are numbered 0 to %" PRId64, origin,
+                        network->path, name, network->total_variables - 1);
     hmp_spelling spelling = {name};
     for (hmp_index i = 0; i < network->variable_names.count; i++)
         hmp_spelling_offer(&spelling, name_at(network, HMP_NONE, i));
-    return REFUSE(evidence, "%s: %s has no variable '%.80s'; %s", origin, network->path, name,
-                  hmp_spelling_advice(&spelling));
+    return hmp_fail(evidence->error, HMP_BAD_INPUT, "%s: %s has no variable '%.80s'; %s", origin, network->path, name,
+                    hmp_spelling_advice(&spelling));
 }
 
 static bool refuse_state(const hmp_evidence *evidence, hmp_id variable, const char *name, const char *origin) {
@@ -81,8 +80,9 @@ static bool refuse_state(const hmp_evidence *evidence, hmp_id variable, const ch
     hmp_spelling spelling = {name};
     for (hmp_index i = 0; network->state_names && i < network->states[variable]; i++)
         hmp_spelling_offer(&spelling, name_at(network, variable, i));
-    return REFUSE(evidence, "%s: %s has no state '%.80s'; %s", origin, variable_label(evidence, variable), name,
-                  network->state_names ? hmp_spelling_advice(&spelling) : "its states are numbered from 0");
+    return hmp_fail(evidence->error, HMP_BAD_INPUT, "%s: %s has no state '%.80s'; %s", origin,
+                    variable_label(evidence, variable), name,
+                    network->state_names ? hmp_spelling_advice(&spelling) : "its states are numbered from 0");
 }
 
 bool hmp_add_statement(hmp_evidence *evidence, const char *variable, const char *state, double likelihood,
@@ -125,7 +125,7 @@ static const char *find_split(const hmp_evidence *evidence, const char *text) {
 
 bool hmp_add_setting(hmp_evidence *evidence, const char *text) {
     const char *origin = hmp_format(evidence->arena, "--set %.200s", text), *split = find_split(evidence, text);
-    if (!split) return REFUSE(evidence, "%s: expected VARIABLE=STATE", origin);
+    if (!split) return hmp_fail(evidence->error, HMP_BAD_INPUT, "%s: expected VARIABLE=STATE", origin);
     const char *name = trimmed_copy(text, (size_t)(split - text), evidence->arena);
     const char *value = trimmed_copy(split + 1, strlen(split + 1), evidence->arena);
     hmp_id variable = HMP_NONE;
@@ -134,10 +134,10 @@ bool hmp_add_setting(hmp_evidence *evidence, const char *text) {
     if (!strchr(value, ',') || state_named(evidence->network, variable, value) != HMP_NONE)
         return hmp_add_statement(evidence, name, value, NAN, origin);
     return add_likelihoods(evidence, variable, value, origin) ||
-           REFUSE(evidence,
-                  "%s: '%.80s' is neither a state of %s nor a likelihood, zero or more, for each of its states; "
-                  "each variable needs a --set of its own",
-                  origin, value, variable_label(evidence, variable));
+           hmp_fail(evidence->error, HMP_BAD_INPUT,
+                    "%s: '%.80s' is neither a state of %s nor a likelihood, zero or more, for each of its states; "
+                    "each variable needs a --set of its own",
+                    origin, value, variable_label(evidence, variable));
 }
 
 // Findings
@@ -174,9 +174,9 @@ static bool add_soft(const hmp_evidence *evidence, size_t index, int64_t states,
     }
     double *likelihood = &so_far->likelihoods[number][statement->state];
     if (!isnan(*likelihood))
-        return REFUSE(evidence, "%s: the state %s of %s already has a likelihood", statement->origin,
-                      state_label(evidence, statement->variable, (hmp_index)statement->state),
-                      variable_label(evidence, statement->variable));
+        return hmp_fail(evidence->error, HMP_BAD_INPUT, "%s: the state %s of %s already has a likelihood",
+                        statement->origin, state_label(evidence, statement->variable, (hmp_index)statement->state),
+                        variable_label(evidence, statement->variable));
     *likelihood = statement->likelihood;
     return true;
 }
@@ -187,9 +187,10 @@ static bool check_complete(const hmp_evidence *evidence, const int64_t *states, 
         const hmp_statement *first = &evidence->statements.items[all->first_statement[number]];
         for (hmp_index state = 0; state < states[all->first_statement[number]]; state++)
             if (isnan(all->likelihoods[number][state]))
-                return REFUSE(evidence, "%s: soft evidence on %s needs a likelihood for every state, and %s has none",
-                              first->origin, variable_label(evidence, first->variable),
-                              state_label(evidence, first->variable, state));
+                return hmp_fail(evidence->error, HMP_BAD_INPUT,
+                                "%s: soft evidence on %s needs a likelihood for every state, and %s has none",
+                                first->origin, variable_label(evidence, first->variable),
+                                state_label(evidence, first->variable, state));
     }
     return true;
 }
@@ -205,8 +206,9 @@ bool hmp_make_findings(hmp_evidence *evidence, const hmp_team *team, hmp_questio
         const hmp_statement *statement = &evidence->statements.items[i];
         if (statement->state >= states[i])
             good =
-                REFUSE(evidence, "%s: %s has %" PRId64 " states, numbered from 0, so it has no state %" PRId64,
-                       statement->origin, variable_label(evidence, statement->variable), states[i], statement->state);
+                hmp_fail(evidence->error, HMP_BAD_INPUT,
+                         "%s: %s has %" PRId64 " states, numbered from 0, so it has no state %" PRId64,
+                         statement->origin, variable_label(evidence, statement->variable), states[i], statement->state);
         else if (isnan(statement->likelihood))
             all.findings[all.count++] =
                 (hmp_finding){statement->variable, (hmp_index)statement->state, NULL, statement->origin};

@@ -16,8 +16,6 @@ typedef struct {
     hmp_arena text;
 } parser;
 
-#define REFUSE(tokens, line, ...) hmp_fail_at((tokens)->error, (tokens)->path, line, __VA_ARGS__)
-
 static bool take_key(hmp_tokens *tokens, hmp_word *key) {
     return hmp_take_word(tokens, "an attribute or '}'", key) && hmp_expect(tokens, '=');
 }
@@ -57,7 +55,7 @@ static bool read_node(parser *net) {
         if (!take_key(tokens, &key)) return false;
         word_list *list = hmp_word_is(key, "states") ? &net->labels : NULL;
         if (hmp_word_is(key, "state_values")) list = &net->values;
-        if (list && list->count) return REFUSE(tokens, key.line, "%.*s is given twice", HMP_SHOWN(key));
+        if (list && list->count) return HMP_REFUSE(tokens, key.line, "%.*s is given twice", HMP_SHOWN(key));
         good = list ? read_list(tokens, "a state or ')'", list) && hmp_expect(tokens, ';') : hmp_skip_past(tokens, ';');
     }
     for (size_t state = 0; good && state < net->labels.count; state++)
@@ -82,30 +80,30 @@ static bool read_data(hmp_tokens *tokens, hmp_builder *builder, int32_t line) {
 // Expressions would take the place of the data, so only an empty list of them can be passed over.
 static bool skip_empty_model(hmp_tokens *tokens, int32_t line) {
     return (hmp_accept(tokens, '(') && hmp_accept(tokens, ')') && hmp_accept(tokens, ';')) ||
-           REFUSE(tokens, line,
-                  "model_data gives this table by expressions, which hmp does not evaluate; save the network with "
-                  "its tables as data alone");
+           HMP_REFUSE(tokens, line,
+                      "model_data gives this table by expressions, which hmp does not evaluate; save the network with "
+                      "its tables as data alone");
 }
 
 static bool read_potential(parser *net) {
     hmp_tokens *tokens = &net->tokens;
     int32_t line = tokens->place.line;
     if (!read_list(tokens, "a node or ')'", &net->family)) return false;
-    if (!net->family.count) return REFUSE(tokens, line, "this potential names no node");
+    if (!net->family.count) return HMP_REFUSE(tokens, line, "this potential names no node");
     bool good = hmp_add_family(net->builder, net->family.items, net->family.count, line) && hmp_expect(tokens, '{');
     bool has_data = false;
     for (hmp_word key; good && !hmp_accept(tokens, '}');) {
         if (!take_key(tokens, &key)) return false;
         if (hmp_word_is(key, "data")) {
-            good =
-                has_data ? REFUSE(tokens, key.line, "data is given twice") : read_data(tokens, net->builder, key.line);
+            good = has_data ? HMP_REFUSE(tokens, key.line, "data is given twice")
+                            : read_data(tokens, net->builder, key.line);
             has_data = true;
         } else {
             good = hmp_word_is(key, "model_data") ? skip_empty_model(tokens, key.line) : hmp_skip_past(tokens, ';');
         }
     }
     return good &&
-           (has_data || REFUSE(tokens, line, "the potential of %.*s has no data", HMP_SHOWN(net->family.items[0])));
+           (has_data || HMP_REFUSE(tokens, line, "the potential of %.*s has no data", HMP_SHOWN(net->family.items[0])));
 }
 
 // Attributes of the whole network stand loose in a class.
@@ -118,7 +116,8 @@ static bool read_block(parser *net) {
     if (hmp_accept_keyword(tokens, "net")) return hmp_expect(tokens, '{') && hmp_skip_past(tokens, '}');
     for (size_t i = 0; i < HMP_COUNT(other_nodes); i++)
         if (hmp_accept_keyword(tokens, other_nodes[i]))
-            return REFUSE(tokens, tokens->place.line, "hmp reads discrete chance nodes, not %s nodes", other_nodes[i]);
+            return HMP_REFUSE(tokens, tokens->place.line, "hmp reads discrete chance nodes, not %s nodes",
+                              other_nodes[i]);
     hmp_place start = tokens->place;
     hmp_word key;
     if (!hmp_take_word(tokens, "'node' or 'potential'", &key)) return false;

@@ -2,6 +2,7 @@
 
 #include "io/network_builder.h"
 
+#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,8 +10,6 @@
 #include <string.h>
 
 static const double ROUNDING = 0.01; // a row that misses 1 by less is normalised
-
-#define REFUSE(builder, line, ...) hmp_fail_at((builder)->error, (builder)->path, line, __VA_ARGS__)
 
 // A short text for a message, returned by value.
 typedef struct {
@@ -68,12 +67,12 @@ static label row_label(const hmp_builder *builder, hmp_table_shape scope, int64_
 static bool add_states(hmp_builder *builder, int64_t count, int32_t line) {
     hmp_index *states = &builder->states.items[builder->states.count - 1];
     if (count > HMP_STATE_LIMIT - *states)
-        return REFUSE(builder, line, "%s has more states than the limit of %d",
-                      variable_label(builder, (hmp_id)builder->states.count - 1).text, HMP_STATE_LIMIT);
+        return HMP_REFUSE(builder, line, "%s has more states than the limit of %d",
+                          variable_label(builder, (hmp_id)builder->states.count - 1).text, HMP_STATE_LIMIT);
     *states += (hmp_index)count;
     builder->total_states += count;
     return builder->total_states <= HMP_ENTRY_LIMIT ||
-           REFUSE(builder, line, "the variables have more states in all than the limit of %d", HMP_ENTRY_LIMIT);
+           HMP_REFUSE(builder, line, "the variables have more states in all than the limit of %d", HMP_ENTRY_LIMIT);
 }
 
 static void open_variable(hmp_builder *builder, int32_t line) {
@@ -84,8 +83,22 @@ static void open_variable(hmp_builder *builder, int32_t line) {
 }
 
 static bool check_has_states(const hmp_builder *builder, hmp_id variable) {
-    return builder->states.items[variable] || REFUSE(builder, builder->variable_line.items[variable],
-                                                     "%s has no states", variable_label(builder, variable).text);
+    return builder->states.items[variable] || HMP_REFUSE(builder, builder->variable_line.items[variable],
+                                                         "%s has no states", variable_label(builder, variable).text);
+}
+
+// Names go into results, which say that they are UTF-8.
+static bool check_encoding(hmp_builder *builder, hmp_word name) {
+    bool is_ascii = true;
+    for (int i = 0; i < name.length; i++) is_ascii &= (unsigned char)name.text[i] < 0x80;
+    if (is_ascii) return true;
+    size_t left = (size_t)name.length, room = left * sizeof(wchar_t);
+    HMP_RESERVE(builder->key, room);
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    iconv(decoder, &(char *){(char *)name.text}, &left, &(char *){builder->key.items}, &room);
+    iconv_close(decoder);
+    return !left ||
+           HMP_REFUSE(builder, name.line, "the name %.*s is not UTF-8; save the file as UTF-8", HMP_SHOWN(name));
 }
 
 bool hmp_add_numbered_variable(hmp_builder *builder, int64_t states, int32_t line) {
@@ -94,11 +107,12 @@ bool hmp_add_numbered_variable(hmp_builder *builder, int64_t states, int32_t lin
 }
 
 bool hmp_add_variable(hmp_builder *builder, hmp_word name) {
-    if (!name.length) return REFUSE(builder, name.line, "a variable has no name");
+    if (!name.length) return HMP_REFUSE(builder, name.line, "a variable has no name");
+    if (!check_encoding(builder, name)) return false;
     hmp_index variable = hmp_names_add(&builder->variable_names, name.text, (size_t)name.length);
     if ((size_t)variable < builder->states.count)
-        return REFUSE(builder, name.line, "the variable %.*s was already declared on line %d", HMP_SHOWN(name),
-                      builder->variable_line.items[variable]);
+        return HMP_REFUSE(builder, name.line, "the variable %.*s was already declared on line %d", HMP_SHOWN(name),
+                          builder->variable_line.items[variable]);
     open_variable(builder, name.line);
     return true;
 }
@@ -113,11 +127,12 @@ static void make_key(hmp_builder *builder, hmp_id variable, hmp_word name) {
 bool hmp_add_state(hmp_builder *builder, hmp_word name) {
     hmp_id variable = (hmp_id)builder->states.count - 1;
     if (!name.length)
-        return REFUSE(builder, name.line, "a state of %s has no name", variable_label(builder, variable).text);
+        return HMP_REFUSE(builder, name.line, "a state of %s has no name", variable_label(builder, variable).text);
+    if (!check_encoding(builder, name)) return false;
     make_key(builder, variable, name);
     if (hmp_names_add(&builder->state_keys, builder->key.items, builder->key.count) < builder->total_states)
-        return REFUSE(builder, name.line, "%s has the state %.*s twice", variable_label(builder, variable).text,
-                      HMP_SHOWN(name));
+        return HMP_REFUSE(builder, name.line, "%s has the state %.*s twice", variable_label(builder, variable).text,
+                          HMP_SHOWN(name));
     return add_states(builder, 1, name.line);
 }
 
@@ -139,10 +154,10 @@ static size_t open_scope_start(const hmp_builder *builder) {
 
 bool hmp_add_to_scope(hmp_builder *builder, int64_t variable, int32_t line) {
     if ((size_t)variable >= builder->states.count)
-        return REFUSE(builder, line, "there is no variable %" PRId64 ": the %zu variables are numbered from 0",
-                      variable, builder->states.count);
+        return HMP_REFUSE(builder, line, "there is no variable %" PRId64 ": the %zu variables are numbered from 0",
+                          variable, builder->states.count);
     if (builder->last_use.items[variable] > open_scope_start(builder))
-        return REFUSE(builder, line, "one table names %s twice", variable_label(builder, variable).text);
+        return HMP_REFUSE(builder, line, "one table names %s twice", variable_label(builder, variable).text);
     HMP_PUSH(builder->scopes, variable);
     builder->last_use.items[variable] = builder->scopes.count;
     return check_has_states(builder, variable);
@@ -153,7 +168,7 @@ bool hmp_add_factor(hmp_builder *builder, int32_t line) {
     for (size_t i = open_scope_start(builder); i < builder->scopes.count && entries <= HMP_ENTRY_LIMIT; i++)
         entries *= builder->states.items[builder->scopes.items[i]];
     if (before + entries > HMP_ENTRY_LIMIT)
-        return REFUSE(builder, line, "this table takes the file past the limit of %d entries", HMP_ENTRY_LIMIT);
+        return HMP_REFUSE(builder, line, "this table takes the file past the limit of %d entries", HMP_ENTRY_LIMIT);
     HMP_PUSH(builder->scope_end, (int64_t)builder->scopes.count);
     HMP_PUSH(builder->table_end, before + entries);
     HMP_PUSH(builder->line, line);
@@ -164,7 +179,8 @@ bool hmp_add_family(hmp_builder *builder, const hmp_word *names, size_t count, i
     for (size_t i = 1; i <= count; i++) {
         hmp_word name = names[i % count];
         hmp_index variable = hmp_builder_variable(builder, name);
-        if (variable == HMP_NONE) return REFUSE(builder, name.line, "no variable %.*s is declared", HMP_SHOWN(name));
+        if (variable == HMP_NONE)
+            return HMP_REFUSE(builder, name.line, "no variable %.*s is declared", HMP_SHOWN(name));
         if (!hmp_add_to_scope(builder, variable, name.line)) return false;
     }
     return hmp_add_factor(builder, line);
@@ -197,8 +213,8 @@ static void close_table(hmp_builder *builder) {
 bool hmp_fill_table(hmp_builder *builder, hmp_table_order order, int32_t line) {
     hmp_table_shape scope = hmp_shape_to_fill(builder);
     if (builder->numbers.count != (size_t)scope.entries)
-        return REFUSE(builder, line, "the table of %s has %zu entries, but needs %" PRId64,
-                      variable_label(builder, child_of(scope)).text, builder->numbers.count, scope.entries);
+        return HMP_REFUSE(builder, line, "the table of %s has %zu entries, but needs %" PRId64,
+                          variable_label(builder, child_of(scope)).text, builder->numbers.count, scope.entries);
     hmp_index length = row_length(builder, scope);
     size_t rows = (size_t)(scope.entries / length);
     for (size_t row = 0; row < rows; row++)
@@ -214,8 +230,8 @@ bool hmp_end_row(hmp_builder *builder, int64_t row, int32_t line) {
     hmp_table_shape scope = hmp_shape_to_fill(builder);
     size_t length = (size_t)row_length(builder, scope), first = builder->rows.count * length;
     if (builder->numbers.count != first + length)
-        return REFUSE(builder, line, "%s has %zu entries, but needs %zu", row_label(builder, scope, row).text,
-                      builder->numbers.count - first, length);
+        return HMP_REFUSE(builder, line, "%s has %zu entries, but needs %zu", row_label(builder, scope, row).text,
+                          builder->numbers.count - first, length);
     HMP_PUSH(builder->rows, (hmp_labelled_row){row, first, line});
     return true;
 }
@@ -232,8 +248,8 @@ bool hmp_fill_from_rows(hmp_builder *builder) {
     if (count) qsort(given, count, sizeof *given, by_row);
     for (size_t i = 1; i < count; i++)
         if (given[i].row == given[i - 1].row)
-            return REFUSE(builder, given[i].line, "%s was already given on line %d",
-                          row_label(builder, scope, given[i].row).text, given[i - 1].line);
+            return HMP_REFUSE(builder, given[i].line, "%s was already given on line %d",
+                              row_label(builder, scope, given[i].row).text, given[i - 1].line);
 
     bool has_default = count && given[0].row == HMP_DEFAULT_ROW;
     hmp_index length = row_length(builder, scope);
@@ -241,8 +257,8 @@ bool hmp_fill_from_rows(hmp_builder *builder) {
     for (int64_t row = 0; row < scope.entries / length; row++) {
         bool is_given = next < count && given[next].row == row;
         if (!is_given && !has_default)
-            return REFUSE(builder, builder->line.items[builder->filled], "%s is missing",
-                          row_label(builder, scope, row).text);
+            return HMP_REFUSE(builder, builder->line.items[builder->filled], "%s is missing",
+                              row_label(builder, scope, row).text);
         add_row(builder, given[is_given ? next++ : 0].first_number, 1, length);
     }
     close_table(builder);
@@ -292,8 +308,8 @@ int32_t hmp_line_of_weights(const hmp_builder *builder) {
 static bool normalise_rows(hmp_builder *builder) {
     for (row_walk walk = {0}; next_row(builder, &walk);) {
         if (!sums_to_one(&walk))
-            return REFUSE(builder, walk.line, "%s sums to %.6g, not 1", row_label(builder, walk.scope, walk.row).text,
-                          walk.sum);
+            return HMP_REFUSE(builder, walk.line, "%s sums to %.6g, not 1",
+                              row_label(builder, walk.scope, walk.row).text, walk.sum);
         for (hmp_index i = 0; walk.sum != 1 && i < walk.length; i++) walk.entries[i] /= walk.sum;
     }
     return true;
@@ -303,14 +319,14 @@ static bool find_tables(const hmp_builder *builder, hmp_index *table_of) {
     for (size_t factor = 0; factor < builder->filled; factor++) {
         hmp_id child = child_of(scope_of(builder, factor));
         if (table_of[child] != HMP_NONE)
-            return REFUSE(builder, builder->line.items[factor], "%s already has a table, on line %" PRId64,
-                          variable_label(builder, child).text, builder->line.items[table_of[child]]);
+            return HMP_REFUSE(builder, builder->line.items[factor], "%s already has a table, on line %" PRId64,
+                              variable_label(builder, child).text, builder->line.items[table_of[child]]);
         table_of[child] = (hmp_index)factor;
     }
     for (size_t variable = 0; variable < builder->states.count; variable++)
         if (table_of[variable] == HMP_NONE)
-            return REFUSE(builder, builder->variable_line.items[variable], "%s has no table",
-                          variable_label(builder, (hmp_id)variable).text);
+            return HMP_REFUSE(builder, builder->variable_line.items[variable], "%s has no table",
+                              variable_label(builder, (hmp_id)variable).text);
     return true;
 }
 
@@ -319,7 +335,7 @@ static bool refuse_cycle(const hmp_builder *builder, const hmp_id *trail, size_t
     label cycle = variable_label(builder, start);
     do append(&cycle, " -> ", variable_label(builder, trail[--length]).text);
     while (trail[length] != start);
-    return REFUSE(builder, line, "the network has a cycle: %s", cycle.text);
+    return HMP_REFUSE(builder, line, "the network has a cycle: %s", cycle.text);
 }
 
 static bool check_acyclic(const hmp_builder *builder, const hmp_index *table_of, hmp_arena *scratch) {

@@ -10,7 +10,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LETTER, SPACE, LINE_END, MARK, COMMENT, SLASH };
+enum { LETTER, SPACE, LINE_END, MARK, COMMENT, SLASH, WIDE };
+
+static const char no_break_space[] = "\u00a0"; // as in text that was copied from a web page
 
 static void classify(hmp_tokens *tokens, const char *characters, unsigned char class) {
     for (; characters && *characters; characters++) tokens->classes[(unsigned char)*characters] = class;
@@ -24,14 +26,16 @@ hmp_tokens hmp_tokens_start(const char *path, hmp_word text, const hmp_syntax *s
     classify(&tokens, syntax->separators, SPACE);
     classify(&tokens, syntax->marks, MARK);
     classify(&tokens, syntax->comments, COMMENT);
+    tokens.classes[(unsigned char)*no_break_space] = WIDE;
     if (syntax->has_slash_comments) tokens.classes['/'] = SLASH;
     return tokens;
 }
 
-// A slash is a letter unless it opens a comment.
+// Two of the classes depend on the byte that follows.
 static int class_at(const hmp_tokens *tokens, const char *at) {
     int class = tokens->classes[(unsigned char)*at];
-    if (class != SLASH) return class;
+    if (class < SLASH) return class;
+    if (class == WIDE) return at[1] == no_break_space[1] ? SPACE : LETTER;
     return at[1] == '/' || at[1] == '*' ? COMMENT : LETTER;
 }
 
@@ -52,7 +56,7 @@ char hmp_peek(hmp_tokens *tokens) {
     for (hmp_place *place = &tokens->place;;) {
         int class = class_at(tokens, place->at);
         if (class == LETTER || class == MARK) return *place->at;
-        const char *next = class == COMMENT ? comment_end(place) : place->at + 1;
+        const char *next = class == COMMENT ? comment_end(place) : place->at + 1 + (*place->at == *no_break_space);
         if (!next) return *place->at;
         advance(place, next);
     }
@@ -93,7 +97,7 @@ static bool take_quoted(hmp_tokens *tokens, hmp_word *word) {
     hmp_place *place = &tokens->place;
     const char *start = place->at + 1, *end = start;
     while (*end && *end != '"') end += end[0] == '\\' && end[1] ? 2 : 1;
-    if (!*end) return hmp_fail_at(tokens->error, tokens->path, place->line, "a quotation mark is never closed");
+    if (!*end) return HMP_REFUSE(tokens, place->line, "a quotation mark is never closed");
     *word = (hmp_word){start, (int)(end - start), place->line};
     advance(place, end + 1);
     return true;
@@ -109,9 +113,13 @@ bool hmp_take_word(hmp_tokens *tokens, const char *what, hmp_word *word) {
 bool hmp_take_phrase(hmp_tokens *tokens, const char *what, const char *stops, hmp_word *phrase) {
     if (hmp_peek(tokens) == '"') return take_quoted(tokens, phrase);
     const char *start = tokens->place.at, *end = start;
-    for (const char *stop = start + strcspn(start, stops); end < stop; end++)
-        if (class_at(tokens, end) == LINE_END || class_at(tokens, end) == COMMENT) break;
-    *phrase = hmp_trimmed((hmp_word){start, (int)(end - start), tokens->place.line});
+    for (const char *at = start; !strchr(stops, *at); at++) {
+        int class = class_at(tokens, at);
+        if (class == LINE_END || class == COMMENT || (class == SPACE && strchr(stops, ' '))) break;
+        if (class != SPACE) end = at + 1;
+        at += class == SPACE && *at == *no_break_space;
+    }
+    *phrase = (hmp_word){start, (int)(end - start), tokens->place.line};
     tokens->place.at = end;
     return phrase->length || hmp_unexpected(tokens, what);
 }
@@ -122,8 +130,7 @@ bool hmp_take_count(hmp_tokens *tokens, const char *what, int64_t *count) {
     for (int i = 0; i < word.length; i++) {
         if (!isdigit((unsigned char)word.text[i])) return hmp_unexpected(tokens, what);
         if (__builtin_mul_overflow(*count, 10, count) || __builtin_add_overflow(*count, word.text[i] - '0', count))
-            return hmp_fail_at(tokens->error, tokens->path, word.line, "%.*s is too large for %s", HMP_SHOWN(word),
-                               what);
+            return HMP_REFUSE(tokens, word.line, "%.*s is too large for %s", HMP_SHOWN(word), what);
     }
     tokens->place.at += word.length;
     return word.length || hmp_unexpected(tokens, what);
@@ -140,8 +147,8 @@ bool hmp_take_weight(hmp_tokens *tokens, double *weight) {
     if (end == start || class_at(tokens, end) == LETTER || isnan(*weight)) return hmp_unexpected(tokens, "a number");
     if (*weight < 0 || isinf(*weight) || (*weight == 0 && !is_written_as_zero(start))) {
         hmp_word word = next_bare_word(tokens);
-        return hmp_fail_at(tokens->error, tokens->path, word.line, "the entry %.*s is %s", HMP_SHOWN(word),
-                           *weight < 0 ? "negative" : "beyond the range of a double");
+        return HMP_REFUSE(tokens, word.line, "the entry %.*s is %s", HMP_SHOWN(word),
+                          *weight < 0 ? "negative" : "beyond the range of a double");
     }
     *weight = fabs(*weight);
     tokens->place.at = end;
@@ -173,10 +180,9 @@ bool hmp_unexpected(hmp_tokens *tokens, const char *what) {
     const char *cause = NULL;
     if (!*found.text) cause = hmp_at_end(tokens) ? "the text ends" : "there is a NUL byte";
     if (class_at(tokens, found.text) == COMMENT) cause = "there is a comment that is never closed";
-    if (cause) return hmp_fail_at(tokens->error, tokens->path, found.line, "expected %s, but %s", what, cause);
+    if (cause) return HMP_REFUSE(tokens, found.line, "expected %s, but %s", what, cause);
     found.length = HMP_MAX(found.length, 1);
-    return hmp_fail_at(tokens->error, tokens->path, found.line, "expected %s, but found '%.*s'", what,
-                       HMP_SHOWN(found));
+    return HMP_REFUSE(tokens, found.line, "expected %s, but found '%.*s'", what, HMP_SHOWN(found));
 }
 
 bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *format, ...) {

@@ -3,6 +3,7 @@
 #include "io/network_format.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 const hmp_syntax hmp_uai_syntax = {.comments = "#", .has_slash_comments = true};
 
@@ -10,22 +11,37 @@ const hmp_syntax hmp_uai_syntax = {.comments = "#", .has_slash_comments = true};
 static bool take_length(hmp_tokens *tokens, const char *what, int64_t *length) {
     if (!hmp_take_count(tokens, what, length)) return false;
     return *length <= (tokens->place.end - tokens->place.at) / 2 ||
-           hmp_fail_at(tokens->error, tokens->path, tokens->place.line,
-                       "%s is %" PRId64 ", which is more than the rest of the file could hold", what, *length);
+           HMP_REFUSE(tokens, tokens->place.line,
+                      "%s is %" PRId64 ", which is more than the rest of the file could hold", what, *length);
+}
+
+static bool is_followed_by(const hmp_tokens *tokens, const char *text) {
+    return !strncmp(tokens->place.at, text, strlen(text));
+}
+
+// aGrUM writes files that look like UAI, but with the first variable of a table changing fastest. Only its comments
+// give them away.
+static bool refuse_agrum(hmp_tokens *tokens) {
+    return HMP_REFUSE(
+        tokens, tokens->place.line,
+        "these comments are aGrUM's, which does not write tables in UAI's order; save the network as BIF, "
+        "or remove the comments if each table's last variable does change fastest");
 }
 
 static bool read_variables(hmp_tokens *tokens, hmp_builder *builder) {
     int64_t count = 0, states = 0;
     bool good = take_length(tokens, "the number of variables", &count);
+    if (good && is_followed_by(tokens, " # nbr Nodes")) return refuse_agrum(tokens);
     for (int64_t i = 0; good && i < count; i++)
         good = hmp_take_count(tokens, "a variable's number of states", &states) &&
                hmp_add_numbered_variable(builder, states, tokens->place.line);
     return good;
 }
 
-static bool read_scope(hmp_tokens *tokens, hmp_builder *builder) {
+static bool read_scope(hmp_tokens *tokens, hmp_builder *builder, int64_t *widest) {
     int64_t count = 0, variable = 0;
     bool good = take_length(tokens, "the size of a scope", &count);
+    *widest = HMP_MAX(*widest, count);
     int32_t line = tokens->place.line;
     for (int64_t i = 0; good && i < count; i++)
         good = hmp_take_count(tokens, "a variable's number", &variable) &&
@@ -33,14 +49,24 @@ static bool read_scope(hmp_tokens *tokens, hmp_builder *builder) {
     return good && hmp_add_factor(builder, line);
 }
 
+static bool read_scopes(hmp_tokens *tokens, hmp_builder *builder, bool is_directed) {
+    int64_t count = 0, widest = 0;
+    bool good = take_length(tokens, "the number of factors", &count), is_agrum = is_directed;
+    for (int64_t i = 0; good && i < count; i++) {
+        good = read_scope(tokens, builder, &widest);
+        is_agrum &= is_followed_by(tokens, "   # ");
+    }
+    return good && (!is_agrum || widest < 3 || refuse_agrum(tokens)); // with one parent, the orders are the same
+}
+
 static bool read_table(hmp_tokens *tokens, hmp_builder *builder) {
     int64_t count = 0, needed = hmp_shape_to_fill(builder).entries;
     bool good = take_length(tokens, "the size of a table", &count);
     int32_t line = tokens->place.line;
     if (good && count != needed)
-        return hmp_fail_at(tokens->error, tokens->path, line,
-                           "table %zu declares %" PRId64 " entries, but its scope on line %" PRId64 " needs %" PRId64,
-                           builder->filled, count, builder->line.items[builder->filled], needed);
+        return HMP_REFUSE(tokens, line,
+                          "table %zu declares %" PRId64 " entries, but its scope on line %" PRId64 " needs %" PRId64,
+                          builder->filled, count, builder->line.items[builder->filled], needed);
     for (int64_t i = 0; good && i < count; i++) good = hmp_read_number(builder, tokens);
     return good && hmp_fill_table(builder, HMP_CHILD_FASTEST, line);
 }
@@ -50,10 +76,8 @@ bool hmp_parse_uai(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hm
     bool is_directed = hmp_accept_keyword(&tokens, "BAYES");
     if (!is_directed && !hmp_accept_keyword(&tokens, "MARKOV")) return hmp_unexpected(&tokens, "MARKOV or BAYES");
 
-    int64_t factors = 0;
-    bool good = read_variables(&tokens, builder) && take_length(&tokens, "the number of factors", &factors);
-    for (int64_t i = 0; good && i < factors; i++) good = read_scope(&tokens, builder);
-    for (int64_t i = 0; good && i < factors; i++) good = read_table(&tokens, builder);
+    bool good = read_variables(&tokens, builder) && read_scopes(&tokens, builder, is_directed);
+    while (good && builder->filled < builder->scope_end.count) good = read_table(&tokens, builder);
     if (!good) return false;
     if (!hmp_at_end(&tokens)) return hmp_unexpected(&tokens, "nothing after the last table");
 

@@ -36,7 +36,7 @@ enum { NETWORK_DEPTH = 2, BLOCK_DEPTH, FIELD_DEPTH };
 static int32_t current_line(const parser *xml) { return (int32_t)XML_GetCurrentLineNumber(xml->expat); }
 
 static void stop(parser *xml, const char *cause, const char *detail) {
-    hmp_fail_at(xml->builder->error, xml->builder->path, current_line(xml), "%s%.80s", cause, detail);
+    HMP_REFUSE(xml->builder, current_line(xml), "%s%.80s", cause, detail);
     XML_StopParser(xml->expat, XML_FALSE);
 }
 
@@ -108,9 +108,9 @@ static bool collect_items(parser *xml, hmp_word text) {
     XML_SetCharacterDataHandler(xml->expat, on_text);
     XML_SetExternalEntityRefHandler(xml->expat, on_external_entity);
     XML_SetSkippedEntityHandler(xml->expat, on_skipped_entity);
-    bool good = XML_Parse(xml->expat, text.text, text.length, XML_TRUE) == XML_STATUS_OK ||
-                hmp_fail_at(xml->builder->error, xml->builder->path, current_line(xml), "bad XML: %s",
-                            XML_ErrorString(XML_GetErrorCode(xml->expat)));
+    bool good =
+        XML_Parse(xml->expat, text.text, text.length, XML_TRUE) == XML_STATUS_OK ||
+        HMP_REFUSE(xml->builder, current_line(xml), "bad XML: %s", XML_ErrorString(XML_GetErrorCode(xml->expat)));
     XML_ParserFree(xml->expat);
     return good;
 }
@@ -126,8 +126,8 @@ static bool find_only(const parser *xml, const item *block, element kind, hmp_wo
     int count = 0;
     for (const item *field = block + 1, *end = block_end(xml, block); field < end; field++)
         if (field->kind == kind && !count++) *text = field->text;
-    return count == 1 || hmp_fail_at(xml->builder->error, xml->builder->path, block->text.line,
-                                     "this %s needs one %s, but has %d", tags[block->kind], tags[kind], count);
+    return count == 1 || HMP_REFUSE(xml->builder, block->text.line, "this %s needs one %s, but has %d",
+                                    tags[block->kind], tags[kind], count);
 }
 
 static bool add_variable(parser *xml, const item *block) {
