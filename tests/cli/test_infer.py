@@ -175,7 +175,7 @@ def test_dialects_agree(hmp, data, names):
     answers = [marginals(hmp, data / "dialects" / name) for name in names]
     answers = [{(name.replace("-", "_"), state): p for (name, state), p in answer.items()} for answer in answers]
     for one, other in itertools.pairwise(answers):
-        assert one == pytest.approx(other, abs=1e-12)
+        assert one == pytest.approx(other, abs=1e-7)  # one file has the digits of single precision: 0.95000005
 
 
 def test_other_dialects(hmp, data):
