@@ -217,14 +217,17 @@ static void smooth(cutter *self, level *at) {
     memcpy(at->label, chosen, (size_t)count * sizeof *chosen);
 }
 
-bool hmp_cut_sliced_graph(const hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
+bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
                           hmp_error *error) {
     hmp_index count = graph->vertices.count;
     cutter self = {graph->vertices.team, HMP_MAX(SMALL_GRAPH, (int64_t)VERTICES_A_PART * part_count)};
-    for (hmp_index v = 0; v < count; v++) self.heaviest += graph->work[v];
+    level levels[MOST_LEVELS] = {new_level(&self, *graph)}, *at = levels;
+    for (hmp_index v = 0; v < count; v++) {
+        if (at->is_hub[v]) graph->work[v] = 1;
+        self.heaviest += graph->work[v];
+    }
     self.heaviest = hmp_sum(self.team, self.heaviest) / (self.small_enough / 4);
 
-    level levels[MOST_LEVELS] = {new_level(&self, *graph)}, *at = levels;
     for (; at->graph.total > self.small_enough && at < levels + MOST_LEVELS - 1; at++) {
         hmp_id clusters = cluster(&self, at);
         at[1] = new_level(&self, hmp_build_sliced_graph(self.team, clusters, add_clusters, at, &self.arena));

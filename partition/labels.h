@@ -11,6 +11,6 @@ typedef struct {
     bool *is_hub; // it has so many neighbours that it is better copied to their parts than cut round
 } hmp_cut;
 
-// Collective.
-bool hmp_cut_sliced_graph(const hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
+// Collective. Takes away the hubs' work, since that is done where their neighbours are.
+bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
                           hmp_error *error);

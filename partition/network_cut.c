@@ -3,7 +3,7 @@
 #include "partition/network_cut.h"
 
 // In table entries and states.
-enum { PART_SIZE = 1 << 17, LARGEST_UNCUT = 1 << 21 };
+enum { PART_SIZE = 1 << 18, LARGEST_UNCUT = 1 << 21 };
 // The graph that METIS sees on one rank grows with the parts, so past this many it is they that grow.
 enum { MOST_PARTS = 1 << 15 };
 

@@ -9,9 +9,10 @@
 
 // Parts that choose the state of a shared variable separately must not meet a tie, so its log weights are this uneven.
 #define TIE_BREAK 1e-6
+enum { LOOK_AHEAD = 3 };
 
 typedef struct {
-    hmp_index variable;
+    hmp_index variable, place;
     bool is_home;
     double *heard; // logs
 } boundary;
@@ -79,7 +80,7 @@ static void add_boundary(loopy *self, const hmp_part *part, hmp_arena *arena) {
     self->shared = HMP_NEW(arena, boundary, part->shared_count);
     for (hmp_index i = 0; i < part->shared_count; i++) {
         hmp_shared shared = part->shared[i];
-        self->shared[i] = (boundary){shared.variable, shared.claims > 0, heard};
+        self->shared[i] = (boundary){shared.variable, self->plan.place[shared.variable], shared.claims > 0, heard};
         heard += self->size[shared.variable];
         if (self->plan.arithmetic != HMP_LOG_MAX || shared.claims < 0) continue;
         hmp_random random = hmp_random_stream(0, (uint64_t)shared.key.major, (uint64_t)shared.key.minor);
@@ -124,6 +125,14 @@ static bool has_news(const loopy *self, const hmp_table_batch *batch) {
     return false;
 }
 
+// Sweeps go both ways and skip about, which the processor's own prefetching does not follow.
+HMP_INLINE void prefetch_batch(const hmp_table_batch *batch) {
+    enum { LINE = 64, MOST_LINES = 12 };
+    for (int line = 0; line < MOST_LINES; line++) __builtin_prefetch((const char *)batch->table + line * LINE);
+    __builtin_prefetch(batch->place);
+    __builtin_prefetch(batch->place + HMP_LANES);
+}
+
 // Returns the largest change.
 static double sweep_batches(loopy *self, hmp_loopy_sweep *sweep, bool toward_roots, double tolerance) {
     double largest = 0;
@@ -131,6 +140,7 @@ static double sweep_batches(loopy *self, hmp_loopy_sweep *sweep, bool toward_roo
     for (hmp_index i = 0; i < count && sweep->emptied == HMP_NONE; i++) {
         hmp_table_batch *batch = &self->plan.batches[toward_roots ? count - 1 - i : i];
         if (!has_news(self, batch)) continue;
+        if (i + LOOK_AHEAD < count) prefetch_batch(toward_roots ? batch - LOOK_AHEAD : batch + LOOK_AHEAD);
         batch->updated = ++self->clock;
         self->iteration.messages += (int64_t)batch->lanes * batch->shape->arity;
         double change = hmp_update_batch(sweep, batch);
@@ -159,8 +169,20 @@ static double improve(hmp_iteration *iteration, const hmp_effort *asked, hmp_are
     return iteration->is_exact ? 0 : change;
 }
 
+// The shared variables are taken in order, but lie all over the part.
+HMP_INLINE void prefetch_shared(const loopy *self, hmp_index shared) {
+    if (shared >= self->shared_count) return;
+    const boundary *at = &self->shared[shared];
+    __builtin_prefetch(self->prior + at->place);
+    __builtin_prefetch(self->given + at->place);
+    __builtin_prefetch(self->belief + at->place);
+    __builtin_prefetch(self->plan.place + at->variable);
+    __builtin_prefetch(self->size + at->variable);
+}
+
 static void tell(const hmp_iteration *iteration, hmp_index shared, double *message) {
     const loopy *self = (const loopy *)iteration;
+    prefetch_shared(self, shared + 2 * LOOK_AHEAD);
     hmp_index variable = self->shared[shared].variable, place = self->plan.place[variable];
     for (hmp_index s = 0; s < self->size[variable]; s++)
         message[s] = self->prior[place + s] + log_messages(self, place + s);
@@ -168,6 +190,7 @@ static void tell(const hmp_iteration *iteration, hmp_index shared, double *messa
 
 static void hear(hmp_iteration *iteration, hmp_index shared, const double *message) {
     loopy *self = (loopy *)iteration;
+    prefetch_shared(self, shared + 2 * LOOK_AHEAD);
     const boundary *at = &self->shared[shared];
     for (hmp_index s = 0; s < self->size[at->variable]; s++) at->heard[s] = message[s];
     set_given(self, at->variable, at->heard);
