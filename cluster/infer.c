@@ -3,49 +3,68 @@
 #include "cluster/infer.h"
 
 #include "cluster/loopy.h"
+#include "run/approximate.h"
 #include "run/enumerate.h"
-#include "run/junction.h"
 #include "run/samplers.h"
 
+#include <math.h>
 #include <string.h>
 
-static bool solve_exactly(const hmp_context *context, hmp_network *network, const hmp_question *question,
-                          hmp_answer *answer, hmp_error *error) {
+static bool inquire(hmp_inquiry_method *solve, const hmp_context *context, const hmp_network *network,
+                    const hmp_question *question, hmp_answer *answer, hmp_error *error) {
     hmp_inquiry inquiry;
-    bool is_solved = hmp_open_inquiry(context, network, question, &inquiry, error) &&
-                     hmp_solve_junction_tree(&inquiry, answer, error);
+    bool is_solved = hmp_open_inquiry(context, network, question, &inquiry, error) && solve(&inquiry, answer, error);
     hmp_arena_free(&inquiry.arena);
     return is_solved;
 }
 
+static bool choose(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
+    hmp_cost cost = inquiry->ordering.cost;
+    if (hmp_is_affordable(cost, &inquiry->context->settings)) return hmp_solve_junction_tree(inquiry, answer, error);
+    hmp_note(inquiry->context->monitor, "The answer will be approximate: an exact one needs %s.",
+             isinf(cost.work)
+                 ? "tables of astronomical size"
+                 : hmp_format(&inquiry->arena, "%.3g numbers in one cluster and %.3g in all", cost.largest, cost.work));
+    return hmp_solve_by_deletion(inquiry, answer, error);
+}
+
+// A method takes a whole network either as it is or once it is conditioned and ordered. It may take a sliced one too.
 typedef struct {
     const char *name;
-    hmp_method *whole, *sliced; // for each way of holding a network; NULL if it cannot take that
+    hmp_inquiry_method *ordered;
+    hmp_method *whole, *sliced;
 } method;
 
 static const method methods[] = {
-    {"auto", solve_exactly, hmp_infer_loopy}, {"exact", solve_exactly},          {"enumerate", hmp_enumerate},
-    {"bp", hmp_infer_loopy, hmp_infer_loopy}, {"forward", hmp_forward_sampling}, {"rejection", hmp_rejection_sampling},
-    {"weighting", hmp_likelihood_weighting},  {"gibbs", hmp_gibbs_sampling},
+    {.name = "auto", .ordered = choose, .sliced = hmp_infer_loopy},
+    {.name = "exact", .ordered = hmp_solve_junction_tree},
+    {.name = "enumerate", .whole = hmp_enumerate},
+    {.name = "bp", .whole = hmp_infer_loopy, .sliced = hmp_infer_loopy},
+    {.name = "gbp", .ordered = hmp_solve_by_join_graph},
+    {.name = "edbp", .ordered = hmp_solve_by_deletion},
+    {.name = "forward", .whole = hmp_forward_sampling},
+    {.name = "rejection", .whole = hmp_rejection_sampling},
+    {.name = "weighting", .whole = hmp_likelihood_weighting},
+    {.name = "gibbs", .whole = hmp_gibbs_sampling},
 };
 
-static hmp_method *find_method(const hmp_network *network, const char *name, hmp_error *error) {
+static bool solve(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
+                  hmp_error *error) {
     for (const method *known = methods; known < methods + HMP_COUNT(methods); known++) {
-        if (strcmp(known->name, name) != 0) continue;
-        hmp_method *found = network->is_whole ? known->whole : known->sliced;
-        if (!found)
-            hmp_fail(error, HMP_BAD_INPUT, "%s is too large for --method %s, which needs it whole on each rank",
-                     network->path, name);
-        return found;
+        if (strcmp(known->name, question->method) != 0) continue;
+        if (network->is_whole && known->ordered)
+            return inquire(known->ordered, context, network, question, answer, error);
+        if (network->is_whole) return known->whole(context, network, question, answer, error);
+        if (known->sliced) return known->sliced(context, network, question, answer, error);
+        return hmp_fail(error, HMP_BAD_INPUT, "%s is too large for --method %s, which needs it whole on each rank",
+                        network->path, known->name);
     }
-    hmp_fail(error, HMP_BAD_INPUT, "there is no method called '%s'", name);
-    return NULL;
+    return hmp_fail(error, HMP_BAD_INPUT, "there is no method called '%s'", question->method);
 }
 
 bool hmp_infer(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_error *error) {
-    hmp_method *solve = find_method(network, question->method, error);
     hmp_answer answer = {0};
-    bool is_answered = solve && solve(context, network, question, &answer, error);
+    bool is_answered = solve(context, network, question, &answer, error);
     if (is_answered) {
         hmp_enter(context->monitor, HMP_WRITING);
         hmp_write_answer(context, network, question, &answer);

@@ -26,10 +26,11 @@ static hmp_index leader(hmp_index *sets, hmp_index member) {
     return member;
 }
 
-void hmp_sets_join(hmp_index *sets, hmp_index a, hmp_index b) {
+bool hmp_sets_join(hmp_index *sets, hmp_index a, hmp_index b) {
     a = leader(sets, a);
     b = leader(sets, b);
     sets[HMP_MAX(a, b)] = HMP_MIN(a, b);
+    return a != b;
 }
 
 hmp_index hmp_sets_number(hmp_index *sets, hmp_index count) {

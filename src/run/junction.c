@@ -32,10 +32,9 @@ bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, co
 bool hmp_conclude(const hmp_inquiry *inquiry, const hmp_beliefs *beliefs, double log_weight, hmp_answer *answer,
                   hmp_error *error) {
     const hmp_conditioned *model = &inquiry->model;
-    hmp_index stateless = HMP_NONE;
+    if (log_weight == -INFINITY) return hmp_blame_variable(model, hmp_stateless(&model->graph, beliefs), error);
     for (hmp_index v = 0; v < model->graph.variable_count; v++)
-        if (hmp_normalise(beliefs->values + beliefs->start[v], (size_t)model->graph.size[v]) == 0) stateless = v;
-    if (log_weight == -INFINITY) return hmp_blame_variable(model, stateless, error);
+        hmp_normalise(beliefs->values + beliefs->start[v], (size_t)model->graph.size[v]);
     answer->probability = hmp_restore_states(model, beliefs->values, 1, &answer->arena);
     answer->log_weight = model->log_weight + log_weight;
     return true;

@@ -27,5 +27,8 @@ bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, co
 bool hmp_conclude(const hmp_inquiry *inquiry, const hmp_beliefs *beliefs, double log_weight, hmp_answer *answer,
                   hmp_error *error);
 
-// Collective. Both passes over the cluster tree, whose branches go to the parts.
-bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error);
+// Collective, like an hmp_method.
+typedef bool hmp_inquiry_method(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error);
+
+// Both passes over the cluster tree, whose branches go to the parts.
+hmp_inquiry_method hmp_solve_junction_tree;

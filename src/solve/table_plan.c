@@ -131,8 +131,9 @@ const hmp_region *hmp_plan_tables(const hmp_solver *solver, const hmp_graph *gra
     hmp_table_plan *plan = HMP_NEW(arena, hmp_table_plan, 1);
     *plan =
         (hmp_table_plan){{tree->cluster_count - tree->first_outlet, hmp_copy_outlets(tree, arena), tree->cluster_count},
-                         *options,
-                         hmp_make_schedule(graph, tree, 0, arena, scratch)};
+                         options,
+                         hmp_make_schedule(graph, tree, 0, arena, scratch),
+                         ordering.cost};
     lay_out(plan, graph, arena);
     return plan->region.bytes <= (double)memory || hmp_refuse_plan(plan->region.bytes, memory, error) ? &plan->region
                                                                                                       : NULL;

@@ -37,8 +37,9 @@ typedef struct {
 
 typedef struct {
     hmp_region region;
-    hmp_table_solver options;
-    hmp_schedule schedule; // one cluster in each batch
+    const hmp_table_solver *options; // its goal may change between passes
+    hmp_schedule schedule;           // one cluster in each batch
+    hmp_cost cost;
     const hmp_table_shape *shapes;
     const size_t *mail; // where each cluster's message starts, and then where the last ends
 

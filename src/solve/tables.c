@@ -92,7 +92,7 @@ static void take_in_messages(workspace *work) {
 }
 
 static bool is_out_of_range(const workspace *work) {
-    return fetestexcept(work->plan->options.is_approximate ? FE_OVERFLOW : FE_OVERFLOW | FE_UNDERFLOW);
+    return fetestexcept(work->plan->options->is_approximate ? FE_OVERFLOW : FE_OVERFLOW | FE_UNDERFLOW);
 }
 
 // Brings the largest weight of the new message near to 1. False if plain weights will not do.
@@ -112,7 +112,7 @@ HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range rang
     if (scale != hmp_one(how))
         for (size_t i = 0, length = work->at.shape->message_length; i < length; i++)
             message[i] = hmp_times(message[i], scale, how);
-    return how.in_logs || work->plan->options.is_approximate ||
+    return how.in_logs || work->plan->options->is_approximate ||
            range.faintest * HMP_MIN(scale, 1) >= HMP_FAINTEST_WEIGHT;
 }
 
@@ -157,7 +157,7 @@ static workspace *new_workspace(const hmp_graph *graph, const hmp_table_plan *pl
     workspace *work = HMP_NEW(scratch, workspace, 1);
     *work = (workspace){graph,
                         plan,
-                        {.maximises = plan->options.goal != HMP_SUM_PRODUCT},
+                        {.maximises = plan->options->goal != HMP_SUM_PRODUCT},
                         {.values = HMP_NEW(scratch, double *, plan->operand_count),
                          .beliefs = HMP_NEW(scratch, double *, plan->operand_count),
                          .position = HMP_ZEROED(scratch, size_t, plan->operand_count),
@@ -363,7 +363,7 @@ static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
     }
     set_all_beliefs(work->graph, beliefs, 0);
     if (work->is_needed) find_needed(work);
-    if (work->plan->options.goal == HMP_MAX_DECODED)
+    if (work->plan->options->goal == HMP_MAX_DECODED)
         decode(work, pass, beliefs);
     else if (work->how.in_logs)
         distribute_clusters(work, pass, beliefs, (hmp_arithmetic){true, work->how.maximises});
@@ -371,6 +371,12 @@ static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
         distribute_weights(work, pass, beliefs);
     for (hmp_index i = 0; i < pass->region->outlet_count; i++)
         report_outlet(work, pass->region->outlets[i], pass->outlets[i], beliefs);
+}
+
+hmp_index hmp_stateless(const hmp_graph *graph, const hmp_beliefs *beliefs) {
+    for (hmp_index v = graph->variable_count - 1; v >= 0; v--)
+        if (hmp_total(beliefs->values + beliefs->start[v], graph->size[v], false) == 0) return v;
+    return HMP_NONE;
 }
 
 hmp_table_solver hmp_tables(hmp_table_goal goal) {

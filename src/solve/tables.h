@@ -26,3 +26,6 @@ hmp_table_solver hmp_tables(hmp_table_goal goal);
 
 // Fails, saying what is needed, if an order of this cost has too large a cluster or messages of too many bytes.
 bool hmp_check_cost(hmp_cost cost, int64_t cluster_limit, int64_t memory, hmp_error *error);
+
+// The last variable whose belief is all zeros, or HMP_NONE.
+hmp_index hmp_stateless(const hmp_graph *graph, const hmp_beliefs *beliefs);
