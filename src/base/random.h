@@ -26,3 +26,9 @@ static inline uint64_t hmp_scramble(uint64_t bits) {
     bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
     return bits ^ bits >> 31;
 }
+
+// Many at once, by vector code, for one draw from the stream.
+void hmp_fill_uniform(hmp_random *random, double *out, size_t count);
+void hmp_fill_normal(hmp_random *random, double *out, size_t count);
+// Points on the unit circle.
+void hmp_fill_directions(hmp_random *random, double *x, double *y, size_t count);

@@ -7,7 +7,7 @@
 #include "factor/shadows.h"
 
 // A start with less chance than this is trapped, and the chance is lost in rounding.
-static const double least_chance = 1e-12;
+static const double least_chance = 1e-9;
 
 typedef struct {
     double sd;      // of where the move ends

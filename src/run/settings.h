@@ -10,6 +10,7 @@ typedef enum { HMP_AUTO_MESSAGES, HMP_GAUSSIAN_MESSAGES, HMP_MIXTURE_MESSAGES, H
 typedef struct {
     int32_t parts;
     int32_t rounds;
+    int32_t particles;
     uint64_t seed;
     int64_t cluster_limit; // the most numbers in one cluster
     int64_t memory;        // a plan that needs more bytes on a rank is refused

@@ -34,6 +34,7 @@ typedef struct {
 
     const bool *is_sent; // of each moment: its belief is wanted in its own type. NULL if none is
     double effort;       // scales the particles or hypotheses: 1 as a rule, less in a large job, more with priority
+    int32_t particles;   // if not 0, the user asked for this many
     uint64_t seed;       // differs from tangle to tangle
     int64_t memory;      // the most bytes that it may use
 } hmp_tangle;

@@ -1,0 +1,139 @@
+// The particle solver. No count of effective particles shows every way in which a run can go wrong, so each run is
+// checked against an independent one with a quarter as many. While they disagree, it runs again with more.
+
+#include <math.h>
+
+#include "solve/particle_run.h"
+#include "solve/solver.h"
+
+enum { GROWTH = 4, FEWEST_PARTICLES = 2048, MOST_PARTICLES = 1 << 17, FEWEST_IN_MEMORY = 256, MOST_RUNS = 5 };
+
+// Work is particles times the plan's cost. It has this much at first, up to the second to reach the error that is
+// wanted, and up to the third to reach one that can be trusted.
+static const double usual_work = 1.5e7, work_for_wanted = 7e7, work_for_trusted = 1e9;
+// Errors are in standard deviations of the beliefs.
+static const double wanted_error = 0.03, trusted_error = 0.15;
+static const double fewest_trusted = 10;
+static const double most_bytes = 0x1p31;
+
+typedef struct {
+    hmp_particle_plan plan;
+    hmp_reader reader;
+    hmp_arena memory, scratch;
+    double *previous; // the beliefs of the last run
+} solver;
+
+// Returns the fewest effective particles that it had, which is 0 if none survived.
+static double run_once(solver *work, size_t count, int number) {
+    hmp_arena_reset(&work->memory);
+    hmp_random random = hmp_random_stream(work->reader.tangle->seed, 0, (uint64_t)number);
+    double strides[HMP_MOVE_REACH];
+    for (int i = 0; i < HMP_MOVE_REACH; i++) strides[i] = 0.3;
+    hmp_particle_run run = {
+        .plan = &work->plan,
+        .reader = work->reader,
+        .population = hmp_new_population(&work->plan, count, &work->memory),
+        .weights = HMP_NEW(&work->memory, double, count),
+        .log_evidence = work->plan.log_scale,
+        .fewest = (double)count,
+    };
+    run.mover = (hmp_mover){
+        .batch = {&work->plan, run.population.values, .random = &random, .scratch = &work->scratch},
+        .count = count,
+        .population = &run.population,
+        .strides = strides,
+    };
+    bool survived = hmp_run_forward(&run);
+    if (survived && !work->plan.filters) {
+        hmp_run_backward(&run);
+        hmp_read_particles(&run, work->plan.stage_count - 1);
+    }
+    if (survived) work->reader.result->log_evidence = run.log_evidence;
+    hmp_population_free(&run.population);
+    return survived ? run.fewest : 0;
+}
+
+// The error of the latest beliefs, judged by how far they are from the previous ones, which they then replace. Errors
+// along a path are much alike, so the largest counts too.
+static double compare_beliefs(solver *work) {
+    const hmp_tangle *tangle = work->reader.tangle;
+    const hmp_beliefs *beliefs = &work->reader.result->beliefs;
+    double sum = 0, largest = 0, count = 0, *previous = work->previous;
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
+        const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[m]], 1};
+        const double *belief = beliefs->values + beliefs->start[m];
+        for (int i = 0; i < shape.components; i++, previous += 2) {
+            double mean = hmp_gaussian_mean(belief, shape, i, 0),
+                   variance = hmp_gaussian_covariance(belief, shape, i, i);
+            double usual = (variance + previous[1]) / 2, shift = mean - previous[0], growth = variance - previous[1];
+            previous[0] = mean;
+            previous[1] = variance;
+            if (usual <= fmax(1 / HMP_PINNED, 1e-28 * mean * mean)) continue;
+            double square = fmax(shift * shift / usual, growth * growth / (4 * usual * usual));
+            sum += square;
+            largest = fmax(largest, square);
+            count++;
+        }
+    }
+    return count > 0 ? sqrt(fmax(sum / count, largest / (1 + log(count))) / (1 + GROWTH)) : 0;
+}
+
+// A smoother keeps each slot in about two generations, with their parents. A filter keeps what a move could reach.
+static double bytes_for_a_particle(const hmp_particle_plan *plan) {
+    double arrays = 3.0 * plan->slot_count;
+    if (plan->filters) {
+        hmp_index widest = 0;
+        for (hmp_index stage = 0; stage < plan->stage_count; stage++) {
+            hmp_index recent = plan->first_slot[stage + 1] - plan->first_slot[HMP_MAX(stage - HMP_MOVE_REACH, 0)];
+            widest = HMP_MAX(widest, recent + plan->straddling[stage]);
+        }
+        arrays = fmin(arrays, 8.0 * widest);
+    }
+    return sizeof(double) * (arrays + HMP_MOVE_REACH);
+}
+
+static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) {
+    const hmp_tangle *tangle = work->reader.tangle;
+    const double cost = work->plan.cost, bytes = bytes_for_a_particle(&work->plan);
+    const double room = fmax(fmin((double)tangle->memory, most_bytes) / bytes, FEWEST_IN_MEMORY);
+    double count = tangle->particles;
+    if (!count)
+        count = floor(fmin(fmax(tangle->effort * fmin(usual_work / cost, MOST_PARTICLES), FEWEST_PARTICLES), room));
+    if (count * bytes > (double)tangle->memory) return hmp_refuse_plan(count * bytes, tangle->memory, error);
+
+    double fewest = run_once(work, (size_t)ceil(count / GROWTH), 0), doubt = INFINITY;
+    bool has_result = fewest > 0;
+    if (has_result) compare_beliefs(work);
+    work->reader.arena = arena;
+    for (int number = 1; number < MOST_RUNS; number++, count *= GROWTH) {
+        bool can_compare = fewest > 0;
+        fewest = run_once(work, (size_t)count, number);
+        // A filter that fails has overwritten some beliefs, but with ones that are just as good.
+        has_result |= fewest > 0;
+        doubt = fewest > 0 ? compare_beliefs(work) : INFINITY;
+        if (!can_compare || fewest < fewest_trusted) doubt = INFINITY;
+        double allowed = doubt > trusted_error ? work_for_trusted : work_for_wanted;
+        if (tangle->particles || doubt <= wanted_error) break;
+        if (count * GROWTH > fmin(room, tangle->effort * allowed / cost)) break;
+    }
+    if (!has_result)
+        return hmp_fail(error, HMP_IMPOSSIBLE, "no particle met every constraint, so the evidence seems impossible");
+    if (doubt > trusted_error)
+        work->reader.result->unsettled =
+            isinf(doubt) ? "too few particles survived" : "two runs of particles disagreed";
+    return true;
+}
+
+bool hmp_solve_by_particles(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena, hmp_error *error) {
+    hmp_arena planning = {0};
+    solver work = {hmp_plan_particles(tangle, &planning), {tangle, result}};
+    size_t components = 0;
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
+        components += (size_t)tangle->graph.size[tangle->timeline.variable[m]];
+    work.previous = HMP_ZEROED(&planning, double, 2 * components);
+    bool solved = run_until_settled(&work, arena, error);
+    hmp_arena_free(&work.memory);
+    hmp_arena_free(&work.scratch);
+    hmp_arena_free(&planning);
+    return solved;
+}
