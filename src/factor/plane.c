@@ -173,9 +173,17 @@ bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_
     return hmp_finish_sum(&sum, cavity, tilted);
 }
 
-void hmp_place_at_distance(const hmp_points *points, size_t i, int slot, double distance, hmp_random *random) {
+HMP_KERNEL void hmp_place_at_distances(const hmp_points *points, int slot, hmp_random *random) {
     double *const *to = points->term + 2 * slot, *const *from = points->term + 2 * (1 - slot);
-    double angle = 2 * M_PI * hmp_random_uniform(random);
-    to[0][i] = from[0][i] + distance * cos(angle);
-    to[1][i] = from[1][i] + distance * sin(angle);
+    double cosine[128];
+    for (size_t first = 0; first < points->count; first += HMP_COUNT(cosine)) {
+        const size_t count = HMP_MIN(points->count - first, HMP_COUNT(cosine));
+        double *x = to[0] + first, *y = to[1] + first;
+        hmp_fill_directions(random, cosine, y, count);
+#pragma omp simd
+        for (size_t i = 0; i < count; i++) {
+            y[i] = from[1][first + i] + x[i] * y[i];
+            x[i] = from[0][first + i] + x[i] * cosine[i];
+        }
+    }
 }

@@ -55,5 +55,5 @@ static inline double hmp_squared_gap(const hmp_points *points, size_t i) {
     return dx * dx + dy * dy;
 }
 
-// Puts position `slot` of point i at this distance from the other, in a random direction.
-void hmp_place_at_distance(const hmp_points *points, size_t i, int slot, double distance, hmp_random *random);
+// The first term of position `slot` holds a distance. Puts the position that far from the other, in a random direction.
+void hmp_place_at_distances(const hmp_points *points, int slot, hmp_random *random);

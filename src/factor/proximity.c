@@ -49,8 +49,10 @@ static bool tilted_moments(const hmp_factor *factor, const hmp_cavity *cavity, h
 
 static bool draw(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {
     if (!were_near(factor)) return false;
-    for (size_t i = 0; i < points->count; i++)
-        hmp_place_at_distance(points, i, slot, radius_of(factor) * sqrt(hmp_random_uniform(random)), random);
+    double radius = radius_of(factor), *distances = points->term[2 * slot];
+    hmp_fill_uniform(random, distances, points->count);
+    for (size_t i = 0; i < points->count; i++) distances[i] = radius * sqrt(distances[i]);
+    hmp_place_at_distances(points, slot, random);
     return true;
 }
 

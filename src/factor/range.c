@@ -74,9 +74,10 @@ static bool tilted_moments(const hmp_factor *factor, const hmp_cavity *cavity, h
 
 static bool draw(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {
     const hmp_radial ring = ring_of(factor);
-    double sd = 1 / sqrt(ring.precision);
-    for (size_t i = 0; i < points->count; i++)
-        hmp_place_at_distance(points, i, slot, ring.distance + sd * hmp_random_normal(random), random);
+    double sd = 1 / sqrt(ring.precision), *distances = points->term[2 * slot];
+    hmp_fill_normal(random, distances, points->count);
+    for (size_t i = 0; i < points->count; i++) distances[i] = ring.distance + sd * distances[i];
+    hmp_place_at_distances(points, slot, random);
     return true;
 }
 

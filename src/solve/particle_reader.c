@@ -5,7 +5,9 @@
 #include "message/table.h"
 #include "solve/particle_run.h"
 
-enum { MOST_MODES = 8, PARTICLES_SENT = 4096 };
+enum { MOST_MODES = 8, PARTICLES_SENT = 4096, PARTICLES_LOOKED_AT = 2048, BINS = 14 };
+// In standard deviations; and a chi-squared divergence from the normal that is well short of any second peak's.
+static const double bin_width = 0.4, harmless_misfit = 0.02;
 
 // Each slot is measured from one of its own values, which keeps the digits and lets one pass do.
 HMP_KERNEL static void read_moments(const hmp_particle_run *run, const hmp_sparse_row *scope, double *belief) {
@@ -59,14 +61,46 @@ static hmp_density thinned(const hmp_particle_run *run, const hmp_sparse_row *sc
     return (hmp_density){HMP_PARTICLES, scope->count, (hmp_index)count, weights, points};
 }
 
+// A quick look, which spares most beliefs the search for modes. It compares a histogram of some of the particles along
+// each axis of their whitened coordinates with the normal's.
+static bool looks_gaussian(const hmp_particle_run *run, const hmp_sparse_row *scope, const double *belief) {
+    const hmp_triangle shape = {scope->count, 1};
+    const size_t stride = run->mover.count / PARTICLES_LOOKED_AT + 1;
+    double *message = HMP_NEW(run->mover.batch.scratch, double, hmp_triangle_length(shape));
+    hmp_message_of_belief(belief, scope->count, message);
+    for (int a = 0; a < scope->count; a++) {
+        const double *row = message + hmp_triangle_row(shape, a), scale = sqrt(row[0]) / bin_width;
+        double bins[BINS] = {0}, total = 0, squares = 0, misfit = 0;
+        for (hmp_batch one = run->mover.batch; one.first < run->mover.count; one.first += stride) {
+            double error = *hmp_values_in(one, scope->slots[a]) - row[scope->count - a],
+                   weight = run->weights[one.first];
+            for (int b = a + 1; b < scope->count; b++) error += row[b - a] * *hmp_values_in(one, scope->slots[b]);
+            double place = HMP_MAX(error * scale + BINS / 2.0, 0);
+            bins[(int)HMP_MIN(place, BINS - 1)] += weight;
+            total += weight;
+            squares += weight * weight;
+        }
+        double below = 0;
+        for (int bin = 0; bin < BINS; bin++) {
+            double upto = bin == BINS - 1 ? 1 : erfc((BINS / 2.0 - bin - 1) * bin_width * M_SQRT1_2) / 2;
+            misfit += pow(bins[bin] / total - (upto - below), 2) / (upto - below);
+            below = upto;
+        }
+        if (!(misfit < fmin(harmless_misfit + 2 * BINS * squares / (total * total), 3 * harmless_misfit))) return false;
+    }
+    return true;
+}
+
 static void read_belief(const hmp_particle_run *run, const hmp_term *term) {
     const hmp_reader *reader = &run->reader;
     hmp_untangled *result = reader->result;
     hmp_arena *scratch = run->mover.batch.scratch;
-    read_moments(run, &term->row, result->beliefs.values + result->beliefs.start[term->number]);
+    double *belief = result->beliefs.values + result->beliefs.start[term->number];
+    read_moments(run, &term->row, belief);
     if (!reader->arena) return;
     bool is_sent = reader->tangle->is_sent && reader->tangle->is_sent[term->number];
-    if (!is_sent && run->plan->slots[term->row.slots[0]].is_fixed) return;
+    result->modes[term->number] = (hmp_modes){0};
+    if (!is_sent && (run->plan->slots[term->row.slots[0]].is_fixed || looks_gaussian(run, &term->row, belief))) return;
     hmp_density particles = thinned(run, &term->row, PARTICLES_SENT, is_sent ? reader->arena : scratch);
     if (is_sent) result->sent[term->number] = hmp_copy(reader->arena, &particles, 1, sizeof particles);
     hmp_density modes = hmp_find_modes(&particles, MOST_MODES, scratch);
