@@ -21,14 +21,14 @@ hmp_index *hmp_sets_new(hmp_index count, hmp_arena *arena) {
     return sets;
 }
 
-static hmp_index leader(hmp_index *sets, hmp_index member) {
+hmp_index hmp_sets_leader(hmp_index *sets, hmp_index member) {
     while (sets[member] != member) member = sets[member] = sets[sets[member]];
     return member;
 }
 
 bool hmp_sets_join(hmp_index *sets, hmp_index a, hmp_index b) {
-    a = leader(sets, a);
-    b = leader(sets, b);
+    a = hmp_sets_leader(sets, a);
+    b = hmp_sets_leader(sets, b);
     sets[HMP_MAX(a, b)] = HMP_MIN(a, b);
     return a != b;
 }

@@ -13,6 +13,7 @@ hmp_buckets hmp_bucket(const hmp_index *keys, hmp_index count, hmp_index key_cou
 
 // Disjoint sets, each led by its lowest member. At first everything is alone.
 hmp_index *hmp_sets_new(hmp_index count, hmp_arena *arena);
+hmp_index hmp_sets_leader(hmp_index *sets, hmp_index member);
 // Returns whether they were apart.
 bool hmp_sets_join(hmp_index *sets, hmp_index a, hmp_index b);
 // Replaces each entry by the number of its set, in the order of their leaders, and returns how many there are.

@@ -59,6 +59,8 @@ hmp_density hmp_exchange(const hmp_density *density, const double *gained, const
 // KL(p ‖ q) in nats. It is exact between Gaussians and between tables, and otherwise found by a fixed quadrature.
 double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *arena);
 
+// A peak with less probability than this counts as part of the heaviest.
+#define HMP_LIGHTEST_MODE 0.005
 // A mixture with one term for each peak, heaviest first, and at most `most` of them. It has the density's moments.
 hmp_density hmp_find_modes(const hmp_density *density, hmp_index most, hmp_arena *arena);
 

@@ -8,10 +8,11 @@
 #include <string.h>
 
 enum {
-    SAMPLE = 512,  // particles that the search looks at
-    ROUNDS = 12,   // of EM after each cut, at most
-    PATIENCE = 2,  // cuts that may gain nothing, since a row of modes takes more than one to part
-    LEAST_TERM = 4 // particles' worth, for each component
+    SAMPLE = 512,         // particles that the search looks at
+    SAMPLE_PER_TERM = 32, // or this many for each term that it may find
+    ROUNDS = 12,          // of EM after each cut, at most
+    PATIENCE = 2,         // cuts that may gain nothing, since a row of modes takes more than one to part
+    LEAST_TERM = 4        // particles' worth, for each component
 };
 
 typedef struct {
@@ -71,17 +72,15 @@ static hmp_density maximise(const fitter *fit, hmp_index count) {
 // Deals out the shares, and returns the mean log density.
 static double expect(const fitter *fit, const hmp_density *mixture) {
     hmp_arena mark = *fit->arena;
-    const size_t count = (size_t)fit->particles.count, end = count * (size_t)mixture->count;
-    const double *logs = hmp_weighted_log_terms(mixture, fit->particles.terms, fit->particles.count, fit->arena);
-    double mean = 0;
-    for (size_t i = 0; i < count; i++) {
-        double peak = -INFINITY, sum = 0, weight = fit->particles.weights[i];
-        for (size_t at = i; at < end; at += count) peak = HMP_MAX(peak, logs[at]);
-        for (size_t at = i; at < end; at += count)
-            sum += fit->shares[at] = logs[at] == peak ? 1 : logs[at] > peak - 16 ? exp(logs[at] - peak) : 0;
-        for (size_t at = i; at < end; at += count) fit->shares[at] *= weight / sum;
-        if (weight > 0) mean += weight * (sum > 1 ? peak + log(sum) : peak);
+    const hmp_index count = fit->particles.count;
+    const double *weights = fit->particles.weights;
+    double *logs = HMP_NEW(fit->arena, double, count), mean = 0;
+    hmp_mixture_shares(mixture, fit->particles.terms, count, fit->shares, logs, fit->arena);
+    for (hmp_index k = 0; k < mixture->count; k++) {
+        double *shares = shares_of(fit, k);
+        HMP_EACH_LANE(i, count) shares[i] *= weights[i];
     }
+    for (hmp_index i = 0; i < count; i++) mean += weights[i] * logs[i];
     hmp_arena_rewind(fit->arena, mark);
     return mean;
 }
@@ -164,7 +163,7 @@ hmp_density hmp_fit_mixture(const hmp_density *particles, hmp_index most, hmp_ar
     double *weights = HMP_NEW(arena, double, most), *terms = HMP_NEW(arena, double, (size_t)most *length);
     hmp_arena mark = *arena;
     hmp_random fixed = hmp_random_stream(0, 0, 0);
-    hmp_means means = {.particles = SAMPLE, .random = &fixed, .arena = arena};
+    hmp_means means = {.particles = HMP_MAX(SAMPLE, SAMPLE_PER_TERM * most), .random = &fixed, .arena = arena};
     const hmp_density sample = hmp_convert(particles, HMP_PARTICLES, &means);
     const double worth = hmp_effective_count(particles);
     fitter fit = new_fitter(&sample, fmin(worth, sample.count), most, arena);

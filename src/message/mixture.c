@@ -1,9 +1,10 @@
 // Mixtures of Gaussians. Their products are in closed form, and are then shortened.
 
+#include "base/elementary.h"
 #include "message/merging.h"
 #include "message/operations.h"
 
-#include <math.h>
+#include <float.h>
 
 // Terms that are this alike are merged even where there is room for them all.
 static const double negligible_cost = 1e-14;
@@ -28,35 +29,53 @@ void hmp_mixture_moments(const hmp_density *density, double *belief) {
     }
 }
 
-double *hmp_weighted_log_terms(const hmp_density *mixture, const double *points, hmp_index count, hmp_arena *arena) {
-    double *logs = HMP_NEW(arena, double, (size_t)mixture->count *(size_t)count);
-    double *message = HMP_NEW(arena, double, hmp_gaussian_length(mixture->size));
+// Turns each term's log density, [term][point], into its share of the sum, whose logarithm goes to `out`.
+HMP_KERNEL static void share_out(double *restrict logs, hmp_index terms, hmp_index count, double *restrict sums,
+                                 double *restrict out) {
+    double *const end = logs + (size_t)terms * (size_t)count;
+    HMP_EACH_LANE(i, count) {
+        out[i] = -DBL_MAX;
+        sums[i] = 0;
+    }
+    for (double *own = logs; own < end; own += count) HMP_EACH_LANE(i, count) out[i] = HMP_MAX(out[i], own[i]);
+    for (double *own = logs; own < end; own += count) HMP_EACH_LANE(i, count) {
+            double below = own[i] - out[i];
+            sums[i] += own[i] = hmp_exp(HMP_MAX(below, -200));
+        }
+    HMP_EACH_LANE(i, count) {
+        out[i] += hmp_log(sums[i]);
+        sums[i] = 1 / sums[i];
+    }
+    for (double *own = logs; own < end; own += count) HMP_EACH_LANE(i, count) own[i] *= sums[i];
+}
+
+void hmp_mixture_shares(const hmp_density *mixture, const double *points, hmp_index count, double *shares,
+                        double *log_density, hmp_arena *scratch) {
+    double *message = HMP_NEW(scratch, double, hmp_gaussian_length(mixture->size));
     for (hmp_index k = 0; k < mixture->count; k++) {
-        double *own = logs + (size_t)k * (size_t)count;
+        double *own = shares + (size_t)k * (size_t)count;
         double height =
             log(mixture->weights[k]) - hmp_message_of_belief(hmp_term_of(mixture, k), mixture->size, message);
         for (hmp_index i = 0; i < count; i++) own[i] = height;
         hmp_add_log_message(message, mixture->size, 1, points, count, own);
     }
-    return logs;
+    share_out(shares, mixture->count, count, HMP_NEW(scratch, double, count), log_density);
 }
 
 void hmp_mixture_log_density(const hmp_density *density, const double *points, hmp_index count, double *out,
                              hmp_arena *arena) {
-    const double *logs = hmp_weighted_log_terms(density, points, count, arena);
-    const size_t end = (size_t)density->count * (size_t)count;
-    for (size_t i = 0; i < (size_t)count; i++) {
-        double peak = -INFINITY, sum = 0;
-        for (size_t at = i; at < end; at += (size_t)count) peak = HMP_MAX(peak, logs[at]);
-        for (size_t at = i; at < end; at += (size_t)count)
-            if (logs[at] > peak - 40) sum += logs[at] == peak ? 1 : exp(logs[at] - peak);
-        out[i] = sum > 1 ? peak + log(sum) : peak;
-    }
+    hmp_mixture_shares(density, points, count, HMP_NEW(arena, double, (size_t)density->count *(size_t)count), out,
+                       arena);
 }
 
 void hmp_mixture_draw(const hmp_density *density, const hmp_index *terms, hmp_index count, hmp_random *random,
                       double *points, hmp_arena *arena) {
     for (size_t i = 0; i < (size_t)count * (size_t)density->size; i++) points[i] = hmp_random_normal(random);
+    hmp_colour_terms(density, terms, count, points, arena);
+}
+
+void hmp_colour_terms(const hmp_density *density, const hmp_index *terms, hmp_index count, double *points,
+                      hmp_arena *arena) {
     double *message = HMP_NEW(arena, double, hmp_gaussian_length(density->size));
     for (hmp_index first = 0, end = 0; first < count; first = end) {
         while (end < count && terms[end] == terms[first]) end++;

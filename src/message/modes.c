@@ -3,6 +3,7 @@
 #include "base/grouping.h"
 #include "message/merging.h"
 #include "message/operations.h"
+#include "message/table.h"
 
 #include <math.h>
 
@@ -41,6 +42,14 @@ static double deepest_dip(double start, const double *stops, double end) {
     return deepest;
 }
 
+static void absorb_light_peaks(const hmp_density *mixture, hmp_index *sets, hmp_arena *arena) {
+    double *weights = HMP_ZEROED(arena, double, mixture->count);
+    for (hmp_index k = 0; k < mixture->count; k++) weights[hmp_sets_leader(sets, k)] += mixture->weights[k];
+    const hmp_index heaviest = (hmp_index)hmp_heaviest(weights, (size_t)mixture->count);
+    for (hmp_index k = 0; k < mixture->count; k++)
+        if (sets[k] == k && weights[k] < HMP_LIGHTEST_MODE) hmp_sets_join(sets, k, heaviest);
+}
+
 // Each term climbs to just one higher term, so that one which lies in a valley does not join the peaks on both sides.
 static hmp_groups find_peaks(const hmp_density *mixture, hmp_arena *arena) {
     const hmp_index terms = mixture->count, count = terms * (terms - 1) / 2 * STOPS + terms;
@@ -57,6 +66,7 @@ static hmp_groups find_peaks(const hmp_density *mixture, hmp_arena *arena) {
     hmp_groups groups = {.of = hmp_sets_new(terms, arena)};
     for (hmp_index k = 0; k < terms; k++)
         if (above[k] != HMP_NONE) hmp_sets_join(groups.of, k, above[k]);
+    absorb_light_peaks(mixture, groups.of, arena);
     groups.count = hmp_sets_number(groups.of, terms);
     groups.leader = HMP_NEW(arena, hmp_index, groups.count);
     groups.weights = HMP_ZEROED(arena, double, groups.count);

@@ -53,11 +53,15 @@ hmp_density hmp_table_particles(const hmp_density *table, hmp_arena *arena);
 double hmp_effective_count(const hmp_density *particles);
 // The mixture of at most `most` terms that the particles give good reason for. It has their moments.
 hmp_density hmp_fit_mixture(const hmp_density *particles, hmp_index most, hmp_arena *arena);
-// The log density of each of a mixture's terms, times its weight: [term][point].
-double *hmp_weighted_log_terms(const hmp_density *mixture, const double *points, hmp_index count, hmp_arena *arena);
+// A mixture's log density at some points, and each term's share in it: [term][point].
+void hmp_mixture_shares(const hmp_density *mixture, const double *points, hmp_index count, double *shares,
+                        double *log_density, hmp_arena *scratch);
 // `count` terms by systematic sampling, where `phase` lies between 0 and 1.
 hmp_index *hmp_sample_terms(const hmp_density *density, hmp_index count, double phase, hmp_arena *arena);
 // Two points on each of a Gaussian's axes, which have its moments.
 hmp_density hmp_sigma_points(const hmp_density *gaussian, hmp_arena *arena);
 // Turns standard normal points, `stride` apart from one component to the next, into points of a message.
 void hmp_colour(const double *message, int size, double *points, size_t stride, hmp_index count);
+// The same, for points of these terms of a mixture, which are in order.
+void hmp_colour_terms(const hmp_density *density, const hmp_index *terms, hmp_index count, double *points,
+                      hmp_arena *arena);

@@ -49,6 +49,9 @@ typedef struct {
     double *values; // [row][weight, a coefficient for each component, target]
 } hmp_quadratic;
 
+// The same rows on `size` components, of which their own `terms` are these.
+hmp_quadratic hmp_widen(hmp_quadratic rows, int terms, const int *components, int size, hmp_arena *arena);
+
 // These multiply messages in place, and add to `log_gains` how the logarithm of each one's integral has changed.
 void hmp_pool_absorb(const hmp_pool *messages, hmp_quadratic rows, double *log_gains, hmp_arena *scratch);
 // Each member is multiplied by its fellow in `gained` and divided by that in `lost`, either of which may be NULL.

@@ -6,8 +6,7 @@
 #include "base/memory.h"
 #include "graph/beliefs.h"
 #include "graph/part.h"
-
-typedef struct hmp_message hmp_message;
+#include "message/density.h"
 
 typedef struct {
     // Numbered afresh, in the part's order, with `axes` 1 and no turns. A group is linear or awkward, and may be gated
@@ -43,7 +42,7 @@ typedef struct {
 typedef struct {
     hmp_beliefs beliefs;      // the mean and covariance at each moment, laid out as in message/gaussian.h
     hmp_modes *modes;         // at each moment; zeroed by the caller
-    const hmp_message **sent; // at each moment that is sent
+    const hmp_density **sent; // at each moment that is sent
     double **joints;          // for each of the graph's messages, the belief on its variables. NULL in a filter
     double *choices;          // laid out as choice_guess
 

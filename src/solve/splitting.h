@@ -1,0 +1,27 @@
+// An awkward factor, as one Gaussian belief sees it: as a sum of Gaussian sites, or as a probability.
+#pragma once
+
+#include "factor/kind.h"
+#include "message/pool.h"
+
+enum { HMP_MOST_PIECES = 32 };
+
+// A factor, and a proper belief on its terms.
+typedef struct {
+    hmp_factor factor;
+    const double *belief;
+    double importance; // how much this belief matters, up to 1. More of it buys more points and more pieces
+} hmp_encounter;
+
+// Where the belief has any weight, the factor is about the sum of its pieces. There are none if it is zero there.
+typedef struct {
+    hmp_index count;
+    hmp_quadratic *sites; // on the factor's terms
+    double *log_heights;
+} hmp_pieces;
+
+hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena);
+
+// The mean of a question under the belief times the factor. If the factor has no group, it is the belief's alone.
+// Otherwise the two read the same terms, or depend on the same difference, which `is_reversed` turns round.
+double hmp_expect(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed, hmp_arena *scratch);
