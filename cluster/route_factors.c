@@ -1,4 +1,5 @@
-// A piece is what one rank has for one part: a header, some variables, and then some factors, all in 8-byte words.
+// A piece is what one rank has for one part: a header, variables and then factors, all in 8-byte words. The variables
+// are those whose home is there, and then a guest for each time that a factor needs one.
 
 #include "cluster/route_factors.h"
 
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     hmp_id id;
     int32_t arity, entries;
-    variable scope[];
+    hmp_id scope[];
 } factor;
 
 typedef struct hmp_piece {
@@ -30,7 +31,7 @@ typedef struct hmp_piece {
 } piece;
 
 static size_t factor_bytes(int64_t arity, int64_t entries) {
-    return sizeof(factor) + (size_t)arity * sizeof(variable) + (size_t)entries * sizeof(double);
+    return sizeof(factor) + (size_t)arity * sizeof(hmp_id) + (size_t)entries * sizeof(double);
 }
 
 static const factor *first_factor(const piece *at) { return (const factor *)(at->variables + at->variable_count); }
@@ -41,40 +42,67 @@ static const factor *next_factor(const factor *at) {
     return (const factor *)((const char *)at + factor_bytes(at->arity, at->entries));
 }
 
-// The variables in the scopes of this rank's factors. A value packs a variable's size, its home and whether it is a
-// hub.
 typedef struct {
-    const hmp_network *share;
-    const hmp_index *place;
-    const int64_t *values;
-} scope_facts;
+    variable guest;
+    int32_t part;
+} invitation;
 
-static scope_facts look_up_scopes(const hmp_team *team, const hmp_network *share, const hmp_cut *cut,
-                                  hmp_arena *arena) {
-    int64_t first = share->scope_start[0], count = share->scope_start[share->factor_count] - first;
-    hmp_lookup lookup = hmp_lookup_new(team, share->total_variables, share->scopes + first, (size_t)count, arena);
-    int64_t *values = HMP_NEW(arena, int64_t, lookup.length);
-    for (hmp_index v = 0; v < lookup.count; v++)
-        values[v] = (int64_t)share->states[v] << 32 | (int64_t)cut->part[v] << 1 | cut->is_hub[v];
-    hmp_lookup_fetch(&lookup, values);
-    return (scope_facts){share, lookup.place, values};
+// Where this rank's factors go, and the guests that they take with them.
+typedef struct {
+    int32_t *part; // of each factor; HMP_NONE if it has no variables
+    HMP_LIST(invitation) guests;
+} destinations;
+
+// A variable's size, its home, and whether it is a hub, as one value.
+static int64_t pack_facts(hmp_index size, int32_t home, bool is_hub) {
+    return (int64_t)size << 32 | (int64_t)home << 1 | is_hub;
 }
 
-static int64_t value_at(const scope_facts *facts, int64_t slot) {
-    return facts->values[facts->place[slot - facts->share->scope_start[0]]];
+static variable unpack_facts(hmp_id id, int64_t facts) {
+    return (variable){id, (hmp_index)(facts >> 32), (int32_t)((uint32_t)facts >> 1)};
 }
 
-static variable variable_at(const scope_facts *facts, int64_t slot) {
-    int64_t value = value_at(facts, slot);
-    return (variable){facts->share->scopes[slot], (hmp_index)(value >> 32), (int32_t)((uint32_t)value >> 1)};
+// A factor goes to the home of its first variable that is not a hub, or else of its last.
+static destinations find_destinations(const hmp_team *team, const hmp_network *share, const hmp_cut *cut,
+                                      hmp_arena *arena) {
+    hmp_arena scratch = {0};
+    const hmp_id *scope = share->scopes + share->scope_start[0];
+    size_t slots = (size_t)(share->scope_start[share->factor_count] - share->scope_start[0]);
+    hmp_lookup lookup = hmp_lookup_new(team, share->total_variables, scope, slots, &scratch);
+    int64_t *facts = HMP_NEW(&scratch, int64_t, lookup.length);
+    for (hmp_index v = 0; v < lookup.count; v++) facts[v] = pack_facts(share->states[v], cut->part[v], cut->is_hub[v]);
+    hmp_lookup_fetch(&lookup, facts);
+
+    destinations found = {HMP_NEW(arena, int32_t, share->factor_count)};
+    const hmp_index *place = lookup.place;
+    for (hmp_id f = 0; f < share->factor_count; f++) {
+        int64_t arity = share->scope_start[f + 1] - share->scope_start[f], host = 0;
+        while (host + 1 < arity && facts[place[host]] & 1) host++;
+        found.part[f] = arity ? unpack_facts(scope[host], facts[place[host]]).home : HMP_NONE;
+        for (int64_t i = 0; i < arity; i++) {
+            variable needed = unpack_facts(*scope++, facts[*place++]);
+            if (needed.home != found.part[f]) HMP_PUSH(found.guests, (invitation){needed, found.part[f]});
+        }
+    }
+    hmp_arena_free(&scratch);
+    return found;
 }
 
-// The home of its first variable that is not a hub, or of its last. HMP_NONE if it has none.
-static int32_t part_of_factor(const scope_facts *facts, hmp_id f) {
-    int64_t slot = facts->share->scope_start[f], end = facts->share->scope_start[f + 1];
-    if (slot == end) return HMP_NONE;
-    while (slot + 1 < end && value_at(facts, slot) & 1) slot++;
-    return variable_at(facts, slot).home;
+static piece *measure_pieces(int32_t part_count, const hmp_network *share, const hmp_cut *cut, const destinations *to,
+                             hmp_arena *arena) {
+    piece *headers = HMP_ZEROED(arena, piece, part_count);
+    for (hmp_id v = 0; v < share->variable_count; v++) headers[cut->part[v]].variable_count++;
+    for (size_t i = 0; i < to->guests.count; i++) headers[to->guests.items[i].part].variable_count++;
+    for (hmp_id f = 0; f < share->factor_count; f++)
+        if (to->part[f] != HMP_NONE)
+            headers[to->part[f]].bytes += factor_bytes(share->scope_start[f + 1] - share->scope_start[f],
+                                                       share->table_start[f + 1] - share->table_start[f]);
+    for (piece *at = headers; at < headers + part_count; at++) {
+        at->part = (int32_t)(at - headers);
+        at->bytes += (size_t)at->variable_count * sizeof(variable);
+        if (at->bytes) at->bytes += sizeof *at;
+    }
+    return headers;
 }
 
 // Makes a parcel for each rank that gets anything, and returns where each part's piece is to be filled from.
@@ -98,36 +126,25 @@ static char **lay_out_pieces(hmp_routing *self, const piece *headers, hmp_arena 
 
 void hmp_pack_factors(hmp_routing *self, const hmp_network *share, const hmp_cut *cut) {
     hmp_arena scratch = {0};
-    scope_facts facts = look_up_scopes(self->team, share, cut, &scratch);
-    const int64_t *scope_start = share->scope_start, *table_start = share->table_start;
-    piece *headers = HMP_ZEROED(&scratch, piece, self->part_count);
-    for (hmp_id v = 0; v < share->variable_count; v++) headers[cut->part[v]].variable_count++;
-    for (hmp_id f = 0; f < share->factor_count; f++) {
-        int32_t part = part_of_factor(&facts, f);
-        if (part == HMP_NONE) continue;
-        headers[part].bytes += factor_bytes(scope_start[f + 1] - scope_start[f], table_start[f + 1] - table_start[f]);
-    }
-    for (piece *at = headers; at < headers + self->part_count; at++) {
-        at->part = (int32_t)(at - headers);
-        at->bytes += (size_t)at->variable_count * sizeof(variable);
-        if (at->bytes) at->bytes += sizeof *at;
-    }
-
-    char **next = lay_out_pieces(self, headers, &scratch);
+    destinations to = find_destinations(self->team, share, cut, &scratch);
+    char **next = lay_out_pieces(self, measure_pieces(self->part_count, share, cut, &to, &scratch), &scratch);
     for (hmp_id v = 0; v < share->variable_count; v++) {
         variable listed = {share->first_variable + v, share->states[v], cut->part[v]};
         next[listed.home] = mempcpy(next[listed.home], &listed, sizeof listed);
     }
-    for (hmp_id f = 0; f < share->factor_count; f++) {
-        int32_t part = part_of_factor(&facts, f);
-        if (part == HMP_NONE) continue;
-        factor *packed = (factor *)next[part];
-        *packed = (factor){share->first_factor + f, (int32_t)(scope_start[f + 1] - scope_start[f]),
-                           (int32_t)(table_start[f + 1] - table_start[f])};
-        for (int32_t i = 0; i < packed->arity; i++) packed->scope[i] = variable_at(&facts, scope_start[f] + i);
-        next[part] = mempcpy(packed->scope + packed->arity, share->tables + table_start[f],
-                             (size_t)packed->entries * sizeof(double));
+    for (size_t i = 0; i < to.guests.count; i++) {
+        const invitation *at = &to.guests.items[i];
+        next[at->part] = mempcpy(next[at->part], &at->guest, sizeof at->guest);
     }
+    for (hmp_id f = 0; f < share->factor_count; f++) {
+        if (to.part[f] == HMP_NONE) continue;
+        const int64_t *scope = share->scope_start + f, *table = share->table_start + f;
+        factor *packed = (factor *)next[to.part[f]];
+        *packed = (factor){share->first_factor + f, (int32_t)(scope[1] - scope[0]), (int32_t)(table[1] - table[0])};
+        void *entries = mempcpy(packed->scope, share->scopes + scope[0], (size_t)packed->arity * sizeof(hmp_id));
+        next[to.part[f]] = mempcpy(entries, share->tables + table[0], (size_t)packed->entries * sizeof(double));
+    }
+    free(to.guests.items);
     hmp_arena_free(&scratch);
 }
 
@@ -148,18 +165,18 @@ static int compare_ids(const void *a, const void *b) { return HMP_COMPARE(*(cons
 static void list_variables(hmp_routing *self, hmp_routed_part *part, hmp_mail *mail) {
     HMP_LIST(variable) listed = {0};
     hmp_names guests = {0};
-    for (size_t p = 0; p < part->piece_count; p++)
-        for (hmp_index i = 0; i < part->pieces[p]->variable_count; i++) HMP_PUSH(listed, part->pieces[p]->variables[i]);
+    for (const piece *const *at = part->pieces; at < part->pieces + part->piece_count; at++)
+        for (const variable *v = (*at)->variables; v < (*at)->variables + (*at)->variable_count; v++)
+            if (v->home == (*at)->part) HMP_PUSH(listed, *v);
     part->home_count = (hmp_index)listed.count;
-    for (size_t p = 0; p < part->piece_count; p++)
-        for (const factor *at = first_factor(part->pieces[p]); at < end_of(part->pieces[p]); at = next_factor(at))
-            for (const variable *v = at->scope; v < at->scope + at->arity; v++) {
-                hmp_index known = guests.count;
-                if (v->home == part->pieces[p]->part || hmp_names_add(&guests, &v->id, sizeof v->id) < known) continue;
-                HMP_PUSH(listed, *v);
-                HMP_POST(mail, hmp_share_owner(self->part_count, v->home, self->team->size), variable, v->id, 0,
-                         v->home);
-            }
+    for (const piece *const *at = part->pieces; at < part->pieces + part->piece_count; at++)
+        for (const variable *v = (*at)->variables; v < (*at)->variables + (*at)->variable_count; v++) {
+            hmp_index known = guests.count;
+            if (v->home == (*at)->part || hmp_names_add(&guests, &v->id, sizeof v->id) < known) continue;
+            HMP_PUSH(listed, *v);
+            HMP_POST(mail, hmp_share_owner(self->part_count, v->home, self->team->size), variable, v->id, v->size,
+                     v->home);
+        }
     part->variable_count = (hmp_index)listed.count;
     part->variables = HMP_NEW(&self->arena, hmp_id, listed.count);
     part->size = HMP_NEW(&self->arena, hmp_index, listed.count);
@@ -292,7 +309,7 @@ static void add_factors(filling *fill, const hmp_routed_part *part) {
             memcpy(fill->tables + fill->table_length, at->scope + at->arity, (size_t)at->entries * sizeof(double));
             hmp_index *variables = add_factor(fill, at->arity - 1, at->id, at->entries);
             for (int32_t i = 0; i < at->arity; i++)
-                variables[i] = hmp_names_find(&numbers, &at->scope[i].id, sizeof(hmp_id));
+                variables[i] = hmp_names_find(&numbers, &at->scope[i], sizeof(hmp_id));
         }
     hmp_names_free(&numbers);
 }

@@ -140,11 +140,14 @@ static void add_clusters(const void *context, hmp_graph_builder *builder) {
     const level *at = context;
     const hmp_sliced_graph *graph = &at->graph;
     for (hmp_index v = 0; v < graph->vertices.count; v++) {
-        hmp_add_work(builder, at->label[v], graph->work[v]);
+        int64_t work = graph->work[v];
         for (int64_t edge = graph->start[v]; edge < graph->start[v + 1]; edge++) {
             int64_t other = at->label[graph->vertices.place[edge]];
-            if (other != at->label[v]) hmp_add_edge(builder, at->label[v], other, graph->weight[edge]);
+            if (other == at->label[v]) continue;
+            hmp_add_edge(builder, at->label[v], other, graph->weight[edge], work);
+            work = 0;
         }
+        if (work) hmp_add_work(builder, at->label[v], work);
     }
 }
 

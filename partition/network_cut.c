@@ -38,9 +38,8 @@ static void add_factors(const void *context, hmp_graph_builder *builder) {
         if (arity < 2) continue;
         int64_t work = (share->table_start[f + 1] - share->table_start[f]) / arity;
         for (int64_t i = 0; i < arity; i++) {
-            hmp_add_work(builder, scope[i], work);
-            hmp_add_edge(builder, scope[i], scope[i + 1 < arity ? i + 1 : 0], 1);
-            if (arity > 2) hmp_add_edge(builder, scope[i], scope[i > 0 ? i - 1 : arity - 1], 1);
+            hmp_add_edge(builder, scope[i], scope[i + 1 < arity ? i + 1 : 0], 1, work);
+            if (arity > 2) hmp_add_edge(builder, scope[i], scope[i > 0 ? i - 1 : arity - 1], 1, 0);
         }
     }
 }

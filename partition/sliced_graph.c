@@ -9,10 +9,9 @@
 
 enum { SHORT_LIST = 48 };
 
-// An edge or, if it leads to HMP_NONE, work.
+// A vertex with some work, and an edge from it, or 0 for none. Each is packed as a vote is.
 typedef struct {
-    hmp_id from, to;
-    int64_t amount;
+    hmp_vote work, edge;
 } addition;
 
 struct hmp_graph_builder {
@@ -24,24 +23,21 @@ struct hmp_graph_builder {
 };
 
 static inline void add(hmp_graph_builder *self, addition item) {
-    if (item.from < self->first || item.from >= self->end) {
-        if (self->edges) return;
-        int owner = hmp_share_owner(self->total, item.from, self->team->size);
-        *(addition *)hmp_mail_room(&self->mail, owner, sizeof item) = item;
-    } else if (item.to == HMP_NONE) {
-        if (!self->edges) self->work[item.from - self->first] += item.amount;
-    } else {
-        int64_t place = self->next[item.from - self->first]++;
-        if (self->edges) self->edges[place] = hmp_vote_for(item.to, item.amount);
+    hmp_id from = hmp_vote_id(item.work);
+    if (from < self->first || from >= self->end) {
+        if (!self->edges)
+            HMP_POST(&self->mail, hmp_share_owner(self->total, from, self->team->size), addition, item.work, item.edge);
+        return;
     }
+    if (!self->edges) self->work[from - self->first] += hmp_vote_weight(item.work);
+    if (!item.edge) return;
+    int64_t place = self->next[from - self->first]++;
+    if (self->edges) self->edges[place] = item.edge;
 }
 
-void hmp_add_edge(hmp_graph_builder *builder, hmp_id from, hmp_id to, int32_t weight) {
-    add(builder, (addition){from, to, weight});
-}
-
-void hmp_add_work(hmp_graph_builder *builder, hmp_id vertex, int64_t work) {
-    add(builder, (addition){vertex, HMP_NONE, work});
+void hmp_add_edge(hmp_graph_builder *builder, hmp_id from, hmp_id to, int32_t weight, int64_t work) {
+    for (; work > HMP_HEAVIEST; work -= HMP_HEAVIEST) add(builder, (addition){hmp_vote_for(from, work)});
+    add(builder, (addition){hmp_vote_for(from, work), weight ? hmp_vote_for(to, weight) : 0});
 }
 
 static void add_parcels(hmp_graph_builder *self, hmp_parcels parcels) {

@@ -11,10 +11,15 @@ typedef struct {
     int64_t *work; // of each vertex
 } hmp_sliced_graph;
 
-// Any rank may add to any vertex. An edge must be added from both its ends, and repeats add up.
 typedef struct hmp_graph_builder hmp_graph_builder;
-void hmp_add_edge(hmp_graph_builder *builder, hmp_id from, hmp_id to, int32_t weight);
-void hmp_add_work(hmp_graph_builder *builder, hmp_id vertex, int64_t work);
+
+// Adds an edge, unless it has no weight, and adds work to `from`. Any rank may add to any vertex. An edge must be added
+// from both its ends, and repeats add up.
+void hmp_add_edge(hmp_graph_builder *builder, hmp_id from, hmp_id to, int32_t weight, int64_t work);
+
+static inline void hmp_add_work(hmp_graph_builder *builder, hmp_id vertex, int64_t work) {
+    hmp_add_edge(builder, vertex, vertex, 0, work);
+}
 
 // Adds this rank's share of the edges and work. It is called twice, and must do the same both times.
 typedef void hmp_graph_source(const void *context, hmp_graph_builder *builder);
