@@ -132,7 +132,7 @@ static const hmp_sparse_row *condition_block(move *m) {
             m->terms.items[kept++] = m->terms.items[i];
     }
     m->terms.count = kept;
-    hmp_conditionals found = hmp_condition(&rows, m->slots.items, (hmp_index)m->slots.count, batch.scratch);
+    hmp_conditionals found = hmp_conditionals_of(&rows, m->slots.items, (hmp_index)m->slots.count, batch.scratch);
     free(rows.items);
     return found.conditionals;
 }

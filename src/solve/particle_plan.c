@@ -235,7 +235,7 @@ static void find_conditionals(planner *work) {
             HMP_PUSH(rows, work->rows.items[dated.items[i]]);
         hmp_index opening = opening_of(work, epoch), closing = closing_of(work, epoch);
         hmp_index first = plan->first_slot[opening], count = plan->first_slot[closing + 1] - first;
-        hmp_conditionals found = hmp_condition(&rows, numbers + first, count, work->arena);
+        hmp_conditionals found = hmp_conditionals_of(&rows, numbers + first, count, work->arena);
         plan->log_scale -= found.chi2 / 2;
         for (size_t i = 0; i < found.rest_count; i++) add_row_term(work, found.rest[i], 1, opening);
         for (hmp_index i = 0; i < count; i++)
@@ -329,7 +329,7 @@ static const hmp_sparse_row *sharpened(planner *work, const hmp_step *step) {
         HMP_PUSH(work->rows, work->plan.slots[pivots[i]].conditional);
     }
     hmp_sparse_row *rows = work->rows.count > (size_t)step->count
-                               ? hmp_condition(&work->rows, pivots, step->count, work->arena).conditionals
+                               ? hmp_conditionals_of(&work->rows, pivots, step->count, work->arena).conditionals
                                : hmp_copy(work->arena, work->rows.items, work->rows.count, sizeof *rows);
     for (hmp_index i = 0; i < step->count; i++) {
         double sd = work->plan.slots[pivots[i]].sd;

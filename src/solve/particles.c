@@ -105,7 +105,7 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
     bool has_result = fewest > 0;
     if (has_result) compare_beliefs(work);
     work->reader.arena = arena;
-    for (int number = 1; number < MOST_RUNS; number++, count *= GROWTH) {
+    for (int number = 1; number < MOST_RUNS; number++) {
         bool can_compare = fewest > 0;
         fewest = run_once(work, (size_t)count, number);
         // A filter that fails has overwritten some beliefs, but with ones that are just as good.
@@ -114,7 +114,8 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
         if (!can_compare || fewest < fewest_trusted) doubt = INFINITY;
         double allowed = doubt > trusted_error ? work_for_trusted : work_for_wanted;
         if (tangle->particles || doubt <= wanted_error) break;
-        if (count * GROWTH > fmin(room, tangle->effort * allowed / cost)) break;
+        count *= GROWTH;
+        if (count > fmin(room, tangle->effort * allowed / cost)) break;
     }
     if (!has_result)
         return hmp_fail(error, HMP_IMPOSSIBLE, "no particle met every constraint, so the evidence seems impossible");

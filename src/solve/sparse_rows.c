@@ -126,8 +126,8 @@ static hmp_sparse_row eliminate(elimination *work, hmp_index pivot, hmp_arena *a
     return is_free ? hmp_lone_row(work->pivots[pivot], 0, 0, arena) : work->made.items[0];
 }
 
-hmp_conditionals hmp_condition(const hmp_sparse_rows *rows, const hmp_index *pivots, hmp_index pivot_count,
-                               hmp_arena *arena) {
+hmp_conditionals hmp_conditionals_of(const hmp_sparse_rows *rows, const hmp_index *pivots, hmp_index pivot_count,
+                                     hmp_arena *arena) {
     elimination work = {pivots, pivot_count};
     work.waiting = HMP_ZEROED(&work.scratch, waiting_row *, pivot_count);
     for (size_t i = 0; i < rows->count; i++) pass_on(&work, rows->items[i]);

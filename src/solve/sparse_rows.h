@@ -24,8 +24,8 @@ typedef struct {
 } hmp_conditionals;
 
 // The pivots are slots, in rising order.
-hmp_conditionals hmp_condition(const hmp_sparse_rows *rows, const hmp_index *pivots, hmp_index pivot_count,
-                               hmp_arena *arena);
+hmp_conditionals hmp_conditionals_of(const hmp_sparse_rows *rows, const hmp_index *pivots, hmp_index pivot_count,
+                                     hmp_arena *arena);
 
 // Says that one slot is near `target`.
 hmp_sparse_row hmp_lone_row(hmp_index slot, double target, double weight, hmp_arena *arena);
