@@ -89,3 +89,11 @@ bool hmp_write_csv(hmp_result *result, const hmp_selection *selection, const hmp
     hmp_arena_free(&self.arena);
     return written;
 }
+
+void hmp_write_csv_text(FILE *stream, const char *text) {
+    csv_writer self = {.output = &(hmp_csv_output){stream}};
+    add_text(&self, text);
+    (void)fwrite(self.text.items, 1, self.text.count, stream); // the stream remembers a failure
+    free(self.text.items);
+    hmp_arena_free(&self.arena);
+}

@@ -12,3 +12,5 @@ typedef struct {
 } hmp_csv_output;
 
 bool hmp_write_csv(hmp_result *result, const hmp_selection *selection, const hmp_csv_output *output, hmp_error *error);
+// One cell of text, quoted and made harmless as in a table.
+void hmp_write_csv_text(FILE *stream, const char *text);

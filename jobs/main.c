@@ -13,6 +13,7 @@ extern const hmp_command hmp_track_command;
 extern const hmp_command hmp_infer_command;
 extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
+extern const hmp_command hmp_score_command;
 extern const hmp_command hmp_simulate_command;
 
 // clang-format off
@@ -21,6 +22,7 @@ static const hmp_command *const commands[] = {
     &hmp_infer_command,
     &hmp_show_command,
     &hmp_export_command,
+    &hmp_score_command,
     &hmp_simulate_command,
     NULL,
 };
