@@ -36,8 +36,8 @@ typedef struct {
 } method;
 
 static const method methods[] = {
-    {.name = "auto", .ordered = choose, .sliced = hmp_infer_loopy},
-    {.name = "exact", .ordered = hmp_solve_junction_tree},
+    {.name = "auto", .ordered = choose, .sliced = hmp_infer_narrow_or_loopy},
+    {.name = "exact", .ordered = hmp_solve_junction_tree, .sliced = hmp_infer_narrow},
     {.name = "enumerate", .whole = hmp_enumerate},
     {.name = "bp", .whole = hmp_infer_loopy, .sliced = hmp_infer_loopy},
     {.name = "gbp", .ordered = hmp_solve_by_join_graph},

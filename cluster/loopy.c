@@ -7,7 +7,7 @@
 #include "factor/kind.h"
 #include "message/table.h"
 #include "model/conditioned.h"
-#include "run/rounds.h"
+#include "run/narrow.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -18,6 +18,8 @@
 #define MEMORY_RATIO 2.8
 enum { MOST_EMPTY_PARTS = 1 << 10 };
 
+typedef enum { NEVER, IF_NARROW, ALWAYS } exactness;
+
 typedef struct {
     const hmp_context *context;
     hmp_network *network;
@@ -26,6 +28,7 @@ typedef struct {
     double log_constant; // of the factors that have no variables
     hmp_mail beliefs;    // each is a variable's id, and its probabilities
     hmp_arena scratch;
+    exactness is_exact;
 } inference;
 
 static void build(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
@@ -210,6 +213,15 @@ static bool solve(inference *self, const hmp_question *question, hmp_answer *ans
                                      build,
                                      report,
                                      blame};
+    if (self->is_exact != NEVER) {
+        hmp_narrow_request request = {question->task, self->is_exact == IF_NARROW};
+        answer->is_exact = hmp_solve_narrow(self->context, &problem, request, &answer->log_weight, error);
+        if (answer->is_exact) collect_answer(self, is_map, answer);
+        if (error->status != HMP_INCOMPLETE) return answer->is_exact;
+        hmp_note(self->context->monitor, "The answer will be approximate: %s.", error->message);
+        *error = (hmp_error){0};
+        hmp_mail_free(&self->beliefs);
+    }
     hmp_rounds *rounds = hmp_rounds_new(self->context, &problem);
     hmp_convergence outcome;
     bool is_possible = hmp_rounds_run(rounds, &outcome, error);
@@ -231,10 +243,11 @@ static bool solve(inference *self, const hmp_question *question, hmp_answer *ans
     return true;
 }
 
-bool hmp_infer_loopy(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
-                     hmp_error *error) {
+static bool infer(exactness is_exact, const hmp_context *context, hmp_network *network, const hmp_question *question,
+                  hmp_answer *answer, hmp_error *error) {
     hmp_enter(context->monitor, HMP_PLANNING);
     inference self = {context, network, hmp_network_share(network, context->team), {context->team, question}};
+    self.is_exact = is_exact;
     // Far more parts than variables would only take room.
     int64_t asked = HMP_MIN(context->settings.parts, HMP_MAX(network->total_variables, MOST_EMPTY_PARTS));
     self.routing.part_count = asked ? (int32_t)asked : hmp_choose_part_count(&self.share, context->team);
@@ -244,4 +257,19 @@ bool hmp_infer_loopy(const hmp_context *context, hmp_network *network, const hmp
     hmp_mail_free(&self.beliefs);
     hmp_arena_free(&self.scratch);
     return done;
+}
+
+bool hmp_infer_loopy(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
+                     hmp_error *error) {
+    return infer(NEVER, context, network, question, answer, error);
+}
+
+bool hmp_infer_narrow(const hmp_context *context, hmp_network *network, const hmp_question *question,
+                      hmp_answer *answer, hmp_error *error) {
+    return infer(ALWAYS, context, network, question, answer, error);
+}
+
+bool hmp_infer_narrow_or_loopy(const hmp_context *context, hmp_network *network, const hmp_question *question,
+                               hmp_answer *answer, hmp_error *error) {
+    return infer(IF_NARROW, context, network, question, answer, error);
 }

@@ -11,7 +11,7 @@ enum { MOST_LEVELS = 33 };
 
 // A part (on level 0), or the merger of two nodes of the level below. It lives where its first part does.
 typedef struct {
-    int32_t first_part;
+    int32_t first_part, height;
     hmp_part part;
     const hmp_region *region;
     hmp_evidence evidence;
@@ -72,6 +72,8 @@ static bool pass_up(hmp_exact *exact, node *at, hmp_arena *arena, hmp_pass *pass
     hmp_arena_reset(&engine->scratch);
     if (!at->region) {
         hmp_enter(engine->monitor, HMP_PLANNING);
+        if (exact->problem->prepare)
+            exact->problem->prepare(exact->problem->model, (hmp_id)at->height << 32 | at->first_part, arena, &at->part);
         at->region =
             engine->solver->plan(engine->solver, &at->part.graph, engine->memory, arena, &engine->scratch, error);
         if (!at->region) return false;
@@ -142,7 +144,7 @@ static level merge_level(hmp_exact *exact, int height) {
         hmp_summary *summary = (hmp_summary *)parcels.items[i].data;
         int32_t first_part = first_part_on(height, summary->sender);
         if (merged.count == 0 || merged.nodes[merged.count - 1].first_part != first_part)
-            merged.nodes[merged.count++].first_part = first_part;
+            merged.nodes[merged.count++] = (node){first_part, height};
         node *at = &merged.nodes[merged.count - 1];
         at->children[at->child_count++] = summary;
     }

@@ -5,7 +5,7 @@
 #include "run/settings.h"
 #include "solve/solver.h"
 
-// Part p lives on rank hmp_share_owner(part_count, p, ranks). Neither callback is collective.
+// Part p lives on rank hmp_share_owner(part_count, p, ranks). No callback is collective.
 typedef struct {
     const hmp_solver *solver;
     int32_t part_count;
@@ -13,6 +13,9 @@ typedef struct {
     void (*build)(void *model, int32_t number, hmp_arena *arena, hmp_part *part);
     // The beliefs are of the part's variables or, if it has a timeline, of that timeline's moments.
     void (*report)(void *model, const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *scratch);
+    // If set, it sees each part and each merger of parts before that is planned, and may keep more variables back for
+    // a later merger. `node` is a number of its own.
+    void (*prepare)(void *model, hmp_id node, hmp_arena *arena, hmp_part *part);
 } hmp_problem;
 
 // Sums over all parts.

@@ -119,12 +119,21 @@ bool hmp_check_cost(hmp_cost cost, int64_t cluster_limit, int64_t memory, hmp_er
            hmp_refuse_plan(cost.stored * sizeof(double), memory, error);
 }
 
+static bool is_extravagant(const hmp_graph *graph, hmp_cost cost, int64_t cluster_limit) {
+    return (cluster_limit && cost.largest > (double)cluster_limit) ||
+           cost.work > 512 * hmp_table_entries(graph) + 0x1p24;
+}
+
 const hmp_region *hmp_plan_tables(const hmp_solver *solver, const hmp_graph *graph, int64_t memory, hmp_arena *arena,
                                   hmp_arena *scratch, hmp_error *error) {
     const hmp_table_solver *options = (const hmp_table_solver *)solver;
-    double largest = (double)(options->cluster_limit ? options->cluster_limit : memory / (int64_t)sizeof(double));
+    double largest = options->cluster_limit ? (double)options->cluster_limit : 0x1p29;
     hmp_ordering ordering = options->is_ordered ? hmp_cost_order(graph, hmp_numbered_order(graph, scratch), scratch)
                                                 : hmp_search_order(graph, largest, scratch);
+    if (options->is_thrifty && is_extravagant(graph, ordering.cost, options->cluster_limit)) {
+        hmp_fail(error, HMP_INCOMPLETE, "the graph is too wide for an exact solution");
+        return NULL;
+    }
     if (!hmp_check_cost(ordering.cost, options->cluster_limit, memory, error)) return NULL;
 
     const hmp_tree *tree = &ordering.tree;

@@ -333,32 +333,28 @@ static void set_all_beliefs(const hmp_graph *graph, const hmp_beliefs *beliefs, 
         fill(graph->messages[m].values, message_length(graph, m), value);
 }
 
-// The outlet that the region above has blamed for a dead end, or HMP_NONE.
-static hmp_index blamed_outlet(const workspace *work, const hmp_pass *pass) {
-    for (hmp_index i = 0; i < pass->region->outlet_count; i++) {
-        size_t length = length_of(work->graph, pass->region->outlets[i]);
-        if (pass->outlets[i][hmp_heaviest(pass->outlets[i], length)] == 0) return first_outlet(work) + i;
-    }
+// Blame for a variable that several regions have is handed down to them all. In place of a belief, the first entry of
+// a message then tells which of its variables is meant: -1 for the first, -2 for the second, and so on.
+static hmp_index find_culprit(const workspace *work, const hmp_pass *pass) {
+    if (work->dead_end != HMP_NONE) return variable_of(work, work->dead_end);
+    for (hmp_index i = 0; i < pass->region->outlet_count; i++)
+        if (pass->outlets[i][0] < 0) return pass->region->outlets[i].variables[-1 - (int)pass->outlets[i][0]];
     return HMP_NONE;
 }
 
-static void blame(const workspace *work, hmp_index cluster, const hmp_beliefs *beliefs) {
-    const hmp_graph *graph = work->graph;
-    hmp_index variable = variable_of(work, cluster);
+static void blame(const hmp_graph *graph, hmp_index variable, const hmp_beliefs *beliefs) {
     set_all_beliefs(graph, beliefs, 1);
     fill(beliefs->values + beliefs->start[variable], (size_t)graph->size[variable], 0);
-    // The variable may be reported by the regions that those messages came from.
-    for (hmp_index m = 0; m < graph->message_count; m++)
-        for (hmp_index i = 0; i < graph->messages[m].count; i++)
-            if (graph->messages[m].variables[i] == variable)
-                fill(graph->messages[m].values, message_length(graph, m), 0);
+    for (const hmp_joint *message = graph->messages; message < graph->messages + graph->message_count; message++)
+        for (hmp_index i = 0; i < message->count; i++)
+            if (message->variables[i] == variable) message->values[0] = -1 - i;
 }
 
 static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
     workspace *work = pass->work;
-    hmp_index culprit = work->dead_end != HMP_NONE ? work->dead_end : blamed_outlet(work, pass);
+    hmp_index culprit = find_culprit(work, pass);
     if (culprit != HMP_NONE) {
-        blame(work, culprit, beliefs);
+        blame(work->graph, culprit, beliefs);
         return;
     }
     set_all_beliefs(work->graph, beliefs, 0);

@@ -19,6 +19,7 @@ typedef struct {
     hmp_table_goal goal;
     bool is_ordered;       // the variables are numbered in the order of elimination, so there is no search for one
     bool is_approximate;   // a weight may be lost if it is under 1e-140 of the largest in its table
+    bool is_thrifty;       // a plan that is far more work than reading the tables, or past the limit, is HMP_INCOMPLETE
     int64_t cluster_limit; // a plan with more numbers in one cluster is refused; 0 for no limit
 } hmp_table_solver;
 
