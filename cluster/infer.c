@@ -7,7 +7,6 @@
 #include "run/enumerate.h"
 #include "run/samplers.h"
 
-#include <math.h>
 #include <string.h>
 
 static bool inquire(hmp_inquiry_method *solve, const hmp_context *context, const hmp_network *network,
@@ -18,14 +17,30 @@ static bool inquire(hmp_inquiry_method *solve, const hmp_context *context, const
     return is_solved;
 }
 
-static bool choose(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
+static void note_approximation(hmp_inquiry *inquiry) {
     hmp_cost cost = inquiry->ordering.cost;
-    if (hmp_is_affordable(cost, &inquiry->context->settings)) return hmp_solve_junction_tree(inquiry, answer, error);
-    hmp_note(inquiry->context->monitor, "The answer will be approximate: an exact one needs %s.",
-             isinf(cost.work)
-                 ? "tables of astronomical size"
-                 : hmp_format(&inquiry->arena, "%.3g numbers in one cluster and %.3g in all", cost.largest, cost.work));
-    return hmp_solve_by_deletion(inquiry, answer, error);
+    const char *need = cost.work > 1e30 ? "tables of astronomical size"
+                                        : hmp_format(&inquiry->arena, "%.3g numbers in one cluster and %.3g in all",
+                                                     cost.largest, cost.work);
+    hmp_note(inquiry->context->monitor, "The answer will be approximate: an exact one needs %s.", need);
+}
+
+// Edge deletion is the better approximation, but it works on the whole graph in each round, and on one core.
+static bool choose(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
+                   hmp_error *error) {
+    enum { MOST_FACTORS_FOR_DELETION = 50000 };
+    hmp_inquiry inquiry;
+    hmp_inquiry_method *solve = NULL;
+    bool is_possible = hmp_open_inquiry(context, network, question, &inquiry, error);
+    if (is_possible && hmp_is_affordable(inquiry.ordering.cost, &context->settings)) {
+        solve = hmp_solve_junction_tree;
+    } else if (is_possible) {
+        note_approximation(&inquiry);
+        if (hmp_factor_count(&inquiry.model.graph) <= MOST_FACTORS_FOR_DELETION) solve = hmp_solve_by_deletion;
+    }
+    bool is_solved = solve && solve(&inquiry, answer, error);
+    hmp_arena_free(&inquiry.arena);
+    return is_possible && !solve ? hmp_infer_loopy(context, network, question, answer, error) : is_solved;
 }
 
 // A method takes a whole network either as it is or once it is conditioned and ordered. It may take a sliced one too.
@@ -36,7 +51,7 @@ typedef struct {
 } method;
 
 static const method methods[] = {
-    {.name = "auto", .ordered = choose, .sliced = hmp_infer_narrow_or_loopy},
+    {.name = "auto", .whole = choose, .sliced = hmp_infer_narrow_or_loopy},
     {.name = "exact", .ordered = hmp_solve_junction_tree, .sliced = hmp_infer_narrow},
     {.name = "enumerate", .whole = hmp_enumerate},
     {.name = "bp", .whole = hmp_infer_loopy, .sliced = hmp_infer_loopy},

@@ -161,7 +161,7 @@ hmp_index hmp_restore_edges(hmp_deletion *deletion, const double *score, hmp_cos
     for (int try = 1; try <= TRIES && restored < count; try++) {
         hmp_arena_reset(&fill.arena);
         hmp_graph graph = kept_graph(deletion, &fill.arena);
-        hmp_effort effort = {HMP_MIN(5e4 * graph.variable_count, 1e8), limits.largest, (uint64_t)try};
+        hmp_search_effort effort = {HMP_MIN(5e4 * graph.variable_count, 1e8), limits.largest, (uint64_t)try};
         hmp_ordering ordering = hmp_improve_order(&graph, deletion->order, effort, &fill.arena);
         deletion->order = hmp_copy(arena, ordering.order, (size_t)graph.variable_count, sizeof(hmp_index));
         start_filling(&fill, &graph, &ordering);

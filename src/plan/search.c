@@ -36,7 +36,7 @@ hmp_ordering hmp_cost_order(const hmp_graph *graph, const hmp_index *order, hmp_
 
 typedef struct {
     const hmp_graph *graph;
-    hmp_effort effort; // what is left of it
+    hmp_search_effort effort; // what is left of it
     hmp_random random;
     hmp_ordering now;
     double *length, *length_before; // of each cluster of the order at hand, and of all those before it
@@ -155,7 +155,7 @@ static void reorder_patch(search *at, hmp_index most, double tolerance) {
     if (order) adopt(at, order);
 }
 
-hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_effort effort, hmp_arena *arena) {
+hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_search_effort effort, hmp_arena *arena) {
     const double first_heat = 0.1; // it falls to nothing, as in annealing
     size_t count = (size_t)graph->variable_count;
     hmp_index *best = hmp_copy(arena, order, count, sizeof *order);
@@ -194,7 +194,7 @@ static double steps_worth_taking(hmp_cost cost, double least_work, double cluste
 hmp_ordering hmp_search_order(const hmp_graph *graph, double cluster_limit, hmp_arena *arena) {
     hmp_ordering best = hmp_cost_order(graph, hmp_quick_order(graph, arena), arena);
     double least_work = 2 * hmp_table_entries(graph), spent = 0;
-    hmp_effort effort = {2e3 * graph->variable_count + 1e4, INFINITY};
+    hmp_search_effort effort = {2e3 * graph->variable_count + 1e4, INFINITY};
     while (spent + effort.steps <= steps_worth_taking(best.cost, least_work, cluster_limit)) {
         best = hmp_improve_order(graph, best.order, effort, arena);
         spent += effort.steps;

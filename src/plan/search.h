@@ -37,7 +37,7 @@ typedef struct {
     double steps;   // of about a nanosecond each
     double ceiling; // no cluster grows past this
     uint64_t seed;
-} hmp_effort;
+} hmp_search_effort;
 
 // An order that is no more work than the given one.
-hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_effort effort, hmp_arena *arena);
+hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_search_effort effort, hmp_arena *arena);

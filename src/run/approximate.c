@@ -90,7 +90,7 @@ static bool find_marginals(approximation *at, hmp_answer *answer, hmp_error *err
     if (cases.log_weight == -INFINITY) return blame_copy(at, error);
     hmp_fact_integer(at->inquiry->context->run, "cases", cases.count);
     hmp_fact_real(at->inquiry->context->run, "residual", residual);
-    if (residual > iteration.tolerance)
+    if (residual > 100 * iteration.tolerance) // it aims lower than it needs to
         answer->unsettled = hmp_format(&answer->arena, "%s did not converge in %d rounds: beliefs still differ by %.2g",
                                        at->name, iteration.rounds, residual);
     hmp_beliefs beliefs = beliefs_of_speakers(at);
