@@ -144,6 +144,7 @@ static bool try_edge(filling *fill, hmp_deletion *deletion, hmp_index edge) {
     hmp_index places[WIDEST], count = 0; // each variable has two states or more, so no factor has this many
     for (hmp_index other = edges->start[edges->factor[edge]]; other < edges->start[edges->factor[edge] + 1]; other++)
         if (other == edge || deletion->is_kept[other]) places[count++] = fill->place[edges->variable[other]];
+    if (hmp_table_length(fill->size, places, count) > fill->limits.largest) return false;
     hmp_sort_indices(places, (size_t)count);
     return deletion->is_kept[edge] = try_clique(fill, (hmp_scope){count, places});
 }

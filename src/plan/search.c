@@ -155,7 +155,8 @@ static void reorder_patch(search *at, hmp_index most, double tolerance) {
     if (order) adopt(at, order);
 }
 
-hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_search_effort effort, hmp_arena *arena) {
+hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_search_effort effort,
+                               hmp_arena *arena) {
     const double first_heat = 0.1; // it falls to nothing, as in annealing
     size_t count = (size_t)graph->variable_count;
     hmp_index *best = hmp_copy(arena, order, count, sizeof *order);

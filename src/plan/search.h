@@ -40,4 +40,5 @@ typedef struct {
 } hmp_search_effort;
 
 // An order that is no more work than the given one.
-hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_search_effort effort, hmp_arena *arena);
+hmp_ordering hmp_improve_order(const hmp_graph *graph, const hmp_index *order, hmp_search_effort effort,
+                               hmp_arena *arena);

@@ -260,9 +260,7 @@ static void sliced_trees_are_exact_however_many_parts_they_touch(void **unused) 
     (void)unused;
     for (uint64_t seed = 0; seed < 6; seed++) {
         recipe how = {250, 0, 4, 2, .spread = 2, .is_directed = true, .has_findings = true, seed};
-        how.is_directed = seed % 2;
-        how.factors = 230;
-        how.most_arity = 2 + !how.is_directed;
+        if (seed % 2) how = (recipe){250, 170, 4, 3, .spread = 2, .seed = seed}; // a tree, but for a few loops
         outcome wanted = ask(&how, (request){"exact"});
         outcome got = ask(&how, (request){"auto", .settings.parts = 7, .is_sliced = true});
         assert_true(got.is_exact);
@@ -312,7 +310,7 @@ static void an_approximate_assignment_has_the_weight_that_it_claims(void **unuse
     (void)unused;
     int best_found = 0;
     for (uint64_t seed = 0; seed < 10; seed++) {
-        recipe how = {18, 60, 3, 3, .zeros = 0.01, .spread = 1, .seed = seed};
+        recipe how = {18, 90, 3, 3, .zeros = 0.004, .spread = 1, .seed = seed};
         outcome wanted = ask(&how, (request){"exact", HMP_TASK_MAP});
         outcome got = ask(&how, (request){seed % 2 ? "gbp" : "edbp", HMP_TASK_MAP, {.cluster_limit = 81}});
         assert_int_equal(got.error.status, wanted.error.status);
