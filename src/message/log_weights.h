@@ -1,20 +1,19 @@
 // Arithmetic on the logarithms of weights, in which a weight of zero is -INFINITY.
 #pragma once
 
+#include "base/elementary.h"
 #include "base/types.h"
-
-#include <math.h>
 
 // A weight that is this far below another is lost when the two are added.
 #define HMP_NEGLIGIBLE_LOG (-40.0)
 
-static inline double hmp_log_add(double a, double b) {
+HMP_INLINE double hmp_log_add(double a, double b) {
     double high = HMP_MAX(a, b), low = HMP_MIN(a, b);
-    return low > high + HMP_NEGLIGIBLE_LOG ? high + log(1 + exp(low - high)) : high;
+    return low > high + HMP_NEGLIGIBLE_LOG ? high + hmp_log(1 + hmp_exp(low - high)) : high;
 }
 
 // Takes a message out of a product that holds it. A state that the message rules out stays ruled out.
-static inline double hmp_log_divide(double product, double message) {
+HMP_INLINE double hmp_log_divide(double product, double message) {
     return message > -INFINITY ? product - message : -INFINITY;
 }
 
@@ -26,8 +25,9 @@ static inline double hmp_log_peak(const double *logs, hmp_index count) {
 
 // How much it matters that a state's log weight, against the heaviest state's, went from `before` to `after`.
 // Round a loop of hard constraints a weight can fall for ever, which changes nothing once it is negligible.
-static inline double hmp_log_change(double before, double after) {
-    double change = after < before && before < HMP_NEGLIGIBLE_LOG ? 0 : fabs(after - before) / (1 - before);
-    double ruled_out = before > -INFINITY ? 1 : 0;
-    return HMP_MIN(before, after) > -INFINITY ? change : ruled_out;
+HMP_INLINE double hmp_log_change(double before, double after) {
+    double rise = after - before, fall = before < HMP_NEGLIGIBLE_LOG ? 0 : before - after;
+    double change = HMP_MAX(rise, fall) / (1 - before);
+    change = after > -INFINITY ? change : 1;
+    return before > -INFINITY ? change : 0;
 }

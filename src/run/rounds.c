@@ -190,7 +190,7 @@ static void receive(hmp_rounds *self) {
         }
 }
 
-static void listen(hmp_rounds *self, live_part *part) {
+static void take_news(hmp_rounds *self, live_part *part) {
     const hmp_iterative_solver *solver = self->problem->solver;
     for (hmp_index shared = 0; part->has_news && shared < part->junction_count; shared++) {
         junction *at = &part->junctions[shared];
@@ -213,7 +213,7 @@ static double run_round(hmp_rounds *self, const hmp_effort *effort, hmp_error *e
         live_part *part = &self->parts[i];
         if (!part->is_awake && !part->has_news) continue;
         hmp_arena_reset(&self->scratch);
-        listen(self, part);
+        take_news(self, part);
         double change = problem->solver->improve(part->iteration, effort, &self->scratch);
         part->is_awake = change > effort->tolerance;
         for (hmp_index shared = 0; shared < part->junction_count; shared++) {
@@ -233,7 +233,7 @@ static hmp_effort effort_with(double damping) {
     return (hmp_effort){damping > 0 ? DAMPED_SWEEPS : SWEEPS, damping, TOLERANCE};
 }
 
-static bool record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
+static void record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     const hmp_team *team = self->context->team;
     hmp_tally tally = self->tally;
     int64_t inexact = 0;
@@ -246,7 +246,6 @@ static bool record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     hmp_record_tally(self->context, tally, self->problem->part_count, outcome->rounds);
     hmp_fact_integer(self->context->run, "edges_cut", hmp_sum(team, self->cut_edges));
     hmp_fact_real(self->context->run, "damping", damping);
-    return true;
 }
 
 bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error) {
@@ -267,7 +266,8 @@ bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error
         if (chooses_damping && outcome->change > last_mark / 2) effort = effort_with(0.5);
         last_mark = outcome->change;
     }
-    return record(self, outcome, effort.damping);
+    record(self, outcome, effort.damping);
+    return true;
 }
 
 double hmp_rounds_finish(hmp_rounds *self) {

@@ -7,6 +7,7 @@
 
 // Round a loop of hard constraints a log weight can double with every sweep. It stops here, short of spoiling sums.
 #define LEAST_LOG (-1e9)
+#define LEAST_TRUSTED 1e-280
 
 // What the compiler is to take as constant.
 typedef struct {
@@ -19,6 +20,10 @@ typedef struct {
 
 HMP_INLINE size_t size_of(form f, const hmp_table_batch *batch, int slot) {
     return (size_t)(f.side ? f.side : batch->shape->size[slot]);
+}
+
+HMP_INLINE size_t states_of(form f, const hmp_table_batch *batch) {
+    return f.side ? (size_t)(f.side * f.arity) : batch->shape->states;
 }
 
 HMP_INLINE double one(form f) { return f.arithmetic == HMP_ODDS ? 1 : 0; }
@@ -54,7 +59,8 @@ HMP_INLINE void load_cavities(form f, const hmp_table_batch *batch, const double
 // All of a factor's messages, in a few passes over its table however many variables it has. Going forward, prefix j is
 // the outer product of the cavities before slot j. Going back, the table has the slots after j summed out against their
 // cavities; summing that against prefix j gives message j.
-HMP_INLINE void contract(form f, const hmp_table_batch *batch, const double *cavity, double *fresh, double *work) {
+HMP_INLINE void contract(form f, const hmp_table_batch *batch, const double *table, const double *cavity, double *fresh,
+                         double *work) {
     size_t lanes = f.lanes, length = 1;
     double *prefix = work;
     HMP_EACH_LANE(lane, (int)lanes) prefix[lane] = one(f);
@@ -66,7 +72,6 @@ HMP_INLINE void contract(form f, const hmp_table_batch *batch, const double *cav
                 accumulate(f, longer + (p * size + s) * lanes, true, prefix + p * lanes, cavity + s * lanes);
         prefix = longer, length *= size, cavity += size * lanes, fresh += size * lanes;
     }
-    const double *table = batch->table;
     double *summed = prefix + length * lanes;
     for (int slot = f.arity - 1; slot >= 0; slot--) {
         size_t size = size_of(f, batch, slot);
@@ -80,6 +85,46 @@ HMP_INLINE void contract(form f, const hmp_table_batch *batch, const double *cav
         size = size_of(f, batch, slot - 1);
         table = summed, length /= size, prefix -= length * lanes, cavity -= size * lanes, fresh -= size * lanes;
     }
+}
+
+// The largest of some rows, each times the same row of `weight` unless that is NULL.
+HMP_INLINE void find_peak(form f, size_t size, const double *rows, const double *weight, double *peak) {
+    HMP_EACH_LANE(lane, (int)f.lanes) peak[lane] = -INFINITY;
+    for (size_t s = 0; s < size; s++) {
+        HMP_EACH_LANE(lane, (int)f.lanes) {
+            double value = rows[s * f.lanes + lane] + (weight ? weight[s * f.lanes + lane] : 0);
+            peak[lane] = HMP_MAX(peak[lane], value);
+        }
+    }
+}
+
+// Sums of weights are much cheaper than sums of logs, and as good unless a message comes out so low that underflow may
+// have taken a share of it. Then this returns false.
+HMP_INLINE bool contract_as_weights(form f, const hmp_table_batch *batch, const double *cavity, double *fresh,
+                                    double *work) {
+    size_t states = states_of(f, batch) * f.lanes, entries = batch->shape->entries * f.lanes;
+    double *weights = work, *table = weights + states, peak[HMP_LANES];
+    for (size_t slot = 0, at = 0; slot < (size_t)f.arity; slot++) {
+        find_peak(f, size_of(f, batch, (int)slot), cavity + at, NULL, peak);
+        for (size_t s = 0; s < size_of(f, batch, (int)slot); s++, at += f.lanes)
+            HMP_EACH_LANE(lane, (int)f.lanes) weights[at + lane] = hmp_log_divide(cavity[at + lane], peak[lane]);
+    }
+    HMP_EACH_LANE(i, (int)states) weights[i] = hmp_exp(weights[i]);
+    HMP_EACH_LANE(i, (int)entries) table[i] = hmp_exp(batch->table[i]);
+    contract((form){HMP_ODDS, f.lanes, f.arity, f.side}, batch, table, weights, fresh, table + entries);
+    double least = INFINITY;
+#pragma omp simd reduction(min : least)
+    for (size_t i = 0; i < states; i++) {
+        least = HMP_MIN(least, batch->message[i] > -INFINITY ? fresh[i] : INFINITY);
+        fresh[i] = hmp_log(fresh[i]);
+    }
+    return least > LEAST_TRUSTED;
+}
+
+// This is seldom needed, so it is made only once.
+HMP_KERNEL static void contract_as_logs(const hmp_table_batch *batch, const double *cavity, double *fresh,
+                                        double *work) {
+    contract((form){HMP_LOG_SUM, (size_t)batch->lanes, batch->shape->arity}, batch, batch->table, cavity, fresh, work);
 }
 
 // One slot's rows.
@@ -109,22 +154,16 @@ HMP_INLINE void store_odds(form f, hmp_loopy_sweep *sweep, slot_rows rows, doubl
     }
 }
 
-// The largest of a slot's rows, each times the same row of `weight` unless that is NULL.
-HMP_INLINE void find_peak(form f, size_t size, const double *rows, const double *weight, double *peak) {
-    HMP_EACH_LANE(lane, (int)f.lanes) peak[lane] = -INFINITY;
-    for (size_t s = 0; s < size; s++) HMP_EACH_LANE(lane, (int)f.lanes) {
-            double value = rows[s * f.lanes + lane] + (weight ? weight[s * f.lanes + lane] : 0);
-            peak[lane] = HMP_MAX(peak[lane], value);
-        }
-}
-
 HMP_INLINE void store_logs(form f, hmp_loopy_sweep *sweep, slot_rows rows, double *change) {
     double damping = sweep->damping, peak[HMP_LANES], before[HMP_LANES], after[HMP_LANES];
     find_peak(f, rows.size, rows.fresh, NULL, peak);
-    for (size_t s = 0; s < rows.size; s++) HMP_EACH_LANE(lane, (int)f.lanes) {
+    for (size_t s = 0; s < rows.size; s++) {
+        HMP_EACH_LANE(lane, (int)f.lanes) {
             double *fresh = &rows.fresh[s * f.lanes + lane], scaled = HMP_MAX(*fresh - peak[lane], LEAST_LOG);
-            *fresh = HMP_MIN(*fresh, rows.message[s * f.lanes + lane]) > -INFINITY ? scaled : -INFINITY;
+            scaled = *fresh > -INFINITY ? scaled : -INFINITY;
+            *fresh = rows.message[s * f.lanes + lane] > -INFINITY ? scaled : -INFINITY;
         }
+    }
     find_peak(f, rows.size, rows.message, rows.cavity, before);
     find_peak(f, rows.size, rows.fresh, rows.cavity, after);
     for (size_t lane = 0; lane < f.lanes; lane++)
@@ -167,10 +206,13 @@ HMP_INLINE double log_total(form f, size_t size, const double *cavity, const dou
 }
 
 HMP_INLINE double run_form(form f, hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
-    size_t states = f.side ? (size_t)(f.side * f.arity) : batch->shape->states;
-    double *cavity = sweep->work, *fresh = cavity + states * f.lanes;
+    size_t length = states_of(f, batch) * f.lanes;
+    double *cavity = sweep->work, *fresh = cavity + length, *work = fresh + length;
     load_cavities(f, batch, sweep->belief, cavity);
-    contract(f, batch, cavity, fresh, fresh + states * f.lanes);
+    if (f.arithmetic != HMP_LOG_SUM)
+        contract(f, batch, batch->table, cavity, fresh, work);
+    else if (f.weighs || !contract_as_weights(f, batch, cavity, fresh, work))
+        contract_as_logs(batch, cavity, fresh, work);
     if (f.weighs) return log_total(f, size_of(f, batch, 0), cavity, fresh);
     return store_messages(f, sweep, batch, (slot_rows){0, batch->place, cavity, fresh, batch->message});
 }
@@ -178,21 +220,31 @@ HMP_INLINE double run_form(form f, hmp_loopy_sweep *sweep, const hmp_table_batch
 HMP_INLINE double run(hmp_arithmetic arithmetic, bool weighs, hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
     int arity = batch->shape->arity;
     if (batch->lanes == 1) return run_form((form){arithmetic, 1, arity, 0, weighs}, sweep, batch);
-    switch (weighs ? HMP_ANY_SHAPE : batch->shape->known) {
-    case HMP_2_BY_2: return run_form((form){arithmetic, HMP_LANES, 2, 2}, sweep, batch);
-    case HMP_3_BY_3: return run_form((form){arithmetic, HMP_LANES, 2, 3}, sweep, batch);
-    case HMP_4_BY_4: return run_form((form){arithmetic, HMP_LANES, 2, 4}, sweep, batch);
-    case HMP_2_BY_2_BY_2: return run_form((form){arithmetic, HMP_LANES, 3, 2}, sweep, batch);
-    default: return run_form((form){arithmetic, HMP_LANES, arity, 0, weighs}, sweep, batch);
+    hmp_known_shape known = weighs ? HMP_ANY_SHAPE : batch->shape->known;
+    if (known == HMP_2_BY_2) return run_form((form){arithmetic, HMP_LANES, 2, 2}, sweep, batch);
+    if (arithmetic == HMP_ODDS) { // in logs, the loops of a larger shape are the least of its cost
+        if (known == HMP_3_BY_3) return run_form((form){arithmetic, HMP_LANES, 2, 3}, sweep, batch);
+        if (known == HMP_4_BY_4) return run_form((form){arithmetic, HMP_LANES, 2, 4}, sweep, batch);
+        if (known == HMP_2_BY_2_BY_2) return run_form((form){arithmetic, HMP_LANES, 3, 2}, sweep, batch);
     }
+    return run_form((form){arithmetic, HMP_LANES, arity, 0, weighs}, sweep, batch);
 }
 
-HMP_KERNEL double hmp_update_batch(hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
-    switch (sweep->arithmetic) {
-    case HMP_ODDS: return run(HMP_ODDS, false, sweep, batch);
-    case HMP_LOG_SUM: return run(HMP_LOG_SUM, false, sweep, batch);
-    default: return run(HMP_LOG_MAX, false, sweep, batch);
-    }
+HMP_KERNEL static double update_odds(hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
+    return run(HMP_ODDS, false, sweep, batch);
+}
+
+HMP_KERNEL static double update_log_sums(hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
+    return run(HMP_LOG_SUM, false, sweep, batch);
+}
+
+HMP_KERNEL static double update_log_maxima(hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
+    return run(HMP_LOG_MAX, false, sweep, batch);
+}
+
+double hmp_update_batch(hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {
+    if (sweep->arithmetic == HMP_ODDS) return update_odds(sweep, batch);
+    return sweep->arithmetic == HMP_LOG_SUM ? update_log_sums(sweep, batch) : update_log_maxima(sweep, batch);
 }
 
 HMP_KERNEL double hmp_weigh_batch(hmp_loopy_sweep *sweep, const hmp_table_batch *batch) {

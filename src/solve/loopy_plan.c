@@ -14,7 +14,7 @@ enum { MOST_BATCHED_ENTRIES = 1024 }; // a larger table would push its batch out
 typedef struct {
     hmp_scope scope;
     const double *table;
-    double peak;
+    double peak; // of its table; 0 when maximising, which needs no scaling
     const hmp_table_shape *shape;
     hmp_index shape_number, depth;
 } factor;
@@ -184,12 +184,11 @@ static void fill_lane(planner *self, const hmp_table_batch *batch, int lane, con
     size_t lanes = (size_t)batch->lanes, entries = batch->shape->entries;
     for (int slot = 0; slot < source->scope.count; slot++)
         batch->place[slot * batch->lanes + lane] = self->plan.place[source->scope.variables[slot]];
-    if (self->plan.arithmetic == HMP_ODDS) {
-        for (size_t i = 0; i < entries; i++) batch->table[i * lanes + lane] = source->table[i] / source->peak;
-        self->plan.log_scale += log(source->peak);
-    } else {
-        for (size_t i = 0; i < entries; i++) batch->table[i * lanes + lane] = log(source->table[i]);
-    }
+    double scale = source->peak > 0 ? source->peak : 1, log_scale = log(scale);
+    for (size_t i = 0; i < entries; i++)
+        batch->table[i * lanes + lane] =
+            self->plan.arithmetic == HMP_ODDS ? source->table[i] / scale : log(source->table[i]) - log_scale;
+    self->plan.log_scale += log_scale;
 }
 
 // Where the next batch's arrays go.
@@ -219,7 +218,8 @@ static void add_batch(planner *self, packing *next, const hmp_index *members, in
     }
     next->patches += batch->patch_count;
 
-    size_t rows = 2 * shape->states + shape->entries; // cavities, new messages and a summed table
+    // Cavities as logs and as weights, new messages, the table as weights and summed, and then the prefixes.
+    size_t rows = 3 * shape->states + 2 * shape->entries;
     for (size_t slot = 0, prefix = 1; slot < (size_t)shape->arity; prefix *= (size_t)shape->size[slot++])
         rows += prefix;
     self->plan.work_length = HMP_MAX(self->plan.work_length, rows * (size_t)lanes);
