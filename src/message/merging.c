@@ -60,7 +60,7 @@ HMP_INLINE void measure(const grouping *work, const double *batch, const double 
         }
 }
 
-// Matching moments mends a small divergence to first order, so its cost is the square.
+// Matching moments leaves only the skew of a small divergence, so its cost is the cube.
 HMP_KERNEL static void sweep(const grouping *work, hmp_index leader, hmp_index first, hmp_index last) {
     const double key = work->key[leader], volume = work->log_volume[leader], group = work->groups.count;
     for (hmp_index k = first - first % LANES; k <= last; k += LANES) {
@@ -70,7 +70,7 @@ HMP_KERNEL static void sweep(const grouping *work, hmp_index leader, hmp_index f
         const double *volumes = work->log_volume + k, *weights = work->weight + k, *keys = work->key + k;
         HMP_EACH_LANE(lane, LANES) {
             double divergence = __builtin_fabs(sum[lane] / 2 + volume - volumes[lane]);
-            double cost = weights[lane] * divergence * HMP_MIN(divergence, 1);
+            double slight = HMP_MIN(divergence, 1), cost = weights[lane] * divergence * slight * slight;
             bool is_better = (keys[lane] == key) & (cost < costs[lane]);
             costs[lane] = is_better ? cost : costs[lane];
             nearest[lane] = is_better ? group : nearest[lane];

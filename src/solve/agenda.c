@@ -115,7 +115,7 @@ static gated_list sort_gated(const planner *plan, hmp_index room) {
         }
     const hmp_index *by_rank = hmp_bucket(ranks, count, plan->tangle->timeline.moment_count, plan->scratch).items;
     hmp_index *choices = HMP_NEW(plan->scratch, hmp_index, count);
-    for (hmp_index i = 0; i < count; i++) choices[i] = hmp_gate_of(plan->graph, factors[by_rank[i]])->choice;
+    for (hmp_index i = 0; i < count; i++) choices[i] = hmp_gate_on(plan->graph, factors[by_rank[i]])->choice;
     const hmp_index *by_choice = hmp_bucket(choices, count, plan->choices->variable_count, plan->scratch).items;
     gated_list sorted = {HMP_NEW(plan->scratch, hmp_factor_id, count), choices, count};
     for (hmp_index i = 0; i < count; i++) {
@@ -127,10 +127,10 @@ static gated_list sort_gated(const planner *plan, hmp_index room) {
 
 // A choice's factors of one time are weighed together, until some state comes round again at a later moment.
 static hmp_index end_of_run(const planner *plan, const gated_list *gated, hmp_index first, hmp_index *seen) {
-    const hmp_index choice = hmp_gate_of(plan->graph, gated->factors[first])->choice;
+    const hmp_index choice = hmp_gate_on(plan->graph, gated->factors[first])->choice;
     hmp_index end = first;
     for (; end < gated->count; end++) {
-        const hmp_gate *gate = hmp_gate_of(plan->graph, gated->factors[end]);
+        const hmp_gate *gate = hmp_gate_on(plan->graph, gated->factors[end]);
         if (gate->choice != choice || time_at(plan, gated->rank[end]) != time_at(plan, gated->rank[first])) break;
         hmp_index *before = &seen[plan->agenda.choice_start[choice] + (size_t)gate->state];
         if (*before >= first && gated->rank[*before] != gated->rank[end]) break;
@@ -145,7 +145,7 @@ static void draft_gated(planner *plan, hmp_index room, hmp_arena *arena) {
     plan->agenda.gated = HMP_NEW(arena, hmp_factor_id, gated.count);
     for (hmp_index first = 0, end = 0, linear = 0; first < gated.count; first = end) {
         end = end_of_run(plan, &gated, first, seen);
-        const hmp_index choice = hmp_gate_of(plan->graph, gated.factors[first])->choice, draft = plan->draft_count;
+        const hmp_index choice = hmp_gate_on(plan->graph, gated.factors[first])->choice, draft = plan->draft_count;
         if (plan->opening[choice] == HMP_NONE) plan->opening[choice] = draft;
         add_draft(plan, (hmp_task){HMP_TASK_CHOOSE, .subject = choice, .first_gated = linear}, gated.rank[end - 1]);
         for (hmp_index i = first; i < end; i++) {
@@ -219,7 +219,7 @@ static hmp_index newest_variable(const planner *plan, hmp_index draft) {
 static hmp_index *find_real_factors(const planner *plan, hmp_index count) {
     hmp_index *keys = HMP_NEW(plan->scratch, hmp_index, count);
     for (hmp_index d = 0; d < count; d++)
-        keys[d] = plan->drafts[d].kind == HMP_TASK_REFIT && !hmp_gate_of(plan->graph, plan->drafts[d].factor)
+        keys[d] = plan->drafts[d].kind == HMP_TASK_REFIT && !hmp_gate_on(plan->graph, plan->drafts[d].factor)
                       ? newest_variable(plan, d)
                       : HMP_NONE;
     const hmp_buckets on = hmp_bucket(keys, count, plan->graph->variable_count, plan->scratch);
@@ -317,7 +317,7 @@ static void find_last_uses(planner *plan, hmp_arena *arena) {
         const hmp_index *choice = hmp_task_choice(plan->tangle, task);
         if (choice) note_use((hmp_scope){1, choice}, t, agenda->last_gate, change);
         if (task->kind == HMP_TASK_CHOOSE) agenda->last_choose[task->subject] = t;
-        if (task->kind == HMP_TASK_REFIT) agenda->assignments = INFINITY;
+        agenda->refits |= task->kind == HMP_TASK_REFIT;
         agenda->branchings += task->kind == HMP_TASK_CHOOSE || task->kind == HMP_TASK_REFIT;
     }
     for (hmp_index t = 0, open = 0; t < agenda->task_count; t++) {

@@ -38,13 +38,14 @@ typedef struct {
     int most_open;        // variables and choices, at once
     int largest_block;    // in components
     hmp_index branchings; // tasks that add hypotheses
-    double assignments;   // of all the choices; infinite if there is an awkward factor
+    double assignments;   // of all the choices
+    bool refits;          // some factor is awkward
 } hmp_agenda;
 
 hmp_agenda hmp_plan_agenda(const hmp_tangle *tangle, hmp_arena *arena);
 
 // NULL for a factor that always holds.
-static inline const hmp_gate *hmp_gate_of(const hmp_graph *graph, hmp_factor_id factor) {
+static inline const hmp_gate *hmp_gate_on(const hmp_graph *graph, hmp_factor_id factor) {
     bool is_gated = factor.group < graph->group_count && graph->groups[factor.group].gate;
     return is_gated ? &graph->groups[factor.group].gate[factor.index] : NULL;
 }
@@ -57,6 +58,6 @@ hmp_scope hmp_task_scope(const hmp_tangle *tangle, const hmp_agenda *agenda, con
 
 // The choice that a task makes or is gated by, or NULL.
 static inline const hmp_index *hmp_task_choice(const hmp_tangle *tangle, const hmp_task *task) {
-    const hmp_gate *gate = task->kind == HMP_TASK_REFIT ? hmp_gate_of(&tangle->graph, task->factor) : NULL;
+    const hmp_gate *gate = task->kind == HMP_TASK_REFIT ? hmp_gate_on(&tangle->graph, task->factor) : NULL;
     return task->kind == HMP_TASK_CHOOSE ? &task->subject : gate ? &gate->choice : NULL;
 }

@@ -2,21 +2,34 @@
 
 #include "solve/beam.h"
 
-#include <math.h>
+#include "base/elementary.h"
+#include "message/log_weights.h"
+#include "message/table.h"
 
 hmp_beam hmp_new_beam(int slot_count, hmp_arena *arena) {
-    return (hmp_beam){1, HMP_ZEROED(arena, double, 1), HMP_ZEROED(arena, double, 1),
-                      HMP_ZEROED(arena, hmp_slot, slot_count), slot_count};
+    return (hmp_beam){1,
+                      HMP_ZEROED(arena, double, 1),
+                      HMP_ZEROED(arena, double, 1),
+                      HMP_ZEROED(arena, double, 1),
+                      HMP_ZEROED(arena, hmp_slot, slot_count),
+                      slot_count};
 }
 
 static hmp_slot *copy_slots(const hmp_beam *beam, hmp_arena *arena) {
     return hmp_copy(arena, beam->slots, (size_t)beam->slot_count, sizeof(hmp_slot));
 }
 
+static double *copy_reals(const double *values, size_t count, hmp_arena *arena) {
+    return values ? hmp_copy(arena, values, count, sizeof *values) : NULL;
+}
+
 hmp_beam hmp_copy_beam(const hmp_beam *beam, hmp_arena *arena) {
     const size_t count = (size_t)beam->count;
-    hmp_beam copy = {beam->count, hmp_copy(arena, beam->weights, count, sizeof(double)),
-                     beam->best ? hmp_copy(arena, beam->best, count, sizeof(double)) : NULL, copy_slots(beam, arena),
+    hmp_beam copy = {beam->count,
+                     copy_reals(beam->weights, count, arena),
+                     copy_reals(beam->best, count, arena),
+                     copy_reals(beam->favour, count, arena),
+                     copy_slots(beam, arena),
                      beam->slot_count};
     for (hmp_slot *slot = copy.slots; slot < copy.slots + copy.slot_count; slot++) {
         if (!slot->column) continue;
@@ -42,8 +55,12 @@ static double *pick_reals(const double *values, const hmp_index *rows, hmp_index
 }
 
 hmp_beam hmp_pick_rows(const hmp_beam *beam, const hmp_index *rows, hmp_index count, hmp_arena *arena) {
-    hmp_beam picked = {count, pick_reals(beam->weights, rows, count, arena), pick_reals(beam->best, rows, count, arena),
-                       copy_slots(beam, arena), beam->slot_count};
+    hmp_beam picked = {count,
+                       pick_reals(beam->weights, rows, count, arena),
+                       pick_reals(beam->best, rows, count, arena),
+                       pick_reals(beam->favour, rows, count, arena),
+                       copy_slots(beam, arena),
+                       beam->slot_count};
     const hmp_index *zeros = NULL;
     for (hmp_slot *slot = picked.slots; slot < picked.slots + picked.slot_count; slot++) {
         if (!slot->column) continue;
@@ -102,6 +119,18 @@ double *hmp_totals(const hmp_index *column, const double *weights, hmp_index row
     double *totals = HMP_ZEROED(arena, double, numbers);
     for (hmp_index row = 0; row < rows; row++) totals[column[row]] += weights[row];
     return totals;
+}
+
+HMP_KERNEL static void exponentiate(const double *logs, double peak, hmp_index count, double *values) {
+    HMP_EACH_LANE(i, count) values[i] = hmp_exp(HMP_MAX(logs[i] - peak, -1000));
+}
+
+double *hmp_shares_of(const double *logs, hmp_index count, double *log_total, hmp_arena *arena) {
+    double *shares = HMP_NEW(arena, double, count);
+    const double peak = hmp_log_peak(logs, count);
+    exponentiate(logs, peak, count, shares);
+    *log_total = peak + log(hmp_normalise(shares, (size_t)count));
+    return shares;
 }
 
 // The value that would be at `place` if they were sorted from the greatest down. It shuffles them.

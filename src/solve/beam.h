@@ -23,6 +23,7 @@ typedef struct {
     hmp_index count;
     double *weights; // logarithms on the way forward, and probabilities on the way back
     double *best;    // on the way forward: the log of the share that the likeliest history has in each
+    double *favour;  // on the way forward: the log of how well its history agrees with the Gaussian stage
     hmp_slot *slots;
     int slot_count;
 } hmp_beam;
@@ -41,6 +42,9 @@ hmp_groups hmp_distinct_hypotheses(const hmp_beam *beam, bool with_blocks, hmp_a
 
 // The total of `weights` for each number in a column.
 double *hmp_totals(const hmp_index *column, const double *weights, hmp_index rows, hmp_index numbers, hmp_arena *arena);
+
+// The exponentials of some logarithms, scaled to sum to 1. `log_total` gets the logarithm of what they summed to.
+double *hmp_shares_of(const double *logs, hmp_index count, double *log_total, hmp_arena *arena);
 
 // Lists, in order, the places of the values that are above `floor`, or of the greatest `most` of them.
 hmp_index *hmp_greatest(const double *values, hmp_index count, double floor, hmp_index most, hmp_index *kept,

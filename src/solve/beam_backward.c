@@ -1,7 +1,6 @@
 // The way back: undoes each step of the trail, on beliefs that have seen all the evidence.
 
 #include "base/grouping.h"
-#include "message/log_weights.h"
 #include "message/table.h"
 #include "solve/beam_search.h"
 
@@ -12,17 +11,15 @@ void hmp_turn_round(hmp_search *search) {
     hmp_hindsight *back = &search->back;
     back->beam = hmp_new_beam(front->slot_count, search->behind);
     back->beam.count = front->count;
-    back->beam.best = NULL;
-    back->beam.weights = HMP_NEW(search->behind, double, front->count);
-    const double peak = hmp_log_peak(front->weights, front->count);
+    back->beam.best = back->beam.favour = NULL;
+    double log_total = 0;
+    back->beam.weights = hmp_shares_of(front->weights, front->count, &log_total, search->behind);
     back->likeliest = 0;
-    for (hmp_index h = 0; h < front->count; h++) {
-        back->beam.weights[h] = exp(front->weights[h] - peak);
+    for (hmp_index h = 0; h < front->count; h++)
         if (front->weights[h] + front->best[h] > front->weights[back->likeliest] + front->best[back->likeliest])
             back->likeliest = h;
-    }
     const double log_scale = search->front.log_scale;
-    search->result->log_evidence = log_scale + peak + log(hmp_normalise(back->beam.weights, (size_t)front->count));
+    search->result->log_evidence = log_scale + log_total;
     search->result->log_map = log_scale + front->weights[back->likeliest] + front->best[back->likeliest];
     for (int slot = 0; slot < front->slot_count; slot++) {
         const hmp_slot *block = &front->slots[slot];

@@ -2,8 +2,13 @@
 // every hypothesis are weighed from those; and only the children that are worth having are made.
 
 #include "factor/kind.h"
-#include "message/log_weights.h"
 #include "solve/beam_search.h"
+
+#include <math.h>
+
+enum { SLACK = 3 }; // children get more room than usual, since many are about to be merged
+// The Gaussian stage can be sure and wrong, so it is never taken to rule a state out.
+static const double least_favour = 1e-4;
 
 // What one state makes of one block.
 typedef struct {
@@ -20,7 +25,7 @@ typedef struct {
 
     // Child c is of hypothesis c % count. If the choice is new, it has state c / count.
     hmp_index child_count;
-    double *log_weights;
+    double *log_weights, *favour;
 } chooser;
 
 static void try_states(chooser *work) {
@@ -33,7 +38,7 @@ static void try_states(chooser *work) {
         const int slot = search->block_slot[hmp_scope_of(graph, factors[i]).variables[0]];
         const hmp_slot *block = &search->front.beam.slots[slot];
         if (!work->outcomes[slot]) work->outcomes[slot] = HMP_ZEROED(&search->scratch, outcome, work->states);
-        outcome *own = &work->outcomes[slot][hmp_gate_of(graph, factors[i])->state];
+        outcome *own = &work->outcomes[slot][hmp_gate_on(graph, factors[i])->state];
         if (!own->log_gains)
             *own = (outcome){hmp_pick(&block->pool, NULL, block->pool.count, &search->scratch),
                              HMP_ZEROED(&search->scratch, double, block->pool.count)};
@@ -72,13 +77,28 @@ static void weigh_table(const chooser *work, hmp_factor_id id) {
         }
 }
 
+static void favour_children(chooser *work) {
+    hmp_search *search = work->search;
+    const hmp_beam *beam = &search->front.beam;
+    const double *guess = search->tangle->choice_guess + search->agenda.choice_start[work->task->subject];
+    work->favour = HMP_NEW(&search->scratch, double, work->child_count);
+    for (hmp_index first = 0; first < work->child_count; first += beam->count) {
+        const double favour = work->made ? 0 : log(*guess++ + least_favour);
+        for (hmp_index h = 0; h < beam->count; h++) work->favour[first + h] = beam->favour[h] + favour;
+    }
+}
+
 static void weigh_children(chooser *work) {
     hmp_search *search = work->search;
     const hmp_beam *beam = &search->front.beam;
     work->child_count = beam->count * (work->made ? 1 : work->states);
     work->log_weights = HMP_NEW(&search->scratch, double, work->child_count);
-    for (hmp_index first = 0; first < work->child_count; first += beam->count)
-        for (hmp_index h = 0; h < beam->count; h++) work->log_weights[first + h] = beam->weights[h];
+    for (hmp_index first = 0; first < work->child_count; first += beam->count) {
+        const bool is_barred =
+            search->forced && !work->made && first != search->forced[work->task->subject] * beam->count;
+        for (hmp_index h = 0; h < beam->count; h++)
+            work->log_weights[first + h] = is_barred ? -INFINITY : beam->weights[h];
+    }
     for (int slot = 0; slot < beam->slot_count; slot++)
         for (hmp_index state = 0; work->outcomes[slot] && state < work->states; state++)
             if (work->outcomes[slot][state].log_gains)
@@ -96,22 +116,22 @@ static bool leaves_a_choice_open(const chooser *work) {
     return last_gate[work->task->subject] > front->task;
 }
 
-static hmp_index *pick_children(const chooser *work, hmp_index *count) {
+static hmp_index *pick_children(chooser *work, hmp_index *count) {
     hmp_search *search = work->search;
-    const double peak = hmp_log_peak(work->log_weights, work->child_count);
-    const bool keeps_light = search->limits.keeps_all || leaves_a_choice_open(work);
-    const double floor = keeps_light ? -INFINITY : peak + log(hmp_least_weight_kept(search->front.tolerance));
-    const hmp_index most = search->limits.keeps_all ? work->child_count : 4 * search->limits.width;
-    hmp_index *children = hmp_greatest(work->log_weights, work->child_count, floor, most, count, &search->scratch);
-    hmp_index possible = 0;
-    for (hmp_index c = 0; c < work->child_count; c++) possible += work->log_weights[c] > -INFINITY;
-    search->front.has_dropped |= *count < possible;
-    if (*count < most || *count == possible) return children;
-    double all = 0, kept = 0;
-    for (hmp_index c = 0; c < work->child_count; c++)
-        if (work->log_weights[c] > floor) all += exp(work->log_weights[c] - peak);
-    for (hmp_index i = 0; i < *count; i++) kept += exp(work->log_weights[children[i]] - peak);
-    search->front.most_dropped = fmax(search->front.most_dropped, 1 - kept / all);
+    hmp_arena *scratch = &search->scratch;
+    hmp_index *possible =
+        hmp_greatest(work->log_weights, work->child_count, -INFINITY, work->child_count, count, scratch);
+    if (search->limits.keeps_all || *count == 0) return possible;
+    if (search->front.beam.favour) favour_children(work);
+    const hmp_index possible_count = *count;
+    if (leaves_a_choice_open(work) && possible_count <= SLACK * search->limits.width) return possible;
+    double log_total = 0;
+    const double *shares = hmp_shares_of(work->log_weights, work->child_count, &log_total, scratch);
+    const hmp_rivals rivals = {work->child_count, shares,
+                               hmp_claims_of(shares, work->log_weights, work->favour, work->child_count, scratch),
+                               leaves_a_choice_open(work), SLACK};
+    hmp_index *children = hmp_admit(search, &rivals, count);
+    search->front.has_dropped |= *count < possible_count;
     return children;
 }
 
@@ -155,6 +175,7 @@ void hmp_choose(hmp_search *search, const hmp_task *task) {
     }
     hmp_branch(search, parent, state, count);
     for (hmp_index i = 0; i < count; i++) beam->weights[i] = work.log_weights[children[i]];
+    for (hmp_index i = 0; work.favour && i < count; i++) beam->favour[i] = work.favour[children[i]];
     for (int s = 0; s < beam->slot_count; s++)
         if (work.outcomes[s]) renew_block(&work, &beam->slots[s], work.outcomes[s], state);
     if (work.made) return;

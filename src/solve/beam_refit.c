@@ -137,7 +137,7 @@ void hmp_refit_versions(hmp_search *search, const hmp_task *task) {
     const hmp_graph *graph = &search->tangle->graph;
     hmp_beam *beam = &search->front.beam;
     const ptrdiff_t slot = hmp_block_for(search, hmp_scope_of(graph, task->factor)) - beam->slots;
-    refitter work = {search, task->factor, hmp_gate_of(graph, task->factor), beam->slots[slot]};
+    refitter work = {search, task->factor, hmp_gate_on(graph, task->factor), beam->slots[slot]};
     split_versions(&work);
     const hmp_pool pool = hmp_pick(&work.block.pool, work.origin, work.first[work.block.pool.count], search->tape);
     hmp_absorb_sites(&pool, work.sites, work.log_gains, &search->scratch);

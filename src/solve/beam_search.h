@@ -7,7 +7,8 @@
 
 typedef struct {
     bool keeps_all;      // there is room for every assignment of the choices
-    hmp_index width;     // the most hypotheses
+    hmp_index width;     // the most hypotheses, as a rule
+    hmp_index widest;    // and where that would lose too much, as long as the front has credit
     hmp_index versions;  // the most of one block
     double tolerance;    // of merging, while the beam is not full
     double refit_effort; // scales the points and pieces of awkward factors
@@ -22,7 +23,8 @@ typedef struct {
     bool has_branched; // since the beam was last thinned
 
     bool has_merged, has_dropped; // refitting counts as merging
-    double most_dropped;          // the greatest probability that had no room at one task
+    double credit;                // how many more hypotheses than the usual width it may still keep, over all tasks
+    double doubt, most_doubt;     // the probability that it has lately had no room for, and the most that has been
 } hmp_front;
 
 // Its pools hold beliefs given all the evidence. Its blocks lie in the same slots as the front's did at this point, and
@@ -92,8 +94,9 @@ typedef struct {
     hmp_hindsight back;
     bool is_hindsight_rough; // it has merged or dropped something
     HMP_LIST(hmp_trace) trail;
-    hmp_stand_ins latest;  // of the last awkward factor that always holds
-    hmp_index *block_slot; // of each variable, while it is open
+    const hmp_index *forced; // if not NULL, the only state that each choice may take
+    hmp_stand_ins latest;    // of the last awkward factor that always holds
+    hmp_index *block_slot;   // of each variable, while it is open
     hmp_index *choice_slot;
 
     hmp_arena *lasting; // for results
@@ -109,9 +112,6 @@ static inline const hmp_slot *hmp_sources_of(const hmp_hindsight *back) {
 static inline void hmp_set_sources(const hmp_hindsight *back, const hmp_index *sources, hmp_index front_count) {
     back->beam.slots[back->beam.slot_count - 1] = (hmp_slot){sources, .pool.count = front_count, .choice = HMP_NONE};
 }
-
-// A light hypothesis that is like no other is worth more than its weight, since the evidence may yet turn to it.
-static inline double hmp_least_weight_kept(double tolerance) { return 1e-4 * tolerance; }
 
 // Does the front's next task. False if no hypothesis is left.
 bool hmp_advance(hmp_search *search);
@@ -132,6 +132,21 @@ void hmp_choose(hmp_search *search, const hmp_task *task);
 void hmp_refit_versions(hmp_search *search, const hmp_task *task);
 // Replaces the front's hypotheses by these children, and leaves a trace.
 void hmp_branch(hmp_search *search, const hmp_index *parent, const hmp_index *state, hmp_index count);
+
+// Rivals for a place in the front. Each of the arrays sums to 1.
+typedef struct {
+    hmp_index count;
+    const double *probability, *claim;
+    bool keeps_light;
+    int slack; // so many times the usual room
+} hmp_rivals;
+
+// A claim is half a hypothesis's weight and half its weight with the Gaussian stage's favour. That stage has seen the
+// later evidence too, so it speaks for hypotheses that look poor until then. It changes no weight.
+const double *hmp_claims_of(const double *shares, const double *log_weights, const double *favour, hmp_index count,
+                            hmp_arena *arena);
+// Lists those with the best claims, in order, and notes what was dropped.
+hmp_index *hmp_admit(hmp_search *search, const hmp_rivals *rivals, hmp_index *kept);
 
 // Merges versions that are alike, joins hypotheses that are then the same, and drops those that are too light.
 void hmp_thin(hmp_search *search);

@@ -7,7 +7,13 @@
 #include "message/table.h"
 #include "solve/beam_search.h"
 
+#include <float.h>
+
 static const double loosest_tolerance = 1e-2;
+// A light hypothesis that is like no other is worth more than its weight, since the evidence may yet turn to it.
+static const double lightest_kept = 1e-4; // times the tolerance
+static const double bearable_loss = 1e-3; // of probability at one task. Beyond it the beam widens, if it can
+static const double fading_doubt = 0.98;  // at each task that might drop something
 // Later evidence cannot widen a belief. If it seems to by this much, it was read from merged futures that disagree.
 static const double most_widening = 4;
 
@@ -17,6 +23,7 @@ typedef struct {
     hmp_index class_count;
     const double *importance;  // in proportion to their probabilities within a class
     const double *probability; // for a version that several classes share
+    const double *claim;
 } standing;
 
 // Drops the versions that no hypothesis has, and gives the others their weights and classes.
@@ -70,8 +77,11 @@ static bool merge_messages(hmp_search *search, hmp_beam *beam, const standing *r
     *terms = survey_versions(block, beam->count, rows, search->tape);
     if (block->pool.count == 1) return false;
     terms->beliefs = hmp_pool_beliefs(&block->pool, search->tape);
+    hmp_terms claimed = *terms;
+    if (rows->claim != rows->importance)
+        claimed.weights = hmp_totals(block->column, rows->claim, beam->count, block->pool.count, &search->scratch);
     hmp_groups groups =
-        group_versions(terms, (hmp_likeness){search->front.tolerance, search->limits.versions}, &search->scratch);
+        group_versions(&claimed, (hmp_likeness){search->front.tolerance, search->limits.versions}, &search->scratch);
     if (groups.count == block->pool.count) return false;
     const hmp_pool beliefs = hmp_merge_groups(&terms->beliefs, terms->weights, &groups, &search->scratch);
     merger->merged = hmp_pool_messages(&beliefs, search->tape);
@@ -96,30 +106,64 @@ static standing stand_front(hmp_search *search, double **log_units) {
     const bool are_few = classes.count <= search->limits.width / 4;
     for (hmp_index c = 0; c < classes.count; c++) units[c] = are_few ? -INFINITY : peak;
     for (hmp_index h = 0; h < beam->count; h++) units[classes.of[h]] = HMP_MAX(units[classes.of[h]], beam->weights[h]);
-    double *importance = HMP_NEW(scratch, double, beam->count), *probability = HMP_NEW(scratch, double, beam->count);
-    double *scales = HMP_NEW(scratch, double, classes.count);
-    for (hmp_index c = 0; c < classes.count; c++) scales[c] = exp(units[c] - peak);
-    for (hmp_index h = 0; h < beam->count; h++) {
-        importance[h] = exp(beam->weights[h] - units[classes.of[h]]);
-        probability[h] = importance[h] * scales[classes.of[h]];
-    }
-    hmp_normalise(probability, (size_t)beam->count);
-    const double log_total = log(hmp_normalise(importance, (size_t)beam->count));
+    double *logs = HMP_NEW(scratch, double, beam->count), log_total = 0;
+    for (hmp_index h = 0; h < beam->count; h++) logs[h] = beam->weights[h] - units[classes.of[h]];
+    const double *importance = hmp_shares_of(logs, beam->count, &log_total, scratch), *probability = importance;
     for (hmp_index c = 0; c < classes.count; c++) units[c] += log_total - peak;
+    if (classes.count > 1) probability = hmp_shares_of(beam->weights, beam->count, &log_total, scratch);
     search->front.log_scale += peak;
-    return (standing){classes.of, classes.count, importance, probability};
+    return (standing){classes.of, classes.count, importance, probability,
+                      hmp_claims_of(importance, logs, beam->favour, beam->count, scratch)};
 }
 
-// Of the groups of equal hypotheses, those that are kept. A full beam merges more readily next time.
-static hmp_index *keep_heaviest(const hmp_search *search, const hmp_groups *equal, hmp_index width, double *tolerance,
-                                hmp_index *kept, hmp_arena *arena) {
-    hmp_index *places =
-        hmp_greatest(equal->weights, equal->count, hmp_least_weight_kept(*tolerance), width, kept, arena);
-    double dropped = 1;
-    for (hmp_index i = 0; i < *kept; i++) dropped -= equal->weights[places[i]];
-    const bool is_tight = *kept == width && dropped > *tolerance;
-    *tolerance = is_tight ? fmin(2 * *tolerance, loosest_tolerance) : fmax(0.8 * *tolerance, search->limits.tolerance);
-    return places;
+const double *hmp_claims_of(const double *shares, const double *log_weights, const double *favour, hmp_index count,
+                            hmp_arena *arena) {
+    if (!favour) return shares;
+    double *logs = HMP_NEW(arena, double, count), log_total = 0;
+    for (hmp_index i = 0; i < count; i++) logs[i] = log_weights[i] + favour[i];
+    double *claims = hmp_shares_of(logs, count, &log_total, arena);
+    for (hmp_index i = 0; i < count; i++) claims[i] = shares[i] > 0 ? (claims[i] + shares[i]) / 2 : 0;
+    return claims;
+}
+
+static double left_out(const double *values, const hmp_index *places, hmp_index count) {
+    double rest = 1;
+    for (hmp_index i = 0; i < count; i++) rest -= values[places[i]];
+    return rest;
+}
+
+hmp_index *hmp_admit(hmp_search *search, const hmp_rivals *rivals, hmp_index *kept) {
+    hmp_front *front = &search->front;
+    const hmp_beam_limits *limits = &search->limits;
+    const double floor = rivals->keeps_light ? 0 : lightest_kept * front->tolerance;
+    const double widest = fmin(limits->widest, limits->width + front->credit / 16);
+    for (double width = limits->width;; width = fmin(2 * width, widest)) {
+        hmp_index *places =
+            hmp_greatest(rivals->claim, rivals->count, floor, rivals->slack * (hmp_index)width, kept, &search->scratch);
+        const bool is_full = *kept == rivals->slack * (hmp_index)width;
+        if (is_full && width < widest && left_out(rivals->claim, places, *kept) > bearable_loss) continue;
+        front->credit += (limits->width - width) + limits->width / 4.0;
+        front->doubt = fading_doubt * front->doubt + (is_full ? left_out(rivals->probability, places, *kept) : 0);
+        front->most_doubt = fmax(front->most_doubt, front->doubt);
+        return places;
+    }
+}
+
+// A beam that is too narrow for all that matters merges more readily next time.
+static double next_tolerance(const hmp_search *search, double tolerance, double lost) {
+    return lost > 10 * tolerance ? fmin(2 * tolerance, loosest_tolerance)
+                                 : fmax(0.8 * tolerance, search->limits.tolerance);
+}
+
+// Keeps the sum of weight times favour in each new hypothesis, against the greatest favour of all.
+static void join_favour(hmp_search *search, const hmp_beam *old, const hmp_index *became, const double *share) {
+    const hmp_beam *beam = &search->front.beam;
+    double log_total = 0;
+    const double *favour = hmp_shares_of(old->favour, old->count, &log_total, &search->scratch);
+    for (hmp_index i = 0; i < beam->count; i++) beam->favour[i] = DBL_MIN;
+    for (hmp_index h = 0; h < old->count; h++)
+        if (became[h] != HMP_NONE) beam->favour[became[h]] += share[h] * favour[h];
+    for (hmp_index i = 0; i < beam->count; i++) beam->favour[i] = log(beam->favour[i]);
 }
 
 static void join_hypotheses(hmp_search *search, const standing *rows, const double *log_units, hmp_trace *trace) {
@@ -128,18 +172,18 @@ static void join_hypotheses(hmp_search *search, const standing *rows, const doub
     hmp_groups equal = hmp_distinct_hypotheses(&old, true, &search->scratch);
     equal.weights = hmp_totals(equal.of, rows->importance, old.count, equal.count, &search->scratch);
     hmp_index count = 0;
-    const hmp_index *kept =
-        keep_heaviest(search, &equal, search->limits.width, &front->tolerance, &count, &search->scratch);
+    const hmp_rivals rivals = {equal.count,
+                               hmp_totals(equal.of, rows->probability, old.count, equal.count, &search->scratch),
+                               hmp_totals(equal.of, rows->claim, old.count, equal.count, &search->scratch), .slack = 1};
+    const hmp_index *kept = hmp_admit(search, &rivals, &count);
+    front->tolerance = next_tolerance(search, front->tolerance, left_out(rivals.claim, kept, count));
     hmp_index *renamed = hmp_filled(&search->scratch, (size_t)equal.count, HMP_NONE);
     for (hmp_index i = 0; i < count; i++) renamed[kept[i]] = i;
     hmp_index *became = hmp_look_up(renamed, equal.of, old.count, search->tape);
     hmp_index *likeliest = hmp_look_up(equal.leader, kept, count, search->tape);
-    double *share = HMP_NEW(search->tape, double, old.count), dropped = 0;
+    double *share = HMP_NEW(search->tape, double, old.count);
     for (hmp_index h = 0; h < old.count; h++) {
-        if (became[h] == HMP_NONE) {
-            dropped += rows->probability[h];
-            continue;
-        }
+        if (became[h] == HMP_NONE) continue;
         hmp_index *best = &likeliest[became[h]];
         if (old.weights[h] + old.best[h] > old.weights[*best] + old.best[*best]) *best = h;
         share[h] = rows->importance[h] / equal.weights[equal.of[h]];
@@ -150,7 +194,7 @@ static void join_hypotheses(hmp_search *search, const standing *rows, const doub
         if (share[likeliest[i]] < 1) front->beam.best[i] += log(share[likeliest[i]]);
     }
     front->has_dropped |= count < equal.count;
-    front->most_dropped = fmax(front->most_dropped, dropped);
+    if (old.favour) join_favour(search, &old, became, share);
     trace->thinned.kept = count;
     trace->thinned.became = became;
     trace->thinned.share = share;
@@ -195,7 +239,7 @@ static void merge_beliefs(hmp_search *search, hmp_slot *block, const hmp_slot *f
     search->is_hindsight_rough = true;
 }
 
-static void narrow_hindsight(hmp_search *search, const hmp_slot *forward) {
+static void narrow_hindsight(hmp_search *search, const hmp_slot *forward, hmp_index front_count) {
     hmp_hindsight *back = &search->back;
     for (int slot = 0; slot < back->beam.slot_count; slot++) {
         hmp_slot *block = &back->beam.slots[slot];
@@ -205,8 +249,10 @@ static void narrow_hindsight(hmp_search *search, const hmp_slot *forward) {
     hmp_groups equal = hmp_distinct_hypotheses(&back->beam, true, &search->scratch);
     equal.weights = hmp_totals(equal.of, back->beam.weights, back->beam.count, equal.count, &search->scratch);
     hmp_index count = 0;
-    const hmp_index *kept =
-        keep_heaviest(search, &equal, 2 * search->limits.width, &back->tolerance, &count, &search->scratch);
+    const hmp_index width = 2 * HMP_MAX(search->limits.width, front_count);
+    const hmp_index *kept = hmp_greatest(equal.weights, equal.count, lightest_kept * search->limits.tolerance, width,
+                                         &count, &search->scratch);
+    back->tolerance = next_tolerance(search, back->tolerance, left_out(equal.weights, kept, count));
     back->beam =
         hmp_pick_rows(&back->beam, hmp_look_up(equal.leader, kept, count, &search->scratch), count, &search->scratch);
     for (hmp_index i = 0; i < count; i++) back->beam.weights[i] = equal.weights[kept[i]];
@@ -268,7 +314,7 @@ static void deal(const hmp_search *search, const double *share, hmp_index first,
 }
 
 void hmp_thin_back(hmp_search *search, const hmp_trace *trace) {
-    narrow_hindsight(search, trace->thinned.slots);
+    narrow_hindsight(search, trace->thinned.slots, trace->thinned.kept);
     hmp_hindsight *back = &search->back;
     const hmp_index rows = back->beam.count, *sources = hmp_sources_of(back)->column;
     const hmp_buckets parts =

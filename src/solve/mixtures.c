@@ -11,8 +11,9 @@
 #include <string.h>
 
 enum { STRETCH_BYTES = 8 << 20, STRETCH_BEAMS = 32, HINDSIGHT_BYTES = 1 << 19 };
-// If there was ever no room for this much probability, the answer is not to be trusted.
-static const double most_dropped = 0.25;
+// A beam that had no room for this much probability may have lost the truth, and is trusted only if the Gaussian stage
+// bears it out.
+static const double most_doubt = 0.1;
 
 // Two arenas, so that what is still wanted in one can be moved to the other.
 typedef struct {
@@ -37,13 +38,14 @@ static hmp_beam_limits choose_limits(const hmp_tangle *tangle, const hmp_agenda 
     const double bulk = fmax(triangle / (double)hmp_gaussian_length(8), 1); // against two states of a track
     const double room = (double)tangle->memory / (8 * STRETCH_BEAMS * sizeof(double));
     const double enumerable = fmin(effort * 0x1p23 / (tasks * bulk), room / (triangle + columns));
-    const double width = clamp(effort * 3e7 / tasks, 256 * priority, 0x1p14 * priority);
+    const double width = clamp(effort * 4e6 / (tasks * columns), 256 * priority, 0x1p14 * priority);
     const double versions = clamp(effort * 1e5 / (branchings * bulk), 64 * priority, 256 * priority);
     return (hmp_beam_limits){
-        .keeps_all = agenda->assignments <= clamp(enumerable, 1, 0x1p18),
+        .keeps_all = !agenda->refits && agenda->assignments <= clamp(enumerable, 1, 0x1p18),
         .width = (hmp_index)clamp(room / columns, 64, width),
+        .widest = (hmp_index)clamp(room / columns, 64, 0x1p15 * priority),
         .versions = (hmp_index)clamp(room / triangle, 8, versions),
-        .tolerance = clamp(1e-10 * branchings / effort, 1e-9, 1e-6) / priority,
+        .tolerance = clamp(3e-8 * branchings / effort, 1e-7, 3e-5) / priority,
         .refit_effort = effort * fmin(100 / branchings, 1),
     };
 }
@@ -131,7 +133,9 @@ static bool smooth(solver *work) {
         while (search->front.task < work->checkpoints.items[i].task) hmp_advance(search);
         come_back(work);
     }
+    index_slots(search, false);
     search->front = last;
+    search->front.beam = (hmp_beam){0}; // it was on a tape that has been used again
     return true;
 }
 
@@ -150,16 +154,34 @@ static void share_beliefs(const hmp_search *search) {
     }
 }
 
+// Where histories were merged, the likeliest was weighed with its neighbours' beliefs. This weighs it with its own.
+static void weigh_likeliest(solver *work) {
+    hmp_search *search = &work->search;
+    search->forced = search->result->likeliest;
+    search->limits.keeps_all = true;
+    resume(work, work->checkpoints.items[0]);
+    search->front.beam.favour = NULL;
+    while (search->front.task < search->agenda.task_count) {
+        if (!hmp_advance(search)) return;
+        if (ends_stretch(work)) resume(work, search->front);
+    }
+    search->result->log_map = search->front.log_scale + search->front.beam.weights[0];
+}
+
 static void start(solver *work, const hmp_tangle *tangle) {
     hmp_search *search = &work->search;
     search->agenda = hmp_plan_agenda(tangle, &work->plan);
     search->limits = choose_limits(tangle, &search->agenda);
+    // Matching moments mends a sum over histories, but not the weight of any one of them.
+    if (search->result->likeliest) search->limits.tolerance /= 1000;
     search->block_slot = hmp_filled(&work->plan, (size_t)tangle->graph.variable_count, HMP_NONE);
     search->choice_slot = hmp_filled(&work->plan, (size_t)tangle->choices.variable_count, HMP_NONE);
     search->tape = &work->tapes.arenas[0];
     search->behind = &work->behinds.arenas[0];
     search->front =
         (hmp_front){hmp_new_beam(search->agenda.most_open + 1, search->tape), .tolerance = search->limits.tolerance};
+    search->front.credit = tangle->effort * 1e7 / (search->agenda.most_open + 4);
+    if (!tangle->choice_guess || search->limits.keeps_all) search->front.beam.favour = NULL;
     search->back.tolerance = search->limits.tolerance;
 }
 
@@ -175,6 +197,16 @@ static void finish(solver *work) {
     free(work->search.trail.items);
 }
 
+// Whether the Gaussian stage gave a fair chance to all but a very few of the states that the beam is sure of.
+static bool is_borne_out(const hmp_search *search) {
+    const double *guess = search->tangle->choice_guess, *found = search->result->choices;
+    const hmp_index choices = search->tangle->choices.variable_count;
+    size_t surprises = 0;
+    for (size_t i = 0; guess && i < search->agenda.choice_start[choices]; i++)
+        surprises += found[i] > 0.9 && guess[i] < 0.01;
+    return guess && choices > 0 && surprises <= (size_t)choices / 200;
+}
+
 static bool solve(solver *work, hmp_error *error) {
     hmp_search *search = &work->search;
     const double least_bytes =
@@ -185,12 +217,15 @@ static bool solve(solver *work, hmp_error *error) {
     const hmp_front *front = &search->front;
     if (!is_solved)
         return hmp_fail(error, HMP_IMPOSSIBLE, "%s",
-                        front->has_dropped || isinf(search->agenda.assignments)
+                        front->has_dropped || search->agenda.refits
                             ? "no hypothesis that the mixture kept allows the evidence"
                             : "the evidence is impossible");
     share_beliefs(search);
     search->result->is_exact = !front->has_merged && !front->has_dropped && !search->is_hindsight_rough;
-    if (front->most_dropped > most_dropped) search->result->unsettled = "there were too many likely hypotheses to keep";
+    if (front->most_doubt > most_doubt && !is_borne_out(search))
+        search->result->unsettled = "there were too many likely hypotheses to keep";
+    if (search->result->likeliest && front->has_merged && !search->tangle->filters && !search->agenda.refits)
+        weigh_likeliest(work);
     return true;
 }
 

@@ -205,14 +205,15 @@ static hmp_untangled new_result(scene *s) {
     const hmp_index choices = s->tangle.choices.variable_count;
     double **joints = HMP_NEW(&s->arena, double *, 1);
     joints[0] = HMP_ZEROED(&s->arena, double, MESSAGE_LENGTH);
-    return (hmp_untangled){
-        hmp_new_beliefs(&hmp_gaussian_solver, &s->tangle.graph, &s->arena),
-        HMP_ZEROED(&s->arena, hmp_modes, s->tangle.graph.variable_count), .joints = s->tangle.filters ? NULL : joints,
-        .choices = HMP_ZEROED(&s->arena, double, 3 * choices), .likeliest = HMP_NEW(&s->arena, hmp_index, choices)};
+    return (hmp_untangled){hmp_new_beliefs(&hmp_gaussian_solver, &s->tangle.graph, &s->arena),
+                           HMP_ZEROED(&s->arena, hmp_modes, s->tangle.graph.variable_count),
+                           .joints = s->tangle.filters ? NULL : joints,
+                           .choices = HMP_ZEROED(&s->arena, double, 3 * choices)};
 }
 
-static hmp_untangled solve(scene *s) {
+static hmp_untangled solve(scene *s, hmp_index *likeliest) {
     hmp_untangled result = new_result(s);
+    result.likeliest = likeliest;
     hmp_error error = {0};
     assert_true(hmp_solve_by_mixtures(&s->tangle, &result, &s->arena, &error));
     assert_null(result.unsettled);
@@ -359,13 +360,14 @@ static void smooths_as_enumeration_does(void **state) {
         for (int is_narrow = 0; is_narrow < 2; is_narrow++) {
             s.tangle.effort = is_narrow ? slight_effort : 1;
             const double tolerance = is_narrow ? narrow_tolerance : exact_tolerance;
-            const hmp_untangled result = solve(&s);
+            const hmp_untangled result = solve(&s, NULL);
             assert_int_equal(result.is_exact, !is_narrow);
             assert_near(result.log_evidence, all.log_evidence, tolerance);
             for (int step = 0; step < s.steps; step++) assert_step(&s, &result, &all, step, tolerance);
             if (s.tangle.graph.message_count) assert_moments(result.joints[0], &all, all.joints, 2 * SIZE, tolerance);
-            assert_near(result.log_map, all.log_map, 5 * tolerance);
-            assert_memory_equal(result.likeliest,
+            hmp_index *likeliest = HMP_NEW(&s.arena, hmp_index, choices);
+            assert_near(solve(&s, likeliest).log_map, all.log_map, exact_tolerance);
+            assert_memory_equal(likeliest,
                                 all.assignments + (size_t)choices * hmp_heaviest(all.weights, (size_t)all.count),
                                 (size_t)choices * sizeof(hmp_index));
         }
@@ -379,7 +381,7 @@ static void filters_as_enumeration_does(void **state) {
         (*(inventor **)*state)(&s, seed);
         s.tangle.filters = true;
         s.tangle.effort = seed < 2 ? 1 : slight_effort;
-        const hmp_untangled result = solve(&s);
+        const hmp_untangled result = solve(&s, NULL);
         assert_int_equal(result.is_exact, seed < 2);
         for (int step = 0; step < s.steps; step++) {
             const enumeration all = enumerate(&s, step);
@@ -394,7 +396,7 @@ static void a_long_track_is_calibrated_throughout(void **state) {
     (void)state;
     scene s;
     invent_outliers(&s, 1, 3000, 10, false);
-    const hmp_untangled result = solve(&s);
+    const hmp_untangled result = solve(&s, NULL);
     for (hmp_index first = 0; first < s.steps; first += s.steps / 2) {
         double squares = 0, variances = 0, outlying = 0;
         for (hmp_index v = first; v < first + s.steps / 2; v++) {
