@@ -55,16 +55,42 @@ HMP_KERNEL void hmp_fill_directions(hmp_random *random, double *x, double *y, si
     for (size_t i = 0; i < count; i++) direction_from(bits_at(start, i), &x[i], &y[i]);
 }
 
-// Box and Muller's method. Two short loops keep more work in flight than one long one.
+HMP_INLINE float rough_log(float x) {
+    union {
+        float real;
+        int32_t bits;
+    } m = {x};
+    int32_t twos = (m.bits - 0x3f3504f3) >> 23; // so that what is left is within a factor √2 of 1
+    m.bits -= twos * (1 << 23);
+    float s = (m.real - 1) / (m.real + 1), z = s * s;
+    return (float)twos * (float)M_LN2 + s * (2 + z * (2 / 3.F + z * (2 / 5.F + z * (2 / 7.F))));
+}
+
+// Box and Muller's method, on half a circle with a signed radius. Single precision is much quicker, and its errors,
+// of about 10^-6, are far below those of any sample.
 HMP_KERNEL void hmp_fill_normal(hmp_random *random, double *out, size_t count) {
-    size_t half = count / 2;
-    hmp_fill_directions(random, out, out + half, half);
-    uint64_t start = hmp_random_bits(random);
+    enum { PAIRS = 128 };
+    const uint64_t start = hmp_random_bits(random);
+    const size_t half = count / 2;
+    for (size_t first = 0; first < half; first += PAIRS) {
+        const size_t pairs = HMP_MIN(half - first, PAIRS);
+        union {
+            uint64_t wide[PAIRS];
+            int32_t narrow[2 * PAIRS];
+        } bits;
 #pragma omp simd
-    for (size_t i = 0; i < half; i++) {
-        double radius = sqrt(-2 * hmp_log(uniform_from(bits_at(start, i))));
-        out[i] *= radius;
-        out[half + i] *= radius;
+        for (size_t i = 0; i < pairs; i++) bits.wide[i] = bits_at(start, first + i);
+#pragma omp simd
+        for (size_t i = 0; i < pairs; i++) {
+            float u = ((float)bits.narrow[i] + 0.5F) * 0x1p-31F, radius = copysignf(sqrtf(-2 * rough_log(fabsf(u))), u);
+            float a = (float)bits.narrow[pairs + i] * (float)(M_PI * 0x1p-32), z = a * a, z2 = z * z;
+            float sine =
+                1 - z * (1 / 6.F) + z2 * (1 / 120.F - z * (1 / 5040.F) + z2 * (1 / 362880.F - z * (1 / 39916800.F)));
+            float cosine =
+                1 - z * (1 / 2.F) + z2 * (1 / 24.F - z * (1 / 720.F) + z2 * (1 / 40320.F - z * (1 / 3628800.F)));
+            out[first + i] = radius * cosine;
+            out[half + first + i] = radius * sine * a;
+        }
     }
     if (count % 2) out[count - 1] = hmp_random_normal(random);
 }

@@ -7,11 +7,13 @@
 enum { MOST_TRIAL_BATCHES = 4, LEAST_TRIAL_WORTH = 8, MOST_LEVELS = 40, BISECTIONS = 7 };
 // Shares of the effective particles: below the first they are resampled, and a stage that keeps less than the second
 // is tempered, in levels that each keep the third.
-static const double resampling_share = 0.5, tempering_share = 0.05, level_share = 0.3;
+static const double resampling_share = 0.5, tempering_share = 0.02, level_share = 0.3;
 // The conditional always draws some particles, so that no candidate can make a weight much larger.
 static const double least_first_share = 0.1, least_share = 0.05;
-// Moves may take this many times the work of the stages so far, and of this many more terms.
-static const double move_allowance = 30, spare_terms = 500;
+// No other candidate is tried if the conditional keeps this share of a batch.
+static const double good_share = 0.25;
+// Moves may take this many times the work of the stages so far, with this much added.
+static const double move_allowance = 10, spare_work = 1000;
 // Going back over a generation may take this many times the work since the last such one.
 static const double backward_allowance = 2;
 
@@ -73,7 +75,10 @@ static void share_out(hmp_step *step, const hmp_trial *trial, tally total) {
         double share = trial->credit[k] / total.sum;
         // One with a gate competes only for the particles in its state, so its credit says little.
         if (candidate->gate.slot != HMP_NONE) share = 1;
-        others += candidate->share = alone || share < least_share ? 0 : share;
+        if (alone || share < least_share) share = 0;
+        // A factor's own proposal may be the only way to meet it, so it takes a sound trial to drop one.
+        if (candidate->own && worth_of(total) < LEAST_TRIAL_WORTH) share = fmax(share, candidate->share);
+        others += candidate->share = share;
     }
     step->candidates[0].share = others > 0 ? fmin(fmax(trial->credit[0] / total.sum, least_first_share), 0.9) : 1;
 }
@@ -85,27 +90,35 @@ static hmp_batch trial_batch(const hmp_mover *mover, size_t number, size_t batch
     return batch;
 }
 
-// Tries all the candidates on a few particles, and gives each a share by the weight that it accounts for.
-static void tune_candidates(hmp_particle_run *run, hmp_index stage) {
-    hmp_step *first = run->plan->steps + run->plan->first_step[stage];
-    hmp_step *end = run->plan->steps + run->plan->first_step[stage + 1];
-    bool has_choice = false;
-    for (hmp_step *step = first; step < end; step++) {
-        has_choice |= step->candidate_count > 1;
-        for (int k = 0; k < step->candidate_count; k++) step->candidates[k].share = 1.0 / step->candidate_count;
+// Draws a stage for a few batches, with the first `candidates` of each step in equal shares, and weighs them.
+static tally try_candidates(hmp_particle_run *run, hmp_index stage, int candidates, size_t batches, double *weights) {
+    for (hmp_index s = run->plan->first_step[stage]; s < run->plan->first_step[stage + 1]; s++) {
+        hmp_step *step = &run->plan->steps[s];
+        int tried = HMP_MIN(step->candidate_count, candidates);
+        for (int k = 0; k < step->candidate_count; k++) step->candidates[k].share = k < tried ? 1.0 / tried : 0;
     }
-    if (!has_choice) return;
-    const size_t batches = HMP_MIN(run->mover.count / (16 * HMP_BATCH) + 1, MOST_TRIAL_BATCHES);
-    double gains[MOST_TRIAL_BATCHES * HMP_BATCH], weights[MOST_TRIAL_BATCHES * HMP_BATCH];
+    double gains[MOST_TRIAL_BATCHES * HMP_BATCH];
     size_t count = 0;
     for (size_t b = 0; b < batches; b++) {
         hmp_batch batch = trial_batch(&run->mover, b, batches);
         draw_stage(batch, stage, gains + count);
-        memcpy(weights + count, run->weights + batch.first, batch.count * sizeof *weights);
-        count += batch.count;
+        for (size_t i = 0; i < batch.count; i++) weights[count++] = run->weights[batch.first + i];
     }
-    tally total = reweigh(weights, gains, count, 1, peak_gain(weights, gains, count), weights);
-    for (hmp_step *step = first; step < end && worth_of(total) >= LEAST_TRIAL_WORTH; step++) {
+    return reweigh(weights, gains, count, 1, peak_gain(weights, gains, count), weights);
+}
+
+// Unless the conditionals do well enough alone, each candidate gets a share by the weight that it accounts for.
+static void tune_candidates(hmp_particle_run *run, hmp_index stage) {
+    hmp_step *first = run->plan->steps + run->plan->first_step[stage];
+    hmp_step *end = run->plan->steps + run->plan->first_step[stage + 1];
+    bool has_several = false;
+    for (const hmp_step *step = first; step < end; step++) has_several |= step->candidate_count > 1;
+    if (!has_several) return;
+    double weights[MOST_TRIAL_BATCHES * HMP_BATCH];
+    if (worth_of(try_candidates(run, stage, 1, 1, weights)) > good_share * HMP_BATCH) return;
+    const size_t batches = HMP_MIN(run->mover.count / (16 * HMP_BATCH) + 1, MOST_TRIAL_BATCHES);
+    const tally total = try_candidates(run, stage, HMP_MOST_CANDIDATES, batches, weights);
+    for (hmp_step *step = first; step < end && total.sum > 0; step++) {
         if (step->candidate_count < 2) continue;
         hmp_trial trial = {0};
         for (size_t b = 0; b < batches; b++)
@@ -198,13 +211,15 @@ static bool weigh(forward_pass *pass, bool may_move) {
     }
 }
 
-static hmp_index count_weighing_terms(const hmp_particle_plan *plan, hmp_index stage) {
-    hmp_index count = 0;
+// It is 0 if the stage leaves the weights as they are.
+static double cost_of_weighing(const hmp_particle_plan *plan, hmp_index stage) {
+    double cost = 0;
     for (hmp_index i = plan->terms_of.start[stage]; i < plan->terms_of.start[stage + 1]; i++)
-        count += hmp_is_of_target(&plan->terms[plan->terms_of.items[i]]);
+        if (hmp_is_of_target(&plan->terms[plan->terms_of.items[i]]))
+            cost += hmp_cost_of(&plan->terms[plan->terms_of.items[i]]);
     for (hmp_index s = plan->first_step[stage]; s < plan->first_step[stage + 1]; s++)
-        count += plan->steps[s].is_free || plan->steps[s].guess;
-    return count;
+        cost += plan->steps[s].is_free || plan->steps[s].guess;
+    return cost;
 }
 
 bool hmp_run_forward(hmp_particle_run *run) {
@@ -214,14 +229,14 @@ bool hmp_run_forward(hmp_particle_run *run) {
     fill(run->weights, mover->count, 1);
     double work = 0, work_when_whole = 0;
     for (hmp_index stage = 0; stage < plan->weighed_stages; stage++) {
-        const hmp_index terms = count_weighing_terms(plan, stage);
-        work += terms + plan->first_slot[stage + 1] - plan->first_slot[stage];
+        const double cost = cost_of_weighing(plan, stage);
+        work += cost + plan->first_slot[stage + 1] - plan->first_slot[stage];
         mover->stage = stage;
         hmp_open_slots(&run->population, stage);
         tune_candidates(run, stage);
         for (hmp_batch batch = mover->batch; hmp_next_batch(&batch, mover->count);)
-            draw_stage(batch, stage, terms ? pass.gains + batch.first : NULL);
-        if (terms && !weigh(&pass, mover->work < move_allowance * (work + spare_terms))) return false;
+            draw_stage(batch, stage, cost > 0 ? pass.gains + batch.first : NULL);
+        if (cost > 0 && !weigh(&pass, mover->work < move_allowance * (work + spare_work))) return false;
         if (plan->filters) {
             hmp_read_particles(run, stage);
             hmp_forget(&run->population, stage - HMP_MOVE_REACH);

@@ -54,7 +54,7 @@ static void begin(move *m, hmp_index cut) {
     if (mover->population) hmp_revive(mover->population, read.items, read.count, mover->stage);
     free(read.items);
     m->saved = HMP_NEW(mover->batch.scratch, batch_array, m->slots.count);
-    mover->work += 2.0 * (double)m->terms.count;
+    for (size_t i = 0; i < m->terms.count; i++) mover->work += hmp_cost_of(&plan->terms[m->terms.items[i]]);
 }
 
 static void end(move *m, hmp_arena mark) {

@@ -15,7 +15,7 @@ typedef struct {
     double power;
     hmp_population *population; // if some slots may have to be revived
     double *strides;            // [HMP_MOVE_REACH + 1]: for blocks of each length, tuned as they move
-    double work;                // so far, in terms for each particle
+    double work;                // so far, for each particle, in the units of the plan's cost
 } hmp_mover;
 
 // Moves the slots that stages `first` to `last` draw, a family at a time. If `only_weighed`, it leaves the families

@@ -39,6 +39,34 @@ static int compare_moments(const void *first, const void *second) {
     return a->time != b->time ? HMP_COMPARE(a->time, b->time) : HMP_COMPARE(a->moment, b->moment);
 }
 
+static bool is_unknown(const hmp_tangle *tangle, hmp_index moment) {
+    return tangle->guess.values[tangle->guess.start[moment]] >= HMP_UNKNOWN / 1e10;
+}
+
+// A filter cannot draw a variable of which nothing is known yet. It waits for a later moment of its own, or else of the
+// next variable along its chain.
+static void put_off_unknowns(hmp_particle_order *order, const timed_moment *sorted, hmp_arena *arena) {
+    const hmp_tangle *tangle = order->tangle;
+    const hmp_index *epochs = order->epoch_of_variable;
+    hmp_index *next = hmp_filled(arena, (size_t)tangle->graph.variable_count, HMP_NONE);
+    hmp_index *known_at = hmp_filled(arena, (size_t)tangle->graph.variable_count, HMP_NONE);
+    for (const hmp_factors *group = tangle->graph.groups; group < tangle->graph.groups + tangle->graph.group_count;
+         group++)
+        for (hmp_index f = 0; hmp_is_plain(group) && group->arity == 2 && f < group->count; f++) {
+            const hmp_index *pair = group->variables + 2 * (size_t)f;
+            if (epochs[pair[0]] < epochs[pair[1]] && tangle->graph.size[pair[0]] == tangle->graph.size[pair[1]])
+                next[pair[0]] = pair[1];
+        }
+    for (hmp_index i = tangle->timeline.moment_count - 1; i >= 0; i--) {
+        const hmp_index moment = sorted[i].moment, v = tangle->timeline.variable[moment];
+        if (!is_unknown(tangle, moment)) known_at[v] = moment;
+        if (known_at[v] == HMP_NONE && next[v] != HMP_NONE) known_at[v] = known_at[next[v]];
+        if (known_at[v] == HMP_NONE) continue;
+        order->first_moment[v] = known_at[v];
+        order->epoch_of_variable[v] = order->epoch_of_moment[known_at[v]];
+    }
+}
+
 hmp_particle_order hmp_begin_order(const hmp_tangle *tangle, hmp_arena *arena) {
     const hmp_timeline *timeline = &tangle->timeline;
     const hmp_index variables = tangle->graph.variable_count, moments = timeline->moment_count;
@@ -60,6 +88,7 @@ hmp_particle_order hmp_begin_order(const hmp_tangle *tangle, hmp_arena *arena) {
         order.first_moment[variable] = moment;
         order.epoch_of_variable[variable] = order.epoch_count - 1;
     }
+    if (tangle->filters) put_off_unknowns(&order, sorted, arena);
     for (hmp_index v = 0; v < variables; v++)
         order.first_component[v + 1] = order.first_component[v] + tangle->graph.size[v];
     // With no two alike, each set is its own number.

@@ -161,7 +161,7 @@ static void add_factor_terms(planner *work) {
                 term.gate = (hmp_slot_gate){hmp_slot_of_choice(&work->order, group->gate[id.index].choice),
                                             group->gate[id.index].state};
             add_term(work, term, group->answers ? closing_of(work, epoch) : opening_of(work, epoch));
-            work->plan.cost += group->kind->has_no_site ? 20 : 3;
+            work->plan.cost += hmp_cost_of(&term);
         }
     }
 }
@@ -279,6 +279,7 @@ static void add_belief_terms(planner *work) {
     const hmp_particle_order *order = &work->order;
     for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
         hmp_index v = tangle->timeline.variable[m];
+        if (order->epoch_of_moment[m] < order->epoch_of_variable[v]) continue;
         hmp_sparse_row row = {tangle->graph.size[v], order->slot_of + order->first_component[v]};
         add_term(work, (hmp_term){HMP_MOMENT_TERM, .row = row, .gate = no_gate, .number = m},
                  closing_of(work, order->epoch_of_moment[m]));

@@ -93,6 +93,12 @@ hmp_particle_plan hmp_plan_particles(const hmp_tangle *tangle, hmp_arena *arena)
 
 static inline bool hmp_is_of_target(const hmp_term *term) { return term->type <= HMP_TABLE_TERM; }
 
+// In the units of the plan's cost. A factor with no site, as for walls, is a costly one.
+static inline double hmp_cost_of(const hmp_term *term) {
+    if (term->type != HMP_FACTOR_TERM && term->type != HMP_QUESTION_TERM) return 1;
+    return term->factor.group->kind->has_no_site ? 20 : 3;
+}
+
 static inline hmp_index hmp_stage_of(const hmp_particle_plan *plan, hmp_index slot) {
     return plan->steps[plan->slots[slot].step].stage;
 }

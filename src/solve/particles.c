@@ -2,15 +2,16 @@
 // checked against an independent one with a quarter as many. While they disagree, it runs again with more.
 
 #include <math.h>
+#include <string.h>
 
 #include "solve/particle_run.h"
 #include "solve/solver.h"
 
-enum { GROWTH = 4, FEWEST_PARTICLES = 2048, MOST_PARTICLES = 1 << 17, FEWEST_IN_MEMORY = 256, MOST_RUNS = 5 };
+enum { GROWTH = 4, FEWEST_PARTICLES = 2048, MOST_PARTICLES = 1 << 18, FEWEST_IN_MEMORY = 256, MOST_RUNS = 5 };
 
 // Work is particles times the plan's cost. It has this much at first, up to the second to reach the error that is
 // wanted, and up to the third to reach one that can be trusted.
-static const double usual_work = 1.5e7, work_for_wanted = 7e7, work_for_trusted = 1e9;
+static const double usual_work = 1.5e7, work_for_wanted = 1e8, work_for_trusted = 5e8;
 // Errors are in standard deviations of the beliefs.
 static const double wanted_error = 0.03, trusted_error = 0.15;
 static const double fewest_trusted = 10;
@@ -20,6 +21,7 @@ typedef struct {
     hmp_particle_plan plan;
     hmp_reader reader;
     hmp_arena memory, scratch;
+    double cost;      // of a particle in the last run, with its moves
     double *previous; // the beliefs of the last run
 } solver;
 
@@ -44,6 +46,7 @@ static double run_once(solver *work, size_t count, int number) {
         .strides = strides,
     };
     bool survived = hmp_run_forward(&run);
+    work->cost = work->plan.cost + run.mover.work / 2;
     if (survived && !work->plan.filters) {
         hmp_run_backward(&run);
         hmp_read_particles(&run, work->plan.stage_count - 1);
@@ -115,7 +118,7 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
         double allowed = doubt > trusted_error ? work_for_trusted : work_for_wanted;
         if (tangle->particles || doubt <= wanted_error) break;
         count *= GROWTH;
-        if (count > fmin(room, tangle->effort * allowed / cost)) break;
+        if (count > fmin(room, tangle->effort * allowed / work->cost)) break;
     }
     if (!has_result)
         return hmp_fail(error, HMP_IMPOSSIBLE, "no particle met every constraint, so the evidence seems impossible");
@@ -129,8 +132,13 @@ bool hmp_solve_by_particles(const hmp_tangle *tangle, hmp_untangled *result, hmp
     hmp_arena planning = {0};
     solver work = {hmp_plan_particles(tangle, &planning), {tangle, result}};
     size_t components = 0;
-    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
-        components += (size_t)tangle->graph.size[tangle->timeline.variable[m]];
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
+        const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[m]], 1};
+        components += (size_t)shape.components;
+        // The guess stands where a filter knows nothing yet.
+        memmove(result->beliefs.values + result->beliefs.start[m], tangle->guess.values + tangle->guess.start[m],
+                hmp_triangle_length(shape) * sizeof(double));
+    }
     work.previous = HMP_ZEROED(&planning, double, 2 * components);
     bool solved = run_until_settled(&work, arena, error);
     hmp_arena_free(&work.memory);
