@@ -1,5 +1,5 @@
-// Fits a mixture to weighted particles. It cuts one term in two at a time, lets EM settle them, and keeps the fit that
-// the Bayesian information criterion likes best.
+// Fits a mixture to weighted particles. It cuts a few terms in two at a time, lets EM settle them, and keeps the fit
+// that the Bayesian information criterion likes best.
 
 #include "message/operations.h"
 #include "message/table.h"
@@ -8,11 +8,10 @@
 #include <string.h>
 
 enum {
-    SAMPLE = 512,         // particles that the search looks at
-    SAMPLE_PER_TERM = 32, // or this many for each term that it may find
-    ROUNDS = 12,          // of EM after each cut, at most
-    PATIENCE = 2,         // cuts that may gain nothing, since a row of modes takes more than one to part
-    LEAST_TERM = 4        // particles' worth, for each component
+    SAMPLE = 512,  // particles that the search looks at, as a rule
+    ROUNDS = 30,   // of EM after each cut, at most
+    PATIENCE = 2,  // cuts that may gain nothing, since a row of modes takes more than one to part
+    LEAST_TERM = 4 // particles' worth, for each component
 };
 
 typedef struct {
@@ -88,7 +87,7 @@ static double expect(const fitter *fit, const hmp_density *mixture) {
 typedef struct {
     hmp_index term;
     int component;
-    double at, gain;
+    double at;
 } cut;
 
 // The shares of the particles on one side of a cut.
@@ -118,19 +117,29 @@ static double gain_of(const fitter *fit, const hmp_density *mixture, cut where) 
     return gain;
 }
 
-// Cuts the term that gains most by it, at its mean. False if none can be cut.
-static bool cut_best(const fitter *fit, const hmp_density *mixture) {
-    cut best = {.gain = -INFINITY};
-    for (hmp_index k = 0; k < mixture->count; k++)
+// Cuts the terms that gain most by it, each at its mean, and returns how many there then are.
+static hmp_index cut_best(const fitter *fit, const hmp_density *mixture, hmp_index wanted) {
+    cut *cuts = HMP_NEW(fit->arena, cut, mixture->count);
+    double *gains = HMP_NEW(fit->arena, double, mixture->count);
+    for (hmp_index k = 0; k < mixture->count; k++) {
+        gains[k] = -INFINITY;
         for (int i = 0; i < mixture->size; i++) {
-            cut next = {k, i, hmp_gaussian_mean(hmp_term_of(mixture, k), (hmp_triangle){mixture->size, 1}, i, 0)};
-            next.gain = gain_of(fit, mixture, next);
-            if (next.gain > best.gain) best = next;
+            const cut next = {k, i, hmp_gaussian_mean(hmp_term_of(mixture, k), (hmp_triangle){mixture->size, 1}, i, 0)};
+            const double gain = gain_of(fit, mixture, next);
+            if (!(gain > gains[k])) continue;
+            cuts[k] = next;
+            gains[k] = gain;
         }
-    if (best.gain == -INFINITY) return false;
-    take_side(fit, best, true, shares_of(fit, mixture->count));
-    take_side(fit, best, false, shares_of(fit, best.term));
-    return true;
+    }
+    hmp_index count = mixture->count;
+    for (; count < wanted; count++) {
+        const size_t best = hmp_heaviest(gains, (size_t)mixture->count);
+        if (gains[best] == -INFINITY) break;
+        take_side(fit, cuts[best], true, shares_of(fit, count));
+        take_side(fit, cuts[best], false, shares_of(fit, cuts[best].term));
+        gains[best] = -INFINITY;
+    }
+    return count;
 }
 
 static hmp_density search(const fitter *fit, hmp_index most) {
@@ -138,18 +147,21 @@ static hmp_density search(const fitter *fit, hmp_index most) {
     const double price = (double)(hmp_gaussian_length(fit->particles.size) + 1) * log(fit->worth) / (2 * fit->worth);
     hmp_density mixture = maximise(fit, 1), best = mixture;
     double best_score = expect(fit, &mixture) - price;
-    for (hmp_index tried = 1; tried < HMP_MIN(most, best.count + PATIENCE) && cut_best(fit, &mixture); tried++) {
+    for (int failures = 0; failures < PATIENCE && mixture.count < most; failures++) {
+        const hmp_index count = cut_best(fit, &mixture, HMP_MIN(most, mixture.count + 1 + mixture.count / 4));
+        if (count == mixture.count) break;
         double score = -INFINITY;
-        mixture.count++;
+        mixture.count = count;
         for (int round = 0; round < ROUNDS; round++) {
             double before = score;
             mixture = maximise(fit, mixture.count);
             score = expect(fit, &mixture) - price * mixture.count;
-            if (score < before + price / 20) break;
+            if (score < before + 3 * price * price) break; // more particles are worth a closer fit
         }
-        if (score <= best_score) continue;
+        if (score <= best_score || mixture.count <= best.count) continue;
         best = mixture;
         best_score = score;
+        failures = -1;
     }
     return best;
 }
@@ -158,12 +170,12 @@ static fitter new_fitter(const hmp_density *particles, double worth, hmp_index m
     return (fitter){*particles, worth, HMP_NEW(arena, double, (size_t)most *(size_t)particles->count), arena};
 }
 
-hmp_density hmp_fit_mixture(const hmp_density *particles, hmp_index most, hmp_arena *arena) {
+hmp_density hmp_fit_closely(const hmp_density *particles, hmp_index most, hmp_index sample_size, hmp_arena *arena) {
     const size_t length = hmp_gaussian_length(particles->size);
     double *weights = HMP_NEW(arena, double, most), *terms = HMP_NEW(arena, double, (size_t)most *length);
     hmp_arena mark = *arena;
     hmp_random fixed = hmp_random_stream(0, 0, 0);
-    hmp_means means = {.particles = HMP_MAX(SAMPLE, SAMPLE_PER_TERM * most), .random = &fixed, .arena = arena};
+    hmp_means means = {.particles = sample_size, .random = &fixed, .arena = arena};
     const hmp_density sample = hmp_convert(particles, HMP_PARTICLES, &means);
     const double worth = hmp_effective_count(particles);
     fitter fit = new_fitter(&sample, fmin(worth, sample.count), most, arena);
@@ -175,4 +187,8 @@ hmp_density hmp_fit_mixture(const hmp_density *particles, hmp_index most, hmp_ar
     memcpy(terms, mixture.terms, (size_t)mixture.count * length * sizeof *terms);
     hmp_arena_rewind(arena, mark);
     return (hmp_density){HMP_MIXTURE, particles->size, mixture.count, weights, terms};
+}
+
+hmp_density hmp_fit_mixture(const hmp_density *particles, hmp_index most, hmp_arena *arena) {
+    return hmp_fit_closely(particles, most, SAMPLE, arena);
 }

@@ -6,10 +6,11 @@
 #include "message/table.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { MOST_TERMS = 16, STOPS = 7 };
 // Between two peaks, the density falls below this share of the lower one.
-static const double valley = 0.8;
+static const double valley = 0.5;
 
 // Points along the line from each term's mean to that of each term before it, and then the means themselves.
 static double *survey_points(const hmp_density *mixture, hmp_index count, hmp_arena *arena) {
@@ -28,18 +29,38 @@ static double *survey_points(const hmp_density *mixture, hmp_index count, hmp_ar
     return points;
 }
 
-// How far the line falls below the lower of the highest places on either side, in nats.
-static double deepest_dip(double start, const double *stops, double end) {
-    double after[STOPS], deepest = 0;
-    for (int stop = STOPS - 1; stop >= 0; stop--) {
-        after[stop] = end;
-        end = fmax(end, stops[stop]);
+// The lowest place on the line between two terms.
+typedef struct {
+    double height;
+    hmp_index a, b;
+} saddle;
+
+static int compare_saddles(const void *left, const void *right) {
+    const saddle *a = left, *b = right;
+    if (a->height != b->height) return HMP_COMPARE(b->height, a->height);
+    return a->a != b->a ? HMP_COMPARE(a->a, b->a) : HMP_COMPARE(a->b, b->b);
+}
+
+// Lets the water down. Where two islands meet they become one, unless the saddle lies far below the top of both.
+static hmp_index *find_islands(const hmp_density *mixture, hmp_arena *arena) {
+    const hmp_index terms = mixture->count, pairs = terms * (terms - 1) / 2, count = pairs * STOPS + terms;
+    double *logs = HMP_NEW(arena, double, count), *tops = logs + count - terms;
+    hmp_log_density_at(mixture, survey_points(mixture, count, arena), count, logs, arena);
+    saddle *saddles = HMP_NEW(arena, saddle, pairs), *next = saddles;
+    for (hmp_index a = 0; a < terms; a++)
+        for (hmp_index b = 0; b < a; b++, next++) {
+            *next = (saddle){fmin(tops[a], tops[b]), a, b};
+            for (int stop = 0; stop < STOPS; stop++) next->height = fmin(next->height, *logs++);
+        }
+    qsort(saddles, (size_t)pairs, sizeof *saddles, compare_saddles);
+    hmp_index *sets = hmp_sets_new(terms, arena);
+    for (next = saddles; next < saddles + pairs; next++) {
+        const hmp_index a = hmp_sets_leader(sets, next->a), b = hmp_sets_leader(sets, next->b);
+        if (next->height < fmin(tops[a], tops[b]) + log(valley)) continue;
+        hmp_sets_join(sets, a, b);
+        tops[HMP_MIN(a, b)] = fmax(tops[a], tops[b]);
     }
-    for (int stop = 0; stop < STOPS; stop++) {
-        deepest = fmax(deepest, fmin(start, after[stop]) - stops[stop]);
-        start = fmax(start, stops[stop]);
-    }
-    return deepest;
+    return sets;
 }
 
 static void absorb_light_peaks(const hmp_density *mixture, hmp_index *sets, hmp_arena *arena) {
@@ -50,22 +71,9 @@ static void absorb_light_peaks(const hmp_density *mixture, hmp_index *sets, hmp_
         if (sets[k] == k && weights[k] < HMP_LIGHTEST_MODE) hmp_sets_join(sets, k, heaviest);
 }
 
-// Each term climbs to just one higher term, so that one which lies in a valley does not join the peaks on both sides.
 static hmp_groups find_peaks(const hmp_density *mixture, hmp_arena *arena) {
-    const hmp_index terms = mixture->count, count = terms * (terms - 1) / 2 * STOPS + terms;
-    double *logs = HMP_NEW(arena, double, count);
-    hmp_log_density_at(mixture, survey_points(mixture, count, arena), count, logs, arena);
-    const double *heights = logs + count - terms;
-    hmp_index *above = hmp_filled(arena, (size_t)terms, HMP_NONE);
-    for (hmp_index a = 0; a < terms; a++)
-        for (hmp_index b = 0; b < a; b++, logs += STOPS) {
-            hmp_index low = heights[a] <= heights[b] ? a : b, high = a + b - low;
-            if (deepest_dip(heights[a], logs, heights[b]) > -log(valley)) continue;
-            if (above[low] == HMP_NONE || heights[high] > heights[above[low]]) above[low] = high;
-        }
-    hmp_groups groups = {.of = hmp_sets_new(terms, arena)};
-    for (hmp_index k = 0; k < terms; k++)
-        if (above[k] != HMP_NONE) hmp_sets_join(groups.of, k, above[k]);
+    const hmp_index terms = mixture->count;
+    hmp_groups groups = {.of = find_islands(mixture, arena)};
     absorb_light_peaks(mixture, groups.of, arena);
     groups.count = hmp_sets_number(groups.of, terms);
     groups.leader = HMP_NEW(arena, hmp_index, groups.count);

@@ -53,6 +53,8 @@ hmp_density hmp_table_particles(const hmp_density *table, hmp_arena *arena);
 double hmp_effective_count(const hmp_density *particles);
 // The mixture of at most `most` terms that the particles give good reason for. It has their moments.
 hmp_density hmp_fit_mixture(const hmp_density *particles, hmp_index most, hmp_arena *arena);
+// The same, where the search for the terms looks at this many of the particles.
+hmp_density hmp_fit_closely(const hmp_density *particles, hmp_index most, hmp_index sample_size, hmp_arena *arena);
 // A mixture's log density at some points, and each term's share in it: [term][point].
 void hmp_mixture_shares(const hmp_density *mixture, const double *points, hmp_index count, double *shares,
                         double *log_density, hmp_arena *scratch);

@@ -244,7 +244,7 @@ hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
     if (!exact.belief && is_level(&at, &log_mean)) return pieces_of(&at, &at.cavity, log_mean);
     hmp_density product = sample_product(&at, exact.belief, &log_mean);
     const hmp_index most = (hmp_index)fmin(2 + HMP_MOST_PIECES * sqrt(encounter->importance), HMP_MOST_PIECES);
-    if (product.count) product = hmp_fit_mixture(&product, most, arena);
+    if (product.count) product = hmp_fit_closely(&product, most, HMP_MAX(at.point_count / 2, LEAST_POINTS), arena);
     if (!exact.belief) return pieces_of(&at, &product, log_mean);
     return pieces_of(&at, product.count > 1 ? &product : &whole, exact.log_mean);
 }
