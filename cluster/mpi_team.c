@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A rank can be one swap ahead of another, but never two, so two tags keep their announcements apart.
-enum { TAG_EVEN_SWAP, TAG_ODD_SWAP, TAG_CONTENTS };
-
 static int piece(const hmp_mpi_context *mpi, size_t left) { return (int)HMP_MIN(left, (size_t)mpi->largest_count); }
 
 static void reduce(const hmp_team *team, void *values, size_t count, hmp_reduction how) {
@@ -82,8 +79,8 @@ static void send_parcel(exchange *swap, const hmp_parcel *parcel) {
                &swap->announcements.items[swap->announcements.count - 1]);
     for (size_t at = 0; at < parcel->bytes; at += (size_t)mpi->largest_count) {
         HMP_PUSH(swap->transfers, MPI_REQUEST_NULL);
-        MPI_Isend((const char *)parcel->data + at, piece(mpi, parcel->bytes - at), MPI_BYTE, parcel->rank, TAG_CONTENTS,
-                  mpi->communicator, &swap->transfers.items[swap->transfers.count - 1]);
+        MPI_Isend((const char *)parcel->data + at, piece(mpi, parcel->bytes - at), MPI_BYTE, parcel->rank,
+                  HMP_TAG_CONTENTS, mpi->communicator, &swap->transfers.items[swap->transfers.count - 1]);
     }
 }
 
@@ -99,7 +96,7 @@ static bool receive_parcel(exchange *swap) {
     char *data = HMP_NEW(swap->arena, char, bytes);
     for (size_t at = 0; at < bytes; at += (size_t)mpi->largest_count) {
         HMP_PUSH(swap->transfers, MPI_REQUEST_NULL);
-        MPI_Irecv(data + at, piece(mpi, bytes - at), MPI_BYTE, status.MPI_SOURCE, TAG_CONTENTS, mpi->communicator,
+        MPI_Irecv(data + at, piece(mpi, bytes - at), MPI_BYTE, status.MPI_SOURCE, HMP_TAG_CONTENTS, mpi->communicator,
                   &swap->transfers.items[swap->transfers.count - 1]);
     }
     arrive(swap, (hmp_parcel){status.MPI_SOURCE, data, bytes});
@@ -119,7 +116,7 @@ static int by_sender(const void *first, const void *second) {
 
 static hmp_parcels swap_parcels(const hmp_team *team, hmp_parcels outgoing, hmp_arena *arena) {
     hmp_mpi_context *mpi = team->context;
-    exchange swap = {.mpi = mpi, .tag = mpi->swaps++ % 2 ? TAG_ODD_SWAP : TAG_EVEN_SWAP, .arena = arena};
+    exchange swap = {.mpi = mpi, .tag = mpi->swaps++ % 2 ? HMP_TAG_ODD_SWAP : HMP_TAG_EVEN_SWAP, .arena = arena};
     for (size_t i = 0; i < outgoing.count; i++) {
         if (outgoing.items[i].rank == team->rank)
             arrive(&swap, outgoing.items[i]);

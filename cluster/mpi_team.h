@@ -5,6 +5,9 @@
 
 #include <mpi.h>
 
+// A rank can be one swap ahead of another, but never two, so two tags keep their announcements apart.
+enum { HMP_TAG_EVEN_SWAP, HMP_TAG_ODD_SWAP, HMP_TAG_CONTENTS, HMP_TAG_DEALER };
+
 // What an MPI team's `context` points to.
 typedef struct {
     MPI_Comm communicator;

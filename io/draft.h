@@ -8,14 +8,16 @@
 enum { HMP_DRAFT_NAME_SIZE = 32 };
 
 typedef struct {
-    const char *path;               // the target as the caller spelt it; not copied
-    int folder, file;               // descriptors; `file` is open for reading and writing
-    char name[HMP_DRAFT_NAME_SIZE]; // within the folder
-    char target[NAME_MAX + 1];      // likewise
-    bool replaces;                  // the target exists
+    const char *path;                    // the target as the caller spelt it; not copied
+    int folder, file, lock;              // descriptors; `file` is open for reading and writing
+    char name[HMP_DRAFT_NAME_SIZE];      // within the folder
+    char lock_name[HMP_DRAFT_NAME_SIZE]; // likewise; empty if this process only joined the draft
+    char target[NAME_MAX + 1];           // likewise
+    bool replaces;                       // the target exists
 } hmp_draft;
 
 // Refuses a target that exists and is not a regular file. A link is followed. The draft must not move while it is open.
+// Removes what killed runs left of their drafts of the same target.
 bool hmp_draft_create(hmp_draft *draft, const char *path, hmp_error *error);
 // Opens the draft that another process has made for the same path.
 bool hmp_draft_join(hmp_draft *draft, const char *path, const char *name, hmp_error *error);
@@ -27,7 +29,8 @@ bool hmp_draft_publish(hmp_draft *draft, hmp_error *error);
 // Ends a draft, however far it got, and removes its file unless that was published.
 void hmp_draft_end(hmp_draft *draft);
 
-// Reports that the draft cannot be written, for the reason `code`, an errno.
+// These report that a file cannot be written, for the reason `code`, an errno.
+bool hmp_cannot_write(const char *path, int code, hmp_error *error);
 bool hmp_draft_fail(const hmp_draft *draft, int code, hmp_error *error);
 
 // Removes every unpublished draft of this process. Safe in a signal handler.

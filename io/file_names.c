@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 const char *const hmp_packed_endings[] = {".gz", ".zst", ".bz2", ".xz", ".lz4", ".zip", ".7z", ".tar", ".tgz", NULL};
+const char *const hmp_yaml_endings[] = {".yaml", ".yml", NULL};
 
 bool hmp_has_ending(const char *path, const char *const *endings) {
     const char *ending = strrchr(path, '.');
@@ -32,6 +33,11 @@ bool hmp_identify_file(const char *path, hmp_file_identity *identity) {
     if (stat(path, &status) != 0) return false;
     *identity = (hmp_file_identity){status.st_dev, status.st_ino};
     return true;
+}
+
+bool hmp_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool hmp_same_file(const char *path, const char *other_path) {

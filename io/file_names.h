@@ -5,6 +5,7 @@
 
 // .gz, .zip and the like, ended by NULL.
 extern const char *const hmp_packed_endings[];
+extern const char *const hmp_yaml_endings[];
 
 // Whether the name ends in one of `endings`, in any case. They are ended by NULL.
 bool hmp_has_ending(const char *path, const char *const *endings);
@@ -18,5 +19,6 @@ typedef struct {
 
 // False if there is no such file.
 bool hmp_identify_file(const char *path, hmp_file_identity *identity);
+bool hmp_is_folder(const char *path);
 // Whether both exist, and are one file.
 bool hmp_same_file(const char *path, const char *other_path);

@@ -24,6 +24,19 @@ void hmp_job_add_input(hmp_job *job, hmp_input input, hmp_reading_hints hints) {
     job->hints[last] = hints;
 }
 
+static void place_archives(hmp_job *job, hmp_input input, hmp_reading_hints hints) {
+    for (; job->archive_count > 0; job->archive_count--) {
+        input.path = *job->archives++;
+        hmp_job_add_input(job, input, hints);
+    }
+}
+
+void hmp_job_add_archives(hmp_job *job) {
+    if (job->archive_count == 0) return;
+    hmp_input input = {.kind = &hmp_position_input, .sd = NAN, .entry = job->entry_count++};
+    place_archives(job, input, (hmp_reading_hints){0});
+}
+
 void hmp_job_free(hmp_job *job) {
     for (int i = 0; i < job->scene.input_count; i++) hmp_records_free(&job->scene.inputs[i].records);
     free(job->scene.inputs);
@@ -79,7 +92,7 @@ static const hmp_yaml_key sensor_keys[] = {
     {"wrong_identity", &hmp_chance_value, offsetof(entry, input.wrong_identity)},
     {"range", &hmp_positive_value, offsetof(entry, input.range)},
     {"silence", &hmp_truth_value, offsetof(entry, input.silence)},
-    {"file", .offset = offsetof(entry, files), .read = keep_node, .required = true},
+    {"file", .offset = offsetof(entry, files), .read = keep_node},
     {"columns", .offset = offsetof(entry, hints.columns), .read = read_columns},
     {"dates", &hmp_date_order_value, offsetof(entry, hints.dates)},
     {"decimal", &hmp_decimal_mark_value, offsetof(entry, hints.decimal)},
@@ -97,18 +110,23 @@ static const char *misfit_in(const hmp_input *input, const hmp_scene *scene) {
     if (is_detector && input->range == 0) return "needs a range";
     if (!is_detector && (input->range > 0 || input->silence)) return "has no range or silence; a proximity sensor has";
     if (is_detector && (!isnan(input->sd) || input->outliers.sd > 0)) return "has no sd or outliers";
-    if (input->wrong_identity > 0 && input->kind != &hmp_position_input) return "has no wrong_identity; a position sensor has";
+    if (input->wrong_identity > 0 && input->kind != &hmp_position_input)
+        return "has no wrong_identity; a position sensor has";
     if (input->silence && !scene->step) return "with silence needs the job's step, at which it listens";
     return NULL;
 }
 
 // `kind` is NULL for a sensor's entry, which names its own. Any other can be just the names of its files.
 static bool read_entry(const hmp_yaml_file *file, const hmp_yaml *node, const hmp_input_kind *kind, hmp_job *job) {
-    entry stated = {.input = {.kind = kind, .sd = NAN, .entry = job->entry_count++}, .files = *node};
+    entry stated = {.input = {.kind = kind, .sd = NAN, .entry = job->entry_count++}};
     bool has_keys = !kind || node->kind == HMP_YAML_MAPPING;
+    if (!has_keys) stated.files = *node;
     if (has_keys && !hmp_yaml_read_keys(file, node, kind ? file_keys() : sensor_keys, &stated)) return false;
     const char *misfit = misfit_in(&stated.input, &job->scene);
     if (misfit) return hmp_yaml_fail(file, node, "a %s sensor %s", stated.input.kind->name, misfit);
+    if (job->archive_count && stated.input.kind == &hmp_position_input)
+        return place_archives(job, stated.input, stated.hints), true;
+    if (!stated.files.key) return hmp_yaml_fail(file, node, "the key 'file' is missing from %s", node->key);
     size_t count = 0;
     const hmp_yaml *names = hmp_yaml_items(&stated.files, &count);
     for (size_t i = 0; i < count; i++) {
@@ -164,12 +182,14 @@ static bool read_span(const hmp_yaml_file *file, const hmp_yaml *node, void *tar
 
 static bool read_corners(const hmp_yaml_file *file, const hmp_yaml *node, void *target) {
     hmp_query *query = target;
-    if (node->kind != HMP_YAML_LIST || node->count < 3) return hmp_yaml_fail(file, node, "inside must list three corners or more");
+    if (node->kind != HMP_YAML_LIST || node->count < 3)
+        return hmp_yaml_fail(file, node, "inside must list three corners or more");
     query->corner_count = node->count;
     query->corners = hmp_allocate(file->arena, node->count, sizeof *query->corners);
     for (size_t i = 0; i < node->count; i++) {
         const hmp_yaml *corner = &node->items[i];
-        if (corner->kind != HMP_YAML_LIST || corner->count != 2) return hmp_yaml_fail(file, corner, "a corner must be [x, y]");
+        if (corner->kind != HMP_YAML_LIST || corner->count != 2)
+            return hmp_yaml_fail(file, corner, "a corner must be [x, y]");
         for (int axis = 0; axis < 2; axis++)
             if (!hmp_yaml_value(file, &corner->items[axis], &hmp_real_value, &query->corners[i][axis])) return false;
     }
@@ -199,9 +219,11 @@ static bool read_queries(const hmp_yaml_file *file, const hmp_yaml *node, void *
         bool is_near = query->other && query->within > 0, is_inside = query->corners != NULL;
         if (is_inside ? query->other || query->within > 0 : !is_near)
             return hmp_yaml_fail(file, &item, "a query has either other and within, or inside");
-        if (is_near && strcmp(query->agent, query->other) == 0) return hmp_yaml_fail(file, &item, "agent and other are the same");
+        if (is_near && strcmp(query->agent, query->other) == 0)
+            return hmp_yaml_fail(file, &item, "agent and other are the same");
         for (const hmp_query *earlier = queries; earlier < query; earlier++)
-            if (strcmp(earlier->name, query->name) == 0) return hmp_yaml_fail(file, &item, "two queries are named '%.80s'", query->name);
+            if (strcmp(earlier->name, query->name) == 0)
+                return hmp_yaml_fail(file, &item, "two queries are named '%.80s'", query->name);
     }
     return true;
 }
@@ -215,8 +237,8 @@ static const hmp_yaml_key job_keys[] = {
     {"observations", .read = read_observations},
     {"agents", .read = read_agents},
     {"at", .read = read_at},
-{"map", .read = read_map},
-{"queries", .offset = offsetof(hmp_job, scene), .read = read_queries},
+    {"map", .read = read_map},
+    {"queries", .offset = offsetof(hmp_job, scene), .read = read_queries},
     {0},
 };
 
@@ -224,6 +246,7 @@ bool hmp_read_job(const char *path, hmp_arena *arena, hmp_job *job, hmp_error *e
     const hmp_yaml_file file = {path, arena, error};
     const hmp_yaml *root = hmp_yaml_load(&file);
     if (!root || !hmp_yaml_read_keys(&file, root, job_keys, job)) return false;
+    hmp_job_add_archives(job);
     for (int i = 0; i < job->scene.input_count; i++)
         if (job->scene.inputs[i].kind->factor || job->scene.inputs[i].kind == &hmp_agents_input) return true;
     return hmp_fail(error, HMP_BAD_INPUT, "%s: there is nothing to track: it has no observations and no agents", path);

@@ -27,6 +27,7 @@ typedef struct {
     hmp_result result;
     hid_t file;
     int64_t file_size;
+    const char *const *wanted; // the names of the tables to open, or NULL for all
     HMP_LIST(open_column) columns;
     hmp_arena arena;
 } reader;
@@ -125,7 +126,8 @@ static bool open_table(reader *self, hid_t group, hmp_table *table) {
 }
 
 static bool open_tables(reader *self, hmp_error *error) {
-    const char **names = list_members(self, self->file, &self->result.table_count);
+    const char *const *names = self->wanted ? self->wanted : list_members(self, self->file, &self->result.table_count);
+    while (self->wanted && names[self->result.table_count]) self->result.table_count++;
     if (!names) return damaged(self, "its list of tables", error);
     hmp_table *tables = HMP_ZEROED(&self->arena, hmp_table, self->result.table_count);
     self->result.tables = tables;
@@ -197,11 +199,13 @@ static bool check_format(reader *self, hmp_error *error) {
     return true;
 }
 
-hmp_result *hmp_result_open(const char *path, hmp_error *error) {
+hmp_result *hmp_result_open(const char *path, hmp_error *error) { return hmp_result_open_tables(path, NULL, error); }
+
+hmp_result *hmp_result_open_tables(const char *path, const char *const *names, hmp_error *error) {
     hmp_arena arena = {0};
     reader *self = HMP_NEW(&arena, reader, 1);
     path = hmp_format(&arena, "%s", path);
-    *self = (reader){.result.path = path, .file = H5I_INVALID_HID, .arena = arena};
+    *self = (reader){.result.path = path, .file = H5I_INVALID_HID, .wanted = names, .arena = arena};
     if (open_file(self, error) && check_format(self, error) && open_tables(self, error) && link_codes(self, error))
         return &self->result;
     hmp_result_close(&self->result);
@@ -303,8 +307,9 @@ const char **hmp_decode(hmp_result *result, const hmp_column *column, const hmp_
 
 bool hmp_find_code(hmp_result *result, const hmp_column *column, const char *word, hmp_index *code, hmp_error *error) {
     open_column *from = opened(result, column);
+    int64_t start = *code + 1;
     *code = HMP_NONE;
-    for (int64_t first = 0; first < from->code_count && *code == HMP_NONE; first += SEARCH_BLOCK) {
+    for (int64_t first = start; first < from->code_count && *code == HMP_NONE; first += SEARCH_BLOCK) {
         hmp_rows block = {first, (size_t)HMP_MIN(from->code_count - first, SEARCH_BLOCK)};
         if (!load_words(result, from, block, block.count, error)) return false;
         for (int64_t row = first; row < first + (int64_t)block.count && *code == HMP_NONE; row++)

@@ -14,6 +14,8 @@ typedef struct {
 
 // Refuses a file that is not a result, is damaged, or has a newer format.
 hmp_result *hmp_result_open(const char *path, hmp_error *error);
+// Quicker, since it sees only these tables, which must be there. Their names end with NULL, and are not copied.
+hmp_result *hmp_result_open_tables(const char *path, const char *const *names, hmp_error *error);
 void hmp_result_close(hmp_result *result);
 
 // Each gives NULL if there is none of that name.
@@ -25,5 +27,5 @@ void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_rows row
 // What the codes of a code column stand for; "" for HMP_NONE. The words are valid until the column's next call.
 const char **hmp_decode(hmp_result *result, const hmp_column *column, const hmp_index *codes, size_t count,
                         hmp_arena *arena, hmp_error *error);
-// The code that stands for `word`, or HMP_NONE.
+// Moves `*code`, which starts at HMP_NONE, on to the next code that stands for `word`, or back to HMP_NONE.
 bool hmp_find_code(hmp_result *result, const hmp_column *column, const char *word, hmp_index *code, hmp_error *error);

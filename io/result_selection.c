@@ -92,18 +92,27 @@ static size_t rows_in_a_block(const hmp_table *table) {
     return BLOCK_BYTES / row_bytes + 1;
 }
 
-bool hmp_visit_rows(hmp_result *result, const hmp_selection *selection, hmp_row_visitor *visit, void *context,
-                    hmp_error *error) {
-    search self = {.result = result, .selection = selection, .error = error};
+static bool visit_candidates(search *self, hmp_row_visitor *visit, void *context) {
     hmp_rows left = {0};
-    bool going = begin(&self) && find_candidates(&self, &left);
+    bool going = find_candidates(self, &left);
     while (going && left.count) {
-        hmp_rows block = {left.first, HMP_MIN(left.count, rows_in_a_block(selection->table))};
-        hmp_arena_reset(&self.arena);
-        const bool *wanted = mark(&self, block);
-        going = wanted && (!memchr(wanted, true, block.count) || visit(context, block, wanted, error));
+        hmp_rows block = {left.first, HMP_MIN(left.count, rows_in_a_block(self->selection->table))};
+        hmp_arena_reset(&self->arena);
+        const bool *wanted = mark(self, block);
+        going = wanted && (!memchr(wanted, true, block.count) || visit(context, block, wanted, self->error));
         left = (hmp_rows){left.first + (int64_t)block.count, left.count - block.count};
     }
+    return going;
+}
+
+// In a batch's index, an agent has a code for each file that it is in.
+bool hmp_visit_rows(hmp_result *result, const hmp_selection *selection, hmp_row_visitor *visit, void *context,
+                    hmp_error *error) {
+    search self = {.result = result, .selection = selection, .code = HMP_NONE, .error = error};
+    bool going = begin(&self) && visit_candidates(&self, visit, context);
+    while (going && self.code != HMP_NONE)
+        going = hmp_find_code(result, self.agent, selection->agent, &self.code, error) &&
+                (self.code == HMP_NONE || visit_candidates(&self, visit, context));
     hmp_arena_free(&self.arena);
     return going;
 }

@@ -111,10 +111,15 @@ static void put_column(writer *self, const stored_table *table, int column, hmp_
     }
 }
 
-static stored_table *find_table(writer *self, const char *name) {
+static stored_table *find_table(const writer *self, const char *name) {
     for (size_t i = 0; i < self->tables.count; i++)
         if (strcmp(self->tables.items[i].name, name) == 0) return &self->tables.items[i];
     return NULL;
+}
+
+int64_t hmp_result_rows(const hmp_sink *sink, const char *table) {
+    const stored_table *found = find_table((const writer *)sink, table);
+    return found ? found->rows : 0;
 }
 
 static void write_rows(hmp_sink *sink, const char *name, int64_t first_row, size_t count, const void *const *values) {

@@ -11,3 +11,6 @@ hmp_sink *hmp_result_create(const hmp_team *team, const char *path, hmp_error *e
 bool hmp_result_commit(hmp_sink *sink, hmp_error *error);
 // Closes the sink and removes the file.
 void hmp_result_discard(hmp_sink *sink);
+
+// The rows that a table was declared with, or 0 if there is no such table.
+int64_t hmp_result_rows(const hmp_sink *sink, const char *table);

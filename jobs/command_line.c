@@ -45,12 +45,30 @@ bool hmp_option_given(const hmp_call *call, const char *name, void *value) {
     return false;
 }
 
+const hmp_option *hmp_find_option(const hmp_command *command, const char *name) {
+    for (int list = 0; list < HMP_OPTION_LISTS; list++)
+        for (const hmp_option *option = command->options[list]; option && option->name; option++)
+            if (strcmp(option->name, name) == 0) return option;
+    return NULL;
+}
+
+// Of two options with one name, the first is kept.
+static void add_options(option_table *table, const hmp_option *const *lists, int count) {
+    for (int list = 0; list < count; list++)
+        for (const hmp_option *option = lists[list]; option && option->name; option++) {
+            size_t known = 0;
+            while (known < table->options.count && strcmp(table->options.items[known]->name, option->name) != 0)
+                known++;
+            if (known == table->options.count) HMP_PUSH(table->options, option);
+        }
+}
+
 static option_table table_of(const hmp_command *command, hmp_arena *arena) {
     option_table table = {0};
-    for (int list = 0; list <= HMP_OPTION_LISTS; list++) {
-        const hmp_option *option = list < HMP_OPTION_LISTS ? command->options[list] : common_options;
-        for (; option && option->name; option++) HMP_PUSH(table.options, option);
-    }
+    add_options(&table, command->options, HMP_OPTION_LISTS);
+    for (const hmp_command *const *other = command->passes_to; other && *other; other++)
+        add_options(&table, (*other)->options, HMP_OPTION_LISTS);
+    add_options(&table, (const hmp_option *[]){common_options}, 1);
     table.rows = HMP_ZEROED(arena, struct poptOption, table.options.count + 1);
     for (size_t i = 0; i < table.options.count; i++) {
         const hmp_option *option = table.options.items[i];
@@ -131,8 +149,10 @@ static void print_help(const request *asked, poptContext parser, hmp_arena *aren
 }
 
 static bool call_command(const hmp_command *command, hmp_call *call, hmp_error *error) {
-    bool speaks = call->team->rank == 0;
-    if (!command->collective && !speaks) return true;
+    bool speaks = call->team->rank == 0 && !call->receipt;
+    call->command = command;
+    if (call->receipt) call->receipt->command = command;
+    if (call->receipt ? !command->can_survey : !command->collective && !speaks) return true;
     if (!command->collective) call->team = &hmp_solo;
     hmp_monitor monitor = speaks && !hmp_option_given(call, "quiet", NULL) ? hmp_terminal_monitor() : (hmp_monitor){0};
     call->monitor = &monitor;
@@ -175,6 +195,8 @@ static bool choose(request *asked, const char *word, hmp_arena *arena, hmp_error
                     hmp_spelling_advice(&spelling));
 }
 
+static bool is_help(const char *word) { return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0; }
+
 static bool dispatch(request *asked, hmp_call *call, hmp_error *error) {
     bool speaks = call->team->rank == 0;
     for (; asked->command->commands && asked->count > 0; asked->words++, asked->count--) {
@@ -183,10 +205,15 @@ static bool dispatch(request *asked, hmp_call *call, hmp_error *error) {
             if (speaks) puts("hmp " HMP_VERSION);
             return true;
         }
-        if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
+        if (is_help(word) || strcmp(word, "help") == 0)
             asked->wants_help = true;
         else if (!choose(asked, word, call->arena, error))
             return false;
+    }
+    if (asked->command->takes_any_words && !asked->wants_help && !(asked->count && is_help(asked->words[0]))) {
+        call->operands = asked->words;
+        call->operand_count = asked->count;
+        return call_command(asked->command, call, error);
     }
     if (!asked->command->commands) return parse_and_call(asked, call, error);
     if (asked->wants_help) {
@@ -199,27 +226,48 @@ static bool dispatch(request *asked, hmp_call *call, hmp_error *error) {
     return hmp_fail(error, HMP_BAD_INPUT, "a command is needed (%s); see '%s --help'", names.choices, asked->title);
 }
 
-static const char *quoted_line(const request *asked, hmp_arena *arena) {
+const char *hmp_shell_word(const char *word, hmp_arena *arena) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    size_t room = strlen(asked->title) + 1;
-    for (int i = 0; i < asked->count; i++) room += 4 * strlen(asked->words[i]) + 3;
-    char *line = HMP_NEW(arena, char, room), *end = stpcpy(line, asked->title);
-    for (int i = 0; i < asked->count; i++) {
-        const char *word = asked->words[i];
-        bool needs_quotes = !*word || word[strspn(word, plain)];
-        end = stpcpy(end, needs_quotes ? " '" : " ");
-        for (; *word; word++) end = stpcpy(end, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
-        end = stpcpy(end, needs_quotes ? "'" : "");
-    }
+    if (*word && !word[strspn(word, plain)]) return word;
+    char *quoted = HMP_NEW(arena, char, 4 * strlen(word) + 3), *end = stpcpy(quoted, "'");
+    for (; *word; word++) end = stpcpy(end, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    stpcpy(end, "'");
+    return quoted;
+}
+
+static const char *quoted_line(const char **words, int count, hmp_arena *arena) {
+    size_t room = strlen(hmp_program.name) + 1;
+    for (int i = 0; i < count; i++) room += 4 * strlen(words[i]) + 3;
+    char *line = HMP_NEW(arena, char, room), *end = stpcpy(line, hmp_program.name);
+    for (int i = 0; i < count; i++) end = stpcpy(stpcpy(end, " "), hmp_shell_word(words[i], arena));
     return line;
 }
 
-bool hmp_run_command_line(const hmp_command *program, const hmp_team *team, int count, const char **words,
-                          hmp_error *error) {
+const char *hmp_spell_call(const hmp_call *call) {
+    const char **words = HMP_NEW(call->arena, const char *, 1 + call->operand_count + 2 * call->option_count);
+    int count = 0;
+    words[count++] = call->command->name;
+    for (int i = 0; i < call->operand_count; i++) words[count++] = call->operands[i];
+    for (const hmp_given_option *given = call->options; given < call->options + call->option_count; given++) {
+        words[count++] = hmp_format(call->arena, "--%s", given->option->name);
+        if (given->option->type) words[count++] = given->text;
+    }
+    return quoted_line(words, count, call->arena);
+}
+
+static bool follow_words(const char **words, int count, hmp_call *call, hmp_error *error) {
+    call->line = quoted_line(words, count, call->arena);
+    return dispatch(&(request){&hmp_program, hmp_program.name, words, count}, call, error);
+}
+
+bool hmp_run_command_line(const hmp_team *team, const char **words, int count, hmp_error *error) {
     hmp_arena arena = {0};
-    request asked = {.command = program, .title = program->name, .words = words, .count = count};
-    hmp_call call = {.team = team, .arena = &arena, .line = quoted_line(&asked, &arena)};
-    (void)dispatch(&asked, &call, error);
+    (void)follow_words(words, count, &(hmp_call){.team = team, .arena = &arena}, error);
     hmp_arena_free(&arena);
     return hmp_agree(team, error);
+}
+
+bool hmp_survey_command_line(const char **words, int count, hmp_arena *arena, hmp_receipt *receipt, hmp_error *error) {
+    receipt->is_survey = true;
+    return follow_words(words, count, &(hmp_call){.team = &hmp_solo, .arena = arena, .receipt = receipt}, error);
 }

@@ -135,5 +135,6 @@ const hmp_command hmp_infer_command = {
                "  hmp infer alarm.net --set HRBP=0.1,0.3,0.9 --method weighting --samples 1e6\n"
                "  mpirun -n 8 hmp infer grid.h5 --method bp -o beliefs.h5\n",
     .collective = true,
+    .can_survey = true,
     .run = run,
 };

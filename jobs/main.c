@@ -3,14 +3,16 @@
 #include "cluster/mpi_team.h"
 #include "command_line.h"
 #include "io/draft.h"
+#include "signals.h"
 #include "terminal.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 extern const hmp_command hmp_track_command;
 extern const hmp_command hmp_infer_command;
+extern const hmp_command hmp_batch_command;
+extern const hmp_command hmp_submit_command;
 extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
 extern const hmp_command hmp_score_command;
@@ -20,6 +22,8 @@ extern const hmp_command hmp_simulate_command;
 static const hmp_command *const commands[] = {
     &hmp_track_command,
     &hmp_infer_command,
+    &hmp_batch_command,
+    &hmp_submit_command,
     &hmp_show_command,
     &hmp_export_command,
     &hmp_score_command,
@@ -28,7 +32,7 @@ static const hmp_command *const commands[] = {
 };
 // clang-format on
 
-static const hmp_command program = {
+const hmp_command hmp_program = {
     .name = "hmp",
     .summary = "Inference on large factor graphs, on one core or on a cluster.",
     .commands = commands,
@@ -40,7 +44,8 @@ static const hmp_command program = {
                "  hmp --version\n"
                "\n"
                "Exit status: 0 done; 1 failure of the machine or of hmp; 2 bad usage or input;\n"
-               "3 result written, but part of it is unsolved; 4 the evidence is impossible.\n",
+               "3 result written, but part of it is unsolved; 4 the evidence is impossible;\n"
+               "75 stopped by a signal, and the same command goes on from there.\n",
 };
 
 // The other ranks may be waiting for this one, so it can't wait to agree with them.
@@ -54,29 +59,15 @@ static void out_of_memory(size_t bytes_wanted) {
     hmp_abort_team(HMP_FAILED);
 }
 
-static void stop(int signal_number) {
-    hmp_remove_drafts();
-    (void)signal(signal_number, SIG_DFL);
-    (void)raise(signal_number);
-}
-
-static void handle_signals(void) {
-    static const int stopping[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU};
-    for (size_t i = 0; i < HMP_COUNT(stopping); i++)
-        if (signal(stopping[i], stop) == SIG_IGN) (void)signal(stopping[i], SIG_IGN); // as under nohup
-    (void)signal(SIGXFSZ, SIG_IGN); // the write then fails, and is reported
-}
-
 int main(int argc, char **argv) {
     static char line_buffer[BUFSIZ]; // so that a line reaches a shared log in one piece
     (void)setvbuf(stderr, line_buffer, _IOLBF, sizeof line_buffer);
     hmp_on_out_of_memory(out_of_memory);
-    handle_signals();
+    hmp_handle_signals();
 
     hmp_error error = {0};
     hmp_team team;
-    if (hmp_join_team(&team, &error))
-        (void)hmp_run_command_line(&program, &team, argc - 1, (const char **)argv + 1, &error);
+    if (hmp_join_team(&team, &error)) (void)hmp_run_command_line(&team, (const char **)argv + 1, argc - 1, &error);
     if (fflush(stdout) != 0 || ferror(stdout))
         hmp_fail(&error, HMP_FAILED, "can't write the output: %s", strerror(errno));
     if (error.status != HMP_OK && team.rank == 0) hmp_print_error(error.message);

@@ -1,7 +1,9 @@
 // hmp show: a short account of a result. It reads a few dozen rows, however large the result is.
 
 #include "command.h"
+#include "io/file_names.h"
 #include "io/result_text.h"
+#include "show_batch.h"
 #include "terminal.h"
 
 #include <inttypes.h>
@@ -204,6 +206,7 @@ static bool show_result(hmp_result *result, hmp_arena *arena, hmp_error *error) 
 }
 
 static bool run_show(const hmp_call *call, hmp_error *error) {
+    if (hmp_is_folder(call->operands[0])) return hmp_show_batch(call->operands[0], call->arena, error);
     hmp_result *result = hmp_result_open(call->operands[0], error);
     if (!result) return false;
     bool shown = show_result(result, call->arena, error);
@@ -214,10 +217,11 @@ static bool run_show(const hmp_call *call, hmp_error *error) {
 const hmp_command hmp_show_command = {
     .name = "show",
     .summary = "Summarise a result: how it was made, its tables, and its first rows.",
-    .operands = "RESULT.h5",
+    .operands = "RESULT.h5 | DIR",
     .fewest_operands = 1,
     .most_operands = 1,
     .details = "Numbers are rounded here. `hmp export` prints them in full.\n"
+               "For the folder of a batch, it gives the state of the queue.\n"
                "\n"
                "Example:\n"
                "  hmp show ships.h5\n",

@@ -6,6 +6,8 @@
 #include "io/result_reader.h"
 #include "io/result_writer.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 const hmp_option hmp_solving_options[] = {
@@ -30,6 +32,21 @@ static hmp_settings settings_of(const hmp_call *call) {
     hmp_option_given(call, "rounds", &settings.rounds);
     hmp_option_given(call, "cluster-limit", &settings.cluster_limit);
     return settings;
+}
+
+uint64_t hmp_hash_recipe(const hmp_call *call) {
+    static const char *const harmless[] = {"output", "quiet", "memory", "checkpoint"};
+    uint64_t hash = hmp_hash_text(call->command->name, hmp_hash_text(HMP_VERSION, 0));
+    for (int i = 0; i < call->operand_count; i++) hash += hmp_hash_text(call->operands[i], (uint64_t)i);
+    for (int i = 0; i < call->option_count; i++) {
+        const char *name = call->options[i].option->name;
+        uint64_t earlier_uses = 0; // the order of different options means nothing
+        for (int j = 0; j < i; j++) earlier_uses += call->options[j].option == call->options[i].option;
+        bool matters = true;
+        for (size_t j = 0; j < HMP_COUNT(harmless); j++) matters &= strcmp(name, harmless[j]) != 0;
+        if (matters) hash += hmp_hash_text(call->options[i].text, hmp_hash_text(name, earlier_uses));
+    }
+    return hash;
 }
 
 static bool is_result(const char *path) {
@@ -68,9 +85,20 @@ static void record_run(const hmp_call *call, const hmp_context *context, const h
     hmp_facts_write(context->run, "run", context->team, context->sink);
 }
 
+static hmp_job_counts counts_of(const hmp_context *context) {
+    const hmp_sink *sink = context->sink;
+    hmp_job_counts counts = {hmp_result_rows(sink, "agents"), hmp_result_rows(sink, "residuals"),
+                             hmp_result_rows(sink, "tracks")};
+    for (size_t i = 0; i < context->run->keys.count; i++)
+        if (strcmp(context->run->keys.items[i], "variables") == 0)
+            counts.variables = strtoll(context->run->values.items[i], NULL, 10);
+    return counts;
+}
+
 // A failure to write takes the place of the solver's own outcome.
 static void keep_result(const hmp_call *call, const hmp_context *context, const char *output, hmp_error *outcome) {
     record_run(call, context, outcome);
+    if (call->receipt) call->receipt->counts = counts_of(context);
     hmp_error failure = {0};
     if (hmp_result_commit(context->sink, &failure))
         hmp_note(call->monitor, "The result is in %s", output);
@@ -79,6 +107,9 @@ static void keep_result(const hmp_call *call, const hmp_context *context, const 
 }
 
 bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_error *error) {
+    const hmp_files inputs = {solving->inputs, solving->input_count};
+    if (call->receipt) call->receipt->inputs = inputs;
+    if (call->receipt && call->receipt->is_survey) return true;
     const char *output = hmp_format(call->arena, "%s.h5", hmp_file_stem(solving->inputs[0], call->arena));
     hmp_option_given(call, "output", &output);
     if (call->team->rank == 0) check_output(output, solving, error);

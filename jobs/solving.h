@@ -7,8 +7,12 @@
 extern const hmp_option hmp_solving_options[];       // -o, --parts, --seed and --memory
 extern const hmp_option hmp_approximation_options[]; // --rounds and --cluster-limit
 
+// A hash of all that a call says which could change its result.
+uint64_t hmp_hash_recipe(const hmp_call *call);
+
 typedef struct {
-    const char *const *inputs; // every file that is read; the first gives the result its default name
+    const char *const
+        *inputs; // every file that is read, in the call's arena; the first gives the result its default name
     int input_count;
     // Collective. Reads the inputs, and writes every table but `run`, whose facts it adds to the context's.
     bool (*solve)(const hmp_context *context, void *problem, hmp_error *error);

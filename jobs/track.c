@@ -10,6 +10,7 @@
 #include <string.h>
 
 static const hmp_option options[] = {
+    {"job", "JOB.yaml", &hmp_text_value, "take the model from this job file, with the archives as its position fixes"},
     {"motion", "MODEL", &hmp_motion_value, "constant_velocity, random_walk or static"},
     {"noise", "Q", &hmp_positive_value,
      "how far the velocity (for random_walk, the position) drifts in one second (default: learnt)"},
@@ -25,23 +26,24 @@ static const hmp_option options[] = {
     {0},
 };
 
-static bool is_job_file(const char *path) { return hmp_has_ending(path, (const char *[]){".yaml", ".yml", NULL}); }
+static bool is_job_file(const char *path) { return hmp_has_ending(path, hmp_yaml_endings); }
 
 static void add_file(hmp_job *job, const hmp_input_kind *kind, const char *path, int entry) {
     hmp_job_add_input(job, (hmp_input){.kind = kind, .path = path, .sd = NAN, .entry = entry}, (hmp_reading_hints){0});
 }
 
 static bool take_operands(const hmp_call *call, hmp_job *job, hmp_error *error) {
-    if (call->operand_count == 1 && is_job_file(call->operands[0]))
+    const char *model = NULL;
+    if (!hmp_option_given(call, "job", &model) && call->operand_count == 1 && is_job_file(call->operands[0]))
         return hmp_read_job(call->operands[0], call->arena, job, error);
-    int entry = job->entry_count++;
-    for (int i = 0; i < call->operand_count; i++) {
-        const char *path = call->operands[i];
-        if (is_job_file(path))
+    for (int i = 0; i < call->operand_count; i++)
+        if (is_job_file(call->operands[i]))
             return hmp_fail(error, HMP_BAD_INPUT, "%s: a job file must be the only input; list the archives in it",
-                            path);
-        add_file(job, &hmp_position_input, path, entry);
-    }
+                            call->operands[i]);
+    job->archives = call->operands;
+    job->archive_count = call->operand_count;
+    if (model) return hmp_read_job(model, call->arena, job, error);
+    hmp_job_add_archives(job);
     return true;
 }
 
@@ -112,10 +114,12 @@ static bool read_and_track(const hmp_context *context, void *problem, hmp_error 
 }
 
 static bool solve(const hmp_call *call, hmp_job *job, hmp_error *error) {
-    int count = 1 + job->scene.input_count;
-    const char **paths = HMP_NEW(call->arena, const char *, count);
+    const char **paths = HMP_NEW(call->arena, const char *, job->scene.input_count + 2);
     paths[0] = call->operands[0];
-    for (int i = 1; i < count; i++) paths[i] = job->scene.inputs[i - 1].path;
+    int count = 1;
+    for (int i = 0; i < job->scene.input_count; i++)
+        if (job->scene.inputs[i].path != paths[0]) paths[count++] = job->scene.inputs[i].path;
+    count += hmp_option_given(call, "job", &paths[count]);
     return hmp_solve_to_result(call, &(hmp_solving){paths, count, read_and_track, job}, error);
 }
 
@@ -144,5 +148,6 @@ const hmp_command hmp_track_command = {
                "  hmp track log.txt --columns agent=1,time=2,x=4,y=5 --motion random_walk --sd 3\n"
                "  mpirun -n 8 hmp track job.yaml --mode filter\n",
     .collective = true,
+    .can_survey = true,
     .run = run,
 };

@@ -10,6 +10,7 @@ typedef enum {
     HMP_BAD_INPUT = 2,  // usage or input
     HMP_INCOMPLETE = 3, // there is a result, and it says which part of it is unsettled or unsolved
     HMP_IMPOSSIBLE = 4, // the evidence has probability zero
+    HMP_STOPPED = 75,   // when asked to, and the same command goes on from there
 } hmp_status;
 
 typedef struct {

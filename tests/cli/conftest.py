@@ -1,11 +1,14 @@
 """The `hmp` fixture, which runs the program in a test's own folder, and the `data` fixture for real archives."""
 
+import contextlib
 import csv
 import io
 import os
 import subprocess
+import time
 from pathlib import Path
 
+import h5py
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,6 +19,15 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",  # starts in half the time
     "OMPI_MCA_mpi_yield_when_idle": "1",  # ranks outnumber cores
 }
+
+
+def wait_until(condition, seconds=60):
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.01)
+    return value
 
 
 class Hmp:
@@ -46,6 +58,27 @@ class Hmp:
         )
         assert done.returncode == status, done.stderr
         return done
+
+    @contextlib.contextmanager
+    def started(self, *arguments, ranks=1, **options):
+        """Runs hmp in the background. It is ended if it outlasts the block."""
+        options = {"cwd": self.folder, "env": self.environment, "stdin": subprocess.DEVNULL} | options
+        with subprocess.Popen(self.command(*arguments, ranks=ranks), text=True, **options) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def bits(self, result):
+        """Every column of a result as bytes, except for the table `run`."""
+        with h5py.File(self.folder / result) as file:
+            tables = {name: table for name, table in file.items() if name != "run"}
+            return {
+                (name, key): column[:].tobytes()
+                for name, table in tables.items()
+                for key, column in table.items()
+                if "CLASS" not in column.attrs
+            }
 
     def refusal(self, *arguments, **options):
         """Asserts that hmp exits with status 2 and one error, and returns the error."""

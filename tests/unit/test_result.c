@@ -220,7 +220,7 @@ static size_t count_drafts(void) {
 static void drafts_can_be_removed_from_outside(void **state) {
     (void)state;
     hmp_sink *sink = create();
-    assert_int_equal(count_drafts(), 1);
+    assert_int_equal(count_drafts(), 2); // with its lock
     hmp_remove_drafts();
     assert_int_equal(count_drafts(), 0);
     assert_false(hmp_result_commit(sink, &(hmp_error){0}));

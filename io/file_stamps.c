@@ -1,0 +1,95 @@
+// Stamps and digests of files, and the signs that a file is still being written.
+
+#include "io/file_stamps.h"
+
+#include "io/file_names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { USUAL_COMPRESSION = 5, BLOCK = 64 << 10, SHARE = 16 << 20, ZFS_MAGIC = 0x2fc12fc1 };
+
+static hmp_time time_of(struct timespec time) { return time.tv_sec * HMP_SECOND + time.tv_nsec; }
+
+hmp_time hmp_date_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return time_of(now);
+}
+
+hmp_stamp hmp_stamp_files(hmp_files files) {
+    hmp_stamp stamp = {0};
+    for (int i = 0; i < files.count; i++) {
+        struct stat status = {0};
+        if (stat(files.paths[i], &status) == 0) stamp.has_stream |= !S_ISREG(status.st_mode);
+        // A copy can be given any time of modification, but no one can set the time of change.
+        const struct timespec times[] = {status.st_mtim, status.st_ctim};
+        stamp.hash = XXH3_64bits_withSeed(times, sizeof times, stamp.hash + (uint64_t)status.st_size);
+        stamp.bytes += status.st_size * (hmp_has_ending(files.paths[i], hmp_packed_endings) ? USUAL_COMPRESSION : 1);
+    }
+    return stamp;
+}
+
+uint64_t hmp_hash_text(const char *text, uint64_t seed) { return XXH3_64bits_withSeed(text, strlen(text) + 1, seed); }
+
+bool hmp_hash_span(int file, int64_t offset, int64_t bytes, uint64_t *hash) {
+    char block[BLOCK];
+    for (int64_t done = 0; done < bytes; done += BLOCK) {
+        size_t count = (size_t)HMP_MIN(bytes - done, BLOCK);
+        if (pread(file, block, count, offset + done) != (ssize_t)count) return false;
+        *hash = XXH3_64bits_withSeed(block, count, *hash);
+    }
+    return true;
+}
+
+// Each share of each file is hashed by one rank. The hashes are added in halves, so that no sum overflows.
+uint64_t hmp_digest_files(const hmp_team *team, hmp_files files) {
+    int64_t sums[2] = {0}, share = 0;
+    for (int i = 0; i < files.count; i++) {
+        struct stat status;
+        if (stat(files.paths[i], &status) != 0 || !S_ISREG(status.st_mode)) continue;
+        int file = open(files.paths[i], O_RDONLY | O_CLOEXEC);
+        for (int64_t offset = 0; offset < status.st_size; offset += SHARE) {
+            if (share++ % team->size != team->rank) continue;
+            uint64_t hash = (uint64_t)share << 32 | (uint32_t)i;
+            (void)hmp_hash_span(file, offset, HMP_MIN(status.st_size - offset, SHARE), &hash);
+            sums[0] += (uint32_t)hash;
+            sums[1] += (int64_t)(hash >> 32);
+        }
+        if (file >= 0) (void)close(file);
+    }
+    team->reduce(team, sums, HMP_COUNT(sums), HMP_SUM_INT64);
+    return XXH3_64bits(sums, sizeof sums);
+}
+
+static bool is_local(int file) {
+    static const uint32_t kinds[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                     ZFS_MAGIC,        TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    struct statfs system;
+    if (fstatfs(file, &system) != 0) return false;
+    for (size_t i = 0; i < HMP_COUNT(kinds); i++)
+        if ((uint32_t)system.f_type == kinds[i]) return true;
+    return false;
+}
+
+// The kernel refuses a read lease while anyone has the file open for writing. But it gives leases only to the file's
+// owner, and knows nothing of other machines.
+bool hmp_is_settled(const char *path, hmp_time patience) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return true;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return true; // its job will say why
+    int refusal = !is_local(file) ? ENOTSUP : fcntl(file, F_SETLEASE, F_RDLCK) == 0 ? 0 : errno;
+    (void)close(file);
+    if (refusal == EAGAIN) return false;
+    bool is_sure = !refusal && status.st_size > 0; // a writer may make the file first, and open it again to fill it
+    if (patience == HMP_NO_TIME) patience = is_sure ? HMP_SECOND * 2 / 5 : 10 * HMP_SECOND;
+    return hmp_date_now() - time_of(status.st_ctim) >= patience;
+}

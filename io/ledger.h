@@ -1,0 +1,69 @@
+// The record of a batch's jobs: a file in its folder, to which every rank of every task adds as jobs move on.
+#pragma once
+
+#include "base/error.h"
+#include "base/names.h"
+
+#define HMP_JOB_STATES "queued running done incomplete failed withdrawn"
+typedef enum {
+    HMP_JOB_QUEUED,
+    HMP_JOB_RUNNING,
+    HMP_JOB_DONE,
+    HMP_JOB_INCOMPLETE, // it has a result, and a reason
+    HMP_JOB_FAILED,
+    HMP_JOB_WITHDRAWN, // its input went before it had a result
+} hmp_job_state;
+
+typedef struct {
+    int64_t agents, observations, states, variables;
+} hmp_job_counts;
+
+// As the file stores it.
+typedef struct {
+    int32_t state, status;  // an hmp_job_state, and the job's own hmp_status
+    uint64_t stamp, digest; // of the inputs and options that it last ran with
+    hmp_time when;          // it reached this state
+    double seconds;
+    int64_t result_bytes;
+    hmp_job_counts counts;
+} hmp_job_record;
+
+typedef struct {
+    const char *input;  // an absolute path
+    const char *result; // a name in the folder
+    const char *reason; // or ""
+    hmp_job_record record;
+} hmp_ledger_entry;
+
+// Jobs are numbered in the order that they were first queued, so alike in every process.
+typedef struct {
+    const char *folder;
+    hmp_names inputs, results;
+    int64_t bytes_read; // grows with every change
+
+    int file;
+    bool is_held;
+    HMP_LIST(struct hmp_kept_job) jobs;
+    hmp_arena reasons;
+} hmp_ledger;
+
+// For writing, makes the ledger if there is none. Close it even if this fails.
+bool hmp_ledger_open(hmp_ledger *ledger, const char *folder, bool writes, hmp_error *error);
+void hmp_ledger_close(hmp_ledger *ledger);
+
+// Takes in what has been added since the last call, by anyone. It ends the life of earlier entries' texts.
+bool hmp_ledger_refresh(hmp_ledger *ledger, hmp_error *error);
+hmp_ledger_entry hmp_ledger_entry_of(const hmp_ledger *ledger, hmp_index job);
+// Adds the entry, dated now. It is seen after the next refresh.
+bool hmp_ledger_add(hmp_ledger *ledger, hmp_ledger_entry entry, hmp_error *error);
+// While it is held, other processes wait to use the ledger.
+void hmp_ledger_hold(hmp_ledger *ledger, bool holds);
+
+// Claims one share of the jobs, from 1, or all of them with 0, until the process ends. False if another has it.
+bool hmp_ledger_claim(const hmp_ledger *ledger, int32_t share);
+// Whether another process has any claim.
+bool hmp_ledger_is_claimed(const hmp_ledger *ledger);
+
+static inline bool hmp_has_result(hmp_job_record record) {
+    return record.state == HMP_JOB_DONE || record.state == HMP_JOB_INCOMPLETE;
+}

@@ -1,0 +1,54 @@
+// What the files of `hmp batch` share. A pass plans the jobs that are due, and runs them; a service makes many passes.
+#pragma once
+
+#include "command.h"
+#include "io/file_list.h"
+#include "io/file_stamps.h"
+#include "io/ledger.h"
+
+typedef struct {
+    int32_t number, count; // from 1; both 0 for all the jobs
+} hmp_batch_share;
+
+typedef struct {
+    const hmp_call *call;
+    bool watches;
+    hmp_time patience; // as hmp_is_settled takes it
+    int64_t large;     // a job with this many bytes of input gets all the ranks
+    hmp_batch_share share;
+    hmp_ledger ledger; // every rank has it
+} hmp_batch;
+
+// batch_job.c: the job of one file
+
+// What a job depends on.
+typedef struct {
+    hmp_files files;
+    uint64_t recipe; // a hash of its command and options, and of any fault in them
+    hmp_stamp stamp; // of both
+} hmp_job_needs;
+
+hmp_job_needs hmp_survey_job(const hmp_batch *batch, const char *input, hmp_arena *arena);
+// Collective on `team`. Runs a job, and puts its outcome in the ledger. Fails only if the batch can't go on.
+bool hmp_run_job(hmp_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error);
+
+// batch_plan.c: which jobs are due. Only rank 0 plans.
+
+typedef struct {
+    HMP_LIST(hmp_index) listed;       // the jobs of this share's files
+    HMP_LIST(hmp_index) small, large; // those that are due, in the order to run them
+    bool is_waiting;                  // for a file that is still being written
+    hmp_file_list found;
+} hmp_batch_plan;
+
+bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error);
+// Queues the jobs that are due. Those that failed before are due again only in the `first` pass.
+bool hmp_plan_batch(hmp_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error);
+void hmp_batch_plan_free(hmp_batch_plan *plan);
+
+// batch_worker.c: small jobs, side by side
+
+// Collective.
+bool hmp_deal_jobs(hmp_batch *batch, const hmp_index *jobs, size_t count, hmp_error *error);
+// A child process that dies with this one, and must not use MPI. Returns as fork does.
+int hmp_fork_helper(void);

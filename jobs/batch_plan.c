@@ -1,0 +1,213 @@
+// Lists a batch's files, names their results, and queues the jobs that are due.
+
+#include "batch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LONGEST_NAME = 200, MOST_FOLDERS_IN_A_NAME = 3 };
+
+typedef struct {
+    hmp_index file, job;
+    uint64_t stamp;
+    int64_t bytes;
+    bool was_cut_short;
+} candidate;
+
+typedef struct {
+    hmp_batch *batch;
+    hmp_batch_plan *plan;
+    bool is_first;
+    candidate *candidates; // for each file
+    hmp_names companions;  // the identities of files that other jobs read
+    hmp_names shared_stems;
+    hmp_arena arena, scratch;
+} planner;
+
+bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error) {
+    const char *path = NULL;
+    if (hmp_option_given(call, "output", &path)) hmp_identify_file(path, &found->passed_over);
+    for (int i = 0; i < call->operand_count; i++) {
+        const char *operand = call->operands[i];
+        if (path && hmp_same_file(operand, path))
+            return hmp_fail(error, HMP_BAD_INPUT, "%s: the results need a folder apart from the inputs", path);
+        if (!hmp_list_files(found, operand))
+            return hmp_fail(error, HMP_BAD_INPUT, "%s: no file or folder has that name", operand);
+    }
+    for (int i = 0; (path = hmp_option_text(call, "list", i)); i++)
+        if (!hmp_list_files_named_in(found, path, error)) return false;
+    return true;
+}
+
+static const char *path_of(const planner *self, hmp_index file) { return hmp_name(&self->plan->found.files, file); }
+
+static hmp_index find_text(const hmp_names *names, const char *text) {
+    return hmp_names_find(names, text, strlen(text));
+}
+
+static void add_companion(planner *self, const char *path) {
+    hmp_file_identity identity;
+    if (hmp_identify_file(path, &identity)) hmp_names_add(&self->companions, &identity, sizeof identity);
+}
+
+static bool is_companion(const planner *self, const char *path) {
+    hmp_file_identity identity;
+    return self->companions.count && hmp_identify_file(path, &identity) &&
+           hmp_names_find(&self->companions, &identity, sizeof identity) != HMP_NONE;
+}
+
+static void survey_files(planner *self) {
+    const char *list = NULL;
+    for (int i = 0; (list = hmp_option_text(self->batch->call, "list", i)); i++) add_companion(self, list);
+    hmp_names stems = {0};
+    for (hmp_index file = 0; file < self->plan->found.files.count; file++, hmp_arena_reset(&self->scratch)) {
+        const char *path = path_of(self, file);
+        hmp_job_needs needs = hmp_survey_job(self->batch, path, &self->scratch);
+        self->candidates[file] = (candidate){file, HMP_NONE, needs.stamp.hash, needs.stamp.bytes};
+        for (int i = 0; i < needs.files.count; i++)
+            if (strcmp(needs.files.paths[i], path) != 0) add_companion(self, needs.files.paths[i]);
+        if (find_text(&self->batch->ledger.inputs, path) != HMP_NONE) continue;
+        const char *stem = hmp_file_stem(path, &self->scratch);
+        hmp_names_add(find_text(&stems, stem) == HMP_NONE ? &stems : &self->shared_stems, stem, strlen(stem));
+    }
+    hmp_names_free(&stems);
+}
+
+static const char *in_folder(planner *self, const char *name) {
+    return hmp_format(&self->scratch, "%s/%s", self->batch->ledger.folder, name);
+}
+
+static bool is_free(planner *self, const char *name) {
+    return name[0] != '.' && strlen(name) <= LONGEST_NAME && strcmp(name, "index.h5") != 0 &&
+           find_text(&self->batch->ledger.results, name) == HMP_NONE &&
+           lstat(in_folder(self, name), &(struct stat){0}) != 0;
+}
+
+// "ships.h5". If that won't do, "2020-ships.h5" after the input's folders, and in the end a number.
+static const char *name_result(planner *self, const char *path) {
+    hmp_arena *arena = &self->scratch;
+    const char *stem = hmp_file_stem(path, arena), *name = hmp_format(arena, "%s.h5", stem);
+    if (find_text(&self->shared_stems, stem) == HMP_NONE && is_free(self, name)) return name;
+    const char *end = strrchr(path, '/'), *start = NULL;
+    for (int i = 0; end && i < MOST_FOLDERS_IN_A_NAME && (start = memrchr(path, '/', (size_t)(end - path))); i++) {
+        name = hmp_format(arena, "%.*s-%s", (int)(end - start - 1), start + 1, name);
+        if (is_free(self, name)) return name;
+        end = start;
+    }
+    stem = strlen(stem) < LONGEST_NAME / 2 ? stem + strspn(stem, ".") : "result";
+    for (int64_t number = self->batch->ledger.inputs.count;; number++)
+        if (is_free(self, name = hmp_format(arena, "%s-%" PRId64 ".h5", stem, number))) return name;
+}
+
+static bool is_due(planner *self, hmp_ledger_entry entry, uint64_t stamp) {
+    bool watches = self->batch->watches;
+    struct stat result;
+    if (entry.record.stamp != stamp) return true;
+    if (entry.record.state == HMP_JOB_FAILED) return self->is_first && (!watches || entry.record.status == HMP_FAILED);
+    if (!hmp_has_result(entry.record)) return true;
+    // The clients of a service may take their results away.
+    return !watches &&
+           (stat(in_folder(self, entry.result), &result) != 0 || result.st_size != entry.record.result_bytes);
+}
+
+static bool is_ready(planner *self, const char *path) {
+    if (!self->batch->watches) return true;
+    hmp_files files = hmp_survey_job(self->batch, path, &self->scratch).files;
+    bool is_settled = true;
+    for (int i = 0; i < files.count; i++) is_settled &= hmp_is_settled(files.paths[i], self->batch->patience);
+    self->plan->is_waiting |= !is_settled;
+    return is_settled;
+}
+
+static bool is_mine(const hmp_batch *batch, hmp_index job) {
+    return batch->share.count == 0 || job % batch->share.count == batch->share.number - 1;
+}
+
+// Gives the candidate its job's number if it is due here. The first task of an array queues for all of them, so that
+// the last one to finish knows that it is the last.
+static bool consider(planner *self, candidate *file, hmp_error *error) {
+    hmp_ledger *ledger = &self->batch->ledger;
+    const char *path = path_of(self, file->file);
+    if (is_companion(self, path)) return true;
+    hmp_index job = find_text(&ledger->inputs, path);
+    hmp_ledger_entry entry =
+        job == HMP_NONE ? (hmp_ledger_entry){path, .reason = ""} : hmp_ledger_entry_of(ledger, job);
+    bool is_new = job == HMP_NONE, due = (is_new || is_due(self, entry, file->stamp)) && is_ready(self, path);
+    if (is_new && !due) return true;
+    if (is_new) {
+        job = ledger->inputs.count;
+        entry.result = name_result(self, path);
+    }
+    bool mine = is_mine(self->batch, job), has_changed = is_new || entry.record.stamp != file->stamp;
+    if (mine) HMP_PUSH(self->plan->listed, job);
+    if (mine && due) file->job = job;
+    file->was_cut_short = entry.record.state == HMP_JOB_RUNNING;
+    if (!due || !(has_changed || (mine && entry.record.state != HMP_JOB_QUEUED))) return true;
+    entry.record.state = HMP_JOB_QUEUED;
+    entry.record.stamp = file->stamp;
+    return hmp_ledger_add(ledger, entry, error) && hmp_ledger_refresh(ledger, error);
+}
+
+// A job with no result is forgotten if its input has gone, or has turned out to be part of another job.
+static bool withdraw_jobs(planner *self, hmp_error *error) {
+    hmp_ledger *ledger = &self->batch->ledger;
+    for (hmp_index job = 0; job < ledger->inputs.count; job++) {
+        hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job);
+        if (hmp_has_result(entry.record) || entry.record.state == HMP_JOB_WITHDRAWN) continue;
+        bool has_gone = find_text(&self->plan->found.files, entry.input) == HMP_NONE &&
+                        !hmp_identify_file(entry.input, &(hmp_file_identity){0});
+        entry.record = (hmp_job_record){HMP_JOB_WITHDRAWN};
+        if ((has_gone || is_companion(self, entry.input)) && !hmp_ledger_add(ledger, entry, error)) return false;
+    }
+    return true;
+}
+
+// The longest go first, so that the ranks finish together. One that was running when a run died may be why it did.
+static int by_urgency(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    if (a->was_cut_short != b->was_cut_short) return HMP_COMPARE(a->was_cut_short, b->was_cut_short);
+    return a->bytes != b->bytes ? HMP_COMPARE(b->bytes, a->bytes) : HMP_COMPARE(a->file, b->file);
+}
+
+static void order_jobs(planner *self) {
+    hmp_batch_plan *plan = self->plan;
+    size_t due = 0;
+    for (hmp_index file = 0; file < plan->found.files.count; file++)
+        if (self->candidates[file].job != HMP_NONE) self->candidates[due++] = self->candidates[file];
+    qsort(self->candidates, due, sizeof(candidate), by_urgency);
+    for (const candidate *at = self->candidates; at < self->candidates + due; at++)
+        if (self->batch->call->team->size > 1 && at->bytes >= self->batch->large)
+            HMP_PUSH(plan->large, at->job);
+        else
+            HMP_PUSH(plan->small, at->job);
+}
+
+bool hmp_plan_batch(hmp_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error) {
+    *plan = (hmp_batch_plan){0};
+    // A service outlasts a folder that is away for a while.
+    if (!hmp_list_batch(batch->call, &plan->found, first ? error : &(hmp_error){0})) return !first;
+    planner self = {batch, plan, first};
+    self.candidates = HMP_NEW(&self.arena, candidate, plan->found.files.count);
+    survey_files(&self);
+    hmp_ledger_hold(&batch->ledger, true);
+    bool good = hmp_ledger_refresh(&batch->ledger, error) && withdraw_jobs(&self, error);
+    for (hmp_index file = 0; good && file < plan->found.files.count; file++, hmp_arena_reset(&self.scratch))
+        good = consider(&self, &self.candidates[file], error);
+    hmp_ledger_hold(&batch->ledger, false);
+    order_jobs(&self);
+    hmp_names_free(&self.companions);
+    hmp_names_free(&self.shared_stems);
+    hmp_arena_free(&self.arena);
+    hmp_arena_free(&self.scratch);
+    return good;
+}
+
+void hmp_batch_plan_free(hmp_batch_plan *plan) {
+    free(plan->listed.items);
+    free(plan->small.items);
+    free(plan->large.items);
+    hmp_file_list_free(&plan->found);
+    *plan = (hmp_batch_plan){0};
+}

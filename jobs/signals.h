@@ -1,0 +1,14 @@
+// What signals do. Most end the program at once, without its unfinished files. Some only ask it to stop.
+#pragma once
+
+#include <stdbool.h>
+
+// From now on SIGUSR1, a scheduler's warning, asks to stop.
+void hmp_handle_signals(void);
+// So does SIGTERM, for work that can be resumed. It still ends a program that has not stopped 20 seconds later.
+void hmp_stop_on_termination(void);
+// So does the first SIGINT.
+void hmp_stop_on_interrupt(void);
+
+// The signal that last asked to stop, or 0.
+int hmp_stop_signal(void);

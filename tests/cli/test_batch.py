@@ -1,0 +1,183 @@
+"""hmp batch, once and as a service."""
+
+import gzip
+import os
+import resource
+import signal
+import time
+
+import pytest
+import xarray as xr
+from conftest import wait_until
+
+MODEL = ("--noise", 0.5, "--sd", 3)
+COIN = "MARKOV 1 2 1 1 0 2 1 3\n"
+JOB = "motion: {model: random_walk, noise: 1}\nobservations: [{sensor: position, file: fixes.csv, sd: 1}]\n"
+
+
+def fixes(x=1, agents="ab"):
+    return "agent,time,x,y\n" + "".join(f"{agent},{t},{x * t},{t}\n" for agent in agents for t in range(4))
+
+
+def outcomes(hmp, folder="out"):
+    """The rows of the index, by the input's path within `in`."""
+    return {row["file"].split("/in/")[-1]: row for row in hmp.table(f"{folder}/index.h5", "files")}
+
+
+def editions(hmp):
+    return {path.name: path.stat().st_mtime_ns for path in (hmp.folder / "out").glob("*.h5")}
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_every_file_gets_a_result_or_a_reason(hmp, ranks):
+    hmp.write("in/jan/ships.csv", fixes(1))
+    hmp.write("in/feb/ships.csv", fixes(2, "bc"))
+    hmp.write("in/feb/ships.csv.gz", gzip.compress(fixes(3).encode()))
+    hmp.write("in/index.csv", "mmsi,time,lon,lat\n7,0,1,50\n7,9,1.001,50\n")
+    hmp.write("in/large.csv", fixes(4, map(str, range(100))))
+    hmp.write("in/bad.csv", fixes() + "a,9,far,0\n")
+    hmp.write("in/case/job.yaml", JOB)
+    hmp.write("in/case/fixes.csv", fixes())
+    hmp.write("in/coin.uai", COIN)
+    hmp.write("in/known.uai", COIN)
+    hmp.write("in/known.uai.evid", "1 0 0\n")
+    hmp.write("in/.hidden.csv", "")
+    hmp.write("in/next.csv.part", "")
+    hmp("batch", "in", "-o", "out", *MODEL, "--method=enumerate", "--large=2k", ranks=ranks, status=3)
+
+    rows = outcomes(hmp)
+    assert "bad.csv, line 10" in rows.pop("bad.csv")["reason"]
+    assert {row["status"] for row in rows.values()} == {"done"}
+    assert len({row["result"] for row in rows.values()}) == len(rows) == 8
+    assert (rows["jan/ships.csv"]["result"], rows["jan/ships.csv"]["observations"]) == ("jan-ships.h5", "8")
+    assert (hmp.facts("out/large.h5")["ranks"], hmp.facts("out/jan-ships.h5")["ranks"]) == (str(ranks), "1")
+    assert "--method enumerate" in hmp.facts("out/coin.h5")["command"]
+    assert float(hmp.table("out/known.h5", "marginals")[0]["probability"]) == 1
+    hmp("track", hmp.folder / "in/large.csv", *MODEL)
+    assert hmp.bits("large.h5") == hmp.bits("out/large.h5")
+
+    joined = hmp.table("out/index.h5", "tracks")
+    for row in rows.values():
+        own = hmp.table(f"out/{row['result']}", "tracks") if row["states"] != "0" else []
+        found = [{key: cell for key, cell in state.items() if cell} for state in joined if state["file"] == row["file"]]
+        assert found == [{"file": row["file"]} | state for state in own]
+    assert len(hmp("export", "out/index.h5", "tracks", "--agent", "b").stdout.splitlines()) == 1 + 4 * 4
+    assert xr.load_dataset(hmp.folder / "out/index.h5", group="tracks").sizes["row"] == len(joined)
+    shown = hmp("show", "out").stdout
+    assert "8 done, 0 incomplete, 1 failed, 0 running, 0 queued" in shown
+    assert "bad.csv, line 10" in shown
+
+
+def test_a_rerun_redoes_only_what_changed(hmp):
+    def redone(*options, status=0):
+        before = editions(hmp)
+        hmp("batch", "in", "-o", "out", *MODEL, *options, status=status)
+        return {name for name, edition in editions(hmp).items() if before.get(name) != edition}
+
+    a, b = hmp.write("in/a.csv", fixes()), hmp.write("in/b.csv", fixes())
+    hmp.write("in/job.yaml", JOB)
+    hmp.write("in/fixes.csv", fixes())
+    hmp.write("in/coin.uai", COIN)
+    assert len(redone()) == 5
+    assert redone("--quiet") == set()
+    b.touch()
+    times = a.stat()
+    a.write_text(fixes(2))
+    os.utime(a, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert a.stat().st_size == times.st_size
+    assert redone() == {"a.h5", "index.h5"}
+    hmp.write("in/fixes.csv", fixes(3))
+    (hmp.folder / "out/b.h5").unlink()
+    assert redone() == {"job.h5", "b.h5", "index.h5"}
+    assert redone("--task", "map") == {"coin.h5", "index.h5"}
+    a.write_text("broken")
+    assert redone("--task", "map", status=3) == {"index.h5"}
+    assert outcomes(hmp)["a.csv"]["result"] == ""
+    a.unlink()
+    hmp.write("in/more/b.csv", fixes())
+    assert redone("--task", "map") == {"more-b.h5", "index.h5"}
+    assert "a.csv" not in outcomes(hmp)
+
+
+def test_lists_patterns_and_one_job_file_for_all(hmp):
+    for name in ("a.csv", "b c.csv", "d.txt", "unasked.txt"):
+        hmp.write(f"in/{name}", fixes())
+    hmp.write("list", "\ufeffin/d.txt\r\n\r\nin/gone.csv\r\n./in/a.csv")
+    hmp.write("out/a.h5", "someone else's")
+    hmp.write("model.yaml", JOB.replace("file: fixes.csv, ", ""))
+    hmp("batch", "--job", "model.yaml", "in/*.csv", "--list", "list", "-o", "out", status=3)
+    rows = outcomes(hmp)
+    assert list(rows) == ["a.csv", "b c.csv", "d.txt", "gone.csv"]
+    assert "No such file" in rows["gone.csv"]["reason"]
+    assert (hmp.folder / "out/a.h5").read_text() == "someone else's"
+    hmp("track", "in/d.txt", "--motion", "random_walk", "--noise", 1, "--sd", 1)
+    assert hmp.table("d.h5", "tracks") == hmp.table("out/d.h5", "tracks")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["in"], "-o DIR"),
+        (["absent", "-o", "out"], "absent"),
+        (["in", "-o", "in"], "apart from"),
+        (["in", "-o", "in/a.csv"], "cannot write"),
+        (["in", "-o", "out", "--share", "3/2"], "--share"),
+        (["in", "-o", "out", "--job", "absent.yaml"], "absent.yaml"),
+    ],
+)
+def test_bad_usage(hmp, words, cause):
+    hmp.write("in/a.csv", fixes())
+    assert cause in hmp.refusal("batch", *words)
+
+
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="AddressSanitizer can't run with its addresses limited")
+def test_a_file_that_exhausts_the_memory_costs_only_itself(hmp):
+    hmp.write("in/a.csv.gz", gzip.compress(b"agent,time,x,y\n") + gzip.compress(b"a,0,0,0\n" * 10**6) * 40)
+    hmp.write("in/b.csv", fixes())
+    limit = (resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+    hmp("batch", "in", "-o", "out", *MODEL, status=1, preexec_fn=lambda: resource.setrlimit(*limit))
+    assert "Out of memory" in outcomes(hmp)["a.csv.gz"]["reason"]
+    assert outcomes(hmp)["b.csv"]["status"] == "done"
+
+
+def test_a_torn_ledger_loses_only_its_last_entry(hmp):
+    hmp.write("in/a.csv", fixes())
+    hmp.write("in/b.csv", fixes())
+    hmp("batch", "in", "-o", "out", *MODEL)
+    ledger = hmp.folder / "out/.ledger"
+    os.truncate(ledger, ledger.stat().st_size - 20)
+    assert "1 done, 0 incomplete, 0 failed, 0 running, 1 queued" in hmp("show", "out").stdout
+    assert "2 of 2 files are done, in out; 1 needed no work" in hmp("batch", "in", "-o", "out", *MODEL).stderr
+
+
+def test_a_service_takes_whole_files_once(hmp):
+    command = ("batch", "--watch", "in", "-o", "out", *MODEL, "--settle", 0.05)
+    out = hmp.folder / "out"
+    hmp.write("in/early.csv", fixes())
+    with hmp.started(*command, ranks=2) as service:
+        wait_until((out / "early.h5").exists)
+        with (hmp.folder / "in/slow.csv").open("w") as slow:
+            slow.write(fixes())
+            slow.flush()
+            hmp.write("in/new/job.yaml", JOB)
+            hmp.write("in/coin.uai", COIN)
+            wait_until(lambda: "2 done, 0 incomplete, 1 failed" in hmp("show", "out").stdout)
+            hmp.write("in/new/fixes.csv", fixes())
+            wait_until((out / "job.h5").exists)
+            time.sleep(0.2)
+            assert not (out / "slow.h5").exists()
+            slow.write("c,0,0,0\n")
+        wait_until(lambda: (out / "index.h5").exists() and outcomes(hmp).get("slow.csv", {}).get("agents") == "3")
+        service.send_signal(signal.SIGUSR1)
+        assert service.wait(60) == 75
+
+    before = editions(hmp)
+    (out / "early.h5").unlink()
+    hmp.write("in/late.csv", fixes())
+    with hmp.started(*command) as service:
+        wait_until(lambda: "5 done, 0 incomplete, 0 failed" in hmp("show", "out").stdout)
+        service.terminate()
+        assert service.wait(60) == 0
+    assert {name for name, edition in editions(hmp).items() if before.get(name) != edition} == {"late.h5", "index.h5"}
+    assert len(outcomes(hmp)) == 5
+    assert not list(out.glob(".hmp*"))
