@@ -5,7 +5,7 @@
 // equations would lose every digit; rotations lose none, and allow weights that are zero, huge or negative.
 #pragma once
 
-#include "base/kernel.h"
+#include "base/elementary.h"
 #include "message/gaussian.h"
 
 // What one end of a long chain says of the other fades geometrically. It is dropped before it leaves the range of
@@ -33,6 +33,19 @@ HMP_INLINE void hmp_multiply_long(hmp_long_product *restrict product, const doub
         product->mantissa[lane] = next.real;
         product->exponent[lane] += exponent;
     }
+}
+
+HMP_INLINE void hmp_start_long(hmp_long_product *product) {
+    HMP_EACH_LANE(lane, HMP_LANES) {
+        product->mantissa[lane] = 1;
+        product->exponent[lane] = 0;
+    }
+}
+
+// Sets each lane to the logarithm of the product, times `power`.
+HMP_INLINE void hmp_log_long(double *restrict out, const hmp_long_product *restrict product, double power) {
+    HMP_EACH_LANE(lane, HMP_LANES)
+    out[lane] = power * (hmp_log(product->mantissa[lane]) + (int32_t)product->exponent[lane] * M_LN2);
 }
 
 HMP_INLINE void hmp_copy_entries(double *restrict to, const double *restrict from, size_t count, const int lanes) {

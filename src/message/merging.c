@@ -92,8 +92,8 @@ static void lead(grouping *work, hmp_index leader) {
 HMP_KERNEL static void find_volumes(const hmp_pool *messages, double *log_volumes) {
     const int size = messages->size;
     for (hmp_index k = 0; k < messages->count; k += LANES) {
-        hmp_long_product product = {0};
-        HMP_EACH_LANE(lane, LANES) product.mantissa[lane] = 1;
+        hmp_long_product product;
+        hmp_start_long(&product);
         const double *row = hmp_member(messages, k);
         for (int i = 0; i < size; row += (size + 1 - i) * LANES, i++) {
             double weight[LANES];
@@ -103,8 +103,7 @@ HMP_KERNEL static void find_volumes(const hmp_pool *messages, double *log_volume
             }
             hmp_multiply_long(&product, weight, 1, LANES, LANES);
         }
-        for (int lane = 0; lane < HMP_MIN(LANES, messages->count - k); lane++)
-            log_volumes[k + lane] = -(log(product.mantissa[lane]) + (double)product.exponent[lane] * M_LN2) / 2;
+        hmp_log_long(log_volumes + k, &product, -0.5);
     }
 }
 

@@ -162,31 +162,31 @@ hmp_quadratic hmp_widen(hmp_quadratic rows, int terms, const int *components, in
 
 // A batch of messages while rows are rotated into it.
 typedef struct {
-    hmp_long_product before;
+    double before[LANES]; // the log integrals
     double chi2[LANES], weight[LANES];
     double *triangle, *row;
     int size;
 } growing;
 
-HMP_INLINE void multiply_pivots(hmp_long_product *product, double *batch, int size) {
-    HMP_EACH_LANE(lane, LANES) {
-        product->mantissa[lane] = 1;
-        product->exponent[lane] = 0;
-    }
-    for (int i = 0; i < size; i++) hmp_multiply_long(product, row_of(batch, size, i), 1 / (2 * M_PI), LANES, LANES);
+HMP_INLINE void integrate_batch(double *log_integrals, double *batch, int size) {
+    hmp_long_product pivots;
+    hmp_start_long(&pivots);
+    for (int i = 0; i < size; i++) hmp_multiply_long(&pivots, row_of(batch, size, i), 1 / (2 * M_PI), LANES, LANES);
+    hmp_log_long(log_integrals, &pivots, -0.5);
 }
 
 HMP_INLINE void begin_batch(growing *batch, const hmp_pool *messages, hmp_index first) {
     batch->triangle = hmp_member(messages, first);
     batch->size = messages->size;
-    multiply_pivots(&batch->before, batch->triangle, batch->size);
+    integrate_batch(batch->before, batch->triangle, batch->size);
     hmp_clear_entries(batch->chi2, 1, LANES);
 }
 
 HMP_INLINE bool is_felt(const double *weight, const double *entry) {
-    int64_t felt = 0;
-    for (int lane = 0; lane < LANES; lane++) felt |= weight[lane] * entry[lane] != 0;
-    return felt;
+    double felt = 0;
+#pragma omp simd reduction(+ : felt)
+    for (int lane = 0; lane < LANES; lane++) felt += __builtin_fabs(weight[lane] * entry[lane]);
+    return felt != 0;
 }
 
 // The row is not read before column `first`.
@@ -200,13 +200,10 @@ HMP_INLINE void absorb_row(growing *batch, int first) {
 }
 
 HMP_INLINE void end_batch(const growing *batch, hmp_index count, double *log_gains) {
-    hmp_long_product after;
-    multiply_pivots(&after, batch->triangle, batch->size);
-    for (int lane = 0; lane < HMP_MIN(count, LANES); lane++) {
-        double doublings = (double)(batch->before.exponent[lane] - after.exponent[lane]);
-        double log_ratio = log(batch->before.mantissa[lane] / after.mantissa[lane]) + doublings * M_LN2;
-        log_gains[lane] += (log_ratio - batch->chi2[lane]) / 2;
-    }
+    double after[LANES];
+    integrate_batch(after, batch->triangle, batch->size);
+    for (int lane = 0; lane < HMP_MIN(count, LANES); lane++)
+        log_gains[lane] += after[lane] - batch->before[lane] - batch->chi2[lane] / 2;
 }
 
 HMP_KERNEL static void absorb_all(const hmp_pool *messages, hmp_quadratic rows, double *log_gains, double *room) {
@@ -262,12 +259,8 @@ void hmp_pool_exchange(const hmp_pool *messages, const hmp_pool *gained, const h
 }
 
 HMP_KERNEL static void integrate_all(const hmp_pool *messages, double *log_integrals) {
-    for (hmp_index k = 0; k < messages->count; k += LANES) {
-        hmp_long_product pivots;
-        multiply_pivots(&pivots, hmp_member(messages, k), messages->size);
-        for (int lane = 0; lane < HMP_MIN(LANES, messages->count - k); lane++)
-            log_integrals[k + lane] = -(log(pivots.mantissa[lane]) + (double)pivots.exponent[lane] * M_LN2) / 2;
-    }
+    for (hmp_index k = 0; k < messages->count; k += LANES)
+        integrate_batch(log_integrals + k, hmp_member(messages, k), messages->size);
 }
 
 double *hmp_pool_log_integrals(const hmp_pool *messages, hmp_arena *arena) {

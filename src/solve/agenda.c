@@ -26,17 +26,49 @@ typedef struct {
     hmp_index *place; // among those of its rank
 } planner;
 
-static int compare_moments(const void *a, const void *b, void *times) {
-    const hmp_index first = *(const hmp_index *)a, second = *(const hmp_index *)b;
-    const hmp_time *time = times;
-    return time[first] != time[second] ? HMP_COMPARE(time[first], time[second]) : HMP_COMPARE(first, second);
+static hmp_buckets neighbours_in(const hmp_graph *graph, hmp_arena *arena) {
+    hmp_buckets near;
+    if (!hmp_find_neighbours(graph, arena, &near)) near.start = HMP_ZEROED(arena, hmp_index, graph->variable_count + 1);
+    return near;
+}
+
+// Each variable's place in a breadth-first search. Where time does not order them, this keeps few open at once.
+static hmp_index *search_order(const hmp_graph *graph, hmp_arena *arena) {
+    const hmp_buckets near = neighbours_in(graph, arena);
+    hmp_index *place = hmp_filled(arena, (size_t)graph->variable_count, HMP_NONE);
+    hmp_index *queue = HMP_NEW(arena, hmp_index, graph->variable_count);
+    for (hmp_index done = 0, queued = 0, stray = 0; done < graph->variable_count; done++) {
+        if (done == queued) {
+            while (place[stray] != HMP_NONE) stray++;
+            queue[place[stray] = queued++] = stray;
+        }
+        for (hmp_index i = near.start[queue[done]]; i < near.start[queue[done] + 1]; i++)
+            if (place[near.items[i]] == HMP_NONE) queue[place[near.items[i]] = queued++] = near.items[i];
+    }
+    return place;
+}
+
+typedef struct {
+    const hmp_timeline *timeline;
+    const hmp_index *place;
+} moment_order;
+
+static int compare_moments(const void *left, const void *right, void *context) {
+    const hmp_index a = *(const hmp_index *)left, b = *(const hmp_index *)right;
+    const moment_order *order = context;
+    const hmp_time *time = order->timeline->time;
+    const hmp_index first = order->place[order->timeline->variable[a]],
+                    second = order->place[order->timeline->variable[b]];
+    if (time[a] != time[b]) return HMP_COMPARE(time[a], time[b]);
+    return first != second ? HMP_COMPARE(first, second) : HMP_COMPARE(a, b);
 }
 
 static void rank_moments(planner *plan, hmp_arena *arena) {
     const hmp_timeline *timeline = &plan->tangle->timeline;
     const hmp_index count = timeline->moment_count;
     plan->moments = hmp_sets_new(count, plan->scratch);
-    qsort_r(plan->moments, (size_t)count, sizeof(hmp_index), compare_moments, (void *)timeline->time);
+    moment_order order = {timeline, search_order(plan->graph, plan->scratch)};
+    qsort_r(plan->moments, (size_t)count, sizeof(hmp_index), compare_moments, &order);
     plan->rank = HMP_NEW(plan->scratch, hmp_index, count);
     plan->first_rank = HMP_NEW(plan->scratch, hmp_index, plan->graph->variable_count);
     plan->agenda.reported = HMP_NEW(arena, hmp_index, count);
@@ -173,9 +205,7 @@ static void draft_bare(planner *plan, hmp_index choice, hmp_index rank) {
 // A choice that gates nothing is made with the nearest one that does, or the earliest of several as near.
 static void draft_bare_choices(planner *plan) {
     const hmp_index count = plan->choices->variable_count;
-    hmp_buckets near;
-    if (!hmp_find_neighbours(plan->choices, plan->scratch, &near))
-        near.start = HMP_ZEROED(plan->scratch, hmp_index, count + 1);
+    const hmp_buckets near = neighbours_in(plan->choices, plan->scratch);
     hmp_index *ranks = HMP_NEW(plan->scratch, hmp_index, count);
     for (hmp_index c = 0; c < count; c++)
         ranks[c] = plan->opening[c] == HMP_NONE ? HMP_NONE : plan->draft_rank[plan->opening[c]];
@@ -363,6 +393,7 @@ static void count_states(planner *plan, hmp_arena *arena) {
     plan->agenda.assignments = 1;
     for (hmp_index c = 0; c < plan->choices->variable_count; c++) {
         start[c + 1] = start[c] + (size_t)plan->choices->size[c];
+        plan->agenda.most_states = HMP_MAX(plan->agenda.most_states, plan->choices->size[c]);
         plan->agenda.assignments *= plan->choices->size[c];
     }
 }

@@ -35,11 +35,12 @@ typedef struct {
     bool *is_sent;           // of each moment that is reported, for all that share it; or NULL
     size_t *choice_start;    // of each choice, among the states of all
 
-    int most_open;        // variables and choices, at once
-    int largest_block;    // in components
-    hmp_index branchings; // tasks that add hypotheses
-    double assignments;   // of all the choices
-    bool refits;          // some factor is awkward
+    int most_open;         // variables and choices, at once
+    hmp_index most_states; // of a choice
+    int largest_block;     // in components
+    hmp_index branchings;  // tasks that add hypotheses
+    double assignments;    // of all the choices
+    bool refits;           // some factor is awkward
 } hmp_agenda;
 
 hmp_agenda hmp_plan_agenda(const hmp_tangle *tangle, hmp_arena *arena);

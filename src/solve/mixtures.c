@@ -30,16 +30,20 @@ typedef struct {
 
 static double clamp(double value, double low, double high) { return fmin(fmax(value, low), high); }
 
+// What one hypothesis costs in each task, in numbers read and written.
+static double columns_of(const hmp_agenda *agenda) { return HMP_MAX(agenda->most_open, agenda->most_states) + 4; }
+
 // A short tangle gets a wide beam, and a long one the narrowest that is safe, which only priority or memory changes.
 static hmp_beam_limits choose_limits(const hmp_tangle *tangle, const hmp_agenda *agenda) {
     const double effort = tangle->effort, priority = fmax(effort, 1);
     const double tasks = HMP_MAX(agenda->task_count, 1), branchings = HMP_MAX(agenda->branchings, 1);
-    const double triangle = (double)hmp_gaussian_length(agenda->largest_block), columns = agenda->most_open + 4;
+    const double triangle = (double)hmp_gaussian_length(agenda->largest_block), columns = columns_of(agenda);
     const double bulk = fmax(triangle / (double)hmp_gaussian_length(8), 1); // against two states of a track
     const double room = (double)tangle->memory / (8 * STRETCH_BEAMS * sizeof(double));
     const double enumerable = fmin(effort * 0x1p23 / (tasks * bulk), room / (triangle + columns));
     const double width = clamp(effort * 4e6 / (tasks * columns), 256 * priority, 0x1p14 * priority);
-    const double versions = clamp(effort * 1e5 / (branchings * bulk), 64 * priority, 256 * priority);
+    const double versions =
+        clamp(effort * 1e5 / (branchings * bulk), clamp(2048 / bulk, HMP_LANES, 64) * priority, 256 * priority);
     return (hmp_beam_limits){
         .keeps_all = !agenda->refits && agenda->assignments <= clamp(enumerable, 1, 0x1p18),
         .width = (hmp_index)clamp(room / columns, 64, width),
@@ -180,7 +184,7 @@ static void start(solver *work, const hmp_tangle *tangle) {
     search->behind = &work->behinds.arenas[0];
     search->front =
         (hmp_front){hmp_new_beam(search->agenda.most_open + 1, search->tape), .tolerance = search->limits.tolerance};
-    search->front.credit = tangle->effort * 1e7 / (search->agenda.most_open + 4);
+    search->front.credit = tangle->effort * 1e7 / columns_of(&search->agenda);
     if (!tangle->choice_guess || search->limits.keeps_all) search->front.beam.favour = NULL;
     search->back.tolerance = search->limits.tolerance;
 }
