@@ -5,6 +5,7 @@
 #include "io/number.h"
 #include "io/time_text.h"
 #include "model/scene.h"
+#include "run/settings.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -116,11 +117,28 @@ static bool parse_mode(const char *text, void *value) {
     return *(bool *)value || strcasecmp(text, "smooth") == 0;
 }
 
-// `words` ends with NULL.
+// `words` ends with NULL, whose place is returned if the text is none of them.
+static int place_of_word(const char *text, const char *const *words) {
+    int place = 0;
+    while (words[place] && strcasecmp(text, words[place]) != 0) place++;
+    return place;
+}
+
 static bool parse_word(const char *text, const char *const *words, const char **value) {
-    while (*words && strcasecmp(text, *words) != 0) words++;
-    *value = *words;
-    return *words != NULL;
+    *value = words[place_of_word(text, words)];
+    return *value != NULL;
+}
+
+static bool parse_messages(const char *text, void *value) {
+    static const char *const words[] = {"auto", "gaussian", "mixture", "particles", NULL};
+    *(hmp_messages *)value = (hmp_messages)place_of_word(text, words);
+    return words[*(hmp_messages *)value] != NULL;
+}
+
+static bool parse_refit(const char *text, void *value) {
+    static const char *const words[] = {"auto", "linearise", "sigma", "moments", NULL};
+    *(hmp_refit *)value = strcasecmp(text, "linearize") == 0 ? HMP_LINEARISE : (hmp_refit)place_of_word(text, words);
+    return words[*(hmp_refit *)value] != NULL;
 }
 
 static bool parse_date_order(const char *text, void *value) {
@@ -146,5 +164,7 @@ const hmp_value_type hmp_duration_value = {"seconds, 0 or more, or a length such
 const hmp_value_type hmp_interval_value = {"seconds above 0, or a length such as 10min, 2h or 1d", parse_interval};
 const hmp_value_type hmp_motion_value = {"constant_velocity, random_walk or static", parse_motion};
 const hmp_value_type hmp_mode_value = {"smooth or filter", parse_mode};
+const hmp_value_type hmp_messages_value = {"auto, gaussian, mixture or particles", parse_messages};
+const hmp_value_type hmp_refit_value = {"auto, linearise, sigma or moments", parse_refit};
 const hmp_value_type hmp_date_order_value = {"dmy, mdy or ymd", parse_date_order};
 const hmp_value_type hmp_decimal_mark_value = {"point or comma", parse_decimal_mark};

@@ -24,6 +24,15 @@ const hmp_option hmp_approximation_options[] = {
     {0},
 };
 
+const hmp_option hmp_hybrid_options[] = {
+    {"messages", "TYPE", &hmp_messages_value,
+     "auto (default), or gaussian, mixture or particles for every continuous variable"},
+    {"refit", "HOW", &hmp_refit_value,
+     "how an awkward factor becomes Gaussian: linearise (EKF), sigma (UKF) or moments (EP)"},
+    {"particles", "N", &hmp_count_value, "how many particles (default: by the size of the job, and priority)"},
+    {0},
+};
+
 static hmp_settings settings_of(const hmp_call *call) {
     hmp_settings settings = {0};
     hmp_option_given(call, "parts", &settings.parts);
@@ -31,6 +40,9 @@ static hmp_settings settings_of(const hmp_call *call) {
     hmp_option_given(call, "memory", &settings.memory);
     hmp_option_given(call, "rounds", &settings.rounds);
     hmp_option_given(call, "cluster-limit", &settings.cluster_limit);
+    hmp_option_given(call, "messages", &settings.messages);
+    hmp_option_given(call, "refit", &settings.refit);
+    hmp_option_given(call, "particles", &settings.particles);
     return settings;
 }
 

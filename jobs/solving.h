@@ -6,6 +6,7 @@
 
 extern const hmp_option hmp_solving_options[];       // -o, --parts, --seed and --memory
 extern const hmp_option hmp_approximation_options[]; // --rounds and --cluster-limit
+extern const hmp_option hmp_hybrid_options[];        // --messages, --refit and --particles
 
 // A hash of all that a call says which could change its result.
 uint64_t hmp_hash_recipe(const hmp_call *call);

@@ -138,7 +138,7 @@ const hmp_command hmp_track_command = {
     .operands = "ARCHIVE... | JOB.yaml",
     .fewest_operands = 1,
     .most_operands = HMP_ANY_NUMBER,
-    .options = {options, hmp_solving_options},
+    .options = {options, hmp_hybrid_options, hmp_approximation_options, hmp_solving_options},
     .details = "An archive is delimited text, plain or compressed, with a time and a position in each row.\n"
                "Options override the job file, except that --at adds to it.\n"
                "\n"

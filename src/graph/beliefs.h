@@ -3,12 +3,18 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 // The belief of variable v starts at values[start[v]]. It is laid out as a joint of that variable alone.
 typedef struct {
     double *values;
     size_t *start;
 } hmp_beliefs;
+
+static inline void hmp_copy_belief(const hmp_beliefs *to, int32_t place, const hmp_beliefs *from, int32_t source) {
+    memcpy(to->values + to->start[place], from->values + from->start[source],
+           (to->start[place + 1] - to->start[place]) * sizeof(double));
+}
 
 // The separate peaks of one belief, heaviest first, each as a Gaussian. A belief with a single peak has none listed.
 typedef struct {

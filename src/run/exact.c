@@ -107,7 +107,7 @@ static bool start_part(hmp_exact *exact, node *leaf, bool wants_beliefs, hmp_err
     if (!leaf->region) build_part(exact, leaf);
     if (wants_beliefs && leaf->part.timeline) {
         hmp_beliefs beliefs;
-        if (!hmp_solve_windows(&exact->engine, &leaf->part, &beliefs, &leaf->evidence, error)) return false;
+        if (!hmp_solve_windows(&exact->engine, &leaf->part, NULL, &beliefs, &leaf->evidence, error)) return false;
         report_part(exact, leaf, &beliefs);
     } else {
         hmp_pass pass;
@@ -116,6 +116,7 @@ static bool start_part(hmp_exact *exact, node *leaf, bool wants_beliefs, hmp_err
         if (!wants_beliefs || leaf->summary) return true;
         pass_down(exact, leaf, &pass);
     }
+    if (exact->problem->keeps_parts) return true;
     if (mark.current == exact->parts.current && mark.used == exact->parts.used) return true;
     hmp_arena_rewind(&exact->parts, mark);
     leaf->region = NULL;
@@ -236,6 +237,8 @@ bool hmp_exact_solve(hmp_exact *exact, hmp_evidence *evidence, hmp_error *error)
     *evidence = total_evidence(exact, top);
     return true;
 }
+
+hmp_tally hmp_exact_tally(const hmp_exact *exact) { return exact->engine.tally; }
 
 void hmp_exact_record(const hmp_exact *exact) {
     hmp_record_tally(exact->context, exact->engine.tally, exact->problem->part_count, exact->passes);

@@ -9,6 +9,7 @@ typedef struct hmp_exact hmp_exact;
 
 hmp_exact *hmp_exact_new(const hmp_context *context, const hmp_problem *problem, hmp_arena *arena);
 void hmp_exact_free(hmp_exact *exact);
+hmp_tally hmp_exact_tally(const hmp_exact *exact); // this rank's, so far
 
 // The rest are collective, and their outcome is the same on every rank.
 

@@ -20,8 +20,8 @@ typedef struct {
 // The same on every rank.
 typedef struct {
     double log_evidence;
-    double chi2;   // of the linear factors and residuals, under the Gaussian stage
-    bool is_exact; // every factor was linear, and there was no choice
+    double chi2;   // of the linear factors and residuals. NaN unless every awkward factor was linearised
+    bool is_exact; // nothing was refitted, sampled, merged or dropped
 } hmp_hybrid_outcome;
 
 // Collective. Adds exact, log_evidence, chi2, converged and the sizes of its work to the facts of the run.

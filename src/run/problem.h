@@ -16,6 +16,7 @@ typedef struct {
     // If set, it sees each part and each merger of parts before that is planned, and may keep more variables back for
     // a later merger. `node` is a number of its own.
     void (*prepare)(void *model, hmp_id node, hmp_arena *arena, hmp_part *part);
+    bool keeps_parts; // they will be solved again with other numbers, so each is built and planned once
 } hmp_problem;
 
 // Sums over all parts.

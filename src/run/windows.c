@@ -18,6 +18,7 @@ typedef struct {
     hmp_engine *engine;
     const hmp_graph *whole;
     const hmp_timeline *timeline;
+    const hmp_reviser *reviser;
 
     hmp_index window_count;
     hmp_buckets moments;    // by window
@@ -49,7 +50,9 @@ static int compare_moments(const void *left, const void *right, void *times) {
 static hmp_index *number_windows(slider *slide, hmp_arena *arena) {
     const hmp_timeline *timeline = slide->timeline;
     hmp_index component_count = 0, *window = HMP_NEW(arena, hmp_index, timeline->moment_count);
-    const hmp_index *component = hmp_find_components(slide->whole, arena, &component_count);
+    if (slide->reviser) component_count = slide->reviser->component_count;
+    const hmp_index *component =
+        slide->reviser ? slide->reviser->component : hmp_find_components(slide->whole, arena, &component_count);
     for (hmp_index m = 0; m < timeline->moment_count; m++) window[m] = component[timeline->variable[m]];
     hmp_buckets members = hmp_bucket(window, timeline->moment_count, component_count, arena);
     for (hmp_index c = 0; c < component_count; c++) {
@@ -203,26 +206,42 @@ static bool answer(slider *slide, hmp_index window, hmp_arena *arena, const hmp_
     return true;
 }
 
-static hmp_beliefs room_for_moments(const slider *slide, hmp_arena *arena) {
-    hmp_index count = slide->timeline->moment_count, *size = HMP_NEW(arena, hmp_index, count);
-    for (hmp_index m = 0; m < count; m++) size[m] = slide->whole->size[slide->timeline->variable[m]];
-    return hmp_new_beliefs(slide->engine->solver, &(hmp_graph){count, size, .axes = slide->whole->axes}, arena);
+// Solves the window with nothing folded away, for as long as the reviser changes its factors.
+static bool revise(slider *slide, hmp_index window, hmp_arena *arena, hmp_error *error) {
+    for (bool again = slide->reviser != NULL; again;) {
+        const hmp_arena mark = *arena;
+        start_graph(slide, arena);
+        add_factors(slide, window, arena);
+        slide->graph.turn = NULL;
+        again = false;
+        for (int g = 0; g < slide->graph.group_count; g++) again |= slide->graph.groups[g].beliefs != NULL;
+        hmp_pass pass;
+        if (again && !pass_up(slide, arena, &pass, error)) return false;
+        if (again) {
+            hmp_beliefs unwanted = hmp_new_beliefs(slide->engine->solver, &slide->graph, arena);
+            slide->engine->solver->distribute(&pass, &unwanted);
+            again = slide->reviser->revise(slide->reviser->context, &slide->graph);
+        }
+        hmp_arena_rewind(arena, mark);
+    }
+    return true;
 }
 
-bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, hmp_beliefs *beliefs, hmp_evidence *evidence,
-                       hmp_error *error) {
+bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, const hmp_reviser *reviser, hmp_beliefs *beliefs,
+                       hmp_evidence *evidence, hmp_error *error) {
     hmp_arena *scratch = &engine->scratch;
     hmp_arena_reset(scratch);
     size_t count = (size_t)part->graph.variable_count;
     slider slide = {engine,
                     &part->graph,
                     part->timeline,
+                    reviser,
                     .local = hmp_filled(scratch, count, HMP_NONE),
                     .original = HMP_NEW(scratch, hmp_index, count),
                     .size = HMP_NEW(scratch, hmp_index, count),
                     .turn = HMP_NEW(scratch, uint8_t, count)};
     sort_into_windows(&slide, scratch);
-    *beliefs = room_for_moments(&slide, scratch);
+    *beliefs = hmp_new_moment_beliefs(engine->solver, &part->graph, part->timeline, scratch);
     *evidence = (hmp_evidence){0};
 
     hmp_enter(engine->monitor, HMP_SOLVING);
@@ -230,7 +249,8 @@ bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, hmp_beliefs *be
     for (hmp_index window = 0; solved && window < slide.window_count; window++) {
         hmp_arena *arena = &slide.arenas[window % 2];
         hmp_arena_reset(arena);
-        solved = fold(&slide, window, arena, evidence, error) && answer(&slide, window, arena, beliefs, error);
+        solved = revise(&slide, window, arena, error) && fold(&slide, window, arena, evidence, error) &&
+                 answer(&slide, window, arena, beliefs, error);
     }
     hmp_arena_free(&slide.arenas[0]);
     hmp_arena_free(&slide.arenas[1]);

@@ -3,6 +3,16 @@
 
 #include "run/problem.h"
 
+// Changes a window's factors, from the joint beliefs that they ask for, before it is folded away.
+typedef struct {
+    // Sets of variables that keep one clock. No factor may join two of them.
+    const hmp_index *component;
+    hmp_index component_count;
+    void *context;
+    bool (*revise)(void *context, const hmp_graph *window); // true to have the window solved and revised again
+} hmp_reviser;
+
 // The belief at each moment, given the factors that hold by then. The beliefs are in the engine's scratch.
-bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, hmp_beliefs *beliefs, hmp_evidence *evidence,
-                       hmp_error *error);
+// The reviser may be NULL.
+bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, const hmp_reviser *reviser, hmp_beliefs *beliefs,
+                       hmp_evidence *evidence, hmp_error *error);

@@ -12,6 +12,13 @@ hmp_beliefs hmp_new_beliefs(const hmp_solver *solver, const hmp_graph *graph, hm
     return (hmp_beliefs){HMP_NEW(arena, double, start[graph->variable_count]), start};
 }
 
+hmp_beliefs hmp_new_moment_beliefs(const hmp_solver *solver, const hmp_graph *graph, const hmp_timeline *timeline,
+                                   hmp_arena *arena) {
+    hmp_index count = timeline->moment_count, *size = HMP_NEW(arena, hmp_index, count);
+    for (hmp_index m = 0; m < count; m++) size[m] = graph->size[timeline->variable[m]];
+    return hmp_new_beliefs(solver, &(hmp_graph){count, size, .axes = graph->axes}, arena);
+}
+
 bool hmp_refuse_plan(double bytes, int64_t memory, hmp_error *error) {
     return hmp_fail(error, HMP_BAD_INPUT,
                     "the exact solution needs %s %.3g MB on one rank, and the limit is %.3g MB (--memory)",

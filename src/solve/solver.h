@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "graph/beliefs.h"
-#include "graph/graph.h"
+#include "graph/part.h"
 
 // A plan. It depends only on the graph's structure, so it serves again when the numbers change.
 typedef struct {
@@ -48,5 +48,8 @@ extern const hmp_solver hmp_gaussian_solver;
 
 // Room for the belief of every variable.
 hmp_beliefs hmp_new_beliefs(const hmp_solver *solver, const hmp_graph *graph, hmp_arena *arena);
+// Likewise, at every moment.
+hmp_beliefs hmp_new_moment_beliefs(const hmp_solver *solver, const hmp_graph *graph, const hmp_timeline *timeline,
+                                   hmp_arena *arena);
 // Fails, with a message on what was needed and what there is.
 bool hmp_refuse_plan(double bytes, int64_t memory, hmp_error *error);

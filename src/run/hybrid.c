@@ -1,0 +1,141 @@
+// A part that shares nothing is settled, untangled and reported at once, and the next is built in the same memory.
+// Those that share variables are kept, and settled together.
+
+#include "run/hybrid.h"
+
+#include "run/untangling.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct {
+    const hmp_context *context;
+    const hmp_hybrid_problem *problem;
+    hmp_untangler untangler;
+    int32_t first_part, own_count;
+    hmp_staged **sharing;        // of this rank's parts, those that wait for the others
+    double *log_evidence, *chi2; // of each of this rank's parts
+    hmp_tally tally;
+    int64_t rounds;
+    hmp_arena parts, scratch;
+} driver;
+
+static hmp_stage new_stage(driver *drive, const hmp_team *team, int32_t part_count, hmp_staged **parts, int32_t count) {
+    hmp_stage stage = {*drive->context,           part_count,    parts,          count, drive->problem->filters,
+                       drive->untangler.promotes, &drive->parts, &drive->scratch};
+    stage.context.team = team;
+    return stage;
+}
+
+static bool settle(driver *drive, hmp_stage *stage, hmp_error *error) {
+    hmp_enter(drive->context->monitor, HMP_SOLVING);
+    bool is_settled = hmp_settle(stage, error);
+    drive->tally.messages += stage->work.messages;
+    drive->tally.bytes_sent += stage->work.bytes_sent;
+    drive->rounds = HMP_MAX(drive->rounds, stage->rounds);
+    return is_settled;
+}
+
+static bool finish_part(driver *drive, hmp_staged *staged, hmp_error *error) {
+    hmp_posterior posterior;
+    hmp_arena_reset(&drive->scratch);
+    if (!hmp_untangle(&drive->untangler, staged, &posterior, &drive->scratch, error)) return false;
+    drive->log_evidence[staged->number - drive->first_part] += staged->log_evidence;
+    hmp_enter(drive->context->monitor, HMP_WRITING);
+    drive->problem->report(drive->problem->model, &staged->part, &posterior, &drive->scratch);
+    hmp_enter(drive->context->monitor, HMP_SOLVING);
+    return true;
+}
+
+static bool start_part(driver *drive, int32_t own, hmp_error *error) {
+    const hmp_arena mark = drive->parts;
+    hmp_staged *staged = HMP_ZEROED(&drive->parts, hmp_staged, 1);
+    staged->number = drive->first_part + own;
+    hmp_enter(drive->context->monitor, HMP_PLANNING);
+    drive->problem->build(drive->problem->model, staged->number, &drive->parts, &staged->part);
+    hmp_tally_part(&drive->tally, &staged->part);
+    if (staged->part.shared_count > 0) {
+        drive->sharing[own] = staged;
+        return true;
+    }
+    hmp_stage stage = new_stage(drive, &hmp_solo, 1, &staged, 1);
+    bool is_done = settle(drive, &stage, error) && finish_part(drive, staged, error);
+    drive->log_evidence[own] += stage.evidence.log_evidence;
+    drive->chi2[own] = stage.evidence.chi2;
+    hmp_arena_rewind(&drive->parts, mark);
+    hmp_progress(drive->context->monitor, "solving", (own + 1.0) / drive->own_count);
+    return is_done;
+}
+
+static bool solve_parts(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error) {
+    const hmp_team *team = drive->context->team;
+    int64_t sharing = 0;
+    for (int32_t i = 0; i < drive->own_count && start_part(drive, i, error); i++) sharing += drive->sharing[i] != NULL;
+    if (!hmp_agree(team, error)) return false;
+    hmp_stage stage = new_stage(drive, team, drive->problem->part_count, drive->sharing, drive->own_count);
+    if (hmp_sum(team, sharing) > 0 && !settle(drive, &stage, error)) return false;
+    for (int32_t i = 0; i < drive->own_count && error->status == HMP_OK; i++)
+        if (drive->sharing[i]) finish_part(drive, drive->sharing[i], error);
+    if (!hmp_agree(team, error)) return false;
+    const size_t count = (size_t)drive->own_count;
+    outcome->log_evidence = stage.evidence.log_evidence + hmp_ordered_sum(team, drive->log_evidence, count);
+    outcome->chi2 = stage.evidence.chi2 + hmp_ordered_sum(team, drive->chi2, count);
+    return isfinite(outcome->log_evidence) ||
+           hmp_fail(error, HMP_BAD_INPUT, "the values or noises are so large or small that the arithmetic overflows");
+}
+
+static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error) {
+    const hmp_context *context = drive->context;
+    hmp_account *account = &drive->untangler.account;
+    context->team->reduce(context->team, account, sizeof *account / sizeof(int64_t), HMP_SUM_INT64);
+    context->team->reduce(context->team, &drive->rounds, 1, HMP_MAX_INT64);
+    if (account->unsettled > 0)
+        hmp_fail(error, HMP_INCOMPLETE,
+                 "the Gaussian fits to %" PRId64 " factors had not settled after %" PRId64 " rounds",
+                 account->unsettled, drive->rounds);
+    if (drive->untangler.doubt) hmp_fail(error, HMP_INCOMPLETE, "%s", drive->untangler.doubt);
+    const bool is_settled = hmp_agree(context->team, error);
+    outcome->is_exact = account->inexact == 0;
+
+    hmp_facts *run = context->run;
+    hmp_fact_text(run, "exact", outcome->is_exact ? "true" : "false");
+    hmp_fact_text(run, "converged", is_settled ? "true" : "false");
+    hmp_fact_real(run, "log_evidence", outcome->log_evidence);
+    if (!isnan(outcome->chi2)) hmp_fact_real(run, "chi2", outcome->chi2);
+    hmp_record_tally(context, drive->tally, drive->problem->part_count, HMP_MAX(drive->rounds, 1));
+    hmp_fact_integer(run, "tangles", account->tangles);
+    hmp_fact_integer(run, "gaussian_beliefs", account->variables[HMP_GAUSSIAN]);
+    hmp_fact_integer(run, "mixture_beliefs", account->variables[HMP_MIXTURE]);
+    hmp_fact_integer(run, "particle_beliefs", account->variables[HMP_PARTICLES]);
+    if (!drive->untangler.promotes) return is_settled;
+    hmp_fact_integer(run, "misfits", account->misfits);
+    if (account->misfits > 0)
+        hmp_note(context->monitor,
+                 "%" PRId64 " factors that a Gaussian fits badly are too entangled for mixtures or particles, so "
+                 "beliefs near them may be too sure",
+                 account->misfits);
+    return is_settled;
+}
+
+// To ask for the EKF or the UKF is to ask for Gaussian messages, unless others are named.
+static bool promotes(const hmp_settings *settings) {
+    if (settings->messages != HMP_AUTO_MESSAGES) return settings->messages != HMP_GAUSSIAN_MESSAGES;
+    return settings->refit != HMP_LINEARISE && settings->refit != HMP_SIGMA_POINTS;
+}
+
+bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *problem, hmp_hybrid_outcome *outcome,
+                      hmp_error *error) {
+    const hmp_team *team = context->team;
+    driver drive = {context,
+                    problem,
+                    {context, 1.0 / HMP_MAX(problem->part_count, 1), problem->filters, promotes(&context->settings)},
+                    (int32_t)hmp_share_start(problem->part_count, team->rank, team->size)};
+    drive.own_count = (int32_t)hmp_share_start(problem->part_count, team->rank + 1, team->size) - drive.first_part;
+    drive.sharing = HMP_ZEROED(&drive.parts, hmp_staged *, drive.own_count);
+    drive.log_evidence = HMP_ZEROED(&drive.parts, double, drive.own_count);
+    drive.chi2 = HMP_ZEROED(&drive.parts, double, drive.own_count);
+    bool is_solved = solve_parts(&drive, outcome, error) && record(&drive, outcome, error);
+    hmp_arena_free(&drive.parts);
+    hmp_arena_free(&drive.scratch);
+    return is_solved;
+}

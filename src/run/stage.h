@@ -1,0 +1,39 @@
+// The Gaussian stage of hybrid inference: rounds of an exact Gaussian solve and a refit of every site, until they
+// settle.
+#pragma once
+
+#include "run/problem.h"
+#include "solve/promotion.h"
+
+// One part, from its building to its report.
+typedef struct {
+    int32_t number;
+    hmp_part part;
+    hmp_sites sites;
+    const double *const *pinned;
+    hmp_beliefs beliefs; // of each variable or, in a filter, at each moment
+
+    // Its graph has a message for each piece that shares a few variables, which a solve leaves as their joint belief.
+    hmp_part stand_in;
+    hmp_pieces pieces;
+
+    double log_evidence; // what the choices, and later the sites' scales and the tangles, add to the stand-in's
+} hmp_staged;
+
+// Parts that are settled together: either one that shares nothing, on a team of one, or all that share.
+typedef struct {
+    hmp_context context;
+    int32_t part_count;
+    hmp_staged **parts; // this rank's share of them, with NULL for any that is settled elsewhere
+    int32_t own_count;
+    bool filters;
+    bool judges; // tangles may follow, so every misfit is wanted
+    hmp_arena *arena, *scratch;
+
+    hmp_evidence evidence; // of the stand-ins, over all ranks. Its chi2 is NaN unless every site is linearised
+    int32_t rounds;
+    hmp_tally work; // this rank's
+} hmp_stage;
+
+// Collective over the stage's team, with the same outcome on each rank. Sites that do not settle are no failure.
+bool hmp_settle(hmp_stage *stage, hmp_error *error);

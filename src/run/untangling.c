@@ -1,0 +1,250 @@
+// Promotes, cuts out each tangle, gives it to the solver that suits it, and takes in what that finds.
+
+#include "run/untangling.h"
+
+#include "run/surroundings.h"
+#include "solve/cutting.h"
+#include "solve/refits.h"
+
+#include <math.h>
+#include <string.h>
+
+// A job with more tangled variables than this gets fewer particles and hypotheses, down to a limit.
+enum { VARIABLES_AT_FULL_EFFORT = 300 };
+static const double least_effort = 0.1;
+// In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
+static const double sampling_error = 0.3;
+
+typedef struct {
+    hmp_untangler *untangler;
+    hmp_staged *staged;
+    hmp_promotion promotion;
+    hmp_cutter cutter;
+    hmp_posterior *posterior;
+    uint8_t *type;
+    hmp_modes *modes;
+    bool *is_taken; // of each site: a tangle stands for it
+    hmp_arena *arena, scratch;
+} work;
+
+static bool is_vague(const double *belief, int size) {
+    for (int i = 0; i < size; i++)
+        if (!(hmp_gaussian_covariance(belief, (hmp_triangle){size, 1}, i, i) < HMP_VAGUE)) return true;
+    return false;
+}
+
+// A piece stays Gaussian if it is improper, or if it shares too many variables to know what the other parts say of it.
+static bool *bar_pieces(const work *at) {
+    const hmp_staged *staged = at->staged;
+    const hmp_index *piece_of = staged->pieces.of;
+    const hmp_graph *graph = &staged->stand_in.graph;
+    bool *is_barred = HMP_ZEROED(at->arena, bool, staged->pieces.count);
+    for (hmp_index i = 0; i < staged->part.shared_count; i++)
+        if (piece_of[staged->part.shared[i].variable] != HMP_NONE)
+            is_barred[piece_of[staged->part.shared[i].variable]] = true;
+    for (hmp_index m = 0; m < graph->message_count; m++) is_barred[piece_of[graph->messages[m].variables[0]]] = false;
+    for (hmp_index v = 0; v < graph->variable_count && !at->untangler->filters; v++)
+        if (piece_of[v] != HMP_NONE && is_vague(staged->beliefs.values + staged->beliefs.start[v], graph->size[v]))
+            is_barred[piece_of[v]] = true;
+    return is_barred;
+}
+
+static hmp_message_type type_for(const work *at, const hmp_cut *cut) {
+    const hmp_messages wanted = at->untangler->context->settings.messages;
+    if (wanted != HMP_AUTO_MESSAGES) return wanted == HMP_MIXTURE_MESSAGES ? HMP_MIXTURE : HMP_PARTICLES;
+    const hmp_sites *sites = &at->staged->sites;
+    for (const hmp_index *site = cut->sites.variables; site < cut->sites.variables + cut->sites.count; site++)
+        if (hmp_is_suspect(sites, *site) && !hmp_is_gated_linear(sites, *site)) return HMP_PARTICLES;
+    return HMP_MIXTURE;
+}
+
+static double effort_for(const work *at, const hmp_cut *cut) {
+    const hmp_part *part = &at->staged->part;
+    double priority = 0, effort = VARIABLES_AT_FULL_EFFORT * at->untangler->share / at->promotion.count;
+    for (hmp_index m = 0; part->priority && m < cut->moments.count; m++)
+        priority = fmax(priority, part->priority[part->timeline->variable[cut->moments.variables[m]]]);
+    return fmin(fmax(sqrt(effort), least_effort), 1) * fmin(1 + priority, 10);
+}
+
+static hmp_untangled make_room(const hmp_tangle *tangle, hmp_arena *arena) {
+    const hmp_graph *graph = &tangle->graph;
+    size_t states = 0;
+    for (hmp_index c = 0; c < tangle->choices.variable_count; c++) states += (size_t)tangle->choices.size[c];
+    hmp_untangled result = {hmp_new_moment_beliefs(&hmp_gaussian_solver, graph, &tangle->timeline, arena),
+                            HMP_ZEROED(arena, hmp_modes, tangle->timeline.moment_count),
+                            .joints = tangle->filters ? NULL : HMP_NEW(arena, double *, graph->message_count),
+                            .choices = HMP_NEW(arena, double, states)};
+    for (hmp_index m = 0; result.joints && m < graph->message_count; m++) {
+        const hmp_scope scope = {graph->messages[m].count, graph->messages[m].variables};
+        result.joints[m] = HMP_NEW(arena, double, hmp_gaussian_solver.length(graph, scope));
+    }
+    return result;
+}
+
+// What the Gaussian stage made of the same evidence.
+static bool stage_evidence(work *at, const hmp_cut *cut, double *log_evidence, hmp_error *error) {
+    const hmp_sites *sites = &at->staged->sites;
+    hmp_pass pass;
+    if (!hmp_collect_gaussian(&pass, &cut->stand_in, cut->tangle.memory, &at->scratch, error)) return false;
+    hmp_choices own;
+    if (!hmp_start_choices(&own, &cut->tangle.choices, cut->tangle.memory, &at->scratch, error)) return false;
+    for (hmp_index c = 0; c < cut->choices.count; c++) {
+        const size_t from = sites->choices.start[cut->choices.variables[c]],
+                     bytes = (size_t)own.graph->size[c] * sizeof(double);
+        memcpy(own.log_likelihood + own.start[c], sites->choices.log_likelihood + from, bytes);
+        memcpy(own.log_prior + own.start[c], sites->choices.log_prior + from, bytes);
+    }
+    own.is_coupled &= !cut->tangle.filters;
+    if (!hmp_weigh_choices(&own, &at->scratch, error)) return false;
+    *log_evidence = pass.evidence.log_evidence + own.log_evidence;
+    return true;
+}
+
+static bool only_confirms(const work *at, const hmp_cut *cut, const hmp_untangled *result) {
+    const hmp_tangle *tangle = &cut->tangle;
+    if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || cut->choices.count > 0) return false;
+    const hmp_sites *sites = &at->staged->sites;
+    for (hmp_index i = 0; i < cut->sites.count; i++)
+        if (hmp_fits_badly(sites, cut->sites.variables[i])) return false;
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
+        if (at->staged->pinned[sites->timeline.variable[cut->moments.variables[m]]]) continue;
+        const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[m]], 1};
+        const double *guess = tangle->guess.values + tangle->guess.start[m],
+                     *found = result->beliefs.values + result->beliefs.start[m];
+        for (int i = 0; i < shape.components; i++) {
+            double sd = sqrt(hmp_gaussian_covariance(guess, shape, i, i));
+            double gap = fabs(hmp_gaussian_mean(found, shape, i, 0) - hmp_gaussian_mean(guess, shape, i, 0));
+            if (!(fmax(gap, fabs(sqrt(hmp_gaussian_covariance(found, shape, i, i)) - sd)) < sampling_error * sd))
+                return false;
+        }
+        if (result->modes[m].count > 1) return false;
+    }
+    return true;
+}
+
+static void take_in(work *at, const hmp_cut *cut, const hmp_untangled *result, hmp_message_type type) {
+    const hmp_staged *staged = at->staged;
+    for (hmp_index m = 0; m < cut->moments.count; m++) {
+        const hmp_index moment = cut->moments.variables[m];
+        if (staged->pinned[staged->sites.timeline.variable[moment]]) continue;
+        hmp_copy_belief(&at->posterior->beliefs, moment, &result->beliefs, m);
+        at->type[moment] = (uint8_t)type;
+        const hmp_modes *modes = &result->modes[m];
+        if (modes->count == 0) continue;
+        const size_t count = (size_t)modes->count, length = result->beliefs.start[m + 1] - result->beliefs.start[m];
+        if (!at->modes) at->modes = HMP_ZEROED(at->arena, hmp_modes, staged->sites.timeline.moment_count);
+        at->modes[moment] = (hmp_modes){modes->count, hmp_copy(at->arena, modes->weights, count, sizeof(double)),
+                                        hmp_copy(at->arena, modes->gaussians, count * length, sizeof(double))};
+    }
+    const double *marginal = result->choices;
+    for (hmp_index c = 0; c < cut->choices.count; marginal += cut->tangle.choices.size[c++])
+        memcpy(at->posterior->choices.values + at->posterior->choices.start[cut->choices.variables[c]], marginal,
+               (size_t)cut->tangle.choices.size[c] * sizeof *marginal);
+    for (hmp_index i = 0; i < cut->sites.count; i++) at->is_taken[cut->sites.variables[i]] = true;
+    at->untangler->account.tangles++;
+    at->untangler->account.inexact += !result->is_exact || cut->outlets.count > 0;
+    if (!at->untangler->doubt) at->untangler->doubt = result->unsettled;
+}
+
+static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
+    const hmp_settings *settings = &at->untangler->context->settings;
+    hmp_arena_reset(&at->scratch);
+    hmp_cut cut = hmp_cut_tangle(&at->cutter, number, &at->scratch);
+    hmp_tangle *tangle = &cut.tangle;
+    hmp_random seeds = hmp_random_stream(settings->seed, (uint64_t)at->staged->number, (uint64_t)number);
+    tangle->filters = at->untangler->filters;
+    tangle->effort = effort_for(at, &cut);
+    tangle->particles = settings->particles;
+    tangle->seed = hmp_random_bits(&seeds);
+    tangle->memory = hmp_memory_limit(settings);
+    const hmp_message_type type = type_for(at, &cut);
+    hmp_untangled result = make_room(tangle, &at->scratch);
+    double before = 0;
+    if (!stage_evidence(at, &cut, &before, error)) return false;
+    if (!(type == HMP_MIXTURE ? hmp_solve_by_mixtures : hmp_solve_by_particles)(tangle, &result, &at->scratch, error))
+        return false;
+    for (hmp_index i = 0; i < cut.outlets.count; i++) {
+        const hmp_joint *message = &tangle->graph.messages[i];
+        size_t length = hmp_gaussian_solver.length(&tangle->graph, (hmp_scope){message->count, message->variables});
+        memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
+    }
+    if (!result.unsettled && only_confirms(at, &cut, &result)) return true;
+    take_in(at, &cut, &result, type);
+    hmp_return_answers(&at->cutter, number, tangle);
+    at->staged->log_evidence += result.log_evidence - before;
+    return true;
+}
+
+static void believe_stage(const work *at, bool spares_promoted) {
+    const hmp_timeline *timeline = &at->staged->sites.timeline;
+    for (hmp_index m = 0; m < timeline->moment_count; m++)
+        if (!spares_promoted || at->promotion.piece[timeline->variable[m]] == HMP_NONE)
+            hmp_copy_belief(&at->posterior->beliefs, m, &at->staged->beliefs,
+                            at->untangler->filters ? m : timeline->variable[m]);
+}
+
+static bool solve_tangles(work *at, hmp_error *error) {
+    hmp_staged *staged = at->staged;
+    const hmp_untangler *untangler = at->untangler;
+    const hmp_settings *settings = &untangler->context->settings;
+    const hmp_candidates candidates = {&staged->sites,     staged->pieces,
+                                       bar_pieces(at),     settings->messages != HMP_AUTO_MESSAGES,
+                                       untangler->filters, untangler->share};
+    at->promotion = hmp_promote(&candidates, at->arena);
+    if (at->promotion.count == 0) return true;
+    hmp_surroundings around = {0};
+    if (!untangler->filters &&
+        !hmp_collect_surroundings(&around, staged, &at->promotion, hmp_memory_limit(settings), at->arena, error))
+        return false;
+    at->cutter = (hmp_cutter){&staged->sites,          staged->pinned, &at->promotion,
+                              &at->posterior->beliefs, around.outlets, around.outlet_count};
+    hmp_find_tangles(&at->cutter, at->arena);
+    for (hmp_index number = 0; number < at->cutter.count; number++)
+        if (!solve_tangle(at, number, error)) return false;
+    if (around.outlet_count == 0) return true;
+    hmp_distribute_surroundings(&around, staged, &at->promotion, at->arena);
+    believe_stage(at, true);
+    return true;
+}
+
+static bool account_for_sites(const work *at, hmp_error *error) {
+    hmp_sites *sites = &at->staged->sites;
+    hmp_account *account = &at->untangler->account;
+    for (hmp_index m = 0; m < sites->timeline.moment_count; m++) account->variables[at->type[m]]++;
+    for (hmp_index site = 0; site < sites->count; site++) {
+        const hmp_bank *bank = hmp_site_numbered(sites, site).bank;
+        if (at->is_taken[site] || bank->shape.role == HMP_ASKED) continue;
+        if (sites->state[site].log_scale == -INFINITY)
+            return hmp_fail(error, HMP_IMPOSSIBLE,
+                            "the evidence is impossible: nothing that the rest allows satisfies a %s factor",
+                            sites->part->graph.groups[hmp_first_member(sites, site).group].kind->name);
+        at->staged->log_evidence += sites->state[site].log_scale;
+        account->inexact++;
+        account->unsettled += sites->state[site].change >= 1;
+        account->misfits += hmp_fits_badly(sites, site);
+    }
+    return at->staged->log_evidence > HMP_LEAST_LOG_MASS / 2 ||
+           hmp_fail(error, HMP_IMPOSSIBLE, "the evidence is impossible: it leaves some choice no state");
+}
+
+bool hmp_untangle(hmp_untangler *untangler, hmp_staged *staged, hmp_posterior *posterior, hmp_arena *arena,
+                  hmp_error *error) {
+    const hmp_sites *sites = &staged->sites;
+    const hmp_choices *choices = &sites->choices;
+    work at = {untangler,
+               staged,
+               .posterior = posterior,
+               .type = HMP_ZEROED(arena, uint8_t, sites->timeline.moment_count),
+               .is_taken = HMP_ZEROED(arena, bool, sites->count),
+               .arena = arena};
+    *posterior = (hmp_posterior){
+        hmp_new_moment_beliefs(&hmp_gaussian_solver, &sites->graph, &sites->timeline, arena), at.type,
+        .choices = {HMP_NEW(arena, double, choices->start[choices->graph->variable_count]), choices->start}};
+    believe_stage(&at, false);
+    for (hmp_index c = 0; c < choices->graph->variable_count; c++)
+        hmp_choice_marginal(choices, c, posterior->choices.values + choices->start[c]);
+    bool is_solved = (!untangler->promotes || solve_tangles(&at, error)) && account_for_sites(&at, error);
+    posterior->modes = at.modes;
+    hmp_arena_free(&at.scratch);
+    return is_solved;
+}

@@ -1,0 +1,15 @@
+// The point at which sites are linearised, and the energy that a Gauss-Newton step must lower.
+#pragma once
+
+#include "solve/sites.h"
+
+// Puts the point at the part's start or, if it has none, at the means. Returns whether it has one.
+bool hmp_start_point(hmp_sites *sites, const hmp_beliefs *beliefs);
+
+// Sets a new course, from where the point is to the means.
+void hmp_aim_point(hmp_sites *sites);
+// Puts the point this share of the way along that course.
+void hmp_move_point(hmp_sites *sites, const hmp_beliefs *beliefs, double share);
+
+// Minus the log density of the part's linear factors and residuals at the point, less a constant.
+double hmp_energy(const hmp_sites *sites, hmp_arena *scratch);
