@@ -103,7 +103,7 @@ static double mean_answer(hmp_search *search, const mixture *cavities, hmp_facto
         const hmp_arena mark = search->scratch;
         encounter.belief = hmp_term_of(&beliefs, k);
         encounter.importance = beliefs.weights[k] * search->limits.refit_effort;
-        const double answer = hmp_expect(&encounter, &asked, is_reversed, &search->scratch);
+        const double answer = hmp_expected_value(&encounter, &asked, is_reversed, &search->scratch);
         hmp_arena_rewind(&search->scratch, mark);
         if (isnan(answer)) continue;
         sum += beliefs.weights[k] * answer;

@@ -249,7 +249,8 @@ hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
     return pieces_of(&at, product.count > 1 ? &product : &whole, exact.log_mean);
 }
 
-double hmp_expect(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed, hmp_arena *scratch) {
+double hmp_expected_value(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed,
+                          hmp_arena *scratch) {
     const bool is_alone = !encounter->factor.group;
     const view at = view_of(encounter, is_alone ? question : &encounter->factor, scratch);
     const moments exact = exact_moments(&at);

@@ -24,4 +24,5 @@ hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena);
 
 // The mean of a question under the belief times the factor. If the factor has no group, it is the belief's alone.
 // Otherwise the two read the same terms, or depend on the same difference, which `is_reversed` turns round.
-double hmp_expect(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed, hmp_arena *scratch);
+double hmp_expected_value(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed,
+                          hmp_arena *scratch);
