@@ -8,27 +8,20 @@
 #include <stdlib.h>
 
 #include "base/elementary.h"
-
-enum { NODES = 8 };
-// Gauss-Legendre quadrature on [0, 1].
-static const double node[NODES] = {0.0198550717512319, 0.1016667612931866, 0.2372337950418355, 0.4082826787521751,
-                                   0.5917173212478249, 0.7627662049581645, 0.8983332387068134, 0.9801449282487681};
-static const double node_weight[NODES] = {0.0506142681451881, 0.1111905172266872, 0.1568533229389436,
-                                          0.1813418916891810, 0.1813418916891810, 0.1568533229389436,
-                                          0.1111905172266872, 0.0506142681451881};
+#include "factor/plane.h"
 
 static const hmp_place start = {0, 0};
 
-static double upper_tail(double x) { return erfc(x * M_SQRT1_2) / 2; }
+static double upper_tail(double x) { return x > 8 ? 0 : erfc(x * M_SQRT1_2) / 2; }
 
 // Owen's T(h, slope), for a slope of at most 1.
 HMP_KERNEL static double narrow_sector(double h, double slope) {
-    double term[NODES], sum = 0;
-    HMP_EACH_LANE(k, NODES) {
-        double secant_squared = 1 + slope * slope * node[k] * node[k];
-        term[k] = node_weight[k] * hmp_exp(-h * h / 2 * secant_squared) / secant_squared;
+    double term[HMP_NODE_COUNT], sum = 0;
+    HMP_EACH_LANE(k, HMP_NODE_COUNT) {
+        double secant_squared = 1 + slope * slope * hmp_nodes[k].place * hmp_nodes[k].place;
+        term[k] = hmp_nodes[k].weight * hmp_exp(-h * h / 2 * secant_squared) / secant_squared;
     }
-    for (int k = 0; k < NODES; k++) sum += term[k];
+    for (int k = 0; k < HMP_NODE_COUNT; k++) sum += term[k];
     return sum * slope / (2 * M_PI);
 }
 

@@ -2,6 +2,7 @@
 // otherwise 1 over the chance that a move from the same start is free.
 
 #include <math.h>
+#include <string.h>
 
 #include "factor/kind.h"
 #include "factor/shadows.h"
@@ -20,8 +21,23 @@ static hmp_segment expected_move(const move_model *model, double *const *term, s
     return (hmp_segment){from, {from.x + model->seconds * term[2][i], from.y + model->seconds * term[3][i]}};
 }
 
+// Holds every move, and every wall that could matter to one.
+static hmp_box box_of_moves(const hmp_factor *factor, const move_model *model, const hmp_points *points) {
+    double *const *end = points->term + factor->terms - 2;
+    hmp_box box = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    for (size_t i = 0; i < points->count; i++) {
+        hmp_place to = {end[0][i], end[1][i]};
+        box = hmp_join_boxes(box, hmp_box_around(expected_move(model, points->term, i), HMP_WALL_REACH * model->sd));
+        box = hmp_join_boxes(box, (hmp_box){to, to});
+    }
+    return box;
+}
+
 static void weigh_moves(const hmp_factor *factor, move_model model, const hmp_points *points, double *out) {
-    const hmp_wall_map *map = factor->group->context;
+    hmp_arena arena = {0};
+    const hmp_wall_map *map = hmp_map_near(factor->group->context, box_of_moves(factor, &model, points), &arena);
+    memset(out, 0, points->count * sizeof *out);
+    if (!map) return;
     double *const *term = points->term, *const *end = term + factor->terms - 2;
     hmp_shadows shadows = {0};
     for (size_t i = 0; i < points->count; i++) {
@@ -31,9 +47,10 @@ static void weigh_moves(const hmp_factor *factor, move_model model, const hmp_po
             continue;
         }
         double chance = model.sd > 0 ? hmp_free_chance(map, expected, model.sd, &shadows) : 1;
-        out[i] = chance < 1 ? -log(fmax(chance, least_chance)) : 0;
+        if (chance < 1) out[i] = -log(HMP_MAX(chance, least_chance));
     }
     hmp_shadows_free(&shadows);
+    hmp_arena_free(&arena);
 }
 
 static void walk_log_density(const hmp_factor *factor, const hmp_points *points, double *out) {

@@ -51,13 +51,7 @@ static void sort_walls(hmp_wall_map *map, const double (*walls)[4], size_t count
     for (size_t i = 0; i < map->count; i++) map->walls[i] = ranked[i].wall;
 }
 
-hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena *arena) {
-    hmp_wall_map *map = HMP_NEW(arena, hmp_wall_map, 1);
-    *map = (hmp_wall_map){.leaves = 1, .walls = HMP_NEW(arena, hmp_segment, count)};
-    hmp_arena scratch = {0};
-    sort_walls(map, walls, count, &scratch);
-    hmp_arena_free(&scratch);
-
+static hmp_wall_map *index_walls(hmp_wall_map *map, hmp_arena *arena) {
     while (map->leaves * WALLS_IN_LEAF < map->count) map->leaves *= 2;
     map->boxes = HMP_NEW(arena, hmp_box, 2 * map->leaves);
     hmp_box *leaf = map->boxes + map->leaves;
@@ -67,6 +61,15 @@ hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena
     for (size_t node = map->leaves - 1; node > 0; node--)
         map->boxes[node] = hmp_join_boxes(map->boxes[2 * node], map->boxes[2 * node + 1]);
     return map;
+}
+
+hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena *arena) {
+    hmp_wall_map *map = HMP_NEW(arena, hmp_wall_map, 1);
+    *map = (hmp_wall_map){.leaves = 1, .walls = HMP_NEW(arena, hmp_segment, count)};
+    hmp_arena scratch = {0};
+    sort_walls(map, walls, count, &scratch);
+    hmp_arena_free(&scratch);
+    return index_walls(map, arena);
 }
 
 // The node that follows all of this one's descendants, or 0.
@@ -99,6 +102,15 @@ void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found) {
     for (leaf_search search = {box, 1}; next_leaf(map, &search);)
         for (size_t i = search.first; i < search.end; i++)
             if (hmp_boxes_meet(hmp_box_around(map->walls[i], 0), box)) HMP_PUSH(*found, map->walls[i]);
+}
+
+const hmp_wall_map *hmp_map_near(const hmp_wall_map *map, hmp_box box, hmp_arena *arena) {
+    hmp_segments found = {0};
+    hmp_walls_near(map, box, &found);
+    if (found.count == 0) return NULL;
+    hmp_wall_map near = {found.count, 1, hmp_copy(arena, found.items, found.count, sizeof *found.items)};
+    free(found.items);
+    return index_walls(hmp_copy(arena, &near, 1, sizeof near), arena);
 }
 
 bool hmp_crosses_a_wall(const hmp_wall_map *map, hmp_segment move) {

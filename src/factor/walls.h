@@ -24,6 +24,8 @@ hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena
 
 // Replaces the list's contents by the walls whose bounding boxes meet `box`.
 void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found);
+// A map of just those walls, which is quicker for many questions about one place. NULL if there are none.
+const hmp_wall_map *hmp_map_near(const hmp_wall_map *map, hmp_box box, hmp_arena *arena);
 bool hmp_crosses_a_wall(const hmp_wall_map *map, hmp_segment move);
 
 // The segment's bounding box, widened on every side.

@@ -204,8 +204,10 @@ static void adopt_conditional(planner *work, hmp_sparse_row row, const bool *is_
     if (slot->states) return;
     if (slot->is_fixed) {
         row = hmp_lone_row(number, slot->guess, HMP_PINNED, work->arena);
-    } else if (hmp_stage_of(&work->plan, number) >= work->plan.weighed_stages) {
+    } else if (hmp_stage_of(&work->plan, number) >= work->plan.weighed_stages ||
+               slot->sd * slot->sd >= HMP_UNKNOWN / 1e10) {
         if (row.weight <= 0) row = guess_row(work, number);
+        if (row.count == 1 && row.weight <= 1e10 / HMP_UNKNOWN) work->plan.log_scale += log_normaliser(row.weight);
     } else if (row.weight * slot->sd * slot->sd < least_precision) {
         if (row.weight != 0) add_row_term(work, row, 1, 0);
         row = is_read[number] ? hmp_lone_row(number, 0, 0, work->arena) : guess_row(work, number);
