@@ -216,12 +216,14 @@ static bool solve(inference *self, const hmp_question *question, hmp_answer *ans
     if (self->is_exact != NEVER) {
         hmp_narrow_request request = {question->task, self->is_exact == IF_NARROW};
         answer->is_exact = hmp_solve_narrow(self->context, &problem, request, &answer->log_weight, error);
+        answer->method = "exact";
         if (answer->is_exact) collect_answer(self, is_map, answer);
         if (error->status != HMP_INCOMPLETE) return answer->is_exact;
         hmp_note(self->context->monitor, "The answer will be approximate: %s.", error->message);
         *error = (hmp_error){0};
         hmp_mail_free(&self->beliefs);
     }
+    answer->method = "bp";
     hmp_rounds *rounds = hmp_rounds_new(self->context, &problem);
     hmp_convergence outcome;
     bool is_possible = hmp_rounds_run(rounds, &outcome, error);

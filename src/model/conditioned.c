@@ -31,8 +31,9 @@ typedef struct {
     const hmp_question *question;
     hmp_conditioned *result;
     hmp_arena scratch;
-    hmp_index *left; // how many states each variable is still allowed
-    bool *is_barren;
+    hmp_index *left;   // how many states each variable is still allowed
+    bool *is_left_out; // it is barren, or has nothing to do with the queries
+    bool queries_alone;
 
     HMP_LIST(size_t) entries; // of the table at hand, whose states are all allowed
     HMP_LIST(kept_factor) factors;
@@ -116,15 +117,15 @@ static void find_barren(conditioner *work) {
     hmp_id *distribution = HMP_NEW(&work->scratch, hmp_id, network->variable_count);
     for (hmp_id f = 0; f < network->factor_count; f++)
         distribution[network->scopes[network->scope_start[f + 1] - 1]] = f;
-    memset(work->is_barren, true, (size_t)network->variable_count);
+    memset(work->is_left_out, true, (size_t)network->variable_count);
 
     HMP_LIST(hmp_id) reached = {0};
     for (size_t i = 0; i < question->query_count; i++) HMP_PUSH(reached, question->queries[i]);
     for (size_t i = 0; i < question->finding_count; i++) HMP_PUSH(reached, question->findings[i].variable);
     while (reached.count > 0) {
         hmp_id variable = reached.items[--reached.count];
-        if (!work->is_barren[variable]) continue;
-        work->is_barren[variable] = false;
+        if (!work->is_left_out[variable]) continue;
+        work->is_left_out[variable] = false;
         source_factor factor = factor_at(network, distribution[variable]);
         for (hmp_index i = 0; i < factor.arity - 1; i++) HMP_PUSH(reached, factor.variables[i]);
     }
@@ -132,7 +133,27 @@ static void find_barren(conditioner *work) {
 }
 
 static bool is_dropped(const conditioner *work, source_factor factor) {
-    return factor.arity > 0 && work->is_barren[factor.variables[factor.arity - 1]];
+    for (hmp_index i = 0; i < factor.arity; i++)
+        if (work->is_left_out[factor.variables[i]]) return true;
+    return false;
+}
+
+// A settled variable connects nothing.
+static void find_disconnected(conditioner *work) {
+    hmp_index count = (hmp_index)work->network->variable_count, *sets = hmp_sets_new(count, &work->scratch);
+    for (hmp_id f = 0; f < work->network->factor_count; f++) {
+        source_factor factor = factor_at(work->network, f);
+        hmp_index first = HMP_NONE;
+        for (hmp_index i = is_dropped(work, factor) ? factor.arity : 0; i < factor.arity; i++) {
+            if (work->left[factor.variables[i]] == 1) continue;
+            if (first == HMP_NONE) first = (hmp_index)factor.variables[i];
+            hmp_sets_join(sets, first, (hmp_index)factor.variables[i]);
+        }
+    }
+    bool *is_asked = HMP_ZEROED(&work->scratch, bool, hmp_sets_number(sets, count));
+    for (size_t i = 0; i < work->question->query_count; i++) is_asked[sets[work->question->queries[i]]] = true;
+    for (hmp_index v = 0; v < count; v++) work->is_left_out[v] |= work->left[v] > 1 && !is_asked[sets[v]];
+    work->result->log_weight = NAN;
 }
 
 // In the order that they have in the table.
@@ -218,7 +239,7 @@ static void number_variables(conditioner *work, hmp_arena *arena) {
     hmp_index *size = HMP_NEW(arena, hmp_index, work->network->variable_count), count = 0;
     result->variable = hmp_filled(arena, (size_t)work->network->variable_count, HMP_NONE);
     for (hmp_id v = 0; v < work->network->variable_count; v++)
-        if (work->left[v] > 1 && !work->is_barren[v]) size[result->variable[v] = count++] = work->left[v];
+        if (work->left[v] > 1 && !work->is_left_out[v]) size[result->variable[v] = count++] = work->left[v];
     result->graph = (hmp_graph){count, size};
     if (work->question->query_count == 0) return;
     bool *wanted = HMP_ZEROED(arena, bool, count);
@@ -289,6 +310,7 @@ static void group_factors(conditioner *work, hmp_arena *arena) {
 static void build_graph(conditioner *work, hmp_arena *arena) {
     const hmp_network *network = work->network;
     const hmp_finding *findings = work->question->findings, *end = findings + work->question->finding_count;
+    if (work->queries_alone) find_disconnected(work);
     number_variables(work, arena);
     int64_t room = network->table_start[network->factor_count];
     for (const hmp_finding *finding = findings; finding < end; finding++) room += network->states[finding->variable];
@@ -296,13 +318,13 @@ static void build_graph(conditioner *work, hmp_arena *arena) {
     for (hmp_id f = 0; f < network->factor_count; f++)
         if (!is_dropped(work, factor_at(network, f))) keep_factor(work, factor_at(network, f));
     for (const hmp_finding *finding = findings; finding < end; finding++)
-        if (finding->state == HMP_NONE)
+        if (finding->state == HMP_NONE && !work->is_left_out[finding->variable])
             keep_factor(work, (source_factor){HMP_NONE, 1, &finding->variable, finding->likelihood});
     group_factors(work, arena);
 }
 
-bool hmp_condition(const hmp_network *network, const hmp_question *question, hmp_arena *arena,
-                   hmp_conditioned *conditioned, hmp_error *error) {
+static bool condition(const hmp_network *network, const hmp_question *question, bool queries_alone, hmp_arena *arena,
+                      hmp_conditioned *conditioned, hmp_error *error) {
     const int64_t most = INT32_MAX / 2;
     if (network->variable_count > most || network->table_start[network->factor_count] > most ||
         network->scope_start[network->factor_count] > most)
@@ -313,9 +335,9 @@ bool hmp_condition(const hmp_network *network, const hmp_question *question, hmp
     *conditioned =
         (hmp_conditioned){network, .first_state = first_state,
                           .allowed = memset(HMP_NEW(arena, bool, first_state[count]), true, first_state[count])};
-    conditioner work = {network, question, conditioned};
+    conditioner work = {network, question, conditioned, .queries_alone = queries_alone};
     work.left = hmp_copy(&work.scratch, network->states, count, sizeof *work.left);
-    work.is_barren = HMP_ZEROED(&work.scratch, bool, count);
+    work.is_left_out = HMP_ZEROED(&work.scratch, bool, count);
     if (network->is_directed && question->query_count > 0 && question->task == HMP_TASK_MARGINALS) find_barren(&work);
 
     bool is_possible = apply_findings(&work, error) && follow_zeros(&work, error);
@@ -325,6 +347,17 @@ bool hmp_condition(const hmp_network *network, const hmp_question *question, hmp
     free(work.scopes.items);
     hmp_arena_free(&work.scratch);
     return is_possible;
+}
+
+bool hmp_condition(const hmp_network *network, const hmp_question *question, hmp_arena *arena,
+                   hmp_conditioned *conditioned, hmp_error *error) {
+    return condition(network, question, false, arena, conditioned, error);
+}
+
+hmp_conditioned hmp_isolate_queries(const hmp_network *network, const hmp_question *question, hmp_arena *arena) {
+    hmp_conditioned isolated = {0};
+    condition(network, question, true, arena, &isolated, &(hmp_error){0});
+    return isolated;
 }
 
 double *hmp_restore_states(const hmp_conditioned *conditioned, const double *values, double settled, hmp_arena *arena) {

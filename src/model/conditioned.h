@@ -23,6 +23,9 @@ typedef struct {
 bool hmp_condition(const hmp_network *network, const hmp_question *question, hmp_arena *arena,
                    hmp_conditioned *conditioned, hmp_error *error);
 
+// The same, once that has succeeded, but without whatever no query is connected to. The log weight is then NaN.
+hmp_conditioned hmp_isolate_queries(const hmp_network *network, const hmp_question *question, hmp_arena *arena);
+
 // From a number for each state of each of the graph's variables, makes one for each of the network's. A state that was
 // ruled out gets 0, and the state of a settled variable gets `settled`: 1 for probabilities, 0 for their errors.
 double *hmp_restore_states(const hmp_conditioned *conditioned, const double *values, double settled, hmp_arena *arena);

@@ -99,6 +99,7 @@ void hmp_write_answer(const hmp_context *context, const hmp_network *network, co
     flush(rows);
     hmp_arena_free(&arena);
 
+    hmp_fact_text(context->run, "method", answer->method ? answer->method : question->method);
     hmp_fact_text(context->run, "exact", answer->is_exact ? "true" : "false");
     if (!isnan(answer->log_weight))
         hmp_fact_real(context->run, is_map ? "log_map" : "log_evidence", answer->log_weight);

@@ -14,6 +14,7 @@ typedef struct {
     // The same on every rank.
     double log_weight; // log_evidence, or for an assignment log_map. NaN if the method has none
     bool is_exact;
+    const char *method;    // that was used; NULL if it is the one that was asked for
     const char *unsettled; // NULL, or why the answer cannot be trusted: "loopy BP did not converge in 1000 rounds"
 
     hmp_arena arena; // for the arrays; the caller frees it

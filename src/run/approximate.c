@@ -152,6 +152,7 @@ static void rescore(approximation *at, const hmp_deletion *deletion, double *sco
 bool hmp_solve_by_deletion(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
     if (fits(inquiry)) return hmp_solve_junction_tree(inquiry, answer, error);
     approximation at = begin(inquiry, "edge-deletion BP");
+    answer->method = "edbp";
     double *score = hmp_edge_strengths(&at.edges, &inquiry->arena);
     hmp_deletion deletion = hmp_delete_to_forest(&at.edges, score, &inquiry->arena);
     // Beliefs on a bare forest are too poor to judge by, so the first edges come back on their strength alone.
@@ -168,13 +169,23 @@ bool hmp_solve_by_deletion(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *
     return finish(&at, answer, error);
 }
 
+// How many clusters a join graph has is not known until it is made, so they grow for as long as the work allows.
+static hmp_relaxed widest_join_graph(approximation *at, const hmp_index *order) {
+    double limit = HMP_MIN(at->limits.largest, at->limits.work / HMP_MAX(1, at->edges.count));
+    for (;; hmp_arena_reset(&at->plan_arena)) {
+        hmp_relaxed relaxed = hmp_relax_to_join_graph(&at->edges, order, limit, &at->plan_arena);
+        const hmp_graph *graph = &relaxed.graph;
+        double work = hmp_cost_order(graph, hmp_numbered_order(graph, &at->plan_arena), &at->plan_arena).cost.work;
+        double room = at->limits.work / (work + 8 * hmp_table_entries(graph)); // an entry of a cut costs a logarithm
+        if (room < 2 || limit == at->limits.largest) return relaxed;
+        limit = HMP_MIN(limit * HMP_MIN(room, 4), at->limits.largest);
+    }
+}
+
 bool hmp_solve_by_join_graph(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
     if (fits(inquiry)) return hmp_solve_junction_tree(inquiry, answer, error);
     approximation at = begin(inquiry, "generalised BP");
     const hmp_index *order = inquiry->ordering.order;
-    if (!order) order = hmp_numbered_order(at.edges.graph, &inquiry->arena);
-    // There are about as many clusters as factors, at most.
-    double limit = HMP_MIN(at.limits.largest, at.limits.work / HMP_MAX(1, at.edges.graph->variable_count));
-    make_plan(&at, hmp_relax_to_join_graph(&at.edges, order, limit, &at.plan_arena), error);
+    make_plan(&at, widest_join_graph(&at, order ? order : hmp_numbered_order(at.edges.graph, &inquiry->arena)), error);
     return finish(&at, answer, error);
 }

@@ -10,6 +10,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_EMPTY_PARTS = 1 << 10 };
+
 int64_t hmp_cluster_limit(const hmp_settings *settings) {
     return settings->cluster_limit ? settings->cluster_limit : INT64_C(1) << 29;
 }
@@ -19,6 +21,21 @@ bool hmp_is_affordable(hmp_cost cost, const hmp_settings *settings) {
     return cost.largest <= limit && cost.stored <= total && cost.work <= 16 * total;
 }
 
+// What the queries are not connected to bears only on the log weight, so it must not cost them their exact answer.
+static void try_queries_alone(hmp_inquiry *inquiry) {
+    const hmp_settings *settings = &inquiry->context->settings;
+    hmp_conditioned model = hmp_isolate_queries(inquiry->model.network, inquiry->question, &inquiry->arena);
+    if (model.graph.variable_count == inquiry->model.graph.variable_count) return;
+    hmp_ordering ordering = hmp_search_order(&model.graph, (double)hmp_cluster_limit(settings), &inquiry->arena);
+    if (!hmp_is_affordable(ordering.cost, settings)) return;
+    inquiry->model = model;
+    inquiry->ordering = ordering;
+    hmp_note(inquiry->context->monitor,
+             "The part of the network that the query is not connected to is too large to solve exactly, and is left "
+             "out. So there is no %s, and the evidence there is taken to be possible.",
+             inquiry->question->task == HMP_TASK_MAP ? "log_map" : "log_evidence");
+}
+
 bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, const hmp_question *question,
                       hmp_inquiry *inquiry, hmp_error *error) {
     hmp_enter(context->monitor, HMP_PLANNING);
@@ -26,6 +43,8 @@ bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, co
     if (!hmp_condition(network, question, &inquiry->arena, &inquiry->model, error)) return false;
     inquiry->ordering =
         hmp_search_order(&inquiry->model.graph, (double)hmp_cluster_limit(&context->settings), &inquiry->arena);
+    if (question->query_count && !hmp_is_affordable(inquiry->ordering.cost, &context->settings))
+        try_queries_alone(inquiry);
     return true;
 }
 
@@ -67,7 +86,7 @@ bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error
     hmp_table_solver tables = hmp_tables(inquiry->question->task == HMP_TASK_MAP ? HMP_MAX_DECODED : HMP_SUM_PRODUCT);
     tables.is_ordered = true;
     tables.cluster_limit = context->settings.cluster_limit;
-    int32_t parts = context->settings.parts;
+    int32_t parts = HMP_MIN(context->settings.parts, HMP_MAX(graph->variable_count, MOST_EMPTY_PARTS));
     // Each part's plan is checked again. This keeps a hopeless one from being cut up at all.
     int64_t memory = (int64_t)HMP_MIN((double)hmp_memory_limit(&context->settings) * HMP_MAX(parts, 1), 0x1p62);
     if (!hmp_check_cost(inquiry->ordering.cost, tables.cluster_limit, memory, error)) return false;
@@ -87,5 +106,6 @@ bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error
     hmp_fact_real(context->run, "largest_cluster", inquiry->ordering.cost.largest);
     context->team->reduce(context->team, whole.beliefs.values, length, HMP_MAX_DOUBLE);
     answer->is_exact = true;
+    answer->method = "exact";
     return hmp_conclude(inquiry, &whole.beliefs, evidence.log_evidence, answer, error);
 }
