@@ -9,6 +9,7 @@
 
 #include <float.h>
 
+enum { TASKS_OF_CREDIT = 16 }; // no one task may spend more than this part of it
 static const double loosest_tolerance = 1e-2;
 // A light hypothesis that is like no other is worth more than its weight, since the evidence may yet turn to it.
 static const double lightest_kept = 1e-4; // times the tolerance
@@ -136,11 +137,11 @@ hmp_index *hmp_admit(hmp_search *search, const hmp_rivals *rivals, hmp_index *ke
     hmp_front *front = &search->front;
     const hmp_beam_limits *limits = &search->limits;
     const double floor = rivals->keeps_light ? 0 : lightest_kept * front->tolerance;
-    const double widest = fmin(limits->widest, limits->width + front->credit / 16);
-    for (double width = limits->width;; width = fmin(2 * width, widest)) {
+    const hmp_index widest = (hmp_index)fmin(limits->widest, limits->width + front->credit / TASKS_OF_CREDIT);
+    for (hmp_index width = limits->width;; width = HMP_MIN(2 * width, widest)) {
         hmp_index *places =
-            hmp_greatest(rivals->claim, rivals->count, floor, rivals->slack * (hmp_index)width, kept, &search->scratch);
-        const bool is_full = *kept == rivals->slack * (hmp_index)width;
+            hmp_greatest(rivals->claim, rivals->count, floor, rivals->slack * width, kept, &search->scratch);
+        const bool is_full = *kept == rivals->slack * width;
         if (is_full && width < widest && left_out(rivals->claim, places, *kept) > bearable_loss) continue;
         front->credit += (limits->width - width) + limits->width / 4.0;
         front->doubt = fading_doubt * front->doubt + (is_full ? left_out(rivals->probability, places, *kept) : 0);
