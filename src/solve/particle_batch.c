@@ -5,8 +5,9 @@
 #include "base/elementary.h"
 #include "factor/evaluate.h"
 
-// A choice is drawn from its tables, but for these shares that follow the Gaussian stage's guess, and no one's.
-static const double guessed_share = 0.25, even_share = 0.03;
+// A choice is drawn by its tables and forecasts, but for these shares that follow the Gaussian stage's guess, and no
+// one's.
+static const double guessed_share = 0.1, even_share = 0.03;
 
 typedef double batch_array[HMP_BATCH];
 
@@ -72,23 +73,39 @@ HMP_KERNEL void hmp_add_term(hmp_batch batch, const hmp_term *term, double power
     HMP_EACH_PARTICLE(i, batch) out[i] += power * logs[i];
 }
 
-static bool is_last_slot(const hmp_term *term, hmp_index slot) {
-    for (hmp_index k = 0; k < term->row.count; k++)
-        if (term->row.slots[k] > slot) return false;
+static bool is_drawn_by(const hmp_sparse_row *row, hmp_index slot) {
+    for (hmp_index k = 0; k < row->count; k++)
+        if (row->slots[k] > slot) return false;
     return true;
+}
+
+// Adds to each state's logarithm the forecasts of the linear factors that it gates in this stage.
+static void add_forecasts(hmp_batch batch, const hmp_step *choice, batch_array *logs) {
+    const hmp_step *end = batch.plan->steps + batch.plan->first_step[choice->stage + 1];
+    for (const hmp_step *step = choice + 1; step < end; step++)
+        for (const hmp_candidate *each = step->candidates; each < step->candidates + step->candidate_count; each++) {
+            if (each->gate.slot != choice->first || each->share == 0) continue;
+            double *out = logs[each->gate.state];
+            HMP_EACH_PARTICLE(i, batch) out[i] += each->log_scale;
+            for (size_t k = 0; k < each->forecast_count; k++)
+                if (is_drawn_by(&each->forecast[k], choice->first)) add_row(batch, &each->forecast[k], 1, 0, out);
+        }
 }
 
 // The chance that each particle draws each state, in scratch. The choice's slot is overwritten.
 HMP_KERNEL static batch_array *chances_of_states(hmp_batch batch, const hmp_step *step) {
     const hmp_particle_plan *plan = batch.plan;
     const hmp_index slot = step->first, states = plan->slots[slot].states;
-    batch_array *chances = HMP_NEW(batch.scratch, batch_array, states), weight, total = {0};
+    batch_array *chances = HMP_ZEROED(batch.scratch, batch_array, states), weight, peak, total = {0};
     double *state = hmp_values_in(batch, slot);
+    add_forecasts(batch, step, chances);
+    memcpy(peak, chances[0], sizeof peak);
+    for (hmp_index s = 1; s < states; s++) HMP_EACH_PARTICLE(i, batch) peak[i] = HMP_MAX(chances[s][i], peak[i]);
     for (hmp_index s = 0; s < states; s++) {
-        HMP_EACH_PARTICLE(i, batch) state[i] = s, chances[s][i] = 1;
+        HMP_EACH_PARTICLE(i, batch) state[i] = s, chances[s][i] = hmp_exp(chances[s][i] - peak[i]);
         for (hmp_index u = plan->users.start[slot]; u < plan->users.start[slot + 1]; u++) {
             const hmp_term *term = &plan->terms[plan->users.items[u]];
-            if (term->type != HMP_TABLE_TERM || !is_last_slot(term, slot)) continue;
+            if (term->type != HMP_TABLE_TERM || !is_drawn_by(&term->row, slot)) continue;
             look_up(batch, term, weight);
             HMP_EACH_PARTICLE(i, batch) chances[s][i] *= weight[i];
         }
@@ -177,7 +194,11 @@ static void draw_from_own(hmp_batch batch, const hmp_step *step, int number, con
     }
 }
 
-static bool is_mixed(const hmp_step *step) { return step->candidates[0].share < 1; }
+static bool is_mixed(const hmp_step *step) {
+    for (int k = 1; k < step->candidate_count; k++)
+        if (step->candidates[k].share > 0) return true;
+    return false;
+}
 
 static void draw_components(hmp_batch batch, const hmp_step *step) {
     batch_array *noise = HMP_NEW(batch.scratch, batch_array, step->count);

@@ -9,7 +9,7 @@ enum { MOST_TRIAL_BATCHES = 4, LEAST_TRIAL_WORTH = 8, MOST_LEVELS = 40, BISECTIO
 // is tempered, in levels that each keep the third.
 static const double resampling_share = 0.5, tempering_share = 0.02, level_share = 0.3;
 // The conditional always draws some particles, so that no candidate can make a weight much larger.
-static const double least_first_share = 0.1, least_share = 0.05;
+static const double least_first_share = 0.1, least_share = 0.05, gated_share = 5;
 // No other candidate is tried if the conditional keeps this share of a batch.
 static const double good_share = 0.25;
 // Moves may take this many times the work of the stages so far, with this much added.
@@ -66,21 +66,20 @@ static void draw_stage(hmp_batch batch, hmp_index stage, double *gains) {
     if (gains) find_gains(batch, stage, gains);
 }
 
-static void share_out(hmp_step *step, const hmp_trial *trial, tally total) {
-    // The first candidate alone is much quicker, so it need not be quite as good.
+static void share_out(hmp_step *step, const hmp_trial *trial, tally total, bool is_poor) {
+    // Shares need not sum to 1. The first candidate alone is much quicker, so it need not be quite as good.
     bool alone = trial->squares_alone < 2 * total.squares;
-    double others = 0;
     for (int k = 1; k < step->candidate_count; k++) {
         hmp_candidate *candidate = &step->candidates[k];
         double share = trial->credit[k] / total.sum;
-        // One with a gate competes only for the particles in its state, so its credit says little.
-        if (candidate->gate.slot != HMP_NONE) share = 1;
         if (alone || share < least_share) share = 0;
+        // One with a gate is the best there is for its state, but only hinders a stage that has to be tempered.
+        if (candidate->gate.slot != HMP_NONE) share = alone && is_poor ? 0 : gated_share;
         // A factor's own proposal may be the only way to meet it, so it takes a sound trial to drop one.
         if (candidate->own && worth_of(total) < LEAST_TRIAL_WORTH) share = fmax(share, candidate->share);
-        others += candidate->share = share;
+        candidate->share = share;
     }
-    step->candidates[0].share = others > 0 ? fmin(fmax(trial->credit[0] / total.sum, least_first_share), 0.9) : 1;
+    step->candidates[0].share = fmax(trial->credit[0] / total.sum, least_first_share);
 }
 
 static hmp_batch trial_batch(const hmp_mover *mover, size_t number, size_t batches) {
@@ -90,12 +89,14 @@ static hmp_batch trial_batch(const hmp_mover *mover, size_t number, size_t batch
     return batch;
 }
 
-// Draws a stage for a few batches, with the first `candidates` of each step in equal shares, and weighs them.
+// Draws a stage for a few batches, by the gated candidates and the first `candidates` of each step, and weighs them.
 static tally try_candidates(hmp_particle_run *run, hmp_index stage, int candidates, size_t batches, double *weights) {
     for (hmp_index s = run->plan->first_step[stage]; s < run->plan->first_step[stage + 1]; s++) {
         hmp_step *step = &run->plan->steps[s];
         int tried = HMP_MIN(step->candidate_count, candidates);
         for (int k = 0; k < step->candidate_count; k++) step->candidates[k].share = k < tried ? 1.0 / tried : 0;
+        for (int k = 1; k < step->candidate_count; k++)
+            if (step->candidates[k].gate.slot != HMP_NONE) step->candidates[k].share = gated_share;
     }
     double gains[MOST_TRIAL_BATCHES * HMP_BATCH];
     size_t count = 0;
@@ -123,7 +124,7 @@ static void tune_candidates(hmp_particle_run *run, hmp_index stage) {
         hmp_trial trial = {0};
         for (size_t b = 0; b < batches; b++)
             hmp_add_to_trial(trial_batch(&run->mover, b, batches), step, weights + b * HMP_BATCH, &trial);
-        share_out(step, &trial, total);
+        share_out(step, &trial, total, worth_of(total) < tempering_share * HMP_BATCH * (double)batches);
     }
 }
 

@@ -44,7 +44,7 @@ static void add_message_rows(planner *work, const hmp_joint *message, hmp_sparse
     }
 }
 
-static double log_normaliser(double weight) { return (log(fabs(weight)) - HMP_LOG_TWO_PI) / 2; }
+static double log_normaliser(double weight) { return weight == 0 ? 0 : (log(fabs(weight)) - HMP_LOG_TWO_PI) / 2; }
 
 static void date_new_rows(planner *work, hmp_factor_id id) {
     hmp_index epoch = work->tangle->filters ? hmp_epoch_of(&work->order, id) : 0;
@@ -325,21 +325,25 @@ static void index_terms(planner *work) {
 }
 
 // The step's conditionals with the rows that have been gathered, and with the guess for whatever they leave free.
-static const hmp_sparse_row *sharpened(planner *work, const hmp_step *step) {
+static hmp_candidate sharpened(planner *work, const hmp_step *step, hmp_slot_gate gate) {
     hmp_index *pivots = HMP_NEW(work->arena, hmp_index, step->count);
     for (hmp_index i = 0; i < step->count; i++) {
         pivots[i] = step->first + i;
         HMP_PUSH(work->rows, work->plan.slots[pivots[i]].conditional);
     }
-    hmp_sparse_row *rows = work->rows.count > (size_t)step->count
-                               ? hmp_conditionals_of(&work->rows, pivots, step->count, work->arena).conditionals
-                               : hmp_copy(work->arena, work->rows.items, work->rows.count, sizeof *rows);
+    hmp_conditionals found = {hmp_copy(work->arena, work->rows.items, work->rows.count, sizeof(hmp_sparse_row))};
+    if (work->rows.count > (size_t)step->count)
+        found = hmp_conditionals_of(&work->rows, pivots, step->count, work->arena);
+    double log_scale = -found.chi2 / 2;
+    for (size_t i = 0; i < work->rows.count; i++) log_scale += log_normaliser(work->rows.items[i].weight);
     for (hmp_index i = 0; i < step->count; i++) {
+        hmp_sparse_row *row = &found.conditionals[i];
         double sd = work->plan.slots[pivots[i]].sd;
-        if (rows[i].weight * sd * sd < least_precision && step->is_free) rows[i] = guess_row(work, pivots[i]);
+        log_scale -= log_normaliser(row->weight);
+        if (row->weight * sd * sd < least_precision && step->is_free) *row = guess_row(work, pivots[i]);
     }
     work->rows.count = 0;
-    return rows;
+    return (hmp_candidate){found.conditionals, .gate = gate, .share = 1, found.rest, found.rest_count, log_scale};
 }
 
 // The term's own proposal for the variable that this step begins.
@@ -388,18 +392,18 @@ static bool is_rigid(const hmp_particle_plan *plan, const hmp_step *step) {
 
 static void find_candidates(planner *work, hmp_step *step) {
     const hmp_particle_plan *plan = &work->plan;
-    hmp_candidate found[HMP_MOST_CANDIDATES] = {{sharpened(work, step), .gate = no_gate, .share = 1}};
+    hmp_candidate found[HMP_MOST_CANDIDATES] = {sharpened(work, step, no_gate)};
     int count = 1, own = 0;
     if (!is_rigid(plan, step) && step->stage < plan->weighed_stages) {
         gather_sites(work, step);
-        if (work->rows.count) found[count++] = (hmp_candidate){sharpened(work, step), .gate = no_gate};
+        if (work->rows.count) found[count++] = sharpened(work, step, no_gate);
         for (hmp_index i = plan->terms_of.start[step->stage]; i < plan->terms_of.start[step->stage + 1]; i++) {
             const hmp_term *term = &plan->terms[plan->terms_of.items[i]];
             if (count == HMP_MOST_CANDIDATES || !is_completed_by(term, step)) continue;
             found[count] = (hmp_candidate){found[0].rows, .gate = term->gate};
             if (hmp_is_linear(term->factor.group->kind)) {
                 add_factor_rows(&term->factor, term->row, &work->rows, work->arena);
-                found[count++].rows = sharpened(work, step);
+                found[count++] = sharpened(work, step, term->gate);
             } else if (own < MOST_OWN_PROPOSALS && find_own_proposal(work, step, term, &found[count])) {
                 own += term->gate.slot == HMP_NONE;
                 count++;

@@ -48,6 +48,11 @@ typedef struct {
     int covered;
     hmp_slot_gate gate;
     double share; // of the particles. Each run tunes it
+
+    // How likely the evidence that `rows` add is, given the earlier slots: these rows times exp(log_scale).
+    const hmp_sparse_row *forecast;
+    size_t forecast_count;
+    double log_scale;
 } hmp_candidate;
 
 // Some components of one variable, or one choice.
@@ -96,7 +101,7 @@ static inline bool hmp_is_of_target(const hmp_term *term) { return term->type <=
 // In the units of the plan's cost. A factor with no site, as for walls, is a costly one.
 static inline double hmp_cost_of(const hmp_term *term) {
     if (term->type != HMP_FACTOR_TERM && term->type != HMP_QUESTION_TERM) return 1;
-    return term->factor.group->kind->has_no_site ? 20 : 3;
+    return term->factor.group->kind->has_no_site ? 30 : 3;
 }
 
 static inline hmp_index hmp_stage_of(const hmp_particle_plan *plan, hmp_index slot) {

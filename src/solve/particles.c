@@ -12,8 +12,8 @@ enum { GROWTH = 4, FEWEST_PARTICLES = 2048, MOST_PARTICLES = 1 << 18, FEWEST_IN_
 // Work is particles times the plan's cost. It has this much at first, up to the second to reach the error that is
 // wanted, and up to the third to reach one that can be trusted.
 static const double usual_work = 1.5e7, work_for_wanted = 1e8, work_for_trusted = 5e8;
-// Errors are in standard deviations of the beliefs.
-static const double wanted_error = 0.03, trusted_error = 0.15;
+// Errors are in standard deviations of the beliefs. With less effort, a larger one will do.
+static const double wanted_error = 0.015, trusted_error = 0.15;
 static const double fewest_trusted = 10;
 static const double most_bytes = 0x1p31;
 
@@ -97,11 +97,12 @@ static double bytes_for_a_particle(const hmp_particle_plan *plan) {
 
 static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) {
     const hmp_tangle *tangle = work->reader.tangle;
-    const double cost = work->plan.cost, bytes = bytes_for_a_particle(&work->plan);
+    const double effort = fmin(tangle->effort, 1), cost = work->plan.cost, bytes = bytes_for_a_particle(&work->plan);
     const double room = fmax(fmin((double)tangle->memory, most_bytes) / bytes, FEWEST_IN_MEMORY);
     double count = tangle->particles;
     if (!count)
-        count = floor(fmin(fmax(tangle->effort * fmin(usual_work / cost, MOST_PARTICLES), FEWEST_PARTICLES), room));
+        count = floor(
+            fmin(fmax(tangle->effort * fmin(usual_work / cost, effort * MOST_PARTICLES), FEWEST_PARTICLES), room));
     if (count * bytes > (double)tangle->memory) return hmp_refuse_plan(count * bytes, tangle->memory, error);
 
     double fewest = run_once(work, (size_t)ceil(count / GROWTH), 0), doubt = INFINITY;
@@ -116,9 +117,9 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
         doubt = fewest > 0 ? compare_beliefs(work) : INFINITY;
         if (!can_compare || fewest < fewest_trusted) doubt = INFINITY;
         double allowed = doubt > trusted_error ? work_for_trusted : work_for_wanted;
-        if (tangle->particles || doubt <= wanted_error) break;
+        if (tangle->particles || doubt <= fmin(wanted_error / effort, trusted_error / 2)) break;
         count *= GROWTH;
-        if (count > fmin(room, tangle->effort * allowed / work->cost)) break;
+        if (count > fmin(room, effort * allowed / work->cost)) break;
     }
     if (!has_result)
         return hmp_fail(error, HMP_IMPOSSIBLE, "no particle met every constraint, so the evidence seems impossible");
