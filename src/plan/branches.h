@@ -24,4 +24,4 @@ hmp_branches hmp_cut_branches(const hmp_graph *graph, const hmp_ordering *orderi
                               hmp_arena *arena);
 
 // Its variables are its members, so they are numbered in the order of elimination, and so are their keys.
-hmp_part hmp_branch_part(const hmp_branches *branches, int32_t number, hmp_arena *arena);
+hmp_part hmp_branch_part(const hmp_branches *cut, int32_t number, hmp_arena *arena);

@@ -18,7 +18,7 @@ typedef struct {
     bool takes_cases;
     hmp_compensation plan; // of the latest relaxed graph
     hmp_arena plan_arena;
-    int64_t rounds, messages; // on the earlier ones
+    int64_t messages; // on the earlier ones
 } approximation;
 
 // The tree is solved dozens of times, so it has to be far smaller than one that is solved once.
@@ -39,7 +39,6 @@ static approximation begin(hmp_inquiry *inquiry, const char *name) {
 }
 
 static void drop_plan(approximation *at) {
-    at->rounds += at->plan.passes;
     at->messages += at->plan.region ? 2 * at->plan.passes * at->plan.region->message_count : 0;
     hmp_arena_free(&at->plan.scratch);
     hmp_arena_free(&at->plan_arena);
@@ -120,13 +119,14 @@ static bool finish(approximation *at, hmp_answer *answer, hmp_error *error) {
     bool is_map = at->inquiry->question->task == HMP_TASK_MAP;
     bool is_solved = error->status == HMP_OK && (is_map ? find_assignment : find_marginals)(at, answer, error);
     hmp_index cut_edges = at->plan.relaxed.cut_edges;
+    int64_t rounds = at->plan.rounds;
     double largest = at->plan.cost.largest;
     drop_plan(at);
     if (!is_solved) return false;
     answer->is_exact = cut_edges == 0;
     hmp_facts *run = at->inquiry->context->run;
     hmp_fact_integer(run, "parts", 1);
-    hmp_fact_integer(run, "rounds", at->rounds);
+    hmp_fact_integer(run, "rounds", rounds);
     hmp_fact_integer(run, "variables", at->edges.graph->variable_count);
     hmp_fact_integer(run, "factors", at->edges.factor_count);
     hmp_fact_integer(run, "edges_kept", HMP_MAX(0, at->edges.count - cut_edges));
@@ -163,7 +163,8 @@ bool hmp_solve_by_deletion(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *
         drop_plan(&at);
         hmp_enter(inquiry->context->monitor, HMP_PLANNING);
         restored += hmp_restore_edges(&deletion, score, at.limits, &inquiry->arena);
-        at.takes_cases = restored > 0; // or else it is to be plain loopy BP
+        // Cases would make it more than loopy BP, or take more rounds than were asked for.
+        at.takes_cases = restored > 0 && inquiry->context->settings.rounds == 0;
         make_plan(&at, hmp_relax_deleted(&deletion, &at.plan_arena), error);
     }
     return finish(&at, answer, error);

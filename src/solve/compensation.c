@@ -184,6 +184,7 @@ double hmp_compensate(hmp_compensation *plan, hmp_iteration iteration) {
     for (int32_t round = 1, waited = 0; round <= iteration.rounds; round++) {
         tactic now = isnan(iteration.damping) ? tactics[stage] : (tactic){iteration.damping, false, INT32_MAX};
         hmp_pass_relaxed(plan, iteration.goal);
+        plan->rounds++;
         residual = plan->log_weight == -INFINITY ? 0 : propose(plan, &mix, now.damping);
         if (residual <= least) memcpy(best, plan->sent, bytes);
         least = HMP_MIN(least, residual);

@@ -13,10 +13,10 @@ typedef struct {
     double *sent;  // the log weights that each end is given. After a pass, its values in the graph are its belief
     bool *is_held; // of each cut: its messages stay as they are
 
-    hmp_beliefs beliefs; // of the copies, after the last pass
-    double log_weight;   // of the relaxed graph with its messages
-    int64_t passes;
-    hmp_arena scratch; // the caller frees it
+    hmp_beliefs beliefs;    // of the copies, after the last pass
+    double log_weight;      // of the relaxed graph with its messages
+    int64_t passes, rounds; // a round is a pass that is meant to bring the ends together
+    hmp_arena scratch;      // the caller frees it
 } hmp_compensation;
 
 bool hmp_plan_compensation(hmp_relaxed relaxed, int64_t memory, hmp_arena *arena, hmp_compensation *plan,

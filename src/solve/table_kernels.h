@@ -180,12 +180,14 @@ HMP_INLINE hmp_table_range hmp_eliminate(const hmp_table_cluster *at, hmp_arithm
     do {
         for (hmp_index state = 0; state < at->shape->sizes[0]; state++) {
             const hmp_table_block block = hmp_make_block(at, state, how);
-            if (state == 0)
+            if (state == 0) {
                 HMP_EACH_LANE(i, count) message[i] = hmp_times(block.values[i], block.scalar, how);
-            else
-                HMP_EACH_LANE(i, count)
-            message[i] =
-                hmp_plus(message[i], hmp_times(block.values[i], block.scalar, how), how.maximises || how.in_logs);
+                continue;
+            }
+            HMP_EACH_LANE(i, count) {
+                double term = hmp_times(block.values[i], block.scalar, how);
+                message[i] = hmp_plus(message[i], term, how.maximises || how.in_logs);
+            }
         }
         if (how.in_logs && !how.maximises) hmp_add_in_logs(at, message, how);
 #pragma omp simd reduction(max : largest) reduction(min : faintest)
@@ -234,8 +236,10 @@ HMP_INLINE void hmp_spread_belief(const hmp_table_cluster *at, double *marginal,
         for (hmp_index state = 0; state < shape->sizes[0]; state++) {
             const hmp_table_block block = hmp_make_block(at, state, how);
             // In this order each step stays in range: the first two were taken on the way up.
-            HMP_EACH_LANE(i, shape->block)
-            belief[i] = hmp_times(hmp_times(hmp_times(block.values[i], block.scalar, how), scale, how), ratio[i], how);
+            HMP_EACH_LANE(i, shape->block) {
+                double term = hmp_times(block.values[i], block.scalar, how);
+                belief[i] = hmp_times(hmp_times(term, scale, how), ratio[i], how);
+            }
             for (size_t i = 0; how.in_logs && i < count; i++) belief[i] = belief[i] > -700 ? exp(belief[i]) : 0;
             marginal[state] = hmp_plus(marginal[state], hmp_share_block(at, state, how), how.maximises);
         }
