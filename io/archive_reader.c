@@ -230,7 +230,9 @@ static void finish_records(reader *r) {
         if (dates[i].middle) records->time[i] += hmp_date_in_order(dates[i], r->times.order);
     records->time_style = r->times.style;
     hmp_field stem = stem_of(records->path);
-    if (!has(r, HMP_ROLE_AGENT) && records->count) hmp_names_add(&records->names, stem.text, hmp_field_length(stem));
+    bool is_of_agents = r->kind != &hmp_map_input;
+    if (is_of_agents && !has(r, HMP_ROLE_AGENT) && records->count)
+        hmp_names_add(&records->names, stem.text, hmp_field_length(stem));
 }
 
 static void note_choices(reader *r, hmp_monitor *monitor) {

@@ -60,25 +60,47 @@ static bool with_solver(hmp_stage *stage, bool (*use)(hmp_stage *, hmp_exact *, 
     return is_done;
 }
 
+static bool filter_stand_in(hmp_stage *stage, hmp_staged *staged, const hmp_reviser *reviser, hmp_error *error) {
+    hmp_engine engine = {&hmp_gaussian_solver, hmp_memory_limit(&stage->context.settings), stage->context.monitor};
+    hmp_beliefs found;
+    bool is_solved = hmp_solve_windows(&engine, &staged->stand_in, reviser, &found, &stage->evidence, error);
+    if (is_solved)
+        memcpy(staged->beliefs.values, found.values, found.start[staged->part.timeline->moment_count] * sizeof(double));
+    stage->work.messages += engine.tally.messages;
+    hmp_arena_free(&engine.scratch);
+    return is_solved;
+}
+
+// In a filter, a variable counts as pinned only if it is at its first moment.
+static void note_pinned(const hmp_stage *stage, hmp_staged *staged) {
+    const hmp_graph *graph = &staged->part.graph;
+    hmp_beliefs earliest = staged->beliefs;
+    if (stage->filters) {
+        const hmp_index *first = hmp_first_moments(graph, staged->part.timeline, stage->arena);
+        earliest.start = HMP_NEW(stage->arena, size_t, graph->variable_count);
+        for (hmp_index v = 0; v < graph->variable_count; v++) earliest.start[v] = staged->beliefs.start[first[v]];
+    }
+    staged->pinned = hmp_find_pinned(graph, &earliest, stage->arena);
+}
+
 // The linear factors alone say which variables are pinned.
 static bool find_pinned(hmp_stage *stage, hmp_error *error) {
+    const hmp_solver *solver = &hmp_gaussian_solver;
     for (int32_t i = 0; i < stage->own_count; i++) {
         hmp_staged *staged = stage->parts[i];
         if (!staged) continue;
-        const hmp_graph *whole = &staged->part.graph;
-        staged->stand_in = (hmp_part){*whole, staged->part.shared, staged->part.shared_count};
-        hmp_graph *linear = &staged->stand_in.graph;
-        linear->groups = HMP_NEW(stage->arena, hmp_factors, whole->group_count);
-        linear->group_count = 0;
-        for (int g = 0; g < whole->group_count; g++)
-            if (hmp_is_plain(&whole->groups[g])) linear->groups[linear->group_count++] = whole->groups[g];
-        staged->beliefs = hmp_new_beliefs(&hmp_gaussian_solver, whole, stage->arena);
+        const hmp_part *part = &staged->part;
+        hmp_timeline *timeline = HMP_NEW(stage->arena, hmp_timeline, 1);
+        staged->stand_in = (hmp_part){
+            .shared = part->shared, .shared_count = part->shared_count, .timeline = stage->filters ? timeline : NULL};
+        hmp_take_plain_groups(part, 0, &staged->stand_in.graph, timeline, stage->arena);
+        staged->beliefs = stage->filters ? hmp_new_moment_beliefs(solver, &part->graph, timeline, stage->arena)
+                                         : hmp_new_beliefs(solver, &part->graph, stage->arena);
     }
-    if (!with_solver(stage, solve, error)) return false;
+    if (!(stage->filters ? filter_stand_in(stage, stage->parts[0], NULL, error) : with_solver(stage, solve, error)))
+        return false;
     for (int32_t i = 0; i < stage->own_count; i++)
-        if (stage->parts[i])
-            stage->parts[i]->pinned =
-                hmp_find_pinned(&stage->parts[i]->part.graph, &stage->parts[i]->beliefs, stage->arena);
+        if (stage->parts[i]) note_pinned(stage, stage->parts[i]);
     return true;
 }
 
@@ -106,7 +128,7 @@ static bool make_stand_in(hmp_stage *stage, hmp_staged *staged, hmp_error *error
                         error))
         return false;
     staged->stand_in = (hmp_part){staged->sites.graph, part->shared, part->shared_count};
-    if (stage->judges || stage->filters) staged->pieces = hmp_find_pieces(&staged->sites, staged->pinned, stage->arena);
+    if (stage->judges) staged->pieces = hmp_find_pieces(&staged->sites, staged->pinned, stage->arena);
     if (stage->judges && part->shared_count) ask_for_shared_joints(staged, stage->arena);
     return true;
 }
@@ -235,32 +257,13 @@ static bool revise_window(void *context, const hmp_graph *window) {
     return false;
 }
 
-// In a filter, a variable counts as pinned only if it is at its first moment.
-static void find_pinned_from_the_start(hmp_staged *staged, hmp_arena *arena) {
-    const hmp_graph *graph = &staged->sites.graph;
-    const hmp_index *first = hmp_first_moments(graph, &staged->sites.timeline, arena);
-    size_t *start = HMP_NEW(arena, size_t, graph->variable_count);
-    for (hmp_index v = 0; v < graph->variable_count; v++) start[v] = staged->beliefs.start[first[v]];
-    staged->pinned = hmp_find_pinned(graph, &(hmp_beliefs){staged->beliefs.values, start}, arena);
-    staged->pieces = hmp_find_pieces(&staged->sites, staged->pinned, arena);
-}
-
 static bool run_filter(hmp_stage *stage, hmp_staged *staged, hmp_error *error) {
     hmp_sites *sites = &staged->sites;
     filter at = {stage, sites, HMP_ZEROED(stage->arena, bool, staged->part.choices.variable_count)};
-    hmp_engine engine = {&hmp_gaussian_solver, hmp_memory_limit(&stage->context.settings), stage->context.monitor};
-    const hmp_reviser reviser = {staged->pieces.of, staged->pieces.count, &at, revise_window};
+    const hmp_pieces clocks = hmp_find_pieces(sites, NULL, stage->arena);
     staged->stand_in.timeline = &sites->timeline;
-    hmp_beliefs found;
-    bool is_solved = hmp_solve_windows(&engine, &staged->stand_in, &reviser, &found, &stage->evidence, error);
-    if (is_solved) {
-        staged->beliefs = hmp_new_moment_beliefs(&hmp_gaussian_solver, &sites->graph, &sites->timeline, stage->arena);
-        memcpy(staged->beliefs.values, found.values, found.start[sites->timeline.moment_count] * sizeof(double));
-    }
+    bool is_solved = filter_stand_in(stage, staged, &(hmp_reviser){clocks.of, clocks.count, &at, revise_window}, error);
     if (roles_in(stage) & 1U << HMP_BY_MOMENTS) stage->evidence.chi2 = NAN;
-    if (is_solved && stage->judges) find_pinned_from_the_start(staged, stage->arena);
-    stage->work.messages += engine.tally.messages;
-    hmp_arena_free(&engine.scratch);
     return is_solved;
 }
 
@@ -274,7 +277,7 @@ static bool conclude(const hmp_stage *stage, hmp_staged *staged, hmp_error *erro
 }
 
 bool hmp_settle(hmp_stage *stage, hmp_error *error) {
-    if (!stage->filters && !find_pinned(stage, error)) return false;
+    if (!find_pinned(stage, error)) return false;
     for (int32_t i = 0; i < stage->own_count && error->status == HMP_OK; i++) {
         hmp_staged *staged = stage->parts[i];
         if (staged && make_stand_in(stage, staged, error) && staged->sites.choices.is_coupled && !stage->filters)

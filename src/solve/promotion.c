@@ -59,7 +59,7 @@ hmp_pieces hmp_find_pieces(const hmp_sites *sites, const double *const *pinned, 
     const hmp_arena mark = *arena;
     hmp_index *free = HMP_NEW(arena, hmp_index, count);
     for (hmp_index v = 0; v < count; v++) free[v] = pinned && pinned[v] ? HMP_NONE : 0;
-    join_by_factors(&sites->graph, free, sets);
+    join_by_factors(&sites->part->graph, free, sets);
     hmp_join_by_choices(sites, free, sets, arena);
     hmp_pieces pieces = {hmp_sets_number(sets, count), sets};
     for (hmp_index v = 0; v < count; v++)

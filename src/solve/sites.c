@@ -154,20 +154,29 @@ static hmp_index place_site(const gathering *gather, hmp_index found, hmp_site s
     return moment;
 }
 
+hmp_index **hmp_take_plain_groups(const hmp_part *part, int spare, hmp_graph *graph, hmp_timeline *timeline,
+                                  hmp_arena *arena) {
+    const hmp_graph *whole = &part->graph;
+    hmp_index **moment_of = HMP_NEW(arena, hmp_index *, whole->group_count + spare);
+    *graph = *whole;
+    graph->groups = HMP_NEW(arena, hmp_factors, whole->group_count + spare);
+    graph->group_count = 0;
+    *timeline = *part->timeline;
+    timeline->moment_of = moment_of;
+    for (int g = 0; g < whole->group_count; g++) {
+        if (!hmp_is_plain(&whole->groups[g]) || whole->groups[g].count == 0) continue;
+        moment_of[graph->group_count] = part->timeline->moment_of[g];
+        graph->groups[graph->group_count++] = whole->groups[g];
+    }
+    return moment_of;
+}
+
 static void make_banks(const gathering *gather, hmp_arena *scratch) {
     hmp_sites *sites = gather->sites;
     hmp_arena *arena = sites->arena;
     const hmp_graph *graph = gather->graph;
     hmp_graph *stand_in = &sites->graph;
-    stand_in->groups = HMP_NEW(arena, hmp_factors, graph->group_count + sites->bank_count);
-    stand_in->group_count = 0;
-    hmp_index **moment_of = HMP_NEW(arena, hmp_index *, graph->group_count + sites->bank_count);
-    sites->timeline.moment_of = moment_of;
-    for (int g = 0; g < graph->group_count; g++) {
-        if (!hmp_is_plain(&graph->groups[g]) || graph->groups[g].count == 0) continue;
-        moment_of[stand_in->group_count] = sites->part->timeline->moment_of[g];
-        stand_in->groups[stand_in->group_count++] = graph->groups[g];
-    }
+    hmp_index **moment_of = hmp_take_plain_groups(sites->part, sites->bank_count, stand_in, &sites->timeline, arena);
     hmp_index *first_variable = HMP_NEW(scratch, hmp_index, sites->count);
     const hmp_buckets by_bank = hmp_bucket(gather->bank, sites->count, sites->bank_count, scratch);
     for (int b = 0; b < sites->bank_count; b++) {
@@ -191,8 +200,6 @@ bool hmp_make_sites(hmp_sites *sites, const hmp_part *part, hmp_refit refit, con
     hmp_index total = 0;
     for (int g = 0; g < graph->group_count; g++) total += hmp_is_plain(&graph->groups[g]) ? 0 : graph->groups[g].count;
     *sites = (hmp_sites){part,
-                         *graph,
-                         *part->timeline,
                          .pinned = pinned,
                          .arena = arena,
                          .members = HMP_NEW(arena, hmp_factor_id, total),

@@ -90,6 +90,10 @@ static inline bool hmp_is_plain(const hmp_factors *group) {
     return hmp_is_linear(group->kind) && !group->gate && !group->answers;
 }
 
+// The graph and timeline of a part's plain groups alone, with room for `spare` more. Returns the groups' moments.
+hmp_index **hmp_take_plain_groups(const hmp_part *part, int spare, hmp_graph *graph, hmp_timeline *timeline,
+                                  hmp_arena *arena);
+
 typedef struct {
     hmp_sites *sites;
     hmp_bank *bank;
