@@ -67,22 +67,22 @@ static bool rules_out_states_of(const hmp_graph *graph, hmp_factor_id factor, hm
 }
 
 // Only a table with a zero can rule out a state. The findings come last, so one is blamed only if no factor can be.
-static void blame(void *model, int32_t number, hmp_index variable, hmp_error *error) {
+static bool blame(void *model, int32_t number, hmp_index variable, hmp_error *error) {
     inference *self = model;
     hmp_part part;
     hmp_arena_reset(&self->scratch);
     build(self, number, &self->scratch, &part);
+    const char *origin = self->network->path;
     for (hmp_factor_id id = {0}; id.group < part.graph.group_count; id.group++)
         for (id.index = 0; id.index < part.graph.groups[id.group].count; id.index++) {
             if (!rules_out_states_of(&part.graph, id, variable)) continue;
             hmp_id source = ((const hmp_routed_sources *)part.model)->source[id.group][id.index];
-            if (source >= 0)
-                blame_factor(self, source, error);
-            else if (self->routing.parts[number - self->routing.first].claims[variable] == 0)
-                hmp_fail(error, HMP_IMPOSSIBLE, "%s: the evidence is impossible: other findings rule this one out",
-                         self->routing.question->findings[-1 - source].origin);
-            return;
+            if (source >= 0) return !blame_factor(self, source, error);
+            origin = self->routing.question->findings[-1 - source].origin;
         }
+    return hmp_fail(error, HMP_IMPOSSIBLE,
+                    "%s: the evidence is impossible: it leaves variable number %" PRId64 " no state", origin,
+                    self->routing.parts[number - self->routing.first].variables[variable]);
 }
 
 static bool check_memory(const inference *self, hmp_error *error) {

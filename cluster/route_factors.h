@@ -31,9 +31,9 @@ typedef struct {
 } hmp_routing;
 
 // Both are collective. Between them, the network's factors can be freed. Those of no variable are left behind.
-void hmp_pack_factors(hmp_routing *routing, const hmp_network *share, const hmp_cut *cut);
+void hmp_pack_factors(hmp_routing *self, const hmp_network *share, const hmp_cut *cut);
 // Fails if a part is too large to be built.
-bool hmp_deliver_factors(hmp_routing *routing, hmp_error *error);
+bool hmp_deliver_factors(hmp_routing *self, hmp_error *error);
 
 // What `model` points to in a part that is built. The findings are factors too, numbered down from -1.
 typedef struct {

@@ -34,8 +34,8 @@ typedef struct {
 } hmp_graph_layout;
 
 // Whatever the outcome, the layout must be closed.
-bool hmp_open_graph_layout(hmp_graph_layout *layout);
-void hmp_close_graph_layout(hmp_graph_layout *layout);
+bool hmp_open_graph_layout(hmp_graph_layout *self);
+void hmp_close_graph_layout(hmp_graph_layout *self);
 
 // Fails, naming the file, the dataset and, unless it is HMP_NONE, the row.
 bool hmp_graph_fault(const hmp_graph_layout *layout, const char *dataset, int64_t row, const char *format, ...)

@@ -81,7 +81,7 @@ typedef enum {
 // too few, so the lowest hashes of all are seeds too.
 static role *cast_roles(cutter *self, level *at) {
     const hmp_sliced_graph *graph = &at->graph;
-    int64_t *key = at->label, low_key = INT64_MAX / graph->total * (self->small_enough / 4);
+    int64_t *key = at->label, low_key = INT64_MAX / HMP_MAX(graph->total, 1) * (self->small_enough / 4);
     for (hmp_index v = 0; v < graph->vertices.count; v++)
         key[v] = at->is_hub[v] || graph->work[v] > self->heaviest ? HMP_NONE : (int64_t)(hash_of(graph, v) >> 1);
     hmp_lookup_fetch(&graph->vertices, key);

@@ -25,7 +25,9 @@ static void report(void *model, const hmp_part *part, const hmp_beliefs *beliefs
     reduction *self = model;
     int32_t number = *(const int32_t *)part->model;
     hmp_index stateless = hmp_stateless(&part->graph, beliefs);
-    if (stateless != HMP_NONE) self->parts->blame(self->parts->model, number, stateless, &self->blame);
+    hmp_error found = {0};
+    if (stateless != HMP_NONE && self->parts->blame(self->parts->model, number, stateless, &found))
+        hmp_fail(&self->blame, found.status, "%s", found.message);
     for (hmp_index v = 0; v < part->graph.variable_count; v++)
         hmp_normalise(beliefs->values + beliefs->start[v], (size_t)part->graph.size[v]);
     self->parts->report(self->parts->model, number, beliefs);

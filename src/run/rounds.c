@@ -49,6 +49,7 @@ struct hmp_rounds {
     live_part *parts;
     hmp_tally tally;
     int64_t cut_edges;
+    hmp_error unblamed; // the evidence is impossible, but no factor has been named
     hmp_mail mail;
     hmp_arena arena, scratch;
 };
@@ -205,6 +206,13 @@ static void take_news(hmp_rounds *self, live_part *part) {
     part->has_news = false;
 }
 
+static void blame(hmp_rounds *self, int32_t i, hmp_error *error) {
+    hmp_error found = {0};
+    bool names_factor =
+        self->problem->blame(self->problem->model, self->first + i, self->parts[i].iteration->emptied, &found);
+    hmp_fail(names_factor ? error : &self->unblamed, found.status, "%s", found.message);
+}
+
 // Returns the largest change on this rank, or infinity if the evidence is impossible.
 static double run_round(hmp_rounds *self, const hmp_effort *effort, hmp_error *error) {
     const hmp_iterative_problem *problem = self->problem;
@@ -221,8 +229,7 @@ static double run_round(hmp_rounds *self, const hmp_effort *effort, hmp_error *e
             change = HMP_MAX(change, moved);
         }
         largest = HMP_MAX(largest, change);
-        if (part->iteration->emptied != HMP_NONE)
-            problem->blame(problem->model, self->first + i, part->iteration->emptied, error);
+        if (part->iteration->emptied != HMP_NONE) blame(self, i, error);
     }
     hmp_arena_reset(&self->scratch);
     receive(self);
@@ -256,6 +263,7 @@ bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error
     hmp_effort effort = effort_with(chooses_damping ? 0 : self->problem->damping);
     double last_mark = INFINITY;
     for (*outcome = (hmp_convergence){0}; outcome->rounds < limit && !outcome->has_converged;) {
+        effort.is_last = outcome->rounds + 1 == limit;
         outcome->change = hmp_largest(context->team, run_round(self, &effort, error));
         if (isinf(outcome->change)) return hmp_agree(context->team, error);
         outcome->has_converged = outcome->change <= TOLERANCE;
@@ -266,6 +274,8 @@ bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error
         if (chooses_damping && outcome->change > last_mark / 2) effort = effort_with(0.5);
         last_mark = outcome->change;
     }
+    if (!hmp_agree(context->team, &self->unblamed))
+        return hmp_fail(error, self->unblamed.status, "%s", self->unblamed.message);
     record(self, outcome, effort.damping);
     return true;
 }

@@ -16,8 +16,9 @@ typedef struct {
     void *model;
     void (*build)(void *model, int32_t number, hmp_arena *arena, hmp_part *part);
     void (*report)(void *model, int32_t number, const hmp_beliefs *beliefs);
-    // A variable has no state left. If the part has no factor to blame, it may leave the error to a neighbour.
-    void (*blame)(void *model, int32_t number, hmp_index variable, hmp_error *error);
+    // A variable has no state left. Fills in the error, and returns whether that names a factor. If it does not, the
+    // rounds go on, so that a neighbouring part can.
+    bool (*blame)(void *model, int32_t number, hmp_index variable, hmp_error *error);
 } hmp_iterative_problem;
 
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct hmp_rounds hmp_rounds;
 // Builds and plans the parts.
 hmp_rounds *hmp_rounds_new(const hmp_context *context, const hmp_iterative_problem *problem);
 // Fails only if the evidence is impossible. Adds the sizes of the problem, and the work done, to the facts of the run.
-bool hmp_rounds_run(hmp_rounds *rounds, hmp_convergence *outcome, hmp_error *error);
+bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error);
 // Reports each part's beliefs to the model, and returns the log evidence. Nothing can be run afterwards.
-double hmp_rounds_finish(hmp_rounds *rounds);
-void hmp_rounds_free(hmp_rounds *rounds);
+double hmp_rounds_finish(hmp_rounds *self);
+void hmp_rounds_free(hmp_rounds *self);

@@ -10,6 +10,7 @@ typedef struct {
     int sweeps;       // at most
     double damping;   // the share of the old message that is kept in the new one
     double tolerance; // a smaller change wakes nothing
+    bool is_last;     // no round follows, settled or not
 } hmp_effort;
 
 // The solver's own state begins with this.

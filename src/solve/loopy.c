@@ -164,8 +164,12 @@ static double improve(hmp_iteration *iteration, const hmp_effort *asked, hmp_are
     double change = INFINITY;
     for (int i = 0; i < effort.sweeps && change > effort.tolerance; i++)
         change = sweep_batches(self, &sweep, i % 2 == 0, effort.tolerance);
-    for (hmp_index v = 0; sweep.emptied != HMP_NONE && v < self->variable_count; v++)
-        if (self->plan.place[v] == sweep.emptied) iteration->emptied = v;
+    // Two lanes of a batch can empty a belief between them, which only the next sweep would notice.
+    for (hmp_index v = 0; (sweep.emptied != HMP_NONE || effort.is_last) && v < self->variable_count; v++) {
+        hmp_index place = self->plan.place[v];
+        if (place == sweep.emptied || hmp_log_peak(self->belief + place, self->size[v]) == -INFINITY)
+            iteration->emptied = v;
+    }
     return iteration->is_exact ? 0 : change;
 }
 

@@ -38,10 +38,11 @@ HMP_INLINE double plus(form f, double a, double b) {
 
 // Adds a × b to a sum, or starts the sum with it.
 HMP_INLINE void accumulate(form f, double *sum, bool starts, const double *a, const double *b) {
-    if (starts)
+    if (starts) {
         HMP_EACH_LANE(lane, (int)f.lanes) sum[lane] = times(f, a[lane], b[lane]);
-    else
-        HMP_EACH_LANE(lane, (int)f.lanes) sum[lane] = plus(f, sum[lane], times(f, a[lane], b[lane]));
+        return;
+    }
+    HMP_EACH_LANE(lane, (int)f.lanes) sum[lane] = plus(f, sum[lane], times(f, a[lane], b[lane]));
 }
 
 HMP_INLINE void load_cavities(form f, const hmp_table_batch *batch, const double *belief, double *cavity) {

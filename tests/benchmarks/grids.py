@@ -57,7 +57,7 @@ def speed():
     for name, options in {
         "grid": [],
         "shuffled grid": ["--shuffle"],
-        "grid in logarithms": ["--field", 300, "--coupling", 100],
+        "extreme grid": ["--field", 300, "--coupling", 100],
     }.items():
         run = common.solve(*grid(SIDE, *options), "--rounds", 30, statuses=(0, 3))
         common.show(f"{name}: messages", run["messages"] / run["seconds_solve"], "a second", yardstick)

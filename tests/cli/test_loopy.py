@@ -132,6 +132,13 @@ def test_impossible_evidence_names_a_factor(hmp, parts, ranks, task):
     assert done.stderr.count("the evidence is impossible: factor ") == 1
 
 
+@pytest.mark.parametrize("parts", [1, 9])
+def test_findings_that_rule_each_other_out(hmp, parts):
+    hmp("simulate", "grid", "--side", 3, "-o", "grid.h5")
+    options = "--set", "4=1,0", "--set", "4=0,1", "--parts", parts, "-o", "out.h5"
+    assert "impossible" in hmp("infer", "grid.h5", "--method", "bp", *options, status=4).stderr
+
+
 def test_an_assignment_of_no_weight_is_not_passed_off(hmp):
     path = write_graph(hmp.folder / "odd.h5", [2] * 3, [(pair, UNEQUAL) for pair in [(0, 1), (1, 2), (2, 0)]])
     assert (
@@ -192,7 +199,7 @@ def test_a_random_graph_is_cut_alike_on_any_ranks(hmp):
     random = np.random.default_rng(0)
     first = random.integers(40_000, size=400_000)
     scopes = np.column_stack([first, (first + random.integers(1, 40_000, len(first))) % 40_000])
-    pairs = {"variables": scopes, "tables": [[[1, 1.01], [1.02, 1]]]}
+    pairs = {"variables": scopes, "tables": [[[1, 1.0001], [1.0002, 1]]]}
     path = write_groups(hmp.folder / "random.h5", [2] * 50_000, pairs=pairs)
     alone, _ = bp(hmp, path, "--parts", 3)
     assert alone.tobytes() == bp(hmp, path, "--parts", 3, ranks=2)[0].tobytes()
