@@ -21,8 +21,15 @@ typedef struct {
 } driver;
 
 static hmp_stage new_stage(driver *drive, const hmp_team *team, int32_t part_count, hmp_staged **parts, int32_t count) {
-    hmp_stage stage = {*drive->context,           part_count,    parts,          count, drive->problem->filters,
-                       drive->untangler.promotes, &drive->parts, &drive->scratch};
+    hmp_stage stage = {*drive->context,
+                       part_count,
+                       parts,
+                       count,
+                       drive->problem->filters,
+                       drive->untangler.promotes,
+                       &drive->parts,
+                       &drive->scratch,
+                       drive->untangler.share};
     stage.context.team = team;
     return stage;
 }

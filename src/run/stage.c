@@ -5,6 +5,7 @@
 
 #include "base/dense.h"
 #include "run/exact.h"
+#include "run/rivals.h"
 #include "run/windows.h"
 #include "solve/descent.h"
 #include "solve/refits.h"
@@ -12,6 +13,8 @@
 #include <string.h>
 
 enum { USUAL_ROUNDS = 100, MOST_MENDS = 4, MOST_HALVINGS = 12, MOST_SHARED_IN_PIECE = 32, FULL_STEPS = 20 };
+
+enum { PATIENCE = 12, SITES_FOR_EACH_STRAGGLER = 500 };
 
 static int32_t most_rounds(const hmp_stage *stage) {
     return stage->context.settings.rounds ? stage->context.settings.rounds : USUAL_ROUNDS;
@@ -149,7 +152,7 @@ static double total_energy(const hmp_stage *stage) {
     const hmp_arena mark = *stage->scratch;
     double *terms = HMP_ZEROED(stage->scratch, double, stage->own_count);
     for (int32_t i = 0; i < stage->own_count; i++)
-        if (stage->parts[i]) terms[i] = hmp_energy(&stage->parts[i]->sites, stage->scratch);
+        if (stage->parts[i]) hmp_add_energies(&stage->parts[i]->sites, NULL, &terms[i], stage->scratch);
     double energy = hmp_ordered_sum(stage->context.team, terms, (size_t)stage->own_count);
     hmp_arena_rewind(stage->scratch, mark);
     return energy;
@@ -196,6 +199,15 @@ static bool refit(hmp_stage *stage, double *change, hmp_error *error) {
     return hmp_agree(stage->context.team, error);
 }
 
+// A few sites that will not settle are not worth more rounds of the whole, since tangles will take them.
+static bool only_stragglers_remain(const hmp_stage *stage) {
+    int64_t margin = 0;
+    for (int32_t i = 0; i < stage->own_count; i++)
+        for (hmp_index site = 0; stage->parts[i] && site < stage->parts[i]->sites.count; site++)
+            margin += stage->parts[i]->sites.state[site].change < 1 ? 1 : -SITES_FOR_EACH_STRAGGLER;
+    return hmp_sum(stage->context.team, margin) > 0;
+}
+
 static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     const unsigned roles = roles_in(stage), fitted = roles & ~(1U << HMP_WATCHED | 1U << HMP_ASKED);
     const bool linearises = fitted & ~(1U << HMP_BY_MOMENTS), descends = fitted == 1U << HMP_BY_JACOBIAN;
@@ -213,6 +225,12 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
             move_points(stage, fmin(1, (double)FULL_STEPS / stage->rounds), true);
         }
         if (!refit(stage, &change, error) || !solve_properly(stage, exact, error)) return false;
+        for (int32_t i = 0; i < stage->own_count && stage->judges && stage->rounds == 0; i++) {
+            hmp_staged *staged = stage->parts[i];
+            if (staged)
+                staged->first_means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena).values;
+        }
+        if (stage->judges && !descends && stage->rounds >= PATIENCE && only_stragglers_remain(stage)) change = 0;
     }
     if (fitted & 1U << HMP_BY_MOMENTS) stage->evidence.chi2 = NAN;
     return true;
@@ -267,6 +285,13 @@ static bool run_filter(hmp_stage *stage, hmp_staged *staged, hmp_error *error) {
     return is_solved;
 }
 
+static bool run_smoother(hmp_stage *stage, hmp_error *error) {
+    bool has_moved = false;
+    if (!with_solver(stage, iterate, error)) return false;
+    if (stage->judges && !hmp_seek_rivals(stage, &has_moved, error)) return false;
+    return !has_moved || with_solver(stage, iterate, error);
+}
+
 static bool conclude(const hmp_stage *stage, hmp_staged *staged, hmp_error *error) {
     hmp_sites *sites = &staged->sites;
     if (!stage->filters) hmp_conclude_sites(sites, &sites->graph, stage->judges, stage->scratch);
@@ -284,8 +309,7 @@ bool hmp_settle(hmp_stage *stage, hmp_error *error) {
             hmp_weigh_choices(&staged->sites.choices, stage->scratch, error);
     }
     if (!hmp_agree(stage->context.team, error)) return false;
-    if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : with_solver(stage, iterate, error)))
-        return false;
+    if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : run_smoother(stage, error))) return false;
     for (int32_t i = 0; i < stage->own_count && error->status == HMP_OK; i++)
         if (stage->parts[i]) conclude(stage, stage->parts[i], error);
     return hmp_agree(stage->context.team, error);

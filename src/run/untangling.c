@@ -187,9 +187,9 @@ static bool solve_tangles(work *at, hmp_error *error) {
     hmp_staged *staged = at->staged;
     const hmp_untangler *untangler = at->untangler;
     const hmp_settings *settings = &untangler->context->settings;
-    const hmp_candidates candidates = {&staged->sites,     staged->pieces,
-                                       bar_pieces(at),     settings->messages != HMP_AUTO_MESSAGES,
-                                       untangler->filters, untangler->share};
+    const hmp_candidates candidates = {
+        &staged->sites,     staged->pieces,   bar_pieces(at),   settings->messages != HMP_AUTO_MESSAGES,
+        untangler->filters, untangler->share, staged->has_rival};
     at->promotion = hmp_promote(&candidates, at->arena);
     if (at->promotion.count == 0) return true;
     hmp_surroundings around = {0};
@@ -205,6 +205,15 @@ static bool solve_tangles(work *at, hmp_error *error) {
     hmp_distribute_surroundings(&around, staged, &at->promotion, at->arena);
     believe_stage(at, true);
     return true;
+}
+
+static void check_rivals_were_kept(const work *at) {
+    const hmp_staged *staged = at->staged;
+    bool *is_lost = hmp_copy(at->arena, staged->has_rival, (size_t)staged->pieces.count, sizeof(bool));
+    for (hmp_index m = 0; at->modes && m < staged->sites.timeline.moment_count; m++)
+        if (at->modes[m].count > 1) is_lost[staged->pieces.of[staged->sites.timeline.variable[m]]] = false;
+    if (memchr(is_lost, true, (size_t)staged->pieces.count))
+        at->untangler->doubt = "a far-off solution, such as a mirror image, fits as well as the one in the result";
 }
 
 static bool account_for_sites(const work *at, hmp_error *error) {
@@ -244,6 +253,7 @@ bool hmp_untangle(hmp_untangler *untangler, hmp_staged *staged, hmp_posterior *p
     for (hmp_index c = 0; c < choices->graph->variable_count; c++)
         hmp_choice_marginal(choices, c, posterior->choices.values + choices->start[c]);
     bool is_solved = (!untangler->promotes || solve_tangles(&at, error)) && account_for_sites(&at, error);
+    if (staged->has_rival) check_rivals_were_kept(&at);
     posterior->modes = at.modes;
     hmp_arena_free(&at.scratch);
     return is_solved;

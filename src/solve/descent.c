@@ -3,18 +3,26 @@
 #include "solve/descent.h"
 
 #include "base/dense.h"
+#include "solve/promotion.h"
 #include "solve/site_space.h"
 
 #include <string.h>
 
+hmp_beliefs hmp_list_means(const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_arena *arena) {
+    size_t *start = HMP_ZEROED(arena, size_t, graph->variable_count + 1);
+    for (hmp_index v = 0; v < graph->variable_count; v++) start[v + 1] = start[v] + (size_t)graph->size[v];
+    double *means = HMP_NEW(arena, double, start[graph->variable_count]), *mean = means;
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        for (int i = 0; i < graph->size[v]; i++)
+            *mean++ = hmp_gaussian_mean(beliefs->values + beliefs->start[v], (hmp_triangle){graph->size[v], 1}, i, 0);
+    return (hmp_beliefs){means, start};
+}
+
 bool hmp_start_point(hmp_sites *sites, const hmp_beliefs *beliefs) {
     const hmp_graph *graph = &sites->graph;
-    size_t *start = HMP_ZEROED(sites->arena, size_t, graph->variable_count + 1);
-    for (hmp_index v = 0; v < graph->variable_count; v++) start[v + 1] = start[v] + (size_t)graph->size[v];
-    const size_t length = start[graph->variable_count];
-    sites->point = (hmp_beliefs){HMP_NEW(sites->arena, double, length), start};
-    sites->last_point = HMP_ZEROED(sites->arena, double, length);
-    hmp_move_point(sites, beliefs, 1);
+    sites->point = hmp_list_means(graph, beliefs, sites->arena);
+    const size_t *start = sites->point.start;
+    sites->last_point = HMP_ZEROED(sites->arena, double, start[graph->variable_count]);
     for (hmp_index v = 0; sites->part->start && v < graph->variable_count; v++)
         if (!sites->pinned[v])
             memcpy(sites->point.values + start[v], sites->part->start + start[v],
@@ -55,20 +63,20 @@ static double energy_of(const hmp_factor *factor, const double *point, hmp_arena
     return energy;
 }
 
-double hmp_energy(const hmp_sites *sites, hmp_arena *scratch) {
+void hmp_add_energies(const hmp_sites *sites, const hmp_index *labels, double *energies, hmp_arena *scratch) {
     const hmp_graph *graph = &sites->part->graph;
     const hmp_arena mark = *scratch;
-    double energy = 0;
     for (int g = 0; g < graph->group_count; g++) {
         const hmp_factors *group = &graph->groups[g];
-        for (hmp_index f = 0; f < group->count && !group->answers && !group->kind->has_no_site; f++) {
+        if (group->answers || group->gate || !(hmp_is_linear(group->kind) || group->kind->residual.count > 0)) continue;
+        for (hmp_index f = 0; f < group->count; f++) {
             const hmp_factor factor = hmp_factor_at(graph, (hmp_factor_id){g, f});
             const hmp_scope scope = hmp_scope_of(graph, (hmp_factor_id){g, f});
             double *point = HMP_NEW(scratch, double, factor.terms);
             hmp_gather_point(sites, group->kind, scope, point);
-            energy += energy_of(&factor, point, scratch);
+            const hmp_index label = labels ? hmp_first_label(labels, scope) : 0;
+            if (label != HMP_NONE) energies[label] += energy_of(&factor, point, scratch);
             hmp_arena_rewind(scratch, mark);
         }
     }
-    return energy;
 }

@@ -16,8 +16,6 @@ enum {
     MOST_BORDER = 8,         // tangled variables next to one stretch of the rest, whose message is on them all
     MOST_SAMPLED_WIDTH = 12, // variables that matter at once, beyond which a solver does no better than the stage
     MOST_MIXED_WIDTH = 40,
-    CHEAP_SAMPLED = 600, // variables in a whole job that are worth promoting on suspicion
-    CHEAP_MIXED = 10000,
 };
 
 static void join_labelled(hmp_index *sets, const hmp_index *labels, hmp_scope scope, hmp_index leader) {
@@ -94,7 +92,7 @@ bool hmp_is_gated_linear(const hmp_sites *sites, hmp_index site) {
 
 typedef struct {
     hmp_index size;
-    bool is_bad, is_suspect, needs_particles, has_rivals, has_priority;
+    bool is_bad, is_suspect, needs_particles, has_identities, has_priority;
 } verdict;
 
 typedef struct {
@@ -122,7 +120,7 @@ static void judge_pieces(promoter *promote) {
         piece->is_suspect = true;
         piece->is_bad |= hmp_fits_badly(sites, site);
         piece->needs_particles |= !hmp_is_gated_linear(sites, site);
-        piece->has_rivals |= choice != HMP_NONE && sites->sites_of_choice[choice] > 1;
+        piece->has_identities |= choice != HMP_NONE && sites->sites_of_choice[choice] > 1;
     }
 }
 
@@ -136,10 +134,11 @@ static bool choose_whole_pieces(promoter *promote) {
     for (hmp_index p = 0; p < candidates->pieces.count; p++) {
         const verdict *piece = &promote->verdicts[p];
         if (candidates->is_barred[p] || piece->size == 0) continue;
-        const double cheap = piece->needs_particles ? CHEAP_SAMPLED : CHEAP_MIXED;
+        const double cheap = piece->needs_particles ? HMP_CHEAP_TO_SAMPLE : HMP_CHEAP_TO_MIX;
         bool is_cheap = piece->has_priority ? piece->size <= 10 * cheap
                                             : suspects[piece->needs_particles] <= cheap * candidates->share;
-        promote->result.is_whole[p] = candidates->is_forced || (piece->is_suspect && (is_cheap || piece->has_rivals)) ||
+        promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
+                                      (piece->is_suspect && (is_cheap || piece->has_identities)) ||
                                       (piece->is_bad && candidates->needs_whole);
         any |= promote->result.is_touched[p] = promote->result.is_whole[p] || piece->is_bad;
     }

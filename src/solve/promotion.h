@@ -23,6 +23,9 @@ static inline hmp_index hmp_first_label(const hmp_index *labels, hmp_scope scope
 // with a label count.
 void hmp_join_by_choices(const hmp_sites *sites, const hmp_index *labels, hmp_index *sets, hmp_arena *scratch);
 
+// How many variables in a whole job are worth promoting on suspicion alone.
+enum { HMP_CHEAP_TO_SAMPLE = 600, HMP_CHEAP_TO_MIX = 10000 };
+
 typedef struct {
     const hmp_sites *sites;
     hmp_pieces pieces;
@@ -30,6 +33,7 @@ typedef struct {
     bool is_forced;        // every other piece is wanted whole
     bool needs_whole;      // a piece is promoted whole or not at all
     double share;          // of the whole job that this part is
+    const bool *has_rival; // of each piece: it is known to have a second mode. May be NULL
 } hmp_candidates;
 
 typedef struct {

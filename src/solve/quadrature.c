@@ -168,6 +168,8 @@ static double follow(sampler *at, hmp_tilted *moments, hmp_arena *scratch) {
     take_moments(at, moments, scratch);
     widen(at, effective, moments);
     hmp_cholesky(moments->covariance, n);
+    // It is kept wider than the target, whose tails may be heavier than a Gaussian's.
+    for (int i = 0; i < n * n; i++) moments->covariance[i] *= 1 + 1.0 / n;
     double moved = 0;
     for (int i = 0; i < n; i++) {
         double *mean = &at->proposal.mean[i], sd = at->proposal.covariance[i * n + i];
@@ -197,7 +199,7 @@ bool hmp_tilt_by_quadrature(const hmp_frame *frame, const hmp_member *members, i
                   rest + 2 * points};
     if (!find_support(&at, scratch)) return false;
     for (int step = 0, idle = 0; step < MOST_STEPS && idle < MOST_IDLE_STEPS; step++) {
-        if (temper(&at, 1) >= (step ? 1 : 2) * enough * (double)points) break;
+        if (temper(&at, 1) >= (step ? enough : 0.95) * (double)points) break;
         idle += follow(&at, tilted, scratch) < 0.05;
         weigh_points(&at, scratch);
         if (at.best == -INFINITY) return false;
