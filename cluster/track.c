@@ -2,6 +2,7 @@
 
 #include "cluster/track.h"
 
+#include "cluster/adapt.h"
 #include "cluster/route_events.h"
 #include "cluster/track_methods.h"
 #include "model/track_account.h"
@@ -42,6 +43,7 @@ static bool distribute(job *work, hmp_scene *scene, hmp_error *error) {
     const hmp_team *team = work->context->team;
     hmp_arena *arena = &work->arena;
     hmp_event_list list;
+    if (!hmp_choose_motion(work->context, scene, error)) return false;
     if (!hmp_call_roster(team, scene, arena, &work->roster, error)) return false;
     bool is_hybrid = hmp_needs_hybrid(work->context, scene);
     if (is_hybrid && !hmp_gather_walls(team, scene, arena, &work->hybrid, error)) return false;
@@ -52,14 +54,13 @@ static bool distribute(job *work, hmp_scene *scene, hmp_error *error) {
 
     hmp_enter(work->context->monitor, HMP_PLANNING);
     if (!hmp_lay_out_tracks(work->context, &work->roster, &list, arena, &work->layout, error)) return false;
-    hmp_index *part_of = HMP_NEW(arena, hmp_index, work->layout.stretch_count);
-    for (hmp_index s = 0; s < work->layout.stretch_count; s++) part_of[s] = work->layout.stretches[s].part;
+
     work->tracks =
         (hmp_tracks){scene,
                      &work->roster,
                      &work->survey,
                      &work->layout,
-                     hmp_bucket(part_of, work->layout.stretch_count, work->layout.part_count, arena),
+                     hmp_stretches_by_part(&work->layout, arena),
                      .variances = HMP_ZEROED(arena, double, HMP_FIRST_SENSOR_VARIANCE + work->survey.entry_count)};
     if (is_hybrid) {
         work->tracks.hybrid = &work->hybrid;
@@ -67,7 +68,7 @@ static bool distribute(job *work, hmp_scene *scene, hmp_error *error) {
     }
     hmp_route_events(team, &list, &work->tracks, arena);
     hmp_count_rows(team, &work->tracks, arena);
-    return true;
+    return scene->motion != HMP_MOTION_ADAPTIVE || hmp_adapt(work->context, &list, &work->tracks, arena, error);
 }
 
 static bool check_placed(const job *work, hmp_error *error) {

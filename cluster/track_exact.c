@@ -30,7 +30,8 @@ static bool log_evidence(void *model, double *value, hmp_error *error) {
 }
 
 static bool solve(const hmp_context *context, job *work, hmp_error *error) {
-    if (!hmp_learn_track_noise(context, work->tracks, work, log_evidence, error)) return false;
+    if (!work->tracks->adaptation && !hmp_learn_track_noise(context, work->tracks, work, log_evidence, error))
+        return false;
     hmp_enter(context->monitor, HMP_WRITING);
     work->tables = hmp_declare_track_tables(work->tracks, context->sink);
     hmp_evidence evidence;
@@ -38,7 +39,7 @@ static bool solve(const hmp_context *context, job *work, hmp_error *error) {
     if (!isfinite(evidence.log_evidence))
         return hmp_fail(error, HMP_BAD_INPUT,
                         "the positions or noises are so large or small that the arithmetic overflows");
-    hmp_fact_text(context->run, "exact", "true");
+    hmp_fact_text(context->run, "exact", work->tracks->adaptation ? "false" : "true");
     hmp_fact_real(context->run, "log_evidence", evidence.log_evidence);
     hmp_fact_real(context->run, "chi2", evidence.chi2);
     hmp_exact_record(work->exact);

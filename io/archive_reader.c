@@ -58,9 +58,21 @@ static bool apply_hemisphere(const hmp_cell *cell, const char *hemispheres, doub
     return hmp_cell_fail(cell, "is not the letter of this position's hemisphere");
 }
 
+// NaN unless the cell holds a value that makes sense.
+static double read_detail(const reader *r, const hmp_chosen_column *column, const hmp_cell *cell) {
+    if (column->kind->quantity == HMP_CHOICE) return column->kind->choice_of(hmp_excerpt_of(hmp_cell_text(cell)).text);
+    const hmp_convention *known = column->convention ? column->convention : &(hmp_convention){.scale = 1, NAN};
+    double value = hmp_real_or_nan(&r->marks, cell);
+    if (value < 0) value += known->wrap;
+    if (fabs(value - known->unknown) < 1e-3) return NAN;
+    value *= column->unit ? column->unit->scale : known->scale;
+    return value >= column->kind->low && value <= column->kind->high ? value : NAN;
+}
+
 static bool read_number(reader *r, const hmp_row *row, int role, double *value) {
     const hmp_chosen_column *column = &r->columns.slots[role];
     const hmp_cell *cell = &(hmp_cell){&r->file, row, column->index};
+    if (column->is_detail) return *value = read_detail(r, column, cell), true;
     if (column->kind->quantity == HMP_CHOICE) return read_choice(column->kind, cell, value);
     bool coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
     const char *hemispheres = !coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
@@ -281,6 +293,7 @@ bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_in
                 hmp_start_decimal_marks(&r.marks, hints->decimal, error) &&
                 hmp_delimited_open(&r.file, team, input->path, hmp_column_vocabulary(&wishes), error);
     r.file.monitor = monitor;
+    wishes.wants_details = hints->wants_details;
     good = good && read_records(&r, &wishes, error);
     if (good) {
         finish_records(&r);

@@ -5,17 +5,29 @@
 #include "io/value_text.h"
 #include "model/scene.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <math.h>
+#include <string.h>
+
+#define KNOT (1852 / 3600.0)
 
 static double motion_of(const char *word) {
     hmp_motion motion = hmp_motion_named(word);
-    return motion == HMP_MOTION_UNSTATED ? NAN : (double)motion;
+    return motion == HMP_MOTION_UNSTATED || motion == HMP_MOTION_ADAPTIVE ? NAN : (double)motion;
 }
 
 static double truth_of(const char *word) {
     bool truth = false;
     return hmp_truth_value.parse(word, &truth) ? (double)truth : NAN;
+}
+
+// The sd on each axis, in metres: as Argos states it for classes 3 to 1, and roughly as trials find it for the rest.
+static double argos_sd(const char *word) {
+    static const char classes[] = "G3210ABZ";
+    static const double sds[] = {50, 250, 500, 1500, 4000, 3000, 6000, 20000};
+    const char *found = word[0] && !word[1] ? strchr(classes, toupper((unsigned char)word[0])) : NULL;
+    return found ? sds[found - classes] : NAN;
 }
 
 const hmp_column_kind hmp_column_kinds[] = {
@@ -60,6 +72,22 @@ const hmp_column_kind hmp_column_kinds[] = {
     {"y1", HMP_ROLE_Y1, HMP_LENGTH, -DBL_MAX, DBL_MAX, "y1 starty ystart fromy"},
     {"x2", HMP_ROLE_X2, HMP_LENGTH, -DBL_MAX, DBL_MAX, "x2 endx xend tox"},
     {"y2", HMP_ROLE_Y2, HMP_LENGTH, -DBL_MAX, DBL_MAX, "y2 endy yend toy"},
+    {"speed", HMP_ROLE_SPEED, HMP_SPEED, 0, FLT_MAX, "sog speedoverground groundspeed gs speed gpsspeed velocity spd"},
+    {"course", HMP_ROLE_COURSE, HMP_ANGLE, 0, 360,
+     "cog courseoverground course truetrack trackangle groundtrack track bearing heading direction"},
+    {"accuracy", HMP_ROLE_ACCURACY, HMP_LENGTH, 0, 1e9,
+     "horizontalaccuracy eobshorizontalaccuracyestimate locationerrornumerical errorradius argoserrorradius accuracy "
+     "gpsaccuracy locationaccuracy hacc eph ehpe horizontalerror"},
+    {"hdop", HMP_ROLE_HDOP, HMP_PURE_NUMBER, 0, 99, "hdop gpshdop dop gpsdop pdop gpspdop"},
+    {"argos_class", HMP_ROLE_ARGOS_CLASS, HMP_CHOICE,
+     .aliases = "argosclass argoslc lc locationclass locclass locationquality locquality quality", argos_sd,
+     "3, 2, 1, 0, A, B, Z or G"},
+    {"semi_major", HMP_ROLE_SEMI_MAJOR, HMP_LENGTH, 0, 1e9,
+     "semimajor errorsemimajoraxis argossemimajor semimajoraxis smaj"},
+    {"semi_minor", HMP_ROLE_SEMI_MINOR, HMP_LENGTH, 0, 1e9,
+     "semiminor errorsemiminoraxis argossemiminor semiminoraxis smin"},
+    {"orientation", HMP_ROLE_ORIENTATION, HMP_ANGLE, -360, 360,
+     "errorellipseorientation argosorientation ellipseorientation eor orientation"},
     {"date", HMP_SLOT_DATE, HMP_INSTANT, .aliases = "utcdate gmtdate date gpsdate fixdate localdate"},
     {"east_west", HMP_SLOT_EAST_WEST, HMP_TEXT,
      .aliases = "eastwest ew we eorw londir longdir lonhem lonhemisphere longitudedirection longitudehemisphere"},
@@ -82,7 +110,7 @@ const hmp_unit hmp_units[] = {
     {"nautical miles", HMP_LENGTH, 1852, "nmi nauticalmiles"},
     {NULL, HMP_SPEED, 1, "ms mps"},
     {"km/h", HMP_SPEED, 1 / 3.6, "kmh kph"},
-    {"knots", HMP_SPEED, 1852 / 3600.0, "kn kt kts knots"},
+    {"knots", HMP_SPEED, KNOT, "kn kt kts knots"},
     {"miles an hour", HMP_SPEED, 0.44704, "mph"},
     {NULL, HMP_ANGLE, 1,
      "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e ns ew wgs84"},
@@ -96,6 +124,14 @@ const hmp_unit hmp_units[] = {
     {"minutes", HMP_INSTANT, 60e9, "min mins minutes"},
     {"hours", HMP_INSTANT, 3600e9, "h hr hrs hours"},
     {"days", HMP_INSTANT, 86400e9, "d days"},
+    {0}};
+
+const hmp_convention hmp_conventions[] = {
+    // AIS has its greatest values for "unknown". MarineCadastre's courses from 204.8 on have wrapped round.
+    {"basedatetime", HMP_ROLE_COURSE, 1, 360, 409.6},
+    {"mmsi cog", HMP_ROLE_COURSE, 1, 360},
+    {"mmsi sog", HMP_ROLE_SPEED, KNOT, 102.3},
+    {"hexident hex gs", HMP_ROLE_SPEED, KNOT, NAN}, // ADS-B receivers
     {0}};
 
 const hmp_date_clue hmp_date_clues[] = {

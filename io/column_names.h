@@ -38,6 +38,18 @@ typedef struct {
 // Ended by one with no spellings.
 extern const hmp_unit hmp_units[];
 
+// What a known layout means by the numbers of one role.
+typedef struct {
+    const char *headings; // any one of which marks the layout, spelt as aliases are
+    hmp_role role;
+    double scale;   // unless the heading gives a unit
+    double unknown; // the value that stands for none, or NaN
+    double wrap;    // is added to a negative value
+} hmp_convention;
+
+// The first that fits a file holds. Ended by one with no headings.
+extern const hmp_convention hmp_conventions[];
+
 // What a heading can hold that shows the order of a file's dates. Ended by one with no text.
 typedef struct {
     const char *text;

@@ -14,6 +14,7 @@ typedef struct {
     bool settled[HMP_SLOT_COUNT]; // by the user
     int64_t line;
     hmp_chosen_column *slots;
+    uint64_t details; // the roles that are wanted as such
 } chooser;
 
 static hmp_field trimmed(const char *text, const char *end) {
@@ -85,7 +86,7 @@ hmp_vocabulary hmp_column_vocabulary(const hmp_column_wishes *wishes) { return (
 
 static bool wants(const chooser *c, int slot) {
     int role = slot == HMP_SLOT_DATE ? HMP_ROLE_TIME : slot >= HMP_ROLE_COUNT ? HMP_ROLE_X : slot;
-    return (c->input->required | c->input->optional) & HMP_ROLE_BIT(role);
+    return (c->input->required | c->input->optional | c->details) & HMP_ROLE_BIT(role);
 }
 
 static const char *list_of_names(const chooser *c) {
@@ -96,11 +97,25 @@ static const char *list_of_names(const chooser *c) {
     return list;
 }
 
+static bool is_detail(const chooser *c, const hmp_column_kind *kind) { return c->details & HMP_ROLE_BIT(kind->slot); }
+
+static const hmp_convention *convention_for(const chooser *c, int role) {
+    for (const hmp_convention *known = hmp_conventions; known->headings; known++)
+        for (int i = 0; i < c->file->layout.width && (int)known->role == role; i++)
+            if (hmp_heading_rank(&c->headings[i], &(hmp_column_kind){.aliases = known->headings,
+                                                                     .quantity = c->slots[role].kind->quantity}) !=
+                HMP_NO_MATCH)
+                return known;
+    return NULL;
+}
+
 static void choose(chooser *c, const hmp_column_kind *kind, int index) {
-    c->slots[kind->slot] = (hmp_chosen_column){kind, index, .wished = c->settled[kind->slot]};
+    c->slots[kind->slot] =
+        (hmp_chosen_column){kind, index, .wished = c->settled[kind->slot], .is_detail = is_detail(c, kind)};
     c->taken[index] = true;
     if (!c->headings) return;
     c->slots[kind->slot].unit = hmp_heading_unit(&c->headings[index], kind->quantity);
+    c->slots[kind->slot].convention = convention_for(c, kind->slot);
     c->slots[kind->slot].zone = c->headings[index].zone;
     c->slots[kind->slot].called_date =
         kind->slot == HMP_SLOT_DATE || (!c->settled[kind->slot] && strstr(c->headings[index].name, "datetime"));
@@ -172,6 +187,7 @@ static bool has_partner(const chooser *c, const hmp_column_kind *kind) {
 static bool guess(chooser *c, const hmp_column_kind *kind) {
     if (c->settled[kind->slot] || c->slots[kind->slot].kind || !has_partner(c, kind)) return true;
     int rival = HMP_NONE, best = best_fit(c, kind, &rival);
+    if (rival != HMP_NONE && is_detail(c, kind)) return true;
     if (rival != HMP_NONE)
         return hmp_delimited_fail(c->file, c->line, rival,
                                   "this or column %d (%s) could be the %s; choose with --columns %s=%d or %s=%d",
@@ -246,8 +262,12 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
                         hmp_columns *columns) {
     const hmp_layout *layout = &file->layout;
     *columns = (hmp_columns){0};
-    chooser c = {file, kind, .taken = HMP_ZEROED(&file->arena, bool, layout->width),
-                 .line = layout->names ? layout->header_line : layout->line, .slots = columns->slots};
+    chooser c = {file,
+                 kind,
+                 .taken = HMP_ZEROED(&file->arena, bool, layout->width),
+                 .line = layout->names ? layout->header_line : layout->line,
+                 .slots = columns->slots,
+                 .details = wishes->wants_details && kind == &hmp_position_input ? HMP_DETAIL_ROLES : 0};
     if (layout->names) c.headings = HMP_NEW(&file->arena, hmp_heading, layout->width);
     for (int i = 0; layout->names && i < layout->width; i++) c.headings[i] = hmp_read_heading(layout->names[i]);
 

@@ -8,10 +8,12 @@
 typedef struct {
     const hmp_column_kind *kind; // NULL if the file has no such column
     int index;
-    const hmp_unit *unit; // NULL unless the header gives one
-    hmp_time zone;        // of times that give none
-    bool wished;          // not guessed
-    bool called_date;     // and guessed from that
+    const hmp_unit *unit;             // NULL unless the header gives one
+    hmp_time zone;                    // of times that give none
+    bool wished;                      // not guessed
+    bool called_date;                 // and guessed from that
+    bool is_detail;                   // one of HMP_DETAIL_ROLES, beside a fix
+    const hmp_convention *convention; // or NULL
 } hmp_chosen_column;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
         const hmp_column_kind *kind;
         hmp_field column; // a name, a position from 1, or "none"
     } slots[HMP_SLOT_COUNT];
+    bool wants_details;
 } hmp_column_wishes;
 
 // The text, which may be NULL, must outlive the wishes.

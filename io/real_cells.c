@@ -157,6 +157,17 @@ static bool read_unusual_real(hmp_decimal_marks *marks, const hmp_cell *cell, co
     return isfinite(*value) || hmp_cell_fail(cell, "is not a finite number");
 }
 
+double hmp_real_or_nan(const hmp_decimal_marks *marks, const hmp_cell *cell) {
+    hmp_field field = hmp_cell_text(cell);
+    hmp_decimal_marks unheeded = *marks;
+    hmp_plain_number plain;
+    double value = NAN;
+    bool is_read =
+        hmp_scan_real(field.text, field.end, &value) == field.end ||
+        (make_plain(&unheeded, cell, false, &plain) && hmp_scan_real(plain.text, plain.end, &value) == plain.end);
+    return is_read && isfinite(value) ? value : NAN;
+}
+
 bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
     hmp_field field = hmp_cell_text(cell);
     *value = NAN;

@@ -54,5 +54,8 @@ void hmp_see_point(hmp_decimal_marks *marks, const hmp_cell *cell);
 // angle, and may also be written as 12.5S or 12°30'00"S.
 bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value);
 
+// A finite number, or else NaN. It notes nothing, so the cell can neither spoil the file nor settle its marks.
+double hmp_real_or_nan(const hmp_decimal_marks *marks, const hmp_cell *cell);
+
 // Collective. Notes a fault if a mark could be read either way.
 void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file);

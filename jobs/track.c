@@ -11,7 +11,8 @@
 
 static const hmp_option options[] = {
     {"job", "JOB.yaml", &hmp_text_value, "take the model from this job file, with the archives as its position fixes"},
-    {"motion", "MODEL", &hmp_motion_value, "constant_velocity, random_walk or static"},
+    {"motion", "MODEL", &hmp_motion_value,
+     "adaptive (default, if no noise is stated), constant_velocity, random_walk or static"},
     {"noise", "Q", &hmp_positive_value,
      "how far the velocity (for random_walk, the position) drifts in one second (default: learnt)"},
     {"sd", "R", &hmp_spread_value, "the standard deviation of every position fix, in metres (default: learnt)"},
@@ -107,6 +108,7 @@ static bool check_repeats(const hmp_job *job, hmp_arena *arena, hmp_error *error
 
 static bool read_and_track(const hmp_context *context, void *problem, hmp_error *error) {
     hmp_job *job = problem;
+    for (int i = 0; i < job->scene.input_count; i++) job->hints[i].wants_details = hmp_may_adapt(&job->scene);
     for (int i = 0; i < job->scene.input_count; i++)
         if (!hmp_read_input(context->team, &job->hints[i], &job->scene.inputs[i], context->monitor, error))
             return false;

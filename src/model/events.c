@@ -2,6 +2,8 @@
 
 #include "model/events.h"
 
+#include "model/fixes.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -29,6 +31,11 @@ static void add_pair(lister *list, const hmp_event *event) {
     add(list, &theirs);
 }
 
+static void add_details(lister *list, const hmp_records *rows, size_t row, const hmp_event *fix) {
+    hmp_event details[2];
+    for (int i = 0, count = hmp_detail_events(rows, row, fix, details); i < count; i++) add(list, &details[i]);
+}
+
 static bool add_observations(lister *list, int number, hmp_error *error) {
     const hmp_input *input = &list->roster->scene->inputs[number];
     const hmp_records *rows = &input->records;
@@ -37,10 +44,11 @@ static bool add_observations(lister *list, int number, hmp_error *error) {
     const double *second = input->kind->reading_count > 1 ? rows->value[input->kind->reading[1]] : NULL;
     const double usual_sd = hmp_has_noise(input->kind) ? input->sd : 0;
     const double *sd = input->sd_overrides ? NULL : rows->value[HMP_ROLE_SD];
+    bool has_details = list->roster->scene->motion == HMP_MOTION_ADAPTIVE && rows->roles & HMP_DETAIL_ROLES;
     for (size_t row = 0; row < rows->count; row++) {
         if (rows->agent[row] == HMP_NONE) continue; // such a row has no reading either
         const double reading[] = {first ? first[row] : input->range, second ? second[row] : 1};
- bool is_blank = isnan(reading[0]) || isnan(reading[1]);
+        bool is_blank = isnan(reading[0]) || isnan(reading[1]);
         hmp_event event = {rows->time[row],
                            rows->line[row],
                            {reading[0], reading[1]},
@@ -49,6 +57,7 @@ static bool add_observations(lister *list, int number, hmp_error *error) {
                            rows->other && rows->other[row] != HMP_NONE ? number_of[rows->other[row]] : HMP_NONE,
                            number,
                            is_blank ? HMP_EVENT_BLANK : HMP_EVENT_OBSERVATION};
+        if (has_details && !is_blank) add_details(list, rows, row, &event);
         if (is_blank || event.other == HMP_NONE)
             add(list, &event);
         else if (event.other != event.agent)

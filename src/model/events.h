@@ -3,18 +3,22 @@
 
 #include "model/roster.h"
 
+#include <math.h>
+
 enum {
     HMP_EVENT_OBSERVATION, // makes a factor, in the part that has this agent at this time
     HMP_EVENT_ECHO,        // tells the other agent of an observation of two
     HMP_EVENT_REQUEST,     // asks for a state
     HMP_EVENT_BLANK,       // a sensor's row with no reading. It makes no state
+    HMP_EVENT_VELOCITY,    // these two add to the fix of the same row; see model/fixes.h
+    HMP_EVENT_ACCURACY,
 };
 
 typedef struct {
     hmp_time time;
     int64_t line;
     double reading[2]; // a contact's is its detector's range, and 1
-    double sd; // NaN if it is to be learnt
+    double sd;         // NaN if it is to be learnt
     hmp_index agent;
     hmp_index other; // or HMP_NONE
     int32_t input;
@@ -44,6 +48,16 @@ void hmp_sort_events(hmp_event *events, size_t count);
 static inline bool hmp_holds_pair(const hmp_agent *agents, hmp_index agent, hmp_index other) {
     bool moves = agents[agent].motion != HMP_MOTION_STATIC, other_moves = agents[other].motion != HMP_MOTION_STATIC;
     return moves == other_moves ? agent < other : moves;
+}
+
+// Whether an observation among sorted `events` says just what the one before it does. It is then one report, if its sd
+// is learnt: counted twice, it would drive that to zero.
+static inline bool hmp_is_repeat(const hmp_scene *scene, hmp_events events, const hmp_event *event) {
+    const hmp_event *last = event > events.first ? event - 1 : NULL;
+    return last && last->time == event->time && last->use == event->use && isnan(last->sd) && isnan(event->sd) &&
+           last->reading[0] == event->reading[0] && last->reading[1] == event->reading[1] &&
+           last->other == event->other && last->is_reversed == event->is_reversed &&
+           scene->inputs[last->input].entry == scene->inputs[event->input].entry;
 }
 
 static inline hmp_events hmp_events_of(const hmp_event_list *list, hmp_index agent) {

@@ -29,6 +29,8 @@ static inline hmp_index hmp_stretch_at(const hmp_layout *layout, hmp_index agent
     return low;
 }
 
+hmp_buckets hmp_stretches_by_part(const hmp_layout *layout, hmp_arena *arena);
+
 // Those of its agent's events that fall in a stretch.
 static inline hmp_events hmp_events_in(const hmp_stretch *stretch, hmp_events events) {
     return (hmp_events){stretch->after == HMP_NO_TIME ? events.first : hmp_first_after(events, stretch->after),

@@ -25,10 +25,22 @@ typedef enum {
     HMP_ROLE_Y1,
     HMP_ROLE_X2,
     HMP_ROLE_Y2,
+    // What else a fix's row may say. These are only hints, so a cell that makes no sense is a missing value.
+    HMP_ROLE_SPEED,
+    HMP_ROLE_COURSE,   // in degrees, clockwise from north
+    HMP_ROLE_ACCURACY, // a radius
+    HMP_ROLE_HDOP,
+    HMP_ROLE_ARGOS_CLASS, // read as its usual sd
+    HMP_ROLE_SEMI_MAJOR,
+    HMP_ROLE_SEMI_MINOR,
+    HMP_ROLE_ORIENTATION, // of the major axis, like a course
     HMP_ROLE_COUNT
 } hmp_role;
 
 #define HMP_ROLE_BIT(role) (UINT64_C(1) << (role))
+#define HMP_DETAIL_ROLES                                     \
+    (HMP_ROLE_BIT(HMP_ROLE_VX) | HMP_ROLE_BIT(HMP_ROLE_VY) | \
+     (HMP_ROLE_BIT(HMP_ROLE_ORIENTATION + 1) - HMP_ROLE_BIT(HMP_ROLE_SPEED)))
 
 typedef struct {
     // The same on every rank.

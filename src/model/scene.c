@@ -5,7 +5,7 @@
 #include <math.h>
 #include <strings.h>
 
-static const char *const motion_names[] = {"unstated", "static", "random_walk", "constant_velocity"};
+static const char *const motion_names[] = {"unstated", "static", "random_walk", "constant_velocity", "adaptive"};
 
 const char *hmp_motion_name(hmp_motion motion) { return motion_names[motion]; }
 
@@ -94,4 +94,11 @@ bool hmp_is_hybrid(const hmp_scene *scene) {
         if (is_awkward || input->kind == &hmp_map_input || input->outliers.probability > 0) return true;
     }
     return hmp_is_entangled(scene) || scene->query_count > 0;
+}
+
+bool hmp_may_adapt(const hmp_scene *scene) {
+    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
+        if (input->kind->factor && input->kind != &hmp_position_input) return false;
+    bool is_open = scene->motion == HMP_MOTION_UNSTATED || scene->motion == HMP_MOTION_ADAPTIVE;
+    return is_open && isnan(scene->noise) && !hmp_is_hybrid(scene);
 }

@@ -8,10 +8,11 @@ typedef enum {
     HMP_MOTION_UNSTATED,
     HMP_MOTION_STATIC,
     HMP_MOTION_RANDOM_WALK,
-    HMP_MOTION_CONSTANT_VELOCITY
+    HMP_MOTION_CONSTANT_VELOCITY,
+    HMP_MOTION_ADAPTIVE // of all agents or none; see factor/adaptive.h
 } hmp_motion;
 
-// "static", "random_walk" or "constant_velocity".
+// "static", "random_walk", "constant_velocity" or "adaptive".
 const char *hmp_motion_name(hmp_motion motion);
 // HMP_MOTION_UNSTATED if there is none of that name.
 hmp_motion hmp_motion_named(const char *name);
@@ -71,6 +72,8 @@ typedef struct {
 
 // Whether it has anything but linear factors with Gaussian noise.
 bool hmp_is_hybrid(const hmp_scene *scene);
+// Whether it has only plain position fixes, and states no noise and no motion other than the adaptive one.
+bool hmp_may_adapt(const hmp_scene *scene);
 bool hmp_has_wrong_identities(const hmp_scene *scene);
 // Whether any agent may bear on any other, through silence or a wrong identity.
 bool hmp_is_entangled(const hmp_scene *scene);

@@ -4,7 +4,7 @@
 
 #include "base/rows.h"
 #include "message/type.h"
-#include "model/track_part.h"
+#include "model/adaptive_part.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,7 +35,8 @@ enum {
     PRIOR_SD,
     PRIOR_VX,
     PRIOR_VY,
-    PRIOR_VELOCITY_SD
+    PRIOR_VELOCITY_SD,
+    FIRST_TRAIT
 };
 enum { SOLVED, UNPLACED, UNSEEN };
 
@@ -46,10 +47,11 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
             [NAME] = {"agent", HMP_COLUMN_TEXT, .description = "name"},
             [STATUS] = {"status", HMP_COLUMN_CODE, .description = "whether it was solved",
                         .labels = "solved unplaced unseen"},
-            [MESSAGE_TYPE] = {"message_type", HMP_COLUMN_CODE, .description = "the richest type that held one of its beliefs",
+            [MESSAGE_TYPE] = {"message_type", HMP_COLUMN_CODE,
+                              .description = "the richest type that held one of its beliefs",
                               .labels = HMP_TYPE_LABELS},
             [MOTION] = {"motion", HMP_COLUMN_CODE, .description = "motion model",
-                        .labels = "static random_walk constant_velocity"},
+                        .labels = "static random_walk constant_velocity adaptive"},
             [STATES] = {"states", HMP_COLUMN_INTEGER, .description = "its rows in tracks"},
             [NOISE] = {"noise", HMP_COLUMN_REAL, .description = "noise of its motion, stated or learnt"},
         }};
@@ -67,6 +69,7 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
         {"prior_vy", .units = "m s-1", .description = "mean of its prior"},
         {"prior_velocity_sd", .units = "m s-1", .description = "standard deviation of its prior"},
     };
+    if (roster->scene->motion == HMP_MOTION_ADAPTIVE) hmp_describe_traits(&form.columns[FIRST_TRAIT]);
     if (has_priors) memcpy(&form.columns[PRIOR_TIME], priors, sizeof priors);
     return form;
 }
@@ -82,6 +85,10 @@ static void fill_agent(const hmp_tracks *tracks, hmp_index a, const hmp_cells *c
     cells[MESSAGE_TYPE].code[row] = tracks->message_types ? (hmp_index)tracks->message_types[a] : HMP_GAUSSIAN;
     cells[MOTION].code[row] = (hmp_index)agent->motion - HMP_MOTION_STATIC;
     cells[NOISE].real[row] = agent->motion == HMP_MOTION_STATIC ? 0 : sqrt(tracks->variances[HMP_NOISE_VARIANCE]);
+    if (tracks->adaptation) {
+        cells[NOISE].real[row] = sqrt(tracks->adaptation->traits[a].of[HMP_MANOEUVRE]);
+        hmp_fill_traits(tracks->adaptation, a, &cells[FIRST_TRAIT], row);
+    }
     cells[PRIOR_TIME].integer[row] = prior->time;
     const double values[] = {prior->position[0], prior->position[1], prior->sd,
                              prior->velocity[0], prior->velocity[1], prior->velocity_sd};
@@ -109,11 +116,12 @@ static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
             [SD] = {"sd", HMP_COLUMN_REAL, "m", "standard deviation of the rows that state none"},
             [SD_SOURCE] = {"sd_source", HMP_COLUMN_CODE, .description = "where that came from",
                            .labels = "stated learnt"},
- [OUTLIERS] = {"outlier_probability", HMP_COLUMN_REAL, "1", "of each row"},
- [OUTLIER_SD] = {"outlier_sd", HMP_COLUMN_REAL, "m", "standard deviation of an outlier"},
- [WRONG_IDENTITY] = {"wrong_identity", HMP_COLUMN_REAL, "1", "probability that a row is of another agent"},
- [RANGE] = {"range", HMP_COLUMN_REAL, "m", "range of the detector"},
- [SILENCE] = {"silence", HMP_COLUMN_CODE, .description = "whether no contact is evidence", .labels = "false true"},
+            [OUTLIERS] = {"outlier_probability", HMP_COLUMN_REAL, "1", "of each row"},
+            [OUTLIER_SD] = {"outlier_sd", HMP_COLUMN_REAL, "m", "standard deviation of an outlier"},
+            [WRONG_IDENTITY] = {"wrong_identity", HMP_COLUMN_REAL, "1", "probability that a row is of another agent"},
+            [RANGE] = {"range", HMP_COLUMN_REAL, "m", "range of the detector"},
+            [SILENCE] = {"silence", HMP_COLUMN_CODE, .description = "whether no contact is evidence",
+                         .labels = "false true"},
         }};
     size_t count = (size_t)tracks->scene->input_count;
     hmp_rows rows = hmp_new_rows(&form, count, arena);
@@ -128,16 +136,16 @@ static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
         rows.cells[SD].real[i] = is_stated ? input->sd : NAN;
         rows.cells[SD_SOURCE].code[i] = is_stated ? 0 : HMP_NONE;
         rows.cells[OUTLIERS].real[i] = input->outliers.probability;
- rows.cells[OUTLIER_SD].real[i] = input->outliers.sd;
- rows.cells[WRONG_IDENTITY].real[i] = input->wrong_identity;
- rows.cells[RANGE].real[i] = input->range;
- rows.cells[SILENCE].code[i] = input->silence;
- if (!is_learnt) continue;
+        rows.cells[OUTLIER_SD].real[i] = input->outliers.sd;
+        rows.cells[WRONG_IDENTITY].real[i] = input->wrong_identity;
+        rows.cells[RANGE].real[i] = input->range;
+        rows.cells[SILENCE].code[i] = input->silence;
+        if (!is_learnt) continue;
         rows.cells[SD].real[i] = sqrt(tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry]);
         rows.cells[SD_SOURCE].code[i] = 1;
     }
     for (int column = OUTLIERS; column <= SILENCE && !tracks->hybrid; column++) form.columns[column].name = NULL;
- form.columns[PATH].width = hmp_text_width(rows.cells[PATH].text, count);
+    form.columns[PATH].width = hmp_text_width(rows.cells[PATH].text, count);
     form.columns[KIND].width = hmp_text_width(rows.cells[KIND].text, count);
     hmp_declare_form(sink, &form, (int64_t)count);
     hmp_write_rows(sink, &rows, 0, team->rank == 0 ? count : 0);
@@ -175,13 +183,15 @@ static void write_walls(const hmp_team *team, const hmp_hybrid_scene *hybrid, hm
 // A query's polygon is given as its corners' coordinates in turn.
 static void write_questions(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
     enum { QUERY, AGENT, OTHER, WITHIN, INSIDE };
-    hmp_table_form form = {"questions", {
-        [QUERY] = {"query", HMP_COLUMN_TEXT, .description = "name"},
-        [AGENT] = {"agent", HMP_COLUMN_CODE, .description = "whom it is about", .names = "agents/agent"},
-        [OTHER] = {"other", HMP_COLUMN_CODE, .description = "whom that agent may be near", .names = "agents/agent"},
-        [WITHIN] = {"within", HMP_COLUMN_REAL, "m", "how near"},
-        [INSIDE] = {"inside", HMP_COLUMN_TEXT, .description = "the corners of its polygon, as x y x y..."},
-    }};
+    hmp_table_form form = {
+        "questions",
+        {
+            [QUERY] = {"query", HMP_COLUMN_TEXT, .description = "name"},
+            [AGENT] = {"agent", HMP_COLUMN_CODE, .description = "whom it is about", .names = "agents/agent"},
+            [OTHER] = {"other", HMP_COLUMN_CODE, .description = "whom that agent may be near", .names = "agents/agent"},
+            [WITHIN] = {"within", HMP_COLUMN_REAL, "m", "how near"},
+            [INSIDE] = {"inside", HMP_COLUMN_TEXT, .description = "the corners of its polygon, as x y x y..."},
+        }};
     size_t count = (size_t)tracks->scene->query_count;
     hmp_rows rows = hmp_new_rows(&form, count, arena);
     for (size_t q = 0; q < count; q++) {
@@ -191,10 +201,11 @@ static void write_questions(const hmp_team *team, const hmp_tracks *tracks, hmp_
         rows.cells[OTHER].code[q] = tracks->roster->asked[q].b;
         rows.cells[WITHIN].real[q] = query->other ? query->within : NAN;
         enum { CORNER_TEXT = 52 };
-        char *text = HMP_ZEROED(arena, char, query->corner_count * CORNER_TEXT + 1);
+        char *text = HMP_ZEROED(arena, char, query->corner_count *CORNER_TEXT + 1);
         rows.cells[INSIDE].text[q] = text;
         for (size_t i = 0; i < query->corner_count; i++)
-            text += snprintf(text, CORNER_TEXT, "%s%.17g %.17g", i ? " " : "", query->corners[i][0], query->corners[i][1]);
+            text +=
+                snprintf(text, CORNER_TEXT, "%s%.17g %.17g", i ? " " : "", query->corners[i][0], query->corners[i][1]);
     }
     form.columns[QUERY].width = hmp_text_width(rows.cells[QUERY].text, count);
     form.columns[INSIDE].width = hmp_text_width(rows.cells[INSIDE].text, count);
@@ -207,7 +218,7 @@ void hmp_write_track_account(const hmp_team *team, const hmp_tracks *tracks, hmp
     write_agents(team, tracks, sink, &arena);
     write_inputs(team, tracks, sink, &arena);
     write_model(team, tracks, sink);
- if (tracks->hybrid && tracks->hybrid->wall_count) write_walls(team, tracks->hybrid, sink, &arena);
- if (tracks->scene->query_count) write_questions(team, tracks, sink, &arena);
- hmp_arena_free(&arena);
+    if (tracks->hybrid && tracks->hybrid->wall_count) write_walls(team, tracks->hybrid, sink, &arena);
+    if (tracks->scene->query_count) write_questions(team, tracks, sink, &arena);
+    hmp_arena_free(&arena);
 }

@@ -7,9 +7,12 @@
 // The sd, in m/s, of a velocity of which nothing is stated. It makes one fix enough, and barely moves a second.
 static const double wide_velocity_sd = 1e4;
 
-static bool falls_in(const hmp_stretch *stretch, hmp_time time) { return time > stretch->after && time <= stretch->until; }
+static bool falls_in(const hmp_stretch *stretch, hmp_time time) {
+    return time > stretch->after && time <= stretch->until;
+}
 
-static void add_prior(hmp_track_builder *build, hmp_draft *draft, const hmp_stretch *stretch, hmp_time time, double sd, const double *mean) {
+static void add_prior(hmp_track_builder *build, hmp_draft *draft, const hmp_stretch *stretch, hmp_time time, double sd,
+                      const double *mean) {
     if (!falls_in(stretch, time)) return;
     hmp_index state = hmp_state_at(&build->variables, stretch->agent, time);
     hmp_add_factor(build, draft, &state, sd * sd, mean);
@@ -27,20 +30,22 @@ static void add_position_prior(hmp_track_builder *build, hmp_draft *draft, const
     }
 }
 
-// The wide prior is at the first evidence, and not the first state, so that asking for an earlier state changes nothing.
+// The wide prior is at the first evidence, and not the first state, so that asking for an earlier state changes
+// nothing.
 static void add_velocity_prior(hmp_track_builder *build, hmp_draft *draft, const hmp_stretch *stretch) {
     const hmp_roster *roster = build->tracks->roster;
     const hmp_agent *agent = &roster->agents[stretch->agent];
     const hmp_prior *prior = agent->prior;
     double velocity[HMP_MAX_AXES] = {0};
-    bool is_stated = prior && !isnan(prior->velocity_sd);
+    bool is_stated = hmp_states_velocity(agent);
     if (is_stated && !isnan(prior->velocity[0])) {
         hmp_point_in(&roster->space, prior->position, velocity);
         hmp_spot place = hmp_place_in(&roster->space, velocity);
         for (int axis = 0; axis < HMP_MAX_AXES; axis++)
             velocity[axis] = prior->velocity[0] * place.east[axis] + prior->velocity[1] * place.north[axis];
     }
-    add_prior(build, draft, stretch, is_stated ? prior->time : agent->first_evidence, is_stated ? prior->velocity_sd : wide_velocity_sd, velocity);
+    add_prior(build, draft, stretch, is_stated ? prior->time : agent->first_evidence,
+              is_stated ? prior->velocity_sd : wide_velocity_sd, velocity);
 }
 
 static void add_priors(hmp_track_builder *build) {
@@ -53,7 +58,10 @@ static void add_priors(hmp_track_builder *build) {
         const hmp_stretch *stretch = &build->tracks->layout->stretches[piece->stretch];
         if (!hmp_is_placed(build->tracks, stretch->agent)) continue;
         add_position_prior(build, positions, stretch);
-        if (build->tracks->roster->agents[stretch->agent].motion == HMP_MOTION_CONSTANT_VELOCITY) add_velocity_prior(build, velocities, stretch);
+        const hmp_agent *agent = &build->tracks->roster->agents[stretch->agent];
+        if (agent->motion == HMP_MOTION_CONSTANT_VELOCITY ||
+            (agent->motion == HMP_MOTION_ADAPTIVE && hmp_states_velocity(agent)))
+            add_velocity_prior(build, velocities, stretch);
     }
 }
 
@@ -66,12 +74,14 @@ static void add_steps(hmp_track_builder *build, hmp_motion motion, const hmp_fac
         hmp_index agent = hmp_agent_of(tracks, piece);
         if (tracks->roster->agents[agent].motion != motion || !hmp_is_placed(tracks, agent)) continue;
         if (!draft) {
-            hmp_factors steps = {kind, .arity = 2, .shared = &tracks->variances[HMP_NOISE_VARIANCE], .context = context};
+            hmp_factors steps = {kind, .arity = 2, .shared = &tracks->variances[HMP_NOISE_VARIANCE],
+                                 .context = context};
             draft = hmp_new_draft(build, (hmp_draft){steps, 1}, kept->state_count);
         }
         for (hmp_index from = piece->previous, to = piece->first_state; to < piece->end_state; from = to++)
             if (from != HMP_NONE)
-                hmp_add_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]), NULL);
+                hmp_add_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]),
+                               NULL);
     }
 }
 

@@ -17,10 +17,12 @@ typedef struct {
 static hmp_draft *new_draft(observer *observe, const hmp_input *input, bool is_learnt) {
     const hmp_tracks *tracks = observe->build->tracks;
     hmp_factors factors = {input->kind->factor, .arity = hmp_observes_pairs(input->kind) ? 2 : 1,
-                           .shared = is_learnt ? &tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry] : &hmp_unscaled};
+                           .shared = is_learnt ? &tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry]
+                                               : &hmp_unscaled};
     int columns = input->kind->reading_count == 2 ? 1 + observe->build->axes : 2;
     // Most jobs have one sensor, so the first draft gets room for every row.
-    hmp_draft *draft = hmp_new_draft(observe->build, (hmp_draft){factors, columns, hmp_makes_choices(input)}, observe->row_count);
+    hmp_draft *draft =
+        hmp_new_draft(observe->build, (hmp_draft){factors, columns, hmp_makes_choices(input)}, observe->row_count);
     observe->row_count = 0;
     return draft;
 }
@@ -40,7 +42,8 @@ static inline hmp_draft *add_reading(observer *observe, const hmp_event *event, 
     return *draft;
 }
 
-static void add_alternative(observer *observe, const hmp_event *event, const hmp_index *states, double sd, double probability) {
+static void add_alternative(observer *observe, const hmp_event *event, const hmp_index *states, double sd,
+                            double probability) {
     hmp_draft *draft = add_reading(observe, event, states, sd);
     hmp_index choice = (hmp_index)observe->choice_sizes.count - 1;
     draft->gates[draft->factors.count - 1] = (hmp_gate){choice, observe->choice_sizes.items[choice]++};
@@ -71,7 +74,8 @@ static void add_choice(observer *observe, const hmp_event *event, const hmp_inde
 // One pair at one time is one fact, however often it is listed.
 static bool repeats_contact(const hmp_scene *scene, hmp_events earlier, const hmp_event *event) {
     if (scene->inputs[event->input].kind != &hmp_proximity_input) return false;
-    for (const hmp_event *after = earlier.end; after > earlier.first && after[-1].time == event->time && after[-1].other == event->other; after--)
+    for (const hmp_event *after = earlier.end;
+         after > earlier.first && after[-1].time == event->time && after[-1].other == event->other; after--)
         if (hmp_is_contact(scene, &after[-1], event->reading[0])) return true;
     return false;
 }
@@ -92,6 +96,7 @@ static hmp_index *add_piece(observer *observe, const hmp_piece *piece, hmp_index
             observed++;
         }
         if (!is_placed || repeats_contact(scene, (hmp_events){piece->events.first, event}, event)) continue;
+        if (variables->tracks->adaptation || hmp_is_repeat(scene, piece->events, event)) continue;
         if (hmp_makes_choices(&scene->inputs[event->input]))
             add_choice(observe, event, states);
         else
@@ -103,7 +108,10 @@ static hmp_index *add_piece(observer *observe, const hmp_piece *piece, hmp_index
 // Each choice has one table, of its prior.
 static hmp_graph choices_of(const observer *observe, hmp_arena *arena) {
     size_t count = observe->choice_sizes.count;
-    hmp_factors priors = {&hmp_table_factor, (hmp_index)count, 1, hmp_sets_new((hmp_index)count, arena),
+    hmp_factors priors = {&hmp_table_factor,
+                          (hmp_index)count,
+                          1,
+                          hmp_sets_new((hmp_index)count, arena),
                           {hmp_copy(arena, observe->tables.items, observe->tables.count, sizeof(double))},
                           .entry = hmp_copy(arena, observe->table_starts.items, count, sizeof(hmp_index))};
     return (hmp_graph){(hmp_index)count, hmp_copy(arena, observe->choice_sizes.items, count, sizeof(hmp_index)),
@@ -117,8 +125,10 @@ void hmp_add_track_observations(hmp_track_builder *build) {
         const hmp_first_rows *rows = &build->tracks->first_rows[piece->stretch];
         observe.row_count += (hmp_index)(rows[1].observation - rows[0].observation);
     }
-    hmp_index *observed = kept->observed = HMP_NEW(build->arena, hmp_index, observe.row_count * (build->tracks->roster->link_count ? 2 : 1));
-    for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++) observed = add_piece(&observe, piece, observed);
+    hmp_index *observed = kept->observed =
+        HMP_NEW(build->arena, hmp_index, observe.row_count * (build->tracks->roster->link_count ? 2 : 1));
+    for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++)
+        observed = add_piece(&observe, piece, observed);
     if (observe.choice_sizes.count) build->variables.part->choices = choices_of(&observe, build->arena);
     free(observe.choice_sizes.items);
     free(observe.table_starts.items);

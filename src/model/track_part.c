@@ -1,5 +1,6 @@
 // Builds a part of a tracking scene: its states, and then each sort of factor.
 
+#include "model/adaptive_part.h"
 #include "model/track_drafts.h"
 
 // Hybrid messages need not be round, so both axes go in one variable.
@@ -13,13 +14,18 @@ static void fold_axes(hmp_track_builder *build) {
     for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++) {
         const hmp_prior *prior = build->tracks->roster->agents[hmp_agent_of(build->tracks, piece)].prior;
         if (!prior || prior->priority == 0) continue;
-        for (hmp_index state = piece->first_state; state < piece->end_state; state++) priority[kept->variable[state]] = prior->priority;
+        for (hmp_index state = piece->first_state; state < piece->end_state; state++)
+            priority[kept->variable[state]] = prior->priority;
         part->priority = priority;
     }
 }
 
 void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *arena, hmp_part *part) {
-    hmp_track_builder build = {{tracks, number, part}, tracks, arena, hmp_axes_of(&tracks->roster->space), tracks->scene->filter || tracks->hybrid};
+    hmp_track_builder build = {{tracks, number, part},
+                               tracks,
+                               arena,
+                               hmp_axes_of(&tracks->roster->space),
+                               tracks->scene->filter || tracks->hybrid};
     *part = (hmp_part){.graph = {.axes = build.axes, .freedom = 2}};
     hmp_make_states(&build.variables, arena);
     hmp_add_track_motion(&build);
@@ -31,4 +37,5 @@ void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *a
     }
     hmp_finish_variables(&build.variables, arena);
     hmp_adopt_drafts(&build);
+    if (tracks->adaptation) hmp_add_adaptive_factors(tracks, part, arena);
 }

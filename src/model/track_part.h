@@ -37,4 +37,8 @@ static inline bool hmp_is_placed(const hmp_tracks *tracks, hmp_index agent) {
     return tracks->roster->agents[agent].placed_from != HMP_NO_TIME;
 }
 
-static inline int hmp_components_of(hmp_motion motion) { return motion == HMP_MOTION_CONSTANT_VELOCITY ? 2 : 1; }
+static inline bool hmp_states_velocity(const hmp_agent *agent) {
+    return agent->prior && !isnan(agent->prior->velocity_sd);
+}
+
+static inline int hmp_components_of(hmp_motion motion) { return motion >= HMP_MOTION_CONSTANT_VELOCITY ? 2 : 1; }

@@ -3,6 +3,8 @@
 #include "model/track_tables.h"
 
 #include "message/type.h"
+#include "model/adaptive_part.h"
+#include "model/fixes.h"
 
 #include <math.h>
 
@@ -11,7 +13,7 @@ static const double unplaced_variance = 1e22;
 
 enum { VX = HMP_PLACE_COLUMNS, VY, VAR_VX, VAR_VY, MESSAGE_TYPE };
 enum { OTHER = HMP_Y_COLUMN + 1, DX, DY, RANGE, SD, SOURCE, LINE, FATE, RESIDUAL, OUTLIER };
-enum { FATE_USED, FATE_BLANK, FATE_UNPLACED };
+enum { FATE_USED, FATE_BLANK, FATE_UNPLACED, FATE_REPEAT, FATE_OUTLIER };
 
 static hmp_column real(const char *name, const char *units, const char *description) {
     return (hmp_column){name, HMP_COLUMN_REAL, units, description};
@@ -45,8 +47,8 @@ static hmp_table_form residuals_form(const hmp_roster *roster) {
     }
     form.columns[SD] = real("sd", "m", "standard deviation of the observation, stated or learnt");
     hmp_describe_origin(&form.columns[SOURCE]);
-    form.columns[FATE] =
-        (hmp_column){"fate", HMP_COLUMN_CODE, .description = "what became of the row", .labels = "used blank unplaced"};
+    form.columns[FATE] = (hmp_column){"fate", HMP_COLUMN_CODE, .description = "what became of the row",
+                                      .labels = "used blank unplaced repeat outlier"};
     form.columns[RESIDUAL] = real("residual", "m", "distance between the observation and its estimate");
     form.columns[OUTLIER] = real("outlier", "1", "probability that the observation is an outlier");
     return form;
@@ -66,6 +68,7 @@ typedef struct {
     const hmp_roster *roster;
     const hmp_index *next_observed;
     hmp_index next_choice;
+    const hmp_fit *next_fit;
 } writer;
 
 static inline bool is_placed(const writer *write, const hmp_agent *agent, hmp_index state) {
@@ -150,8 +153,32 @@ static inline void fill_reading(const hmp_input_kind *kind, const hmp_event *eve
     cells[LINE].integer[row] = event->line;
 }
 
+// For a row that has its place in the graph. A repeat has the same account as the row before it.
+static inline void judge_row(writer *write, const hmp_piece *piece, const hmp_event *event, const hmp_cells *cells,
+                             size_t row) {
+    const hmp_tracks *tracks = write->solved->tracks;
+    const hmp_input *input = &tracks->scene->inputs[event->input];
+    double sd = event->sd, outlier = 0;
+    if (hmp_is_repeat(tracks->scene, piece->events, event)) {
+        cells[FATE].code[row] = FATE_REPEAT;
+        sd = cells[SD].real[row - 1];
+        outlier = cells[OUTLIER].real[row - 1];
+    } else if (tracks->adaptation && hmp_is_fix(tracks->scene, piece->events, event)) {
+        if (isnan(sd)) sd = write->next_fit->sd;
+        outlier = write->next_fit++->outlier;
+        if (outlier > 0.5) cells[FATE].code[row] = FATE_OUTLIER;
+    } else {
+        if (isnan(sd)) sd = sqrt(tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry]);
+        outlier = outlier_probability(write, input);
+    }
+    if (hmp_has_noise(input->kind)) cells[SD].real[row] = sd;
+    cells[RESIDUAL].real[row] = residual_of(write, input->kind, event);
+    cells[OUTLIER].real[row] = outlier;
+}
+
 static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {
     const hmp_tracks *tracks = write->solved->tracks;
+    if (tracks->adaptation) write->next_fit = hmp_first_fit(tracks, piece->stretch);
     for (const hmp_event *event = piece->events.first; event < piece->events.end; event++) {
         if (!hmp_is_listed_row(event)) continue;
         const hmp_input *input = &tracks->scene->inputs[event->input];
@@ -159,12 +186,9 @@ static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_ce
         int fate = event->use == HMP_EVENT_BLANK ? FATE_BLANK : FATE_USED;
         if (fate == FATE_USED && !hmp_is_placed(tracks, event->agent)) fate = FATE_UNPLACED;
         cells[FATE].code[row] = fate;
-        double sd = fate == FATE_USED && isnan(event->sd)
-                        ? sqrt(tracks->variances[HMP_FIRST_SENSOR_VARIANCE + input->entry])
-                        : event->sd;
-        cells[SD].real[row] = hmp_has_noise(input->kind) ? sd : NAN;
-        cells[RESIDUAL].real[row] = fate == FATE_USED ? residual_of(write, input->kind, event) : NAN;
-        cells[OUTLIER].real[row] = fate == FATE_USED ? outlier_probability(write, input) : NAN;
+        cells[SD].real[row] = hmp_has_noise(input->kind) ? event->sd : NAN;
+        cells[RESIDUAL].real[row] = cells[OUTLIER].real[row] = NAN;
+        if (fate == FATE_USED) judge_row(write, piece, event, cells, row);
         if (fate != FATE_BLANK) write->next_observed += 1 + (event->other != HMP_NONE);
         row++;
     }

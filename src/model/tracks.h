@@ -10,6 +10,8 @@ typedef struct {
     int64_t state, observation;
 } hmp_first_rows;
 
+typedef struct hmp_adaptation hmp_adaptation;
+
 typedef struct {
     const hmp_scene *scene;
     const hmp_roster *roster;
@@ -26,8 +28,9 @@ typedef struct {
     // The square of the motion's noise, and then of each entry's sd, for the observations that state none.
     double *variances;
 
-    const hmp_hybrid_scene *hybrid; // NULL if the scene is solved as one Gaussian
-    int64_t *message_types; // of each agent: the richest so far. NULL likewise
+    const hmp_hybrid_scene *hybrid;   // NULL if the scene is solved as one Gaussian
+    int64_t *message_types;           // of each agent: the richest so far. NULL likewise
+    const hmp_adaptation *adaptation; // what was learnt, if the motion is adaptive. Otherwise NULL
 } hmp_tracks;
 
 enum { HMP_NOISE_VARIANCE, HMP_FIRST_SENSOR_VARIANCE };

@@ -1,0 +1,281 @@
+// Each round solves every part's chains, reweighs their fixes and intervals, and then updates the tracks' traits and
+// the hyperprior. Only sums cross between ranks.
+
+#include "cluster/adapt.h"
+
+#include "cluster/fix_stretches.h"
+#include "cluster/route_fits.h"
+#include "learn/first_guess.h"
+#include "learn/reweigh.h"
+#include "model/fixes.h"
+#include "partition/track_layout.h"
+#include "run/windows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SCREENING_ROUNDS = 3, ROUNDS = 22, FORWARD_ROUNDS = 8, EVENTS_PER_FIX = 3 };
+// Reported speeds are in another unit than was supposed if so many steady steps differ by this logarithm.
+static const double least_speed_samples = 5, least_speed_mismatch = 0.1;
+
+typedef struct {
+    const hmp_context *context;
+    hmp_fix_stretches gathered;
+    int32_t part_count; // on this rank
+    hmp_chains *parts;
+    const hmp_region **plans;
+    hmp_fix_survey survey;
+
+    hmp_index *cut; // the stretches of the tracks that have several
+    hmp_index cut_count;
+    hmp_traits *traits; // of each stretch's track; only this rank's are kept up
+    hmp_score *scores;  // likewise
+    hmp_hyperprior prior;
+
+    hmp_engine engine;
+    hmp_arena arena, round;
+} learner;
+
+#define DOUBLES_IN(value) (sizeof(value) / sizeof(double))
+
+static const hmp_stretch *stretch_of(const learner *learn, hmp_index number) {
+    return &learn->gathered.layout.stretches[number];
+}
+
+static bool is_own(const learner *learn, hmp_index stretch) {
+    int32_t part = stretch_of(learn, stretch)->part;
+    return part >= learn->gathered.first_part && part < learn->gathered.end_part;
+}
+
+static int32_t own_part_of(const learner *learn, hmp_index stretch) {
+    return stretch_of(learn, stretch)->part - learn->gathered.first_part;
+}
+
+// Each value is set on one rank, and is all zero bits on the others, so a sum of integers hands it round unchanged.
+static void hand_round(const learner *learn, void *values, size_t count) {
+    learn->context->team->reduce(learn->context->team, values, count, HMP_SUM_INT64);
+}
+
+static void add_to(double *sum, const double *terms, size_t width) {
+    for (size_t i = 0; i < width; i++) sum[i] += terms[i];
+}
+
+// Replaces the `width` doubles of each of this rank's stretches by their sums over its track.
+static void sum_over_tracks(learner *learn, void *of_stretches, size_t width) {
+    double *values = of_stretches, *all = HMP_ZEROED(&learn->round, double, width *(size_t)learn->cut_count);
+    for (hmp_index i = 0; i < learn->cut_count; i++)
+        if (is_own(learn, learn->cut[i])) add_to(all + width * i, values + width * learn->cut[i], width);
+    hand_round(learn, all, width * (size_t)learn->cut_count);
+    for (hmp_index first = 0, end = 0; first < learn->cut_count; first = end) {
+        for (end++; stretch_of(learn, learn->cut[end - 1])->until != INT64_MAX; end++)
+            add_to(all + width * first, all + width * end, width);
+        for (hmp_index i = first; i < end; i++)
+            memcpy(values + width * learn->cut[i], all + width * first, width * sizeof *all);
+    }
+}
+
+// Adds to `sum` the `width` doubles of every part, in order.
+static void sum_over_parts(learner *learn, const void *of_parts, size_t width, void *sum) {
+    const hmp_team *team = learn->context->team;
+    size_t bytes = width * (size_t)learn->part_count * sizeof(double);
+    const double *all = team->gather(team, of_parts, bytes, &learn->round, &bytes);
+    for (size_t i = 0; i < bytes / sizeof *all; i += width) add_to(sum, all + i, width);
+}
+
+static void make_chains(learner *learn) {
+    const hmp_team *team = learn->context->team;
+    hmp_fix_stretches *gathered = &learn->gathered;
+    const hmp_roster *roster = gathered->tracks.roster;
+    hmp_swap_margins(team, gathered, HMP_CHAIN_MARGIN * EVENTS_PER_FIX, &learn->arena);
+    learn->part_count = gathered->end_part - gathered->first_part;
+    learn->parts = HMP_ZEROED(&learn->arena, hmp_chains, learn->part_count);
+    learn->plans = HMP_ZEROED(&learn->arena, const hmp_region *, learn->part_count);
+    for (const hmp_index *own = gathered->own; own < gathered->own_end; own++) {
+        hmp_arena_reset(&learn->round);
+        hmp_events events = hmp_widened_events(gathered, *own, &learn->round);
+        hmp_fix_run run = hmp_make_fixes(roster, stretch_of(learn, *own), events, &learn->survey, &learn->round);
+        hmp_add_chains(&learn->parts[own_part_of(learn, *own)], &run, *own, &learn->arena);
+    }
+    team->reduce(team, &learn->survey, DOUBLES_IN(learn->survey), HMP_MAX_DOUBLE);
+    for (hmp_chains *part = learn->parts; part < learn->parts + learn->part_count; part++) {
+        part->space = (hmp_fix_space){hmp_axes_of(&roster->space), learn->survey.has_ellipses > 0};
+        part->has_velocities = learn->survey.has_velocities > 0;
+    }
+    learn->cut = HMP_NEW(&learn->arena, hmp_index, gathered->layout.stretch_count);
+    for (hmp_index s = 0; s < gathered->layout.stretch_count; s++)
+        if (stretch_of(learn, s)->after != HMP_NO_TIME || stretch_of(learn, s)->until != INT64_MAX)
+            learn->cut[learn->cut_count++] = s;
+}
+
+#define EACH_CHAIN(chain, part) \
+    for (const hmp_chain *chain = (part).chains.items; chain != (part).chains.items + (part).chains.count; chain++)
+
+static void check_speed_unit(learner *learn) {
+    double(*of_parts)[2] = hmp_allocate_zeroed(&learn->round, (size_t)learn->part_count, sizeof *of_parts),
+    sums[2] = {0};
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p]) hmp_compare_speeds(&chain->run, of_parts[p]);
+    sum_over_parts(learn, of_parts, 2, sums);
+    if (sums[1] < least_speed_samples || fabs(sums[0]) < least_speed_mismatch * sums[1]) return;
+    double gain = exp(sums[0] / sums[1]);
+    hmp_note(learn->context->monitor, "the reported speeds are multiplied by %.3g, to agree with the positions", gain);
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p]) hmp_scale_speeds(&chain->run, gain);
+}
+
+static void reset_weights(const learner *learn) {
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p]) hmp_reset_weights(chain, &learn->traits[chain->source]);
+}
+
+static void guess_traits(learner *learn) {
+    hmp_index count = learn->gathered.layout.stretch_count;
+    hmp_guesses *own = HMP_ZEROED(&learn->round, hmp_guesses, count), all = {0};
+    hmp_guesses *of_parts = HMP_ZEROED(&learn->round, hmp_guesses, learn->part_count);
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p]) hmp_guess_traits(&chain->run, &own[chain->source]);
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
+        add_to((double *)&of_parts[own_part_of(learn, *s)], (double *)&own[*s], DOUBLES_IN(all));
+    sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
+    sum_over_tracks(learn, own, DOUBLES_IN(all));
+    hmp_traits least = hmp_least_traits(&learn->gathered.tracks.roster->space, &learn->survey);
+    learn->prior = hmp_first_hyperprior(&all, &least);
+    learn->traits = HMP_NEW(&learn->arena, hmp_traits, count);
+    learn->scores = HMP_NEW(&learn->arena, hmp_score, count);
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
+        learn->traits[*s] = hmp_first_traits(&learn->prior, &own[*s]);
+    reset_weights(learn);
+}
+
+static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *error) {
+    const hmp_solver *solver = learn->engine.solver;
+    hmp_arena *scratch = &learn->engine.scratch;
+    hmp_arena_reset(scratch);
+    hmp_chain_graph built = hmp_build_chains(&learn->parts[number], learn->traits, false, scratch);
+    hmp_pass pass = {&built.part.graph, learn->plans[number]};
+    if (!pass.region) {
+        hmp_arena mark = *scratch;
+        pass.region = solver->plan(solver, pass.graph, learn->engine.memory, &learn->arena, scratch, error);
+        hmp_arena_rewind(scratch, mark);
+    }
+    if (!(learn->plans[number] = pass.region) || !solver->collect(&pass, scratch, error)) return false;
+    built.beliefs = hmp_new_beliefs(solver, pass.graph, scratch);
+    solver->distribute(&pass, &built.beliefs);
+    EACH_CHAIN(chain, learn->parts[number]) {
+        if (round < SCREENING_ROUNDS) {
+            hmp_screen_fixes(&built, chain, scratch);
+            continue;
+        }
+        hmp_reweigh_steps(&built, chain, round + 1 == ROUNDS, &learn->scores[chain->source], scratch);
+        hmp_reweigh_fixes(&built, chain, &learn->scores[chain->source]);
+    }
+    return true;
+}
+
+// Every stretch of a track takes the same step, and the first speaks for them in the pool.
+static void update_traits(learner *learn) {
+    sum_over_tracks(learn, learn->scores, DOUBLES_IN(hmp_score));
+    hmp_pool *of_parts = HMP_ZEROED(&learn->round, hmp_pool, learn->part_count), all = {0}, others = {0};
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++) {
+        hmp_pool *pool = stretch_of(learn, *s)->after == HMP_NO_TIME ? &of_parts[own_part_of(learn, *s)] : &others;
+        hmp_update_traits(&learn->prior, &learn->scores[*s], &learn->traits[*s], pool);
+    }
+    sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
+    hmp_update_hyperprior(&learn->prior, &all);
+}
+
+static bool smooth(learner *learn, hmp_error *error) {
+    for (int round = 0; round < ROUNDS; round++) {
+        hmp_arena_reset(&learn->round);
+        for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
+            learn->scores[*s] = (hmp_score){0};
+        for (int32_t p = 0; p < learn->part_count; p++)
+            if (learn->parts[p].fix_count && !smooth_part(learn, p, round, error)) break;
+        if (!hmp_agree(learn->context->team, error)) return false;
+        if (round >= SCREENING_ROUNDS && round + 1 < ROUNDS) update_traits(learn);
+        hmp_progress(learn->context->monitor, "learning", (round + 1.0) / ROUNDS);
+    }
+    return true;
+}
+
+// A filter keeps the traits, but forgets what the future said of each fix and interval.
+static bool filter(learner *learn, hmp_error *error) {
+    reset_weights(learn);
+    for (hmp_chains *part = learn->parts; part < learn->parts + learn->part_count; part++)
+        for (int round = 0; round < FORWARD_ROUNDS && part->fix_count && error->status == HMP_OK; round++) {
+            hmp_arena_reset(&learn->round);
+            hmp_chain_graph built = hmp_build_chains(part, learn->traits, true, &learn->round);
+            if (!hmp_solve_windows(&learn->engine, &built.part, &built.beliefs, &(hmp_evidence){0}, error)) break;
+            EACH_CHAIN(chain, *part) hmp_reweigh_forward(&built, chain);
+        }
+    return hmp_agree(learn->context->team, error);
+}
+
+static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, hmp_arena *arena) {
+    for (int32_t p = 0; p < learn->part_count; p++) EACH_CHAIN(chain, learn->parts[p]) hmp_widen_weights(chain);
+    hmp_traits *traits = HMP_ZEROED(arena, hmp_traits, tracks->roster->count);
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
+        if (stretch_of(learn, *s)->after == HMP_NO_TIME) traits[stretch_of(learn, *s)->agent] = learn->traits[*s];
+    hand_round(learn, traits, DOUBLES_IN(*traits) * (size_t)tracks->roster->count);
+    hmp_adaptation adaptation = {{hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0},
+                                 hmp_first_traits(&learn->prior, &(hmp_guesses){0}),
+                                 .traits = traits,
+                                 .fits = hmp_route_fits(learn->context->team, learn->parts, learn->part_count,
+                                                        &learn->gathered.layout, tracks->layout, arena)};
+    memcpy(adaptation.is_informed, learn->prior.is_informed, sizeof adaptation.is_informed);
+    return hmp_copy(arena, &adaptation, 1, sizeof adaptation);
+}
+
+// The file's usual noise and sd stand where a plainer model has its own.
+static void record_usual(hmp_monitor *monitor, hmp_tracks *tracks) {
+    const double *usual = tracks->adaptation->usual.of;
+    bool has_sd = tracks->adaptation->is_informed[HMP_PLAIN_FIX];
+    tracks->variances[HMP_NOISE_VARIANCE] = usual[HMP_MANOEUVRE];
+    for (int entry = 0; entry < tracks->survey->entry_count; entry++)
+        tracks->variances[HMP_FIRST_SENSOR_VARIANCE + entry] = has_sd ? usual[HMP_PLAIN_FIX] : NAN;
+    hmp_note(monitor, "learnt an adaptive model of each track, with a usual noise of %.3g", sqrt(usual[HMP_MANOEUVRE]));
+    if (has_sd) hmp_note(monitor, "learnt a usual sd of %.3g m for each position", sqrt(usual[HMP_PLAIN_FIX]));
+}
+
+// Whether the agents file gives any agent a motion of its own.
+static bool states_motions(const hmp_team *team, const hmp_scene *scene) {
+    int64_t count = 0;
+    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
+        for (size_t row = 0; input->records.value[HMP_ROLE_MOTION] && row < input->records.count; row++)
+            count += !isnan(input->records.value[HMP_ROLE_MOTION][row]);
+    return hmp_sum(team, count) > 0;
+}
+
+bool hmp_choose_motion(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
+    if (hmp_may_adapt(scene) && !hmp_needs_hybrid(context, scene) && !states_motions(context->team, scene)) {
+        scene->motion = HMP_MOTION_ADAPTIVE;
+        return true;
+    }
+    return scene->motion != HMP_MOTION_ADAPTIVE ||
+           hmp_fail(error, HMP_BAD_INPUT,
+                    "the adaptive motion learns its own noise and outliers, from position fixes alone. With a noise, "
+                    "other sensors, "
+                    "a map, queries, --messages or agents' own motions, use constant_velocity or random_walk");
+}
+
+bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_tracks *tracks, hmp_arena *arena,
+               hmp_error *error) {
+    learner learn = {context, .engine = {&hmp_gaussian_solver, hmp_memory_limit(&context->settings), context->monitor}};
+    bool is_learnt = hmp_gather_fixes(context, tracks->roster, list, &learn.arena, &learn.gathered, error);
+    if (is_learnt) {
+        hmp_enter(context->monitor, HMP_SOLVING);
+        make_chains(&learn);
+        check_speed_unit(&learn);
+        guess_traits(&learn);
+        is_learnt = smooth(&learn, error) && (!tracks->scene->filter || filter(&learn, error));
+    }
+    if (is_learnt) {
+        tracks->adaptation = deliver(&learn, tracks, arena);
+        record_usual(context->monitor, tracks);
+    }
+    for (int32_t p = 0; p < learn.part_count; p++) free(learn.parts[p].chains.items);
+    hmp_arena_free(&learn.engine.scratch);
+    hmp_arena_free(&learn.round);
+    hmp_arena_free(&learn.arena);
+    return is_learnt;
+}

@@ -1,0 +1,77 @@
+// The graph on which the adaptive model is learnt. It has a state at each fix and nowhere else, so what else is asked
+// for changes nothing. A long run is cut into chains that overlap, which are independent, and so fill the lanes.
+#pragma once
+
+#include "factor/fix.h"
+#include "graph/beliefs.h"
+#include "graph/part.h"
+#include "learn/hyperprior.h"
+
+// How many fixes of context a chain has on either side.
+enum { HMP_CHAIN_MARGIN = 24 };
+
+typedef struct {
+    hmp_fix_run run;
+    hmp_index source; // the number of the run that it was cut from
+    // In the graph as it was last built.
+    hmp_index first_state, first_step;
+} hmp_chain;
+
+typedef struct {
+    hmp_fix_space space;
+    bool has_velocities;
+    HMP_LIST(hmp_chain) chains;
+    hmp_index fix_count;
+} hmp_chains;
+
+// Chains, and their graph with its beliefs.
+typedef struct {
+    const hmp_chains *chains;
+    const hmp_traits *traits; // of each source
+    hmp_part part;
+    hmp_step *unit_steps;
+    hmp_beliefs beliefs;
+
+} hmp_chain_graph;
+
+// The chains have copies of the fixes, in `arena`.
+void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source, hmp_arena *arena);
+
+// The structure is the same each time, so one plan serves. A graph that is not filtered asks for its steps' beliefs.
+hmp_chain_graph hmp_build_chains(hmp_chains *chains, const hmp_traits *traits, bool is_filtered, hmp_arena *arena);
+
+// A belief on a state or two. It has the means of their positions and velocities, and their covariance on one
+// horizontal axis, or the mean of two.
+typedef struct {
+    double mean[4][3];
+    double covariance[4][4];
+} hmp_round_belief;
+
+void hmp_round_off_ellipse(const double *values, int components, const hmp_fit *at, hmp_round_belief *belief);
+
+HMP_INLINE void hmp_read_belief(hmp_fix_space space, const double *values, const int components, const hmp_fit *at,
+                                hmp_round_belief *belief) {
+    if (space.has_ellipses) {
+        hmp_round_off_ellipse(values, components, at, belief);
+        return;
+    }
+    for (int i = 0; i < components; i++, values += space.axes) {
+        for (int j = i; j < components; j++) belief->covariance[i][j] = belief->covariance[j][i] = *values++;
+        belief->mean[i][0] = values[0];
+        belief->mean[i][1] = values[1];
+        belief->mean[i][2] = space.axes > 2 ? values[2] : 0;
+    }
+}
+
+// Of a folded belief on `components` positions and velocities: the covariance of i along `a` with j along `b`.
+double hmp_folded_covariance(const double *values, int components, int i, const double a[3], int j, const double b[3]);
+
+static inline const double *hmp_chain_belief(const hmp_chain_graph *graph, hmp_index state) {
+    return graph->beliefs.values + graph->beliefs.start[state];
+}
+
+static inline bool hmp_starts_state(const hmp_fix_run *run, hmp_index i) {
+    return i == 0 || run->fixes[i].fit.time != run->fixes[i - 1].fit.time;
+}
+
+static inline double hmp_seconds_before(const hmp_fix *fix) { return hmp_seconds(fix->fit.time - fix[-1].fit.time); }

@@ -1,0 +1,98 @@
+// The guesses are geometric means, which a few wild fixes hardly move.
+
+#include "learn/first_guess.h"
+
+#include "factor/ellipse.h"
+
+enum { MOST_SAMPLES = 128 };       // of a run
+static const double steady = 0.01; // the squared relative difference within which two velocities agree
+
+// A fix and the nearest at other times on either side. A track's ends lack one of those.
+typedef struct {
+    const hmp_fit *before, *at, *after;
+    double seconds[2], velocity[2][3]; // of the steps to it and from it
+} corner;
+
+static void measure_step(const hmp_fit *from, const hmp_fit *to, double *seconds, double velocity[3]) {
+    *seconds = hmp_seconds(to->time - from->time);
+    for (int axis = 0; axis < 3; axis++) velocity[axis] = (to->point[axis] - from->point[axis]) / *seconds;
+}
+
+static corner corner_at(const hmp_fix_run *run, hmp_index number) {
+    corner found = {.at = &run->fixes[number].fit};
+    hmp_index before = number, after = number;
+    while (before >= 0 && run->fixes[before].fit.time == found.at->time) before--;
+    while (after < run->count && run->fixes[after].fit.time == found.at->time) after++;
+    if (before >= 0) measure_step(found.before = &run->fixes[before].fit, found.at, found.seconds, found.velocity[0]);
+    if (after < run->count)
+        measure_step(found.at, found.after = &run->fixes[after].fit, found.seconds + 1, found.velocity[1]);
+    return found;
+}
+
+static hmp_index stride_of(const hmp_fix_run *run) { return (run->end - run->first) / MOST_SAMPLES + 1; }
+
+static double squared_distance(const double a[3], const double b[3]) {
+    const double gap[] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+    return hmp_dot(gap, gap);
+}
+
+static void guess(hmp_guesses *guesses, int trait, double value, double weight) {
+    if (!(value > 0) || isinf(value)) return;
+    guesses->logs[trait] += weight * log(value);
+    guesses->count[trait] += weight;
+}
+
+// How far a fix is from the line between its neighbours is shared out among all that could explain it.
+static void guess_from_miss(hmp_guesses *guesses, double squared_miss, double seconds, double weight) {
+    guess(guesses, HMP_PLAIN_FIX, squared_miss * 0.15, weight);
+    guess(guesses, HMP_ACCURACY_FLOOR, squared_miss * 0.01, weight);
+    guess(guesses, HMP_WANDERING, squared_miss / seconds * 0.1, weight);
+    guess(guesses, HMP_MANOEUVRE, squared_miss / (seconds * seconds * seconds) * 0.5, weight);
+}
+
+static void guess_at(const hmp_fix *fix, const corner *turn, double weight, hmp_guesses *guesses) {
+    // A step's length is a poor stand-in for the miss, but it is all that a straight or very short track has.
+    const double last_resort = 1e-3;
+    double seconds = turn->seconds[1], speed_squared = hmp_dot(turn->velocity[1], turn->velocity[1]), squared_miss = 0;
+    guess(guesses, HMP_USUAL_SPEED, speed_squared, weight);
+    guess(guesses, HMP_DAMPING, 0.1 / seconds, weight);
+    if (fix->velocity_doubt == 0)
+        guess(guesses, HMP_VELOCITY_FLOOR, squared_distance(fix->fit.velocity, turn->velocity[1]) * 0.25, weight);
+    if (turn->before) {
+        double lever = turn->seconds[0] * seconds / (turn->seconds[0] + seconds);
+        squared_miss = squared_distance(turn->velocity[0], turn->velocity[1]) * lever * lever;
+    }
+    double squared_step = speed_squared * seconds * seconds;
+    if (squared_miss > 1e-16 * squared_step)
+        guess_from_miss(guesses, squared_miss, turn->before ? (turn->seconds[0] + seconds) / 2 : seconds, weight);
+    else
+        guess_from_miss(guesses, squared_step * (turn->before ? 1e-6 : 1e-2), seconds, weight * last_resort);
+}
+
+void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses) {
+    hmp_index stride = stride_of(run);
+    for (hmp_index i = run->first; i < run->end; i += stride) {
+        corner turn = corner_at(run, i);
+        if (turn.after) guess_at(&run->fixes[i], &turn, stride, guesses);
+    }
+}
+
+void hmp_compare_speeds(const hmp_fix_run *run, double sums[2]) {
+    for (hmp_index i = run->first; i < run->end; i += stride_of(run)) {
+        if (run->fixes[i].velocity_doubt != 0) continue;
+        corner turn = corner_at(run, i);
+        const double *reported = turn.at->velocity, *found = turn.velocity[1];
+        double own = hmp_dot(found, found), claimed = hmp_dot(reported, reported), along = hmp_dot(found, reported);
+        bool is_steady = turn.before && turn.after && squared_distance(turn.velocity[0], found) < steady * own;
+        if (!is_steady || along * fabs(along) <= (1 - steady) * own * claimed) continue;
+        sums[0] += log(own / claimed) / 2;
+        sums[1]++;
+    }
+}
+
+void hmp_scale_speeds(const hmp_fix_run *run, double gain) {
+    for (hmp_fix *fix = run->fixes; fix < run->fixes + run->count; fix++) {
+        for (int axis = 0; axis < 3; axis++) fix->fit.velocity[axis] *= gain;
+        fix->velocity_doubt *= (float)(gain * gain);
+    }
+}

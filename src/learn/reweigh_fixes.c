@@ -1,0 +1,113 @@
+// The variances of reported positions and velocities.
+
+#include "learn/fix_noise.h"
+#include "learn/reweigh.h"
+
+static const double wild_miss = 16; // squared, in standard deviations
+
+void hmp_reset_weights(const hmp_chain *chain, const hmp_traits *traits) {
+    for (hmp_fix *fix = chain->run.fixes; fix < chain->run.fixes + chain->run.count; fix++) {
+        hmp_noise_term terms[HMP_NOISE_TERMS];
+        fix->tail = fix->speed_tail = 1;
+        fix->fit.speed_squared = fix->fit.surprise = fix->fit.outlier = 0;
+        hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
+        hmp_set_position_noise(fix, &noise, noise.usual);
+        fix->fit.velocity_variance =
+            isnan(fix->velocity_doubt) ? INFINITY : hmp_velocity_noise(fix, traits, terms).usual[0];
+        for (int d = 0; d < HMP_DRIFTS; d++) {
+            fix->level[d] = fix->burst[d] = 1;
+            for (int s = 0; s < HMP_STAIRS; s++) fix->fit.profile[d][s] = 1;
+            fix->fit.drift[d] = traits->of[d];
+        }
+    }
+    chain->run.fixes->fit.speed_squared = 1e4 * traits->of[HMP_USUAL_SPEED];
+}
+
+HMP_INLINE hmp_expectation position_belief(hmp_fix_space space, const double *values, const hmp_round_belief *belief,
+                                           const hmp_fit *fit) {
+    hmp_expectation found = hmp_expect_position(space, belief, fit);
+    if (!space.has_ellipses) return found;
+    double frame[3][3];
+    hmp_ellipse_frame(fit->point, fit->major, frame);
+    for (int i = 0; i < 3; i++)
+        found.covariance[i] = hmp_folded_covariance(values, 2, 0, frame[i / 2], 0, frame[i > 0]);
+    return found;
+}
+
+void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_score *score) {
+    const hmp_fix_run *run = &chain->run;
+    const hmp_traits *traits = &graph->traits[chain->source];
+    const hmp_fix_space space = graph->chains->space;
+    hmp_score margins = {0};
+    for (hmp_index i = 0, state = chain->first_state - 1; i < run->count; i++) {
+        hmp_fix *fix = &run->fixes[i];
+        state += hmp_starts_state(run, i);
+        const double *values = hmp_chain_belief(graph, state);
+        hmp_round_belief belief;
+        hmp_read_belief(space, values, 2, &fix->fit, &belief);
+        if (state == chain->first_state) fix->fit.speed_squared = hmp_dot(belief.mean[1], belief.mean[1]);
+        hmp_score *counted = i >= run->first && i < run->end ? score : &margins;
+        if (fix->stated != 0)
+            hmp_weigh_position(fix,
+                               hmp_leave_out(position_belief(space, values, &belief, &fix->fit), fix->fit.variance),
+                               traits, counted);
+        if (isnan(fix->velocity_doubt)) continue;
+        const double variance[] = {fix->fit.velocity_variance, fix->fit.velocity_variance};
+        hmp_weigh_velocity(fix, hmp_leave_out(hmp_expect(&belief, 1, fix->fit.velocity), variance), traits, counted);
+    }
+}
+
+// A fix against all the others.
+typedef struct {
+    double usual[2];
+    double miss, distance; // both squared: in standard deviations, and in metres
+    double suspicion;      // its miss, unless it has been set aside already
+} suspect;
+
+static suspect question(const hmp_chain_graph *graph, const hmp_chain *chain, const hmp_fix *fix, hmp_index state) {
+    if (fix->stated == 0) return (suspect){0};
+    const double *values = hmp_chain_belief(graph, state);
+    hmp_round_belief belief;
+    hmp_read_belief(graph->chains->space, values, 2, &fix->fit, &belief);
+    hmp_expectation others =
+        hmp_leave_out(position_belief(graph->chains->space, values, &belief, &fix->fit), fix->fit.variance);
+    hmp_report_noise noise =
+        hmp_position_noise(fix, &graph->traits[chain->source], (hmp_noise_term[HMP_NOISE_TERMS]){0});
+    double miss = hmp_standardise(&others, noise.usual, (double[2]){0}, (double[2]){0});
+    return (suspect){{noise.usual[0], noise.usual[1]},
+                     miss,
+                     others.miss[0] * others.miss[0] + others.miss[1] * others.miss[1],
+                     fix->fit.outlier > 0 ? 0 : miss};
+}
+
+// A wild fix makes its neighbours look wild too, but never as wild as itself.
+void hmp_screen_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_arena *scratch) {
+    const hmp_fix_run *run = &chain->run;
+    hmp_arena mark = *scratch;
+    suspect *suspects = HMP_ZEROED(scratch, suspect, run->count + 2) + 1;
+    for (hmp_index i = 0, state = chain->first_state - 1; i < run->count; i++) {
+        state += hmp_starts_state(run, i);
+        suspects[i] = question(graph, chain, &run->fixes[i], state);
+    }
+    for (hmp_index i = 0; i < run->count; i++) {
+        hmp_fix *fix = &run->fixes[i];
+        const suspect *at = &suspects[i];
+        bool is_wild =
+            at->miss > wild_miss && (fix->fit.outlier > 0 || at->miss >= fmax(at[-1].suspicion, at[1].suspicion));
+        double extra = is_wild ? at->distance : 0;
+        fix->fit.outlier = is_wild;
+        for (int axis = 0; axis < 2; axis++) fix->fit.variance[axis] = at->usual[axis] + extra;
+        if (isnan(fix->stated)) fix->tail = hmp_bounded_scale(1 + extra / (at->usual[0] * (HMP_FIX_FREEDOM + 2)));
+    }
+    hmp_arena_rewind(scratch, mark);
+}
+
+// Student's t with ν degrees of freedom tells (ν + 2) / (ν + 4) as much as the Gaussian that is fitted to it.
+void hmp_widen_weights(const hmp_chain *chain) {
+    const double width = (HMP_FIX_FREEDOM + 4.0) / (HMP_FIX_FREEDOM + 2);
+    for (hmp_fix *fix = chain->run.fixes; fix < chain->run.fixes + chain->run.count; fix++) {
+        for (int i = 0; i < 2 && isnan(fix->stated); i++) fix->fit.variance[i] *= width;
+        for (int d = 0; d < HMP_DRIFTS; d++) fix->fit.drift[d] *= width;
+        fix->fit.velocity_variance *= width;
+    }
+}

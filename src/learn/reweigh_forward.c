@@ -1,0 +1,139 @@
+// The weights of a filter. Each fix is judged against a forecast from the state before it, and the level of the drift
+// comes from earlier fixes alone.
+
+#include "learn/fix_noise.h"
+#include "learn/reweigh.h"
+
+enum { BURST_STEPS = 8 };
+static const double memory = 0.85;    // the weight, in a level, of each fix further back
+static const double widest_miss = 20; // squared, that counts toward a level
+
+// Sums over the fixes so far, as in a score.
+typedef struct {
+    double found[HMP_DRIFTS], expected[HMP_DRIFTS];
+} history;
+
+typedef struct {
+    hmp_fix_space space;
+    const hmp_traits *traits;
+    hmp_round_belief last; // the state before the one at hand
+    hmp_step unit;         // from there
+    double seconds;
+} forecaster;
+
+static hmp_round_belief forecast(const forecaster *from, const double drift[HMP_DRIFTS], double burst) {
+    const double(*c)[4] = from->last.covariance;
+    hmp_step step = hmp_scaled_step(from->unit, (double[]){burst * drift[0], burst * drift[1]}, from->seconds);
+    hmp_step spread = hmp_join_steps((hmp_step){0, 1, c[0][0], c[0][1], c[1][1]}, step);
+    hmp_round_belief next = {.covariance = {{spread.pp, spread.pv}, {spread.pv, spread.vv}}};
+    for (int axis = 0; axis < 3; axis++) {
+        next.mean[0][axis] = from->last.mean[0][axis] + step.reach * from->last.mean[1][axis];
+        next.mean[1][axis] = step.keep * from->last.mean[1][axis];
+    }
+    return next;
+}
+
+// Of a position and of a velocity: the squared miss in standard deviations, and the mean precision on an axis.
+typedef struct {
+    double squared[2], precision[2];
+} miss;
+
+static miss miss_of(const forecaster *from, const hmp_round_belief *expected, const hmp_fix *fix) {
+    hmp_noise_term terms[HMP_NOISE_TERMS];
+    miss found = {0};
+    for (int i = 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
+        hmp_expectation others =
+            i ? hmp_expect(expected, 1, fix->fit.velocity) : hmp_expect_position(from->space, expected, &fix->fit);
+        hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
+        double precision[2];
+        found.squared[i] = hmp_standardise(&others, noise.usual, (double[2]){0}, precision);
+        found.precision[i] = (precision[0] + precision[1]) / 2;
+    }
+    return found;
+}
+
+// Scores the levels that the beliefs were found with. Doubt about the velocity is put down to manoeuvres.
+static void remember(history *past, const forecaster *from, const hmp_fix *before, const hmp_fix *fix) {
+    hmp_round_belief expected = forecast(from, before->fit.drift, 1 + before->fit.surprise);
+    miss seen = miss_of(from, &expected, fix);
+    double burst = 1 + before->fit.surprise, wander = burst * before->fit.drift[HMP_WANDERING] * from->seconds;
+    double manoeuvre = fmax(expected.covariance[0][0] - from->last.covariance[0][0] - wander, 0);
+    const double shares[HMP_DRIFTS][2] = {
+        {manoeuvre * seen.precision[0], expected.covariance[1][1] * seen.precision[1]},
+        {wander * seen.precision[0], 0}};
+    for (int d = 0; d < HMP_DRIFTS; d++) {
+        past->found[d] *= memory;
+        past->expected[d] *= memory;
+        for (int i = 0; i < 2; i++) {
+            double share = fmin(shares[d][i], 1) * (1 - fix->fit.outlier);
+            past->found[d] += share * fmin(seen.squared[i], widest_miss) * before->level[d] * sqrt(burst);
+            past->expected[d] += share * 2;
+        }
+    }
+}
+
+// One wild fix is an outlier, but after it the next is believed, or a filter that had lost its track would never find
+// it.
+static double burst_for(const forecaster *from, const hmp_fix *before, const hmp_fix *fix) {
+    const double *drift = before->fit.drift;
+    hmp_round_belief expected = forecast(from, drift, 1);
+    hmp_expectation others = hmp_expect_position(from->space, &expected, &fix->fit);
+    hmp_report_noise noise = hmp_position_noise(fix, from->traits, (hmp_noise_term[HMP_NOISE_TERMS]){0});
+    hmp_step step = hmp_scaled_step(from->unit, drift, from->seconds);
+    double burst = 1;
+    if (hmp_outlier_probability(&others, &noise) > 0.5) {
+        if (before->fit.outlier <= 0.5 && fix->stated != 0) return 1;
+        return 1 + (others.miss[0] * others.miss[0] + others.miss[1] * others.miss[1]) / (2 * step.pp);
+    }
+    for (int i = 0; i < BURST_STEPS; i++) {
+        miss seen = miss_of(from, &expected, fix);
+        const double shares[] = {burst * step.pp * seen.precision[0], burst * step.vv * seen.precision[1]};
+        double found = shares[0] * seen.squared[0] + shares[1] * seen.squared[1];
+        double next = (burst * found + HMP_BURST_FREEDOM) / (2 * (shares[0] + shares[1]) + HMP_BURST_FREEDOM);
+        if (!(next > 1.01 * burst)) break;
+        expected = forecast(from, drift, burst = next);
+    }
+    return burst;
+}
+
+static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
+    hmp_score unused = {0};
+    if (fix->stated != 0)
+        hmp_weigh_position(fix, hmp_expect_position(from->space, expected, &fix->fit), from->traits, &unused);
+    if (!isnan(fix->velocity_doubt))
+        hmp_weigh_velocity(fix, hmp_expect(expected, 1, fix->fit.velocity), from->traits, &unused);
+}
+
+static void set_level(hmp_fix *fix, const history *past, const hmp_traits *traits) {
+    for (int d = 0; d < HMP_DRIFTS; d++) {
+        fix->level[d] =
+            hmp_bounded_scale((past->found[d] + HMP_LEVEL_FREEDOM) / (past->expected[d] + HMP_LEVEL_FREEDOM));
+        fix->fit.drift[d] = traits->of[d] * fix->level[d];
+    }
+}
+
+void hmp_reweigh_forward(const hmp_chain_graph *graph, const hmp_chain *chain) {
+    const hmp_fix_run *run = &chain->run;
+    forecaster from = {graph->chains->space, &graph->traits[chain->source]};
+    history past = {0};
+    hmp_round_belief expected;
+    hmp_index steps = 0;
+    for (hmp_index i = 1; i < run->count; i++) {
+        hmp_fix *fix = &run->fixes[i], *before = fix - 1;
+        if (!hmp_starts_state(run, i)) {
+            if (steps) weigh(&from, &expected, fix);
+            continue;
+        }
+        hmp_read_belief(from.space, hmp_chain_belief(graph, chain->first_state + steps), 2, &before->fit, &from.last);
+        from.unit = graph->unit_steps[chain->first_step + steps++];
+        from.seconds = hmp_seconds_before(fix);
+        hmp_fix as_solved = *before;
+        set_level(before, &past, from.traits);
+        double burst = burst_for(&from, before, fix);
+        before->fit.surprise = burst - 1;
+        expected = forecast(&from, before->fit.drift, burst);
+        weigh(&from, &expected, fix);
+        remember(&past, &from, &as_solved, fix);
+    }
+    set_level(&run->fixes[run->count - 1], &past, from.traits);
+}
