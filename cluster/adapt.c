@@ -205,7 +205,7 @@ static bool filter(learner *learn, hmp_error *error) {
         for (int round = 0; round < FORWARD_ROUNDS && part->fix_count && error->status == HMP_OK; round++) {
             hmp_arena_reset(&learn->round);
             hmp_chain_graph built = hmp_build_chains(part, learn->traits, true, &learn->round);
-            if (!hmp_solve_windows(&learn->engine, &built.part, &built.beliefs, &(hmp_evidence){0}, error)) break;
+            if (!hmp_solve_windows(&learn->engine, &built.part, NULL, &built.beliefs, &(hmp_evidence){0}, error)) break;
             EACH_CHAIN(chain, *part) hmp_reweigh_forward(&built, chain);
         }
     return hmp_agree(learn->context->team, error);
@@ -217,8 +217,7 @@ static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, h
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         if (stretch_of(learn, *s)->after == HMP_NO_TIME) traits[stretch_of(learn, *s)->agent] = learn->traits[*s];
     hand_round(learn, traits, DOUBLES_IN(*traits) * (size_t)tracks->roster->count);
-    hmp_adaptation adaptation = {{hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0},
-                                 hmp_first_traits(&learn->prior, &(hmp_guesses){0}),
+    hmp_adaptation adaptation = {.is_informed = {false},.space = {hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0}, .usual = hmp_first_traits(&learn->prior, &(hmp_guesses){0}),
                                  .traits = traits,
                                  .fits = hmp_route_fits(learn->context->team, learn->parts, learn->part_count,
                                                         &learn->gathered.layout, tracks->layout, arena)};

@@ -33,6 +33,12 @@ static hmp_round_belief forecast(const forecaster *from, const double drift[HMP_
     return next;
 }
 
+static hmp_expectation expect_position(const forecaster *from, const hmp_round_belief *expected, const hmp_fix *fix) {
+    hmp_expectation found = hmp_expect_position(from->space, expected, &fix->fit);
+    found.is_forecast = true;
+    return found;
+}
+
 // Of a position and of a velocity: the squared miss in standard deviations, and the mean precision on an axis.
 typedef struct {
     double squared[2], precision[2];
@@ -43,7 +49,7 @@ static miss miss_of(const forecaster *from, const hmp_round_belief *expected, co
     miss found = {0};
     for (int i = 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
         hmp_expectation others =
-            i ? hmp_expect(expected, 1, fix->fit.velocity) : hmp_expect_position(from->space, expected, &fix->fit);
+            i ? hmp_expect(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
         hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
         double precision[2];
         found.squared[i] = hmp_standardise(&others, noise.usual, (double[2]){0}, precision);
@@ -77,7 +83,7 @@ static void remember(history *past, const forecaster *from, const hmp_fix *befor
 static double burst_for(const forecaster *from, const hmp_fix *before, const hmp_fix *fix) {
     const double *drift = before->fit.drift;
     hmp_round_belief expected = forecast(from, drift, 1);
-    hmp_expectation others = hmp_expect_position(from->space, &expected, &fix->fit);
+    hmp_expectation others = expect_position(from, &expected, fix);
     hmp_report_noise noise = hmp_position_noise(fix, from->traits, (hmp_noise_term[HMP_NOISE_TERMS]){0});
     hmp_step step = hmp_scaled_step(from->unit, drift, from->seconds);
     double burst = 1;
@@ -99,7 +105,7 @@ static double burst_for(const forecaster *from, const hmp_fix *before, const hmp
 static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
     hmp_score unused = {0};
     if (fix->stated != 0)
-        hmp_weigh_position(fix, hmp_expect_position(from->space, expected, &fix->fit), from->traits, &unused);
+        hmp_weigh_position(fix, expect_position(from, expected, fix), from->traits, &unused);
     if (!isnan(fix->velocity_doubt))
         hmp_weigh_velocity(fix, hmp_expect(expected, 1, fix->fit.velocity), from->traits, &unused);
 }

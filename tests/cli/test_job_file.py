@@ -74,7 +74,7 @@ def test_one_file_serves_two_sensors_by_their_columns(hmp):
         (FIXES.replace("fixes.csv", r'"fixes.csv\0"'), "NUL"),
         (FIXES.replace("sd: 1", "sd: .nan"), "sd must be a number, 0 or more, not '.nan'"),
         (FIXES + "agents: {file: fixes.csv, sd: 1}\n", "unknown key 'sd'"),
-        (FIXES + "motion: ballistic\n", "job.yaml:3:1: motion must be constant_velocity"),
+        (FIXES + "motion: ballistic\n", "job.yaml:3:1: motion must be adaptive, constant_velocity"),
         (FIXES + "step:\n", "job.yaml:3:1: step must be seconds above 0"),
         (FIXES + "step: [1]\n", "not a list"),
         (FIXES + "span: [1]\n", "a list of two times"),
