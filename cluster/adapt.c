@@ -217,7 +217,9 @@ static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, h
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         if (stretch_of(learn, *s)->after == HMP_NO_TIME) traits[stretch_of(learn, *s)->agent] = learn->traits[*s];
     hand_round(learn, traits, DOUBLES_IN(*traits) * (size_t)tracks->roster->count);
-    hmp_adaptation adaptation = {.is_informed = {false},.space = {hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0}, .usual = hmp_first_traits(&learn->prior, &(hmp_guesses){0}),
+    const hmp_guesses none = {0};
+    hmp_adaptation adaptation = {.space = {hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0},
+                                 .usual = hmp_first_traits(&learn->prior, &none),
                                  .traits = traits,
                                  .fits = hmp_route_fits(learn->context->team, learn->parts, learn->part_count,
                                                         &learn->gathered.layout, tracks->layout, arena)};

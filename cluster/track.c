@@ -3,6 +3,7 @@
 #include "cluster/track.h"
 
 #include "cluster/adapt.h"
+#include "cluster/holdout.h"
 #include "cluster/route_events.h"
 #include "cluster/track_methods.h"
 #include "model/track_account.h"
@@ -39,21 +40,19 @@ static bool note_observations(const job *work, const hmp_scene *scene, hmp_error
     return true;
 }
 
-static bool distribute(job *work, hmp_scene *scene, hmp_error *error) {
+static bool distribute(job *work, const hmp_event_list *list, hmp_error *error) {
+    const hmp_scene *scene = work->roster.scene;
     const hmp_team *team = work->context->team;
     hmp_arena *arena = &work->arena;
-    hmp_event_list list;
-    if (!hmp_choose_motion(work->context, scene, error)) return false;
-    if (!hmp_call_roster(team, scene, arena, &work->roster, error)) return false;
+
     bool is_hybrid = hmp_needs_hybrid(work->context, scene);
-    if (is_hybrid && !hmp_gather_walls(team, scene, arena, &work->hybrid, error)) return false;
-    if (!hmp_list_events(team, scene, &work->roster, arena, &list, error)) return false;
-    work->survey = hmp_survey_events(team, &list, &work->roster, arena);
+
+    work->survey = hmp_survey_events(team, list, &work->roster, arena);
     if (!note_observations(work, scene, error)) return false;
-    if (is_hybrid) hmp_finish_hybrid_scene(team, &list, &work->roster, arena, &work->hybrid);
+    if (is_hybrid) hmp_finish_hybrid_scene(team, list, &work->roster, arena, &work->hybrid);
 
     hmp_enter(work->context->monitor, HMP_PLANNING);
-    if (!hmp_lay_out_tracks(work->context, &work->roster, &list, arena, &work->layout, error)) return false;
+    if (!hmp_lay_out_tracks(work->context, &work->roster, list, arena, &work->layout, error)) return false;
 
     work->tracks =
         (hmp_tracks){scene,
@@ -66,9 +65,9 @@ static bool distribute(job *work, hmp_scene *scene, hmp_error *error) {
         work->tracks.hybrid = &work->hybrid;
         work->tracks.message_types = HMP_ZEROED(arena, int64_t, work->roster.count);
     }
-    hmp_route_events(team, &list, &work->tracks, arena);
+    hmp_route_events(team, list, &work->tracks, arena);
     hmp_count_rows(team, &work->tracks, arena);
-    return scene->motion != HMP_MOTION_ADAPTIVE || hmp_adapt(work->context, &list, &work->tracks, arena, error);
+    return scene->motion != HMP_MOTION_ADAPTIVE || hmp_adapt(work->context, list, &work->tracks, arena, error);
 }
 
 static bool check_placed(const job *work, hmp_error *error) {
@@ -90,9 +89,29 @@ static bool solve(job *work, hmp_error *error) {
     return check_placed(work, error) && is_solved;
 }
 
+static bool list_events(job *work, hmp_scene *scene, hmp_event_list *list, hmp_error *error) {
+    const hmp_team *team = work->context->team;
+    return hmp_choose_motion(work->context, scene, error) &&
+           hmp_call_roster(team, scene, &work->arena, &work->roster, error) &&
+           (!hmp_needs_hybrid(work->context, scene) ||
+            hmp_gather_walls(team, scene, &work->arena, &work->hybrid, error)) &&
+           hmp_list_events(team, scene, &work->roster, &work->arena, list, error);
+}
+
+static bool track_again(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
+                        hmp_error *error) {
+    job work = {context, *roster};
+    bool is_done = distribute(&work, list, error) && solve(&work, error);
+    hmp_arena_free(&work.arena);
+    return is_done;
+}
+
 bool hmp_track(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
     job work = {context};
-    bool is_done = distribute(&work, scene, error) && solve(&work, error);
+    hmp_event_list list;
+    bool is_done = list_events(&work, scene, &list, error) && distribute(&work, &list, error) &&
+                   (!scene->holds_out || hmp_hold_out(context, &work.roster, &list, track_again, error)) &&
+                   solve(&work, error);
     hmp_arena_free(&work.arena);
     return is_done;
 }

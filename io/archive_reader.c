@@ -2,6 +2,7 @@
 
 #include "io/archive_reader.h"
 
+#include "io/gpx.h"
 #include "io/time_cells.h"
 
 #include <math.h>
@@ -286,6 +287,7 @@ static bool read_records(reader *r, const hmp_column_wishes *wishes, hmp_error *
 bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_input *input, hmp_monitor *monitor,
                     hmp_error *error) {
     input->records = (hmp_records){.path = input->path};
+    if (hmp_is_gpx(input->path)) return hmp_read_gpx(team, input, monitor, error);
     reader r = {.kind = input->kind, .records = &input->records};
     hmp_column_wishes wishes;
     bool good = hmp_parse_column_wishes(hints->columns, &wishes, error) &&

@@ -18,6 +18,8 @@ static const hmp_option options[] = {
     {"steps", "T", &hmp_count_value, "how many fixes of each, from 0.2 to 1.8 s apart (default: 100)"},
     {"noise", "Q", &hmp_spread_value, "how far a velocity drifts in one second, in m/s (default: 0.5)"},
     {"sd", "R", &hmp_spread_value, "the standard deviation of a fix, in metres (default: 3)"},
+    {"manoeuvres", "P", &hmp_chance_value, "the chance that a step has ten times the noise (default: 0)"},
+    {"outliers", "P", &hmp_chance_value, "the chance that a fix has fifty times the sd (default: 0)"},
     {"seed", "N", &hmp_seed_value, "the seed of all random choices (default: 0)"},
     {"truth", "FILE", &hmp_text_value, "also write the true states: agent,time,x,y,vx,vy"},
     {0},
@@ -91,6 +93,8 @@ static bool run(const hmp_call *call, hmp_error *error) {
     hmp_option_given(call, "steps", &fleet.steps);
     hmp_option_given(call, "noise", &fleet.noise);
     hmp_option_given(call, "sd", &fleet.sd);
+    hmp_option_given(call, "manoeuvres", &fleet.manoeuvres);
+    hmp_option_given(call, "outliers", &fleet.outliers);
     hmp_option_given(call, "seed", &fleet.seed);
     if (fmax(fleet.noise, fleet.sd) > largest_spread)
         return hmp_fail(error, HMP_BAD_INPUT, "--noise and --sd can be at most %g", largest_spread);

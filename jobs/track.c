@@ -1,12 +1,15 @@
 // hmp track: tracks with their uncertainty, from a job file or straight from archives.
 
 #include "cluster/track.h"
+#include "cluster/holdout.h"
 #include "io/file_names.h"
 #include "io/job_file.h"
 #include "solving.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const hmp_option options[] = {
@@ -20,6 +23,7 @@ static const hmp_option options[] = {
     {"step", "S", &hmp_interval_value, "also estimate at every multiple of S seconds (or 10min, 2h, 1d)"},
     {"ahead", "S", &hmp_duration_value, "also predict S seconds past the end"},
     {"mode", "smooth|filter", &hmp_mode_value, "use all the data for each estimate (default), or only its past"},
+    {"holdout", .help = "also hide some fixes, and print how well they are predicted, beside straight lines"},
     {"columns", "ROLE=NAME,...", &hmp_text_value,
      "the archives' columns, by name or by position from 1, where the guess is wrong or there is no header"},
     {"dates", "dmy|mdy|ymd", &hmp_date_order_value, "how to read a date such as 03/04/2020"},
@@ -63,6 +67,7 @@ static bool take_options(const hmp_call *call, hmp_job *job, hmp_error *error) {
     hmp_option_given(call, "step", &scene->step);
     hmp_option_given(call, "ahead", &scene->ahead);
     hmp_option_given(call, "mode", &scene->filter);
+    scene->holds_out = hmp_option_given(call, "holdout", NULL);
     const char *path = NULL, *columns = stated_columns(call);
     for (int i = 0; (path = hmp_option_text(call, "at", i)); i++)
         add_file(job, &hmp_at_input, path, job->entry_count++);
@@ -106,13 +111,41 @@ static bool check_repeats(const hmp_job *job, hmp_arena *arena, hmp_error *error
     return error->status == HMP_OK;
 }
 
+static double figure_of(const hmp_facts *run, const char *trial, const char *figure) {
+    char key[64];
+    snprintf(key, sizeof key, "holdout_%s_%s", trial, figure);
+    for (size_t i = 0; i < run->keys.count; i++)
+        if (strcmp(run->keys.items[i], key) == 0) return strtod(run->values.items[i], NULL);
+    return NAN;
+}
+
+static void print_holdout(const hmp_facts *run) {
+    for (const hmp_trial *trial = hmp_trials; trial->name; trial++) {
+        double count = figure_of(run, trial->name, "fixes");
+        if (count == 0) printf("%s: no track is long enough\n", trial->description);
+        if (!(count > 0)) continue;
+        printf("%s (%.0f hidden)\n  %-16s %12s %16s %7s\n", trial->description, count, "error in metres", "hmp",
+               "straight lines", "ratio");
+        static const char *const rows[][3] = {{"median", "median", "lines_median"},
+                                              {"95th percentile", "p95", "lines_p95"}};
+        for (size_t i = 0; i < HMP_COUNT(rows); i++) {
+            double ours = figure_of(run, trial->name, rows[i][1]), lines = figure_of(run, trial->name, rows[i][2]);
+            printf("  %-16s %12.5g %16.5g", rows[i][0], ours, lines);
+            if (lines > 0) printf(" %7.2f", ours / lines);
+            putchar('\n');
+        }
+    }
+}
+
 static bool read_and_track(const hmp_context *context, void *problem, hmp_error *error) {
     hmp_job *job = problem;
     for (int i = 0; i < job->scene.input_count; i++) job->hints[i].wants_details = hmp_may_adapt(&job->scene);
     for (int i = 0; i < job->scene.input_count; i++)
         if (!hmp_read_input(context->team, &job->hints[i], &job->scene.inputs[i], context->monitor, error))
             return false;
-    return hmp_track(context, &job->scene, error);
+    bool is_done = hmp_track(context, &job->scene, error);
+    if (context->team->rank == 0) print_holdout(context->run);
+    return is_done;
 }
 
 static bool solve(const hmp_call *call, hmp_job *job, hmp_error *error) {
@@ -141,7 +174,7 @@ const hmp_command hmp_track_command = {
     .fewest_operands = 1,
     .most_operands = HMP_ANY_NUMBER,
     .options = {options, hmp_hybrid_options, hmp_approximation_options, hmp_solving_options},
-    .details = "An archive is delimited text, plain or compressed, with a time and a position in each row.\n"
+    .details = "An archive is delimited text, plain or compressed, with a time and a position in each row, or GPX.\n"
                "Options override the job file, except that --at adds to it.\n"
                "\n"
                "Examples:\n"

@@ -48,8 +48,7 @@ static miss miss_of(const forecaster *from, const hmp_round_belief *expected, co
     hmp_noise_term terms[HMP_NOISE_TERMS];
     miss found = {0};
     for (int i = 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
-        hmp_expectation others =
-            i ? hmp_expect(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
+        hmp_expectation others = i ? hmp_expect(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
         hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
         double precision[2];
         found.squared[i] = hmp_standardise(&others, noise.usual, (double[2]){0}, precision);
@@ -60,9 +59,9 @@ static miss miss_of(const forecaster *from, const hmp_round_belief *expected, co
 
 // Scores the levels that the beliefs were found with. Doubt about the velocity is put down to manoeuvres.
 static void remember(history *past, const forecaster *from, const hmp_fix *before, const hmp_fix *fix) {
-    hmp_round_belief expected = forecast(from, before->fit.drift, 1 + before->fit.surprise);
+    hmp_round_belief expected = forecast(from, before->fit.drift, 1);
     miss seen = miss_of(from, &expected, fix);
-    double burst = 1 + before->fit.surprise, wander = burst * before->fit.drift[HMP_WANDERING] * from->seconds;
+    double wander = before->fit.drift[HMP_WANDERING] * from->seconds;
     double manoeuvre = fmax(expected.covariance[0][0] - from->last.covariance[0][0] - wander, 0);
     const double shares[HMP_DRIFTS][2] = {
         {manoeuvre * seen.precision[0], expected.covariance[1][1] * seen.precision[1]},
@@ -72,7 +71,7 @@ static void remember(history *past, const forecaster *from, const hmp_fix *befor
         past->expected[d] *= memory;
         for (int i = 0; i < 2; i++) {
             double share = fmin(shares[d][i], 1) * (1 - fix->fit.outlier);
-            past->found[d] += share * fmin(seen.squared[i], widest_miss) * before->level[d] * sqrt(burst);
+            past->found[d] += share * fmin(seen.squared[i], widest_miss) * before->level[d];
             past->expected[d] += share * 2;
         }
     }
@@ -104,8 +103,7 @@ static double burst_for(const forecaster *from, const hmp_fix *before, const hmp
 
 static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
     hmp_score unused = {0};
-    if (fix->stated != 0)
-        hmp_weigh_position(fix, expect_position(from, expected, fix), from->traits, &unused);
+    if (fix->stated != 0) hmp_weigh_position(fix, expect_position(from, expected, fix), from->traits, &unused);
     if (!isnan(fix->velocity_doubt))
         hmp_weigh_velocity(fix, hmp_expect(expected, 1, fix->fit.velocity), from->traits, &unused);
 }

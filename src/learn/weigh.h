@@ -9,7 +9,7 @@
 // In the frame of the report's error: the covariance (xx, xy, yy) of what is believed, and the report less its mean.
 typedef struct {
     double covariance[3], miss[2];
-bool is_forecast;
+    bool is_forecast;
 } hmp_expectation;
 
 typedef struct {
@@ -52,13 +52,14 @@ HMP_INLINE double hmp_standardise(const hmp_expectation *others, const double va
 }
 
 // An outlier's miss is Cauchy, and ten times as wide as an ordinary one. That is Student's t: with 6 degrees of freedom
-// if it comes from the report, but with 2 if it comes from the motion, which may well have been there and back. A filter is
-// harsher, since the next fix can put it right.
+// if it comes from the report, but with 2 if it comes from the motion, which may well have been there and back. A
+// filter is harsher, since the next fix can put it right.
 HMP_INLINE double hmp_outlier_probability(const hmp_expectation *others, const hmp_report_noise *noise) {
     const double squared_width = 100;
     double z = HMP_MIN(hmp_standardise(others, noise->usual, (double[2]){0}, (double[2]){0}), 1e30);
     double spread = others->covariance[0] + others->covariance[2];
-    double share = spread / (spread + noise->usual[0] + noise->usual[1]), doubt = others->is_forecast ? 0 : share * share * share;
+    double share = spread / (spread + noise->usual[0] + noise->usual[1]),
+           doubt = others->is_forecast ? 0 : share * share * share;
     double light = (1 + z * (1.0 / 6)) * (1 + z * (1.0 / 6)), heavy = (1 + z / 2) * (1 + z / 2),
            cauchy = 1 + z * (1 / squared_width);
     // Both densities are multiplied by all their denominators.
@@ -83,10 +84,12 @@ HMP_INLINE hmp_verdict hmp_weigh(const hmp_expectation *others, const hmp_report
     double own[] = {verdict.tail * usual[0], verdict.tail * usual[1]}, share = (1 - verdict.outlier) * verdict.tail;
     hmp_standardise(others, own, pull, precision);
 
-    // A sure outlier's variance is its own miss, which leaves it no pull. A doubtful one keeps most of its say.
-    double wild = (e[0] * e[0] + e[1] * e[1]) * verdict.outlier * verdict.outlier * verdict.outlier;
+    // A sure outlier's variance is its own miss, which leaves it no pull. A doubtful one keeps most of its say,
+    // if its tail is there to limit that.
+    double wild =
+        (e[0] * e[0] + e[1] * e[1]) * verdict.outlier * (softness > 0 ? verdict.outlier * verdict.outlier : 1);
     for (int i = 0; i < 2; i++) {
-        
+
         verdict.variance[i] = own[i] + wild;
         verdict.found[i] = share * pull[i] * pull[i];
         verdict.expected[i] = share * precision[i];

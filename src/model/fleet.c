@@ -43,6 +43,11 @@ static void draw(const hmp_fleet *fleet, hmp_fleet_report *report) {
     hmp_time wait = draw_wait(&random);
     report->time += wait;
     double dt = hmp_seconds(wait), spread = fleet->noise * sqrt(dt);
+    // These come from a stream of their own, so that they change nothing else.
+    hmp_random events = hmp_random_stream(~fleet->seed, (uint64_t)report->agent, (uint64_t)report->step);
+    if (fleet->manoeuvres > 0 && hmp_random_uniform(&events) < fleet->manoeuvres) spread *= HMP_FLEET_MANOEUVRE;
+    bool is_outlier = fleet->outliers > 0 && hmp_random_uniform(&events) < fleet->outliers;
+    double sd = is_outlier ? HMP_FLEET_OUTLIER * fleet->sd : fleet->sd;
     for (int axis = 0; axis < 2; axis++) {
         if (report->step == 0) {
             report->position[axis] = harbour_side * hmp_random_uniform(&random);
@@ -52,7 +57,7 @@ static void draw(const hmp_fleet *fleet, hmp_fleet_report *report) {
             report->position[axis] += dt * (report->velocity[axis] + change / 2 + wander / sqrt(12));
             report->velocity[axis] += change;
         }
-        report->fix[axis] = report->position[axis] + fleet->sd * hmp_random_normal(&random);
+        report->fix[axis] = report->position[axis] + sd * hmp_random_normal(&random);
     }
 }
 

@@ -6,18 +6,23 @@
 // An agent reports about once a second, and never waits longer than this.
 #define HMP_FLEET_LONGEST_STEP (HMP_SECOND * 18 / 10)
 
+// How many times the usual noise a manoeuvre has, and how many times the usual sd an outlier.
+enum { HMP_FLEET_MANOEUVRE = 10, HMP_FLEET_OUTLIER = 50 };
+
 typedef struct {
     hmp_index agent;
     int32_t step;
     hmp_time time;
     double position[2], velocity[2]; // the truth
     double fix[2];
+
 } hmp_fleet_report;
 
 typedef struct {
     hmp_index agents;
     int32_t steps;
     double noise, sd;
+    double manoeuvres, outliers; // the chance of each, at each fix
     uint64_t seed;
 
     hmp_fleet_report *coming; // each agent's next report

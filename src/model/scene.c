@@ -96,9 +96,13 @@ bool hmp_is_hybrid(const hmp_scene *scene) {
     return hmp_is_entangled(scene) || scene->query_count > 0;
 }
 
-bool hmp_may_adapt(const hmp_scene *scene) {
+bool hmp_has_only_fixes(const hmp_scene *scene) {
     for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
         if (input->kind->factor && input->kind != &hmp_position_input) return false;
+    return true;
+}
+
+bool hmp_may_adapt(const hmp_scene *scene) {
     bool is_open = scene->motion == HMP_MOTION_UNSTATED || scene->motion == HMP_MOTION_ADAPTIVE;
-    return is_open && isnan(scene->noise) && !hmp_is_hybrid(scene);
+    return is_open && hmp_has_only_fixes(scene) && isnan(scene->noise) && !hmp_is_hybrid(scene);
 }

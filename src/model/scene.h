@@ -63,7 +63,8 @@ typedef struct {
     hmp_time step;     // 0 for no grid
     hmp_time span[2];  // HMP_NO_TIME for each agent's own first and last time
     hmp_time ahead;
-    bool filter; // each state uses only the past
+    bool filter;    // each state uses only the past
+    bool holds_out; // also measure how well hidden fixes are predicted
     hmp_input *inputs;
     int input_count;
     const hmp_query *queries;
@@ -72,6 +73,8 @@ typedef struct {
 
 // Whether it has anything but linear factors with Gaussian noise.
 bool hmp_is_hybrid(const hmp_scene *scene);
+// Whether its sensors all give positions.
+bool hmp_has_only_fixes(const hmp_scene *scene);
 // Whether it has only plain position fixes, and states no noise and no motion other than the adaptive one.
 bool hmp_may_adapt(const hmp_scene *scene);
 bool hmp_has_wrong_identities(const hmp_scene *scene);
