@@ -211,6 +211,21 @@ static bool filter(learner *learn, hmp_error *error) {
     return hmp_agree(learn->context->team, error);
 }
 
+// A track whose numbers overflow gets no factors, like one that nothing places, so that it spoils no other.
+static void give_up_on_overflows(learner *learn, const hmp_roster *roster) {
+    int64_t *faults = HMP_ZEROED(&learn->round, int64_t, roster->count);
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p])
+        faults[stretch_of(learn, chain->source)->agent] += !hmp_has_sound_weights(chain);
+    learn->context->team->reduce(learn->context->team, faults, (size_t)roster->count, HMP_SUM_INT64);
+    for (hmp_index a = 0; a < roster->count; a++) {
+        if (!faults[a]) continue;
+        roster->agents[a].placed_from = HMP_NO_TIME;
+        hmp_note(learn->context->monitor, "the numbers of \"%s\" are so large or small that they overflow",
+                 roster->agents[a].name);
+    }
+}
+
 static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, hmp_arena *arena) {
     for (int32_t p = 0; p < learn->part_count; p++) EACH_CHAIN(chain, learn->parts[p]) hmp_widen_weights(chain);
     hmp_traits *traits = HMP_ZEROED(arena, hmp_traits, tracks->roster->count);
@@ -271,6 +286,7 @@ bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_track
         is_learnt = smooth(&learn, error) && (!tracks->scene->filter || filter(&learn, error));
     }
     if (is_learnt) {
+        give_up_on_overflows(&learn, tracks->roster);
         tracks->adaptation = deliver(&learn, tracks, arena);
         record_usual(context->monitor, tracks);
     }

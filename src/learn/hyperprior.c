@@ -53,7 +53,7 @@ hmp_traits hmp_first_traits(const hmp_hyperprior *prior, const hmp_guesses *own)
 void hmp_update_traits(const hmp_hyperprior *prior, const hmp_score *score, hmp_traits *traits, hmp_pool *pool) {
     for (int t = 0; t < HMP_USUAL_SPEED; t++) {
         double curvature = score->expected[t] / 2, offset = 0;
-        if (curvature > 0) {
+        if (curvature > 0 && isfinite(curvature + score->found[t])) {
             double ratio = clamped(score->found[t] / score->expected[t], 1 / largest_ratio, largest_ratio);
             double own_offset = log(traits->of[t] * ratio) - prior->mean[t];
             double trust = curvature / (curvature + 1 / prior->variance[t]);

@@ -21,5 +21,7 @@ void hmp_reweigh_steps(const hmp_chain_graph *graph, const hmp_chain *chain, boo
 // After the last round: makes the variances allow for their own uncertainty.
 void hmp_widen_weights(const hmp_chain *chain);
 
+bool hmp_has_sound_weights(const hmp_chain *chain);
+
 // From the beliefs of a filter, so that nothing depends on a later fix.
 void hmp_reweigh_forward(const hmp_chain_graph *graph, const hmp_chain *chain);

@@ -111,3 +111,14 @@ void hmp_widen_weights(const hmp_chain *chain) {
         fix->fit.velocity_variance *= width;
     }
 }
+
+bool hmp_has_sound_weights(const hmp_chain *chain) {
+    for (const hmp_fix *fix = chain->run.fixes + chain->run.first; fix < chain->run.fixes + chain->run.end; fix++) {
+        const hmp_fit *fit = &fix->fit;
+        double sum =
+            hmp_dot(fit->point, fit->point) + fit->variance[0] + fit->variance[1] + fit->speed_squared + fit->surprise;
+        for (int d = 0; d < HMP_DRIFTS; d++) sum += fit->drift[d] * fit->profile[d][0];
+        if (!isfinite(sum) || isnan(fit->velocity_variance)) return false;
+    }
+    return true;
+}

@@ -4,7 +4,7 @@
 #include "learn/fix_noise.h"
 #include "learn/reweigh.h"
 
-enum { BURST_STEPS = 8 };
+enum { BURST_STEPS = 8, MOST_REJECTED = 3 };
 static const double memory = 0.85;    // the weight, in a level, of each fix further back
 static const double widest_miss = 20; // squared, that counts toward a level
 
@@ -16,9 +16,14 @@ typedef struct {
 typedef struct {
     hmp_fix_space space;
     const hmp_traits *traits;
+    const hmp_fix *first;
     hmp_round_belief last; // the state before the one at hand
     hmp_step unit;         // from there
     double seconds;
+
+    int rejected;        // how many fixes in a row have been outliers
+    double last_miss[3]; // of the latest
+    bool is_unsure;      // of its velocity, at the start or just after a jump
 } forecaster;
 
 static hmp_round_belief forecast(const forecaster *from, const double drift[HMP_DRIFTS], double burst) {
@@ -77,19 +82,31 @@ static void remember(history *past, const forecaster *from, const hmp_fix *befor
     }
 }
 
-// One wild fix is an outlier, but after it the next is believed, or a filter that had lost its track would never find
-// it.
-static double burst_for(const forecaster *from, const hmp_fix *before, const hmp_fix *fix) {
+// A wild fix is an outlier unless it bears out the one before, or the filter seems to have lost its track.
+static bool is_jump(forecaster *from, const hmp_round_belief *expected, const hmp_fix *fix) {
+    double now[3], last[3];
+    for (int axis = 0; axis < 3; axis++) {
+        last[axis] = from->last_miss[axis];
+        from->last_miss[axis] = now[axis] = fix->fit.point[axis] - expected->mean[0][axis];
+    }
+    double along = hmp_dot(now, last);
+    bool agrees = from->rejected > 0 && along > 0.7 * hmp_dot(last, last) &&
+                  along * along > 0.9 * hmp_dot(now, now) * hmp_dot(last, last);
+    return agrees || from->rejected >= MOST_REJECTED || from->is_unsure || fix->stated == 0;
+}
+
+static double burst_for(forecaster *from, const hmp_fix *before, const hmp_fix *fix) {
     const double *drift = before->fit.drift;
     hmp_round_belief expected = forecast(from, drift, 1);
     hmp_expectation others = expect_position(from, &expected, fix);
     hmp_report_noise noise = hmp_position_noise(fix, from->traits, (hmp_noise_term[HMP_NOISE_TERMS]){0});
     hmp_step step = hmp_scaled_step(from->unit, drift, from->seconds);
     double burst = 1;
-    if (hmp_outlier_probability(&others, &noise) > 0.5) {
-        if (before->fit.outlier <= 0.5 && fix->stated != 0) return 1;
-        return 1 + (others.miss[0] * others.miss[0] + others.miss[1] * others.miss[1]) / (2 * step.pp);
-    }
+    bool is_wild = hmp_outlier_probability(&others, &noise) > 0.5, jumps = is_wild && is_jump(from, &expected, fix);
+    from->rejected = is_wild && !jumps ? from->rejected + 1 : 0;
+    from->is_unsure = jumps || before == from->first;
+    if (jumps) return 1 + (others.miss[0] * others.miss[0] + others.miss[1] * others.miss[1]) / (2 * step.pp);
+    if (is_wild) return 1;
     for (int i = 0; i < BURST_STEPS; i++) {
         miss seen = miss_of(from, &expected, fix);
         const double shares[] = {burst * step.pp * seen.precision[0], burst * step.vv * seen.precision[1]};
@@ -118,7 +135,7 @@ static void set_level(hmp_fix *fix, const history *past, const hmp_traits *trait
 
 void hmp_reweigh_forward(const hmp_chain_graph *graph, const hmp_chain *chain) {
     const hmp_fix_run *run = &chain->run;
-    forecaster from = {graph->chains->space, &graph->traits[chain->source]};
+    forecaster from = {graph->chains->space, &graph->traits[chain->source], run->fixes};
     history past = {0};
     hmp_round_belief expected;
     hmp_index steps = 0;
