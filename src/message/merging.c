@@ -29,7 +29,7 @@ static double resolved_weight(const double *row, int length) {
 
 static void find_precision(const grouping *work, hmp_index leader) {
     const int size = work->terms->messages.size;
-    const double *row = hmp_member(&work->terms->messages, leader);
+    const double *row = hmp_pool_member(&work->terms->messages, leader);
     hmp_clear_entries(work->precision, hmp_gaussian_length(size), 1);
     for (int i = 0; i < size; row += (size + 1 - i) * LANES, i++) {
         double weight = resolved_weight(row, size - i);
@@ -65,7 +65,7 @@ HMP_KERNEL static void sweep(const grouping *work, hmp_index leader, hmp_index f
     const double key = work->key[leader], volume = work->log_volume[leader], group = work->groups.count;
     for (hmp_index k = first - first % LANES; k <= last; k += LANES) {
         double sum[LANES];
-        measure(work, hmp_member(&work->terms->beliefs, k), hmp_member(&work->terms->beliefs, leader), sum);
+        measure(work, hmp_pool_member(&work->terms->beliefs, k), hmp_pool_member(&work->terms->beliefs, leader), sum);
         double *restrict costs = work->cost + k, *restrict nearest = work->nearest + k;
         const double *volumes = work->log_volume + k, *weights = work->weight + k, *keys = work->key + k;
         HMP_EACH_LANE(lane, LANES) {
@@ -94,7 +94,7 @@ HMP_KERNEL static void find_volumes(const hmp_pool *messages, double *log_volume
     for (hmp_index k = 0; k < messages->count; k += LANES) {
         hmp_long_product product;
         hmp_start_long(&product);
-        const double *row = hmp_member(messages, k);
+        const double *row = hmp_pool_member(messages, k);
         for (int i = 0; i < size; row += (size + 1 - i) * LANES, i++) {
             double weight[LANES];
             HMP_EACH_LANE(lane, LANES) {
@@ -166,8 +166,8 @@ hmp_pool hmp_merge_groups(const hmp_pool *beliefs, const double *weights, const 
         if (k == groups->leader[group] || weights[k] == 0) continue;
         const double total = so_far[group] + weights[k], share = weights[k] / total, rest = so_far[group] / total;
         so_far[group] = total;
-        const double *from = hmp_member(beliefs, k);
-        double *to = hmp_member(&merged, group);
+        const double *from = hmp_pool_member(beliefs, k);
+        double *to = hmp_pool_member(&merged, group);
         for (int i = 0; i < shape.components; i++) {
             size_t mean = hmp_triangle_at(shape, i, shape.components) * LANES;
             offset[i] = from[mean] - to[mean];

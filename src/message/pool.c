@@ -26,7 +26,7 @@ hmp_pool hmp_pool_of(const double *gaussians, int size, hmp_index count, hmp_are
     hmp_pool pool = hmp_new_pool(size, count, arena);
     size_t length = hmp_gaussian_length(size);
     for (hmp_index k = 0; k < count; k++) {
-        double *member = hmp_member(&pool, k);
+        double *member = hmp_pool_member(&pool, k);
         for (size_t i = 0; i < length; i++) member[i * LANES] = *gaussians++;
     }
     return pool;
@@ -36,7 +36,7 @@ double *hmp_pool_terms(const hmp_pool *pool, hmp_arena *arena) {
     size_t length = hmp_gaussian_length(pool->size);
     double *terms = HMP_NEW(arena, double, (size_t)pool->count *length), *next = terms;
     for (hmp_index k = 0; k < pool->count; k++) {
-        const double *member = hmp_member(pool, k);
+        const double *member = hmp_pool_member(pool, k);
         for (size_t i = 0; i < length; i++) *next++ = member[i * LANES];
     }
     return terms;
@@ -47,7 +47,7 @@ HMP_INLINE void copy_lane(double *restrict to, const double *restrict from, size
 }
 
 void hmp_copy_member(const hmp_pool *to, hmp_index place, const hmp_pool *from, hmp_index member) {
-    copy_lane(hmp_member(to, place), hmp_member(from, member), hmp_gaussian_length(to->size));
+    copy_lane(hmp_pool_member(to, place), hmp_pool_member(from, member), hmp_gaussian_length(to->size));
 }
 
 hmp_pool hmp_pick(const hmp_pool *pool, const hmp_index *members, hmp_index count, hmp_arena *arena) {
@@ -62,7 +62,7 @@ hmp_pool hmp_pick(const hmp_pool *pool, const hmp_index *members, hmp_index coun
 
 HMP_KERNEL static void solve_all(const hmp_pool *beliefs, const hmp_pool *messages) {
     for (hmp_index k = 0; k < messages->count; k += LANES)
-        hmp_solve_message(hmp_member(beliefs, k), hmp_member(messages, k), messages->size, LANES);
+        hmp_solve_message(hmp_pool_member(beliefs, k), hmp_pool_member(messages, k), messages->size, LANES);
 }
 
 hmp_pool hmp_pool_beliefs(const hmp_pool *messages, hmp_arena *arena) {
@@ -73,7 +73,7 @@ hmp_pool hmp_pool_beliefs(const hmp_pool *messages, hmp_arena *arena) {
 
 HMP_KERNEL static void factor_all(const hmp_pool *messages, const hmp_pool *beliefs) {
     for (hmp_index k = 0; k < beliefs->count; k += LANES)
-        hmp_factor_belief(hmp_member(messages, k), hmp_member(beliefs, k), beliefs->size, LANES);
+        hmp_factor_belief(hmp_pool_member(messages, k), hmp_pool_member(beliefs, k), beliefs->size, LANES);
 }
 
 hmp_pool hmp_pool_messages(const hmp_pool *beliefs, hmp_arena *arena) {
@@ -86,8 +86,8 @@ hmp_pool hmp_pool_marginal(const hmp_pool *beliefs, const int *components, int s
     hmp_pool marginal = uncleared_pool(size, beliefs->count, arena);
     hmp_triangle shape = {beliefs->size, 1};
     for (hmp_index k = 0; k < beliefs->count; k += LANES) {
-        double *to = hmp_member(&marginal, k);
-        const double *from = hmp_member(beliefs, k);
+        double *to = hmp_pool_member(&marginal, k);
+        const double *from = hmp_pool_member(beliefs, k);
         for (int i = 0; i < size; i++)
             for (int j = i; j <= size; j++, to += LANES) {
                 int a = components[i], b = j < size ? components[j] : shape.components;
@@ -100,8 +100,8 @@ hmp_pool hmp_pool_marginal(const hmp_pool *beliefs, const int *components, int s
 void hmp_pool_spread(const hmp_pool *to, const hmp_pool *from, const int *components) {
     hmp_triangle shape = {to->size, 1};
     for (hmp_index k = 0; k < to->count; k += LANES) {
-        double *batch = hmp_member(to, k);
-        const double *entry = hmp_member(from, k);
+        double *batch = hmp_pool_member(to, k);
+        const double *entry = hmp_pool_member(from, k);
         for (int i = 0; i < from->size; i++)
             for (int j = i; j <= from->size; j++, entry += LANES) {
                 int column = j < from->size ? components[j] : to->size;
@@ -115,9 +115,9 @@ hmp_pool hmp_pool_eliminate(const hmp_pool *messages, int size, const double **c
     size_t head = hmp_triangle_row((hmp_triangle){messages->size, 1}, size);
     double *heads = HMP_NEW(arena, double, padded(messages->count) * head);
     for (hmp_index k = 0; k < messages->count; k += LANES) {
-        const double *batch = hmp_member(messages, k);
+        const double *batch = hmp_pool_member(messages, k);
         hmp_copy_entries(heads + (size_t)k * head, batch, head, LANES);
-        hmp_copy_entries(hmp_member(&rest, k), batch + head * LANES, hmp_gaussian_length(rest.size), LANES);
+        hmp_copy_entries(hmp_pool_member(&rest, k), batch + head * LANES, hmp_gaussian_length(rest.size), LANES);
     }
     *conditionals = heads;
     return rest;
@@ -141,8 +141,8 @@ hmp_pool hmp_pool_extend(const hmp_pool *beliefs, int size, const double *condit
             size_t member = (size_t)members[k + lane], place = member % LANES;
             copy_lane(conditional + lane, conditionals + (member - place) * head + place, head);
         }
-        double *batch = hmp_member(&whole, k);
-        hmp_copy_entries(batch + head * LANES, hmp_member(beliefs, k), hmp_gaussian_length(beliefs->size), LANES);
+        double *batch = hmp_pool_member(&whole, k);
+        hmp_copy_entries(batch + head * LANES, hmp_pool_member(beliefs, k), hmp_gaussian_length(beliefs->size), LANES);
         extend_batch(batch, conditional, size, beliefs->size);
     }
     hmp_arena_rewind(arena, mark);
@@ -176,7 +176,7 @@ HMP_INLINE void integrate_batch(double *log_integrals, double *batch, int size) 
 }
 
 HMP_INLINE void begin_batch(growing *batch, const hmp_pool *messages, hmp_index first) {
-    batch->triangle = hmp_member(messages, first);
+    batch->triangle = hmp_pool_member(messages, first);
     batch->size = messages->size;
     integrate_batch(batch->before, batch->triangle, batch->size);
     hmp_clear_entries(batch->chi2, 1, LANES);
@@ -247,8 +247,8 @@ HMP_KERNEL static void exchange_all(const hmp_pool *messages, const hmp_pool *ga
     growing batch = {.row = room};
     for (hmp_index k = 0; k < messages->count; k += LANES) {
         begin_batch(&batch, messages, k);
-        if (gained) absorb_message(&batch, hmp_member(gained, k), 1);
-        if (lost) absorb_message(&batch, hmp_member(lost, k), -1);
+        if (gained) absorb_message(&batch, hmp_pool_member(gained, k), 1);
+        if (lost) absorb_message(&batch, hmp_pool_member(lost, k), -1);
         end_batch(&batch, messages->count - k, log_gains + k);
     }
 }
@@ -260,7 +260,7 @@ void hmp_pool_exchange(const hmp_pool *messages, const hmp_pool *gained, const h
 
 HMP_KERNEL static void integrate_all(const hmp_pool *messages, double *log_integrals) {
     for (hmp_index k = 0; k < messages->count; k += LANES)
-        integrate_batch(log_integrals + k, hmp_member(messages, k), messages->size);
+        integrate_batch(log_integrals + k, hmp_pool_member(messages, k), messages->size);
 }
 
 double *hmp_pool_log_integrals(const hmp_pool *messages, hmp_arena *arena) {
@@ -270,7 +270,7 @@ double *hmp_pool_log_integrals(const hmp_pool *messages, hmp_arena *arena) {
 }
 
 double hmp_least_weight(const hmp_pool *messages, hmp_index member) {
-    double least = INFINITY, *values = hmp_member(messages, member);
+    double least = INFINITY, *values = hmp_pool_member(messages, member);
     for (int i = 0; i < messages->size; i++) {
         double weight = *row_of(values, messages->size, i);
         if (!(weight >= least)) least = weight;

@@ -34,7 +34,7 @@ static hmp_pool proper_beliefs(hmp_search *search, const hmp_slot *block) {
     const hmp_tangle *tangle = search->tangle;
     const hmp_pool messages = hmp_pick(&block->pool, NULL, block->pool.count, &search->scratch);
     for (hmp_index k = 0; k < messages.count; k++) {
-        double *row = hmp_member(&messages, k);
+        double *row = hmp_pool_member(&messages, k);
         for (int i = 0, left = messages.size; i < block->scope.count; i++) {
             const hmp_index variable = block->scope.variables[i];
             const hmp_triangle shape = {tangle->graph.size[variable], 1};
@@ -148,5 +148,7 @@ void hmp_refit_versions(hmp_search *search, const hmp_task *task) {
     for (hmp_index h = 0; h < count; h++) beam->weights[h] += work.log_gains[version[h]];
     beam->slots[slot] = (hmp_slot){version, work.block.scope, pool, HMP_NONE, true};
     search->front.has_merged = true;
-    if (!work.gate) search->latest = (hmp_stand_ins){search->front.task, version, work.sites};
+    if (work.gate) return;
+    HMP_PUSH(search->trail, (hmp_trace){HMP_REFITTED, .refitted = task->factor});
+    search->latest = (hmp_stand_ins){search->front.task, version, work.sites};
 }

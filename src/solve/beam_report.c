@@ -9,7 +9,10 @@
 #include <string.h>
 
 enum { MOST_MODES = 8 };
-static const hmp_likeness for_modes = {HMP_LIGHTEST_MODE / 2, 16}, for_sending = {1e-8, 32}, for_asking = {1e-9, 256};
+static const hmp_likeness for_modes = {HMP_LIGHTEST_MODE / 2, 16}, for_sending = {1e-8, 32}, for_asking = {1e-9, 256},
+                          for_checking = {1e-4, 64};
+// One Gaussian that is fitted to a disc has 0.135 outside it, and its moments are still right.
+static const double most_forbidden = 0.2;
 
 // A belief in which each row of the hindsight has one term.
 typedef struct {
@@ -84,17 +87,35 @@ static void report_joint(hmp_search *search, hmp_index message) {
     hmp_moments(&whole, search->result->joints[message]);
 }
 
+static hmp_density beliefs_on_terms(hmp_search *search, const mixture *all, hmp_factor_id factor,
+                                    hmp_likeness likeness) {
+    int *components = NULL;
+    const int terms = hmp_find_terms(&search->tangle->graph, factor, all->block.scope, &components, &search->scratch);
+    const hmp_pool read = hmp_pool_marginal(&all->block.pool, components, terms, &search->scratch);
+    return shortened(&read, all->weights, likeness, &search->scratch);
+}
+
+void hmp_check_pieces(hmp_search *search, hmp_factor_id factor) {
+    if (search->result->unsettled) return;
+    const hmp_graph *graph = &search->tangle->graph;
+    const mixture all = mixture_on(search, hmp_scope_of(graph, factor));
+    const hmp_density beliefs = beliefs_on_terms(search, &all, factor, for_checking);
+    double forbidden = 0;
+    for (hmp_index k = 0; k < beliefs.count; k++) {
+        const hmp_encounter encounter = {hmp_factor_at(graph, factor), hmp_term_of(&beliefs, k)};
+        forbidden += beliefs.weights[k] * hmp_forbidden_share(&encounter, &search->scratch);
+    }
+    if (forbidden > most_forbidden)
+        search->result->unsettled = "a mixture could not keep to a hard constraint; particles can";
+}
+
 // The mean answer over beliefs on a block. One whose product with the real factor was not found has no say.
 static double mean_answer(hmp_search *search, const mixture *cavities, hmp_factor_id question,
                           const hmp_factor_id *real) {
     const hmp_graph *graph = &search->tangle->graph;
-    int *components = NULL;
-    const int terms =
-        hmp_find_terms(graph, real ? *real : question, cavities->block.scope, &components, &search->scratch);
-    const hmp_pool read = hmp_pool_marginal(&cavities->block.pool, components, terms, &search->scratch);
     hmp_likeness likeness = for_asking;
     likeness.tolerance = fmax(likeness.tolerance, search->limits.tolerance);
-    const hmp_density beliefs = shortened(&read, cavities->weights, likeness, &search->scratch);
+    const hmp_density beliefs = beliefs_on_terms(search, cavities, real ? *real : question, likeness);
     const hmp_factor asked = hmp_factor_at(graph, question);
     hmp_encounter encounter = {real ? hmp_factor_at(graph, *real) : (hmp_factor){0}};
     const bool is_reversed = real && *hmp_scope_of(graph, *real).variables != *hmp_scope_of(graph, question).variables;

@@ -53,7 +53,7 @@ typedef struct {
 } hmp_stand_ins;
 
 typedef struct {
-    enum { HMP_JOINED, HMP_ELIMINATED, HMP_BRANCHED, HMP_THINNED, HMP_NOTED } kind;
+    enum { HMP_JOINED, HMP_ELIMINATED, HMP_BRANCHED, HMP_THINNED, HMP_NOTED, HMP_REFITTED } kind;
     union {
         struct {
             int slots[2]; // the block is left in the first. HMP_NONE stands for a new variable
@@ -81,6 +81,7 @@ typedef struct {
             hmp_index task;
             hmp_stand_ins real; // for a question: the factor just before it on the same variables, if it has sites
         } noted;
+        hmp_factor_id refitted;
     };
 } hmp_trace;
 
@@ -158,3 +159,5 @@ void hmp_turn_round(hmp_search *search);
 // Takes the hindsight back over one trace, and reports what that has for the result.
 void hmp_retrace(hmp_search *search, const hmp_trace *trace);
 void hmp_report_noted(hmp_search *search, const hmp_trace *trace);
+// Later evidence can draw the pieces of a factor to where it is zero. If it has, the result is unsettled.
+void hmp_check_pieces(hmp_search *search, hmp_factor_id factor);

@@ -262,7 +262,7 @@ static void narrow_hindsight(hmp_search *search, const hmp_slot *forward, hmp_in
 }
 
 static bool is_wider(const hmp_pool *beliefs, hmp_index member, const hmp_pool *others, hmp_index other) {
-    const double *own = hmp_member(beliefs, member), *theirs = hmp_member(others, other);
+    const double *own = hmp_pool_member(beliefs, member), *theirs = hmp_pool_member(others, other);
     for (int i = 0; i < beliefs->size; i++) {
         size_t variance = hmp_triangle_row((hmp_triangle){beliefs->size, 1}, i) * HMP_LANES;
         size_t mean = variance + (size_t)(beliefs->size - i) * HMP_LANES;

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { MOST_POINTS = 16384, LEAST_POINTS = 512, PROPOSAL_TERMS = 8, MOST_ROUNDS = 8 };
+enum { MOST_POINTS = 16384, LEAST_POINTS = 512, GLANCE_POINTS = 256, PROPOSAL_TERMS = 8, MOST_ROUNDS = 8 };
 static const double harmless_misfit = 0.01, harmless_cost = 1e-4; // in nats; the cost is weighed by importance
 static const double enough_worth = 0.15, least_worth = 0.04;      // as shares of the points
 
@@ -45,6 +45,7 @@ static view view_of(const hmp_encounter *encounter, const hmp_factor *factor, hm
     const int size = is_difference ? factor->terms / 2 : factor->terms;
     view at = {
         factor, is_difference,
+
         hmp_gaussian_density(is_difference ? difference_of(encounter->belief, size, arena) : encounter->belief, size),
         HMP_NEW(arena, double, hmp_gaussian_length(size)), .arena = arena};
     at.log_integral = hmp_message_of_belief(at.cavity.terms, size, at.message);
@@ -176,6 +177,7 @@ static hmp_density sample_product(const view *at, const double *hint, double *lo
     for (int round = 1;; round++) {
         double *logs = NULL;
         const hmp_density points = cover(at, &proposal, normals, &logs);
+
         const double *values = log_factor(at, at->factor, &points, false);
         for (hmp_index i = 0; i < points.count; i++) logs[i] += values[i];
         hmp_density product = weigh(at, &points, logs, 1, log_mean);
@@ -222,7 +224,7 @@ static hmp_pieces pieces_of(const view *at, const hmp_density *product, double l
 // Whether the factor is the same wherever the cavity has weight, as a wall far away is.
 static bool is_level(const view *at, double *log_mean) {
     view glance = *at;
-    glance.point_count = LEAST_POINTS / 2;
+    glance.point_count = GLANCE_POINTS;
     double *log_ratios = NULL;
     const hmp_density wide = propose(at, &at->cavity, 1.5);
     const hmp_density points =
@@ -247,6 +249,17 @@ hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
     if (product.count) product = hmp_fit_closely(&product, most, HMP_MAX(at.point_count / 2, LEAST_POINTS), arena);
     if (!exact.belief) return pieces_of(&at, &product, log_mean);
     return pieces_of(&at, product.count > 1 ? &product : &whole, exact.log_mean);
+}
+
+double hmp_forbidden_share(const hmp_encounter *encounter, hmp_arena *scratch) {
+    view at = view_of(encounter, &encounter->factor, scratch);
+    at.point_count = GLANCE_POINTS;
+    double *log_ratios = NULL, share = 0;
+    const hmp_density points =
+        cover(&at, &at.cavity, even_normals(at.cavity.size, at.point_count, scratch), &log_ratios);
+    const double *values = log_factor(&at, at.factor, &points, false);
+    for (hmp_index i = 0; i < points.count; i++) share += values[i] > -INFINITY ? 0 : points.weights[i];
+    return share;
 }
 
 double hmp_expected_value(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed,

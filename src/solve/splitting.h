@@ -22,6 +22,9 @@ typedef struct {
 
 hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena);
 
+// How much of the belief lies where the factor is zero.
+double hmp_forbidden_share(const hmp_encounter *encounter, hmp_arena *scratch);
+
 // The mean of a question under the belief times the factor. If the factor has no group, it is the belief's alone.
 // Otherwise the two read the same terms, or depend on the same difference, which `is_reversed` turns round.
 double hmp_expected_value(const hmp_encounter *encounter, const hmp_factor *question, bool is_reversed,
