@@ -213,7 +213,7 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     const bool linearises = fitted & ~(1U << HMP_BY_MOMENTS), descends = fitted == 1U << HMP_BY_JACOBIAN;
     double change = fitted ? INFINITY : 0, energy = INFINITY;
     if (!solve_properly(stage, exact, error)) return false;
-    for (stage->rounds = 0; change >= 1 && stage->rounds < most_rounds(stage); stage->rounds++) {
+    for (; change >= 1 && stage->rounds < stage->last_round; stage->rounds++) {
         if (linearises && stage->rounds == 0) {
             bool is_given = false;
             for (int32_t i = 0; i < stage->own_count; i++)
@@ -233,6 +233,7 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
         if (stage->judges && !descends && stage->rounds >= PATIENCE && only_stragglers_remain(stage)) change = 0;
     }
     if (fitted & 1U << HMP_BY_MOMENTS) stage->evidence.chi2 = NAN;
+    stage->is_settled = change < 1;
     return true;
 }
 
@@ -285,11 +286,16 @@ static bool run_filter(hmp_stage *stage, hmp_staged *staged, hmp_error *error) {
     return is_solved;
 }
 
+// A stage in the wrong valley may never settle, so rivals are sought before it has had all its rounds.
 static bool run_smoother(hmp_stage *stage, hmp_error *error) {
     bool has_moved = false;
+    stage->rounds = 0;
+    stage->last_round = stage->judges ? HMP_MIN(PATIENCE, (most_rounds(stage) + 1) / 2) : most_rounds(stage);
     if (!with_solver(stage, iterate, error)) return false;
-    if (stage->judges && !hmp_seek_rivals(stage, &has_moved, error)) return false;
-    return !has_moved || with_solver(stage, iterate, error);
+    if (!stage->judges) return true;
+    if (!hmp_seek_rivals(stage, &has_moved, error)) return false;
+    stage->last_round = most_rounds(stage);
+    return (stage->is_settled && !has_moved) || with_solver(stage, iterate, error);
 }
 
 static bool conclude(const hmp_stage *stage, hmp_staged *staged, hmp_error *error) {

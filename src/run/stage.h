@@ -34,7 +34,8 @@ typedef struct {
     double share; // of the whole job that each part is
 
     hmp_evidence evidence; // of the stand-ins, over all ranks. Its chi2 is NaN unless every site is linearised
-    int32_t rounds;
+    int32_t rounds, last_round;
+    bool is_settled;
     hmp_tally work; // this rank's
 } hmp_stage;
 

@@ -150,7 +150,7 @@ static hmp_index place_site(const gathering *gather, hmp_index found, hmp_site s
     hmp_index *variable = site.bank->factors->variables + (size_t)site.entry * (size_t)site.bank->factors->arity;
     for (int slot = 0; slot < scope.count; slot++)
         if (slot != site.bank->shape.pinned_slot) *variable++ = scope.variables[slot];
-    sites->state[site.number] = (hmp_site_state){.step = 1, .leeway = 0.9F};
+    sites->state[site.number] = (hmp_site_state){.step = 1, .leeway = HMP_FIRST_LEEWAY};
     return moment;
 }
 

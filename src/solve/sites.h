@@ -49,6 +49,8 @@ typedef struct {
     int32_t refits;     // so far
 } hmp_site_state;
 
+#define HMP_FIRST_LEEWAY 0.9F
+
 // Between rounds, all that changes is the banks' rows and trails, `state`, `log_mass`, `point` and the choices' arrays.
 typedef struct {
     const hmp_part *part;
