@@ -18,4 +18,3 @@ if(HMP_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
-add_link_options(-no-pie -Wl,--warn-unresolved-symbols) # until the hybrid driver and its kinds are in

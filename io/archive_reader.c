@@ -252,7 +252,8 @@ static void note_choices(reader *r, hmp_monitor *monitor) {
     const char *path = r->records->path;
     const char *columns = hmp_describe_columns(&r->file.layout, &r->columns, &r->file.arena);
     // A column that was passed over might have been meant for the agent.
-    bool lone = !has(r, HMP_ROLE_AGENT) && r->number_count && r->file.layout.width > r->number_count + 1;
+    bool lone = r->kind != &hmp_detection_input && !has(r, HMP_ROLE_AGENT) && r->number_count &&
+                r->file.layout.width > r->number_count + 1;
     if (columns || lone)
         hmp_note(monitor, "%s: %s%s%s", path, columns ? columns : "", columns && lone ? "; " : "",
                  lone ? "all rows are one agent, unless --columns agent=NAME says otherwise" : "");
@@ -284,6 +285,20 @@ static bool read_records(reader *r, const hmp_column_wishes *wishes, hmp_error *
     return hmp_delimited_check(&r->file, error);
 }
 
+// MOTChallenge's det.txt has no header, and -1 where its other files have an identity.
+static bool is_mot(const reader *r) {
+    const hmp_layout *layout = &r->file.layout;
+    bool takes_positions = r->kind == &hmp_position_input || r->kind == &hmp_detection_input;
+    return takes_positions && !layout->names && layout->first_row.count >= 7 &&
+           hmp_field_is(layout->first_row.fields[1], "-1");
+}
+
+static bool take_as_mot(reader *r, hmp_input *input, hmp_column_wishes *wishes, hmp_error *error) {
+    r->kind = input->kind = &hmp_detection_input;
+    input->has_corners = true;
+    return hmp_parse_column_wishes("time=1,x=3,y=4,width=5,height=6,score=7", wishes, error);
+}
+
 bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_input *input, hmp_monitor *monitor,
                     hmp_error *error) {
     input->records = (hmp_records){.path = input->path};
@@ -295,6 +310,7 @@ bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_in
                 hmp_start_decimal_marks(&r.marks, hints->decimal, error) &&
                 hmp_delimited_open(&r.file, team, input->path, hmp_column_vocabulary(&wishes), error);
     r.file.monitor = monitor;
+    if (good && !hints->columns && is_mot(&r)) good = take_as_mot(&r, input, &wishes, error);
     wishes.wants_details = hints->wants_details;
     good = good && read_records(&r, &wishes, error);
     if (good) {

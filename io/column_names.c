@@ -43,7 +43,7 @@ const hmp_column_kind hmp_column_kinds[] = {
      .aliases = "lastposupdate timeposition positiontime positiontimestamp fixtime gpsfixtime timestamp basedatetime "
                 "datetime dateandtime utcdatetime gmtdatetime gpsdatetime acquisitiontime utctime gmttime time t ts "
                 "gpstime unixtime epochtime epoch unix utc gmt locdate locationdate recordedat *timestamp *datetime "
-                "localtime timeofday elapsedtime elapsed seconds secs"},
+                "localtime timeofday elapsedtime elapsed seconds secs frame scan"},
     {"longitude", HMP_ROLE_X, HMP_ANGLE, -180, 360,
      "longitude lon long lng locationlong locationlon decimallongitude gpslongitude gpslon gpslong longdd londd "
      "*longitude *lon *lng"},
@@ -72,6 +72,9 @@ const hmp_column_kind hmp_column_kinds[] = {
     {"y1", HMP_ROLE_Y1, HMP_LENGTH, -DBL_MAX, DBL_MAX, "y1 starty ystart fromy"},
     {"x2", HMP_ROLE_X2, HMP_LENGTH, -DBL_MAX, DBL_MAX, "x2 endx xend tox"},
     {"y2", HMP_ROLE_Y2, HMP_LENGTH, -DBL_MAX, DBL_MAX, "y2 endy yend toy"},
+    {"width", HMP_ROLE_WIDTH, HMP_PURE_NUMBER, 0, DBL_MAX, "width w bbwidth boxwidth"},
+    {"height", HMP_ROLE_HEIGHT, HMP_PURE_NUMBER, -DBL_MAX, DBL_MAX, "height h bbheight boxheight"},
+    {"score", HMP_ROLE_SCORE, HMP_PURE_NUMBER, -DBL_MAX, DBL_MAX, "score confidence conf"},
     {"speed", HMP_ROLE_SPEED, HMP_SPEED, 0, FLT_MAX, "sog speedoverground groundspeed gs speed gpsspeed velocity spd"},
     {"course", HMP_ROLE_COURSE, HMP_ANGLE, 0, 360,
      "cog courseoverground course truetrack trackangle groundtrack track bearing heading direction"},

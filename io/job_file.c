@@ -92,6 +92,7 @@ static const hmp_yaml_key sensor_keys[] = {
     {"wrong_identity", &hmp_chance_value, offsetof(entry, input.wrong_identity)},
     {"range", &hmp_positive_value, offsetof(entry, input.range)},
     {"silence", &hmp_truth_value, offsetof(entry, input.silence)},
+    {"corners", &hmp_truth_value, offsetof(entry, input.has_corners)},
     {"file", .offset = offsetof(entry, files), .read = keep_node},
     {"columns", .offset = offsetof(entry, hints.columns), .read = read_columns},
     {"dates", &hmp_date_order_value, offsetof(entry, hints.dates)},
@@ -109,7 +110,8 @@ static const char *misfit_in(const hmp_input *input, const hmp_scene *scene) {
     bool is_detector = input->kind == &hmp_proximity_input;
     if (is_detector && input->range == 0) return "needs a range";
     if (!is_detector && (input->range > 0 || input->silence)) return "has no range or silence; a proximity sensor has";
-    if (is_detector && (!isnan(input->sd) || input->outliers.sd > 0)) return "has no sd or outliers";
+    if (input->has_corners && input->kind != &hmp_detection_input) return "has no corners; a detection sensor has";
+    if (!hmp_has_noise(input->kind) && (!isnan(input->sd) || input->outliers.sd > 0)) return "has no sd or outliers";
     if (input->wrong_identity > 0 && input->kind != &hmp_position_input)
         return "has no wrong_identity; a position sensor has";
     if (input->silence && !scene->step) return "with silence needs the job's step, at which it listens";

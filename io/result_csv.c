@@ -1,6 +1,6 @@
 // Writes a table of a result as CSV (RFC 4180, with plain line feeds).
 
-#include "io/result_csv.h"
+#include "io/result_export.h"
 
 #include "io/number.h"
 #include "io/result_text.h"
@@ -15,7 +15,7 @@ enum { BUFFER_BYTES = 1 << 16 };
 typedef struct {
     hmp_result *result;
     const hmp_table *table;
-    const hmp_csv_output *output;
+    const hmp_export *output;
     HMP_LIST(char) text;
     hmp_arena arena;
 } csv_writer;
@@ -77,7 +77,7 @@ static bool add_rows(void *context, hmp_rows rows, const bool *wanted, hmp_error
     return true;
 }
 
-bool hmp_write_csv(hmp_result *result, const hmp_selection *selection, const hmp_csv_output *output, hmp_error *error) {
+bool hmp_write_csv(hmp_result *result, const hmp_selection *selection, const hmp_export *output, hmp_error *error) {
     csv_writer self = {.result = result, .table = selection->table, .output = output};
     self.text.items = hmp_grow(NULL, &self.text.capacity, BUFFER_BYTES, 1);
     for (int column = 0; column < self.table->column_count; column++) {
@@ -91,7 +91,7 @@ bool hmp_write_csv(hmp_result *result, const hmp_selection *selection, const hmp
 }
 
 void hmp_write_csv_text(FILE *stream, const char *text) {
-    csv_writer self = {.output = &(hmp_csv_output){stream}};
+    csv_writer self = {.output = &(hmp_export){stream}};
     add_text(&self, text);
     (void)fwrite(self.text.items, 1, self.text.count, stream); // the stream remembers a failure
     free(self.text.items);

@@ -3,11 +3,12 @@
 #include "command.h"
 #include "io/draft.h"
 #include "io/file_names.h"
-#include "io/result_csv.h"
+#include "io/result_export.h"
 #include "io/time_text.h"
 
 #include <errno.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 static bool choose_table(const hmp_call *call, const hmp_result *result, hmp_selection *selection, hmp_error *error) {
@@ -47,21 +48,22 @@ static bool choose_rows(const hmp_call *call, hmp_selection *selection, hmp_erro
     return selection->from <= selection->to || hmp_fail(error, HMP_BAD_INPUT, "--from is later than --to");
 }
 
-static bool write_to_draft(hmp_result *result, const hmp_selection *selection, hmp_csv_output output, hmp_draft *draft,
+static bool write_to_draft(hmp_result *result, const hmp_selection *selection, hmp_export output, hmp_draft *draft,
                            hmp_error *error) {
     int copy = dup(draft->file); // the stream closes its own descriptor
     output.stream = copy < 0 ? NULL : fdopen(copy, "w");
     if (!output.stream) return hmp_draft_fail(draft, errno, error);
-    bool written = hmp_write_csv(result, selection, &output, error);
+    bool written = output.write(result, selection, &output, error);
     if (fclose(output.stream) != 0) return hmp_draft_fail(draft, errno, error);
     return written && hmp_draft_publish(draft, error);
 }
 
 static bool write_table(const hmp_call *call, hmp_result *result, const hmp_selection *selection, hmp_error *error) {
-    hmp_csv_output output = {stdout, "standard output", hmp_option_given(call, "raw", NULL)};
+    hmp_export output = {stdout, "standard output", hmp_option_given(call, "raw", NULL), hmp_write_csv};
+    hmp_option_given(call, "format", &output.write);
     const char *path = "-";
     hmp_option_given(call, "output", (void *)&path);
-    if (strcmp(path, "-") == 0) return hmp_write_csv(result, selection, &output, error);
+    if (strcmp(path, "-") == 0) return output.write(result, selection, &output, error);
     if (hmp_same_file(path, result->path))
         return hmp_fail(error, HMP_BAD_INPUT, "%s: the output would overwrite the result that it comes from", path);
     output.name = path;
@@ -81,8 +83,27 @@ static bool run(const hmp_call *call, hmp_error *error) {
     return done;
 }
 
+static const struct {
+    const char *name;
+    hmp_exporter *write;
+} formats[] = {
+    {"csv", hmp_write_csv},
+    {"mot", hmp_write_mot},
+};
+
+static bool parse_format(const char *text, void *value) {
+    for (size_t i = 0; i < HMP_COUNT(formats); i++) {
+        *(hmp_exporter **)value = formats[i].write;
+        if (strcasecmp(text, formats[i].name) == 0) return true;
+    }
+    return false;
+}
+
+static const hmp_value_type format_value = {"csv or mot", parse_format};
+
 static const hmp_option options[] = {
     {"output", "FILE", &hmp_text_value, "write to this file, not to standard output", 'o'},
+    {"format", "csv|mot", &format_value, "CSV (default), or the boxes of tracks as MOTChallenge has them"},
     {"agent", "NAME", &hmp_text_value, "only this agent's rows"},
     {"from", "TIME", &hmp_text_value, "only rows at this time or later"},
     {"to", "TIME", &hmp_text_value, "only rows at this time or earlier"},

@@ -3,7 +3,7 @@
 #include "model/score.h"
 #include "command.h"
 #include "io/archive_reader.h"
-#include "io/result_csv.h"
+#include "io/result_export.h"
 #include "io/result_selection.h"
 #include "model/earth.h"
 

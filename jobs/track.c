@@ -19,6 +19,7 @@ static const hmp_option options[] = {
     {"noise", "Q", &hmp_positive_value,
      "how far the velocity (for random_walk, the position) drifts in one second (default: learnt)"},
     {"sd", "R", &hmp_spread_value, "the standard deviation of every position fix, in metres (default: learnt)"},
+    {"anonymous", NULL, NULL, "the rows are detections with no identity, and some are clutter"},
     {"at", "CSV", &hmp_text_value, "also estimate at each agent and time in this file; can be repeated"},
     {"step", "S", &hmp_interval_value, "also estimate at every multiple of S seconds (or 10min, 2h, 1d)"},
     {"ahead", "S", &hmp_duration_value, "also predict S seconds past the end"},
@@ -81,6 +82,7 @@ static bool take_options(const hmp_call *call, hmp_job *job, hmp_error *error) {
         has_positions = true;
         input->sd_overrides = hmp_option_given(call, "sd", &input->sd);
         if (columns) job->hints[i].columns = columns;
+        if (hmp_option_given(call, "anonymous", NULL)) input->kind = &hmp_detection_input;
     }
     if (!has_positions && (columns || hmp_option_given(call, "sd", NULL)))
         return hmp_fail(error, HMP_BAD_INPUT, "--%s is for position fixes, and %s has none", columns ? "columns" : "sd",

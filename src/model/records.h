@@ -25,6 +25,9 @@ typedef enum {
     HMP_ROLE_Y1,
     HMP_ROLE_X2,
     HMP_ROLE_Y2,
+    HMP_ROLE_WIDTH, // of a detection's box
+    HMP_ROLE_HEIGHT,
+    HMP_ROLE_SCORE,
     // What else a fix's row may say. These are only hints, so a cell that makes no sense is a missing value.
     HMP_ROLE_SPEED,
     HMP_ROLE_COURSE,   // in degrees, clockwise from north

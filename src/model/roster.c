@@ -11,6 +11,11 @@ static int compare_agents(const void *a, const void *b) {
     return strverscmp(((const hmp_agent *)a)->name, ((const hmp_agent *)b)->name);
 }
 
+// The reader names a file's rows after the file if it has no agent column, which means something only for a sensor.
+static bool names_agents(const hmp_input *input) {
+    return input->kind->factor || input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT);
+}
+
 static void name_agents(const hmp_team *team, hmp_roster *roster, hmp_arena *arena) {
     const hmp_scene *scene = roster->scene;
     hmp_names all = {0};
@@ -18,7 +23,7 @@ static void name_agents(const hmp_team *team, hmp_roster *roster, hmp_arena *are
     for (int i = 0; i < scene->input_count; i++) {
         const hmp_names *names = &scene->inputs[i].records.names;
         roster->number_of[i] = hmp_filled(arena, (size_t)names->count, HMP_NONE);
-        for (hmp_index n = 0; n < names->count && !hmp_asks_everyone(&scene->inputs[i]); n++)
+        for (hmp_index n = 0; n < names->count && names_agents(&scene->inputs[i]); n++)
             roster->number_of[i][n] = hmp_names_add(&all, hmp_name(names, n), hmp_name_length(names, n));
     }
     hmp_names_pool(&all, team);
@@ -54,8 +59,8 @@ static hmp_prior read_prior(const hmp_records *records, const hmp_index *number_
         .sd = value_at(records, HMP_ROLE_SD, row),
         .velocity = {value_at(records, HMP_ROLE_VX, row), value_at(records, HMP_ROLE_VY, row)},
         .velocity_sd = value_at(records, HMP_ROLE_VELOCITY_SD, row),
- .priority = (float)fmax(value_at(records, HMP_ROLE_PRIORITY, row), 0),
- .has_detector = value_at(records, HMP_ROLE_DETECTOR, row) > 0,
+        .priority = (float)fmax(value_at(records, HMP_ROLE_PRIORITY, row), 0),
+        .has_detector = value_at(records, HMP_ROLE_DETECTOR, row) > 0,
     };
 }
 
@@ -102,7 +107,8 @@ static bool agree_on_coordinates(hmp_roster *roster, hmp_error *error) {
          input++) {
         if (input->records.geographic)
             geographic = input;
-        else if (input->records.roles & (HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_DX) | HMP_ROLE_BIT(HMP_ROLE_X1)))
+        else if (input->records.roles &
+                 (HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_DX) | HMP_ROLE_BIT(HMP_ROLE_X1)))
             planar = input;
     }
     roster->space = (hmp_space){.kind = geographic ? HMP_ON_EARTH : HMP_ON_PLANE};
@@ -125,8 +131,10 @@ static hmp_time_style choose_time_style(const hmp_scene *scene) {
     return style;
 }
 
-static bool find_agent(const hmp_roster *roster, const hmp_query *query, const char *name, hmp_index *number, hmp_error *error) {
-    const hmp_agent *found = bsearch(&(hmp_agent){name}, roster->agents, (size_t)roster->count, sizeof *found, compare_agents);
+static bool find_agent(const hmp_roster *roster, const hmp_query *query, const char *name, hmp_index *number,
+                       hmp_error *error) {
+    const hmp_agent *found =
+        bsearch(&(hmp_agent){name}, roster->agents, (size_t)roster->count, sizeof *found, compare_agents);
     if (!found) return hmp_fail(error, HMP_BAD_INPUT, "%s: no file has an agent \"%s\"", query->origin, name);
     *number = (hmp_index)(found - roster->agents);
     return true;
@@ -150,5 +158,5 @@ bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *ar
     name_agents(team, roster, arena);
     for (int i = 0; i < scene->input_count; i++)
         if (scene->inputs[i].kind == &hmp_agents_input && !give_priors(team, roster, i, arena, error)) return false;
- return find_asked(roster, arena, error);
+    return find_asked(roster, arena, error);
 }

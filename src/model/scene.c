@@ -50,6 +50,13 @@ const hmp_input_kind hmp_proximity_input = {
     .factor = &hmp_proximity,
 };
 
+const hmp_input_kind hmp_detection_input = {
+    .name = "detection",
+    .required = HMP_ROLE_BIT(HMP_ROLE_TIME) | HMP_ROLE_BIT(HMP_ROLE_X) | HMP_ROLE_BIT(HMP_ROLE_Y),
+    .optional = HMP_ROLE_BIT(HMP_ROLE_WIDTH) | HMP_ROLE_BIT(HMP_ROLE_HEIGHT) | HMP_ROLE_BIT(HMP_ROLE_SCORE),
+    .factor = &hmp_position,
+};
+
 const hmp_input_kind hmp_map_input = {
     .name = "map",
     .required =
@@ -71,8 +78,8 @@ const hmp_input_kind hmp_at_input = {
     .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT),
 };
 
-const hmp_input_kind *const hmp_sensors[] = {&hmp_position_input, &hmp_offset_input, &hmp_range_input,
-                                             &hmp_proximity_input, NULL};
+const hmp_input_kind *const hmp_sensors[] = {&hmp_position_input,  &hmp_offset_input,    &hmp_range_input,
+                                             &hmp_proximity_input, &hmp_detection_input, NULL};
 
 hmp_scene hmp_blank_scene(void) { return (hmp_scene){.noise = NAN, .span = {HMP_NO_TIME, HMP_NO_TIME}}; }
 

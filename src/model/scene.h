@@ -27,6 +27,7 @@ typedef struct {
 } hmp_input_kind;
 
 extern const hmp_input_kind hmp_position_input, hmp_offset_input, hmp_range_input, hmp_proximity_input; // sensors
+extern const hmp_input_kind hmp_detection_input; // a sensor whose rows name no agent
 extern const hmp_input_kind hmp_agents_input, hmp_at_input, hmp_map_input;
 
 // The sensors, ended by NULL.
@@ -44,6 +45,7 @@ typedef struct {
     double wrong_identity; // the probability that a position is of another live agent
     double range;          // of a proximity detector
     bool silence;          // where it lists no contact, there was none
+    bool has_corners;      // a box's x and y are its least, and not its centre
     hmp_records records;
 } hmp_input;
 

@@ -11,6 +11,13 @@ void hmp_describe_origin(hmp_column *columns) {
     columns[1] = (hmp_column){"line", HMP_COLUMN_INTEGER, .description = "line in that file"};
 }
 
+void hmp_describe_velocity(hmp_column *columns) {
+    columns[0] = (hmp_column){"vx", HMP_COLUMN_REAL, "m s-1", "velocity along x, or east"};
+    columns[1] = (hmp_column){"vy", HMP_COLUMN_REAL, "m s-1", "velocity along y, or north"};
+    columns[2] = (hmp_column){"var_vx", HMP_COLUMN_REAL, "m2 s-2", "variance of vx"};
+    columns[3] = (hmp_column){"var_vy", HMP_COLUMN_REAL, "m2 s-2", "variance of vy"};
+}
+
 hmp_table_form hmp_form_with_place(const char *name, const hmp_roster *roster, int count) {
     hmp_table_form form = {name,
                            {

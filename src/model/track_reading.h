@@ -1,6 +1,7 @@
 // Reads a part's beliefs as what users know: coordinates, and east and north.
 #pragma once
 
+#include "base/dense.h"
 #include "base/rows.h"
 #include "graph/beliefs.h"
 #include "model/track_part.h"
@@ -72,7 +73,7 @@ void hmp_describe_origin(hmp_column *columns);
 
 // Fills in the position and its covariance, and returns the place.
 static inline hmp_spot hmp_fill_place(const hmp_space *space, hmp_state_belief belief, const hmp_cells *cells,
-                                       size_t row) {
+                                      size_t row) {
     double position[HMP_MAX_AXES];
     hmp_mean_of(belief, HMP_POSITION, position);
     hmp_spot place = hmp_place_in(space, position);
@@ -82,4 +83,17 @@ static inline hmp_spot hmp_fill_place(const hmp_space *space, hmp_state_belief b
     cells[HMP_VAR_Y_COLUMN].real[row] = hmp_covariance_along(belief, HMP_POSITION, place.north, place.north);
     cells[HMP_COV_X_Y_COLUMN].real[row] = hmp_covariance_along(belief, HMP_POSITION, place.east, place.north);
     return place;
+}
+
+// Four columns: vx, vy, and their variances.
+void hmp_describe_velocity(hmp_column *columns);
+
+static inline void hmp_fill_velocity(const hmp_spot *place, hmp_state_belief belief, const hmp_cells *cells,
+                                     size_t row) {
+    double velocity[HMP_MAX_AXES];
+    hmp_mean_of(belief, HMP_VELOCITY, velocity);
+    cells[0].real[row] = hmp_dot(velocity, place->east, HMP_MAX_AXES);
+    cells[1].real[row] = hmp_dot(velocity, place->north, HMP_MAX_AXES);
+    cells[2].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place->east, place->east);
+    cells[3].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place->north, place->north);
 }

@@ -27,11 +27,7 @@ static hmp_table_form states_form(const hmp_tracks *tracks) {
                                                   .description = "how the belief was held", .labels = HMP_TYPE_LABELS};
     bool has_velocity = false;
     for (hmp_index a = 0; a < roster->count; a++) has_velocity |= hmp_components_of(roster->agents[a].motion) > 1;
-    if (!has_velocity) return form;
-    form.columns[VX] = real("vx", "m s-1", "velocity along x, or east");
-    form.columns[VY] = real("vy", "m s-1", "velocity along y, or north");
-    form.columns[VAR_VX] = real("var_vx", "m2 s-2", "variance of vx");
-    form.columns[VAR_VY] = real("var_vy", "m2 s-2", "variance of vy");
+    if (has_velocity) hmp_describe_velocity(&form.columns[VX]);
     return form;
 }
 
@@ -78,8 +74,6 @@ static inline bool is_placed(const writer *write, const hmp_agent *agent, hmp_in
     return !is_too_early && hmp_belief_at(write->solved, state).values[0] < unplaced_variance;
 }
 
-static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
 static inline void fill_state(const writer *write, const hmp_agent *agent, hmp_state_belief belief,
                               const hmp_cells *cells, size_t row) {
     hmp_spot place = hmp_fill_place(&write->roster->space, belief, cells, row);
@@ -88,12 +82,7 @@ static inline void fill_state(const writer *write, const hmp_agent *agent, hmp_s
             cells[column].real[row] = agent->motion == HMP_MOTION_STATIC ? 0 : NAN;
         return;
     }
-    double velocity[HMP_MAX_AXES];
-    hmp_mean_of(belief, HMP_VELOCITY, velocity);
-    cells[VX].real[row] = dot(velocity, place.east);
-    cells[VY].real[row] = dot(velocity, place.north);
-    cells[VAR_VX].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place.east, place.east);
-    cells[VAR_VY].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place.north, place.north);
+    hmp_fill_velocity(&place, belief, &cells[VX], row);
 }
 
 // fill_states and fill_residuals fill the block from `row` on, and return the next free row.
@@ -123,7 +112,7 @@ static inline double residual_of(const writer *write, const hmp_input_kind *kind
     }
     if (kind->reading_count == 2) hmp_point_in(&write->roster->space, event->reading, point);
     for (int axis = 0; axis < HMP_MAX_AXES; axis++) point[axis] -= estimate[axis];
-    double distance = sqrt(dot(point, point));
+    double distance = sqrt(hmp_dot(point, point, HMP_MAX_AXES));
     if (kind->reading_count == 2) return distance;
     return kind == &hmp_range_input ? fabs(distance - event->reading[0]) : fmax(distance - event->reading[0], 0);
 }

@@ -1,7 +1,7 @@
 // Tables go through the result writer, and come back through the reader and as CSV.
 
 #include "io/draft.h"
-#include "io/result_csv.h"
+#include "io/result_export.h"
 #include "io/result_writer.h"
 
 #include <glob.h>
@@ -57,7 +57,7 @@ static char *export_table(const char *table, hmp_selection selection, bool raw) 
     selection.table = hmp_find_table(result, table);
     char *text = NULL;
     size_t length = 0;
-    hmp_csv_output output = {open_memstream(&text, &length), "memory", raw};
+    hmp_export output = {open_memstream(&text, &length), "memory", raw};
     if (!hmp_write_csv(result, &selection, &output, &error)) assert_true(fputs(error.message, output.stream) >= 0);
     assert_int_equal(fclose(output.stream), 0);
     hmp_result_close(result);

@@ -1,0 +1,75 @@
+"""Detections with no identity: simulated points and boxes, and the MOTChallenge formats."""
+
+import numpy as np
+import pytest
+
+SCANS = 120
+
+
+def crossing_paths():
+    """[object][scan][axis], NaN outside its life. The first two cross, and the last lives only in the middle."""
+    time = np.arange(SCANS)[:, None]
+    paths = np.array([[100, 100] + time * [6, 5], [100, 700] + time * [6, -5], [900, 200] + time * [-2, 4]], float)
+    paths[2, :30] = paths[2, 100:] = np.nan
+    return paths
+
+
+def detections(clutter):
+    """Rows of scan, x, y. The first object is hidden for twelve scans."""
+    draw = np.random.default_rng(0)
+    rows = []
+    for scan, places in enumerate(crossing_paths().swapaxes(0, 1)):
+        seen = [p for n, p in enumerate(places) if draw.random() < 0.9 and not (n == 0 and 20 <= scan < 32)]
+        rows += [(scan, *draw.normal(place, 2)) for place in seen if not np.isnan(place[0])]
+        rows += [(scan, *draw.uniform(0, 1000, 2)) for _ in range(draw.poisson(clutter))]
+    return rows
+
+
+def assert_follows_the_paths(tracks):
+    """`tracks` has the rows scan, x, y of each track."""
+    assert len(tracks) == 3
+    for path in crossing_paths():
+        errors = {key: np.hypot(*(rows[:, 1:] - path[rows[:, 0].astype(int)]).T) for key, rows in tracks.items()}
+        best = max(errors.values(), key=lambda error: (error < 5).sum())
+        assert (best < 5).sum() >= 0.95 * np.isfinite(path[:, 0]).sum()
+        assert (best < 5).mean() >= 0.95
+
+
+def test_points_are_tracked_through_clutter_misses_and_a_crossing(hmp):
+    hmp.write("radar.csv", "time,x,y\n" + "".join(f"{2 * t},{x},{y}\n" for t, x, y in detections(clutter=3)))
+    hmp("track", "radar.csv", "--anonymous", "-o", "one.h5")
+    rows = hmp.table("one.h5", "tracks")
+    values = np.array([[float(row["time"]) / 2, float(row["x"]), float(row["y"])] for row in rows])
+    agents = np.array([row["agent"] for row in rows])
+    assert_follows_the_paths({agent: values[agents == agent] for agent in set(agents)})
+    assert np.median([float(row["vx"]) for row in rows]) == pytest.approx(3, abs=0.2)
+    assert float(
+        next(r["value"] for r in hmp.table("one.h5", "model") if r["key"] == "clutter_per_scan")
+    ) == pytest.approx(3, rel=0.2)
+    assert all((row["agent"] == "") == (float(row["outlier"]) > 0.5) for row in hmp.table("one.h5", "residuals"))
+
+    hmp("track", hmp.write("job.yaml", "observations: {sensor: detection, file: radar.csv}"), "-o", "two.h5", ranks=2)
+    assert hmp.table("two.h5", "tracks") == rows
+
+
+def test_boxes_go_from_and_to_the_mot_format(hmp):
+    draw = np.random.default_rng(1)
+    boxes = [(t + 1, x, y, *draw.normal([30, 80], 1)) for t, x, y in detections(clutter=1)]
+    hmp.write("det.txt", "".join(f"{t},-1,{x - w / 2},{y - h / 2},{w},{h},1,-1,-1,-1\n" for t, x, y, w, h in boxes))
+    hmp("track", "det.txt")
+    rows = np.loadtxt(hmp("export", "det.h5", "tracks", "--format", "mot").stdout.splitlines(), delimiter=",")
+    np.testing.assert_allclose(rows[:, 4:6], np.broadcast_to([30, 80], (len(rows), 2)), rtol=0.05)
+    centres = np.column_stack([rows[:, 0] - 1, rows[:, 2:4] + rows[:, 4:6] / 2])
+    assert_follows_the_paths({number: centres[rows[:, 1] == number] for number in set(rows[:, 1])})
+    assert "is for tracks of boxes" in hmp.refusal("export", "det.h5", "agents", "--format", "mot")
+
+
+def test_a_single_detection_is_no_trouble(hmp):
+    hmp("track", hmp.write("det.txt", "1,-1,5,5,10,20,0.9,-1,-1,-1\n"))
+    assert len(hmp.table("det.h5", "residuals")) == 1
+
+
+def test_what_detections_cannot_take_is_refused(hmp):
+    hmp.write("det.txt", "1,-1,5,5,10,20,0.9,-1,-1,-1\n2,-1,5,5,0,20,0.9,-1,-1,-1\n")
+    assert "det.txt:2: a box needs a width" in hmp.refusal("track", "det.txt")
+    assert "take no" in hmp.refusal("track", "det.txt", "--step", 1)
