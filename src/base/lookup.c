@@ -5,10 +5,13 @@
 #include "base/mail.h"
 #include "base/random.h"
 
+#include <math.h>
 #include <string.h>
 
 // An id that is asked for again and again, as a hub's is, is found among the recent ones and fetched once.
 enum { RECENT = 1 << 12 };
+// A rank sends about this many replies at a time, so that one small buffer serves for all of them.
+enum { REPLIES_A_TURN = 1 << 17 };
 
 typedef struct {
     hmp_index source, ghost;
@@ -45,24 +48,35 @@ hmp_lookup hmp_lookup_new(const hmp_team *team, hmp_id total, const hmp_id *ids,
     }
     lookup.requests = hmp_mail_deliver(&mail, team, arena); // none is from this rank, so none points into the mail
     hmp_mail_free(&mail);
+    size_t asked = 0;
+    for (size_t p = 0; p < lookup.requests.count; p++) asked += lookup.requests.items[p].bytes / sizeof(request);
+    lookup.turns = (size_t)ceil(hmp_largest(team, (double)asked) / REPLIES_A_TURN);
     return lookup;
+}
+
+static void fetch_some(const hmp_lookup *lookup, size_t turn, int64_t *values, hmp_arena *scratch) {
+    hmp_parcels parcels = {HMP_NEW(scratch, hmp_parcel, lookup->requests.count), lookup->requests.count};
+    for (size_t p = 0; p < parcels.count; p++) {
+        hmp_parcel asked = lookup->requests.items[p];
+        size_t all = asked.bytes / sizeof(request), first = all * turn / lookup->turns;
+        size_t count = all * (turn + 1) / lookup->turns - first;
+        const request *requests = (const request *)asked.data + first;
+        reply *replies = HMP_NEW(scratch, reply, count);
+        for (size_t i = 0; i < count; i++) replies[i] = (reply){requests[i].ghost, values[requests[i].source]};
+        parcels.items[p] = (hmp_parcel){asked.rank, replies, count * sizeof *replies};
+    }
+    parcels = lookup->team->swap(lookup->team, parcels, scratch);
+    for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
+        const reply *replies = parcel->data;
+        for (size_t i = 0; i < parcel->bytes / sizeof *replies; i++) values[replies[i].ghost] = replies[i].value;
+    }
 }
 
 void hmp_lookup_fetch(const hmp_lookup *lookup, int64_t *values) {
     hmp_arena scratch = {0};
-    hmp_parcels parcels = {HMP_NEW(&scratch, hmp_parcel, lookup->requests.count), lookup->requests.count};
-    for (size_t p = 0; p < parcels.count; p++) {
-        hmp_parcel asked = lookup->requests.items[p];
-        const request *requests = asked.data;
-        size_t count = asked.bytes / sizeof *requests;
-        reply *replies = HMP_NEW(&scratch, reply, count);
-        for (size_t i = 0; i < count; i++) replies[i] = (reply){requests[i].ghost, values[requests[i].source]};
-        parcels.items[p] = (hmp_parcel){asked.rank, replies, count * sizeof *replies};
-    }
-    parcels = lookup->team->swap(lookup->team, parcels, &scratch);
-    for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
-        const reply *replies = parcel->data;
-        for (size_t i = 0; i < parcel->bytes / sizeof *replies; i++) values[replies[i].ghost] = replies[i].value;
+    for (size_t turn = 0; turn < lookup->turns; turn++) {
+        fetch_some(lookup, turn, values, &scratch);
+        hmp_arena_reset(&scratch);
     }
     hmp_arena_free(&scratch);
 }
