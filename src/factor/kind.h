@@ -79,6 +79,7 @@ typedef struct {
     // Overwrites those terms. False, with nothing done, if this factor has no such distribution.
     bool (*draw)(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random);
     void (*log_density)(const hmp_factor *factor, int slot, const hmp_points *points, double *out);
+    bool is_essential; // it reaches weight that other proposals miss too seldom for a trial to show it
 } hmp_proposal;
 
 // A continuous kind must have a linear form, a residual or a log density. All else is optional: solvers call the

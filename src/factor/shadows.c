@@ -55,14 +55,9 @@ static bool add_edge(blocked_mass *mass, hmp_segment edge, double turn, bool is_
 
 static hmp_segment ray_beyond(hmp_place place) { return (hmp_segment){place, {2 * place.x, 2 * place.y}}; }
 
-static hmp_place place_along(hmp_segment wall, double share) {
-    return (hmp_place){wall.from.x + share * (wall.to.x - wall.from.x),
-                       wall.from.y + share * (wall.to.y - wall.from.y)};
-}
-
 static void add_shadow(blocked_mass *mass, hmp_segment wall, hmp_span visible) {
     if (visible.high - visible.low < 1e-12) return;
-    hmp_segment piece = {place_along(wall, visible.low), place_along(wall, visible.high)};
+    hmp_segment piece = {hmp_place_along(wall, visible.low), hmp_place_along(wall, visible.high)};
     bool holds_mean = add_edge(mass, piece, 1, false);
     if (mass->mean.x == 0 && mass->mean.y == 0) return; // the other edges point at the mean, and hide nothing
     holds_mean &= add_edge(mass, ray_beyond(piece.from), -1, true);

@@ -2,6 +2,7 @@
 // otherwise 1 over the chance that a move from the same start is free.
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "factor/kind.h"
@@ -57,9 +58,60 @@ static void walk_log_density(const hmp_factor *factor, const hmp_points *points,
     weigh_moves(factor, (move_model){sqrt(factor->group->shared[0] * hmp_column_of(factor, 0))}, points, out);
 }
 
-static void velocity_log_density(const hmp_factor *factor, const hmp_points *points, double *out) {
+static move_model drift_of(const hmp_factor *factor) {
     double dt = hmp_column_of(factor, 0);
-    weigh_moves(factor, (move_model){sqrt(factor->group->shared[0] * dt * dt * dt / 3), dt}, points, out);
+    return (move_model){sqrt(factor->group->shared[0] * dt * dt * dt / 3), dt};
+}
+
+static void velocity_log_density(const hmp_factor *factor, const hmp_points *points, double *out) {
+    weigh_moves(factor, drift_of(factor), points, out);
+}
+
+// Where a free move most likely ends: as expected, or else at the nearest place on the first wall in its way.
+static hmp_place likeliest_end(const hmp_wall_map *map, hmp_segment move, hmp_segments *walls) {
+    hmp_place end = move.to;
+    double first = 1;
+    hmp_walls_near(map, hmp_box_around(move, 0), walls);
+    for (size_t i = 0; i < walls->count; i++) {
+        const hmp_segment wall = walls->items[i];
+        double before = hmp_side_of(wall, move.from), reached = before / (before - hmp_side_of(wall, move.to));
+        if (!hmp_crosses(move, wall) || reached >= first) continue;
+        double dx = wall.to.x - wall.from.x, dy = wall.to.y - wall.from.y;
+        double along = ((move.to.x - wall.from.x) * dx + (move.to.y - wall.from.y) * dy) / (dx * dx + dy * dy);
+        end = hmp_place_along(wall, fmin(fmax(along, 0), 1));
+        first = reached;
+    }
+    return end;
+}
+
+// The motion alone would hardly ever draw a free move for an agent that is heading into a wall.
+static bool draw_end(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {
+    const move_model model = drift_of(factor);
+    if (slot == 0 || model.sd == 0) return false;
+    double *x = points->term[4], *y = points->term[5];
+    hmp_fill_normal(random, x, points->count);
+    hmp_fill_normal(random, y, points->count);
+    hmp_segments walls = {0};
+    for (size_t i = 0; i < points->count; i++) {
+        hmp_place end = likeliest_end(factor->group->context, expected_move(&model, points->term, i), &walls);
+        x[i] = end.x + model.sd * x[i];
+        y[i] = end.y + model.sd * y[i];
+    }
+    free(walls.items);
+    return true;
+}
+
+static void log_end_density(const hmp_factor *factor, int slot, const hmp_points *points, double *out) {
+    (void)slot;
+    const move_model model = drift_of(factor);
+    const double variance = model.sd * model.sd, log_peak = -log(2 * M_PI * variance);
+    hmp_segments walls = {0};
+    for (size_t i = 0; i < points->count; i++) {
+        hmp_place end = likeliest_end(factor->group->context, expected_move(&model, points->term, i), &walls);
+        double dx = points->term[4][i] - end.x, dy = points->term[5][i] - end.y;
+        out[i] = log_peak - (dx * dx + dy * dy) / (2 * variance);
+    }
+    free(walls.items);
 }
 
 const hmp_factor_kind hmp_walled_walk = {
@@ -74,4 +126,5 @@ const hmp_factor_kind hmp_walled_velocity = {
     .reads = {2, 1},
     .has_no_site = true,
     .log_density = velocity_log_density,
+    .proposal = {draw_end, log_end_density, .is_essential = true},
 };

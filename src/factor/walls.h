@@ -44,6 +44,11 @@ static inline bool hmp_boxes_meet(hmp_box a, hmp_box b) {
     return a.low.x <= b.high.x && b.low.x <= a.high.x && a.low.y <= b.high.y && b.low.y <= a.high.y;
 }
 
+static inline hmp_place hmp_place_along(hmp_segment wall, double share) {
+    return (hmp_place){wall.from.x + share * (wall.to.x - wall.from.x),
+                       wall.from.y + share * (wall.to.y - wall.from.y)};
+}
+
 // Positive if the place lies to the left of the segment's line. It is the distance times the segment's length.
 static inline double hmp_side_of(hmp_segment line, hmp_place place) {
     return (line.to.x - line.from.x) * (place.y - line.from.y) - (line.to.y - line.from.y) * (place.x - line.from.x);

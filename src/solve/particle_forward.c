@@ -9,7 +9,7 @@ enum { MOST_TRIAL_BATCHES = 4, LEAST_TRIAL_WORTH = 8, MOST_LEVELS = 40, BISECTIO
 // is tempered, in levels that each keep the third.
 static const double resampling_share = 0.5, tempering_share = 0.02, level_share = 0.3;
 // The conditional always draws some particles, so that no candidate can make a weight much larger.
-static const double least_first_share = 0.1, least_share = 0.05, gated_share = 5;
+static const double least_first_share = 0.1, least_share = 0.05, essential_share = 0.4, gated_share = 5;
 // No other candidate is tried if the conditional keeps this share of a batch.
 static const double good_share = 0.25;
 // Moves may take this many times the work of the stages so far, with this much added.
@@ -66,6 +66,11 @@ static void draw_stage(hmp_batch batch, hmp_index stage, double *gains) {
     if (gains) find_gains(batch, stage, gains);
 }
 
+// The share that a candidate has whatever a trial shows.
+static double least_share_of(const hmp_candidate *candidate) {
+    return candidate->own && candidate->own->factor.group->kind->proposal.is_essential ? essential_share : 0;
+}
+
 static void share_out(hmp_step *step, const hmp_trial *trial, tally total, bool is_poor) {
     // Shares need not sum to 1. The first candidate alone is much quicker, so it need not be quite as good.
     bool alone = trial->squares_alone < 2 * total.squares;
@@ -77,7 +82,7 @@ static void share_out(hmp_step *step, const hmp_trial *trial, tally total, bool 
         if (candidate->gate.slot != HMP_NONE) share = alone && is_poor ? 0 : gated_share;
         // A factor's own proposal may be the only way to meet it, so it takes a sound trial to drop one.
         if (candidate->own && worth_of(total) < LEAST_TRIAL_WORTH) share = fmax(share, candidate->share);
-        candidate->share = share;
+        candidate->share = fmax(share, least_share_of(candidate));
     }
     step->candidates[0].share = fmax(trial->credit[0] / total.sum, least_first_share);
 }
@@ -94,7 +99,8 @@ static tally try_candidates(hmp_particle_run *run, hmp_index stage, int candidat
     for (hmp_index s = run->plan->first_step[stage]; s < run->plan->first_step[stage + 1]; s++) {
         hmp_step *step = &run->plan->steps[s];
         int tried = HMP_MIN(step->candidate_count, candidates);
-        for (int k = 0; k < step->candidate_count; k++) step->candidates[k].share = k < tried ? 1.0 / tried : 0;
+        for (int k = 0; k < step->candidate_count; k++)
+            step->candidates[k].share = k < tried ? 1.0 / tried : least_share_of(&step->candidates[k]);
         for (int k = 1; k < step->candidate_count; k++)
             if (step->candidates[k].gate.slot != HMP_NONE) step->candidates[k].share = gated_share;
     }
