@@ -100,12 +100,33 @@ static bool stage_evidence(work *at, const hmp_cut *cut, double *log_evidence, h
     return true;
 }
 
+static bool is_on_pair(const hmp_index *variables, const hmp_index *pair) {
+    return (variables[0] == pair[0] && variables[1] == pair[1]) || (variables[0] == pair[1] && variables[1] == pair[0]);
+}
+
+// Matching the moments of a lone awkward factor is exact, however badly a Gaussian fits. So are questions on its pair.
+static bool has_exact_stage(const work *at, const hmp_cut *cut) {
+    const hmp_graph *graph = &cut->tangle.graph;
+    const hmp_factors *lone = NULL, *end = graph->groups + graph->group_count;
+    if (cut->tangle.filters || at->untangler->context->settings.refit) return false;
+    for (const hmp_factors *group = graph->groups; group < end; group++) {
+        if (group->answers || hmp_is_linear(group->kind)) continue;
+        if (lone || group->count > 1) return false;
+        lone = group;
+    }
+    if (!lone || !lone->kind->tilted_moments || lone->arity != 2) return false;
+    for (const hmp_factors *group = graph->groups; group < end; group++)
+        for (hmp_index f = 0; group->answers && f < group->count; f++)
+            if (group->arity != 2 || !is_on_pair(group->variables + 2 * (size_t)f, lone->variables)) return false;
+    return true;
+}
+
 static bool only_confirms(const work *at, const hmp_cut *cut, const hmp_untangled *result) {
     const hmp_tangle *tangle = &cut->tangle;
     if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || cut->choices.count > 0) return false;
     const hmp_sites *sites = &at->staged->sites;
     for (hmp_index i = 0; i < cut->sites.count; i++)
-        if (hmp_fits_badly(sites, cut->sites.variables[i])) return false;
+        if (hmp_fits_badly(sites, cut->sites.variables[i]) && !has_exact_stage(at, cut)) return false;
     for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
         if (at->staged->pinned[sites->timeline.variable[cut->moments.variables[m]]]) continue;
         const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[m]], 1};

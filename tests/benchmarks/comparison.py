@@ -62,7 +62,9 @@ class Scenario:
             agent = self.names.index(query["agent"])
             if "inside" in query:
                 belief = stats.norm(mean[agent], np.sqrt(variance[agent]))
-                answers.append((belief.cdf(np.max(query["inside"], 0)) - belief.cdf(np.min(query["inside"], 0))).prod(1))
+                answers.append(
+                    (belief.cdf(np.max(query["inside"], 0)) - belief.cdf(np.min(query["inside"], 0))).prod(1)
+                )
             else:
                 other = self.names.index(query["other"])
                 gap, spread = mean[other] - mean[agent], (variance[agent] + variance[other]).mean(1)

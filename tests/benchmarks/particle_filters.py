@@ -1,7 +1,7 @@
 """A particle filter beside those of two peers, and how the cost of smoothing grows with the number of particles.
 
 The peers are the Python packages particles and stonesoup. All three track a random walk from ranges to two beacons,
-and find each step's mean and variance. hmp's time also covers its Gaussian stage, its modes, and the run that checks it.
+and find each step's mean and variance. hmp's time also covers its Gaussian stage, its modes and its checking run.
 """
 
 import datetime
