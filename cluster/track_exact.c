@@ -49,7 +49,8 @@ static bool solve(const hmp_context *context, job *work, hmp_error *error) {
 bool hmp_track_exactly(const hmp_context *context, hmp_tracks *tracks, hmp_error *error) {
     hmp_arena arena = {0};
     job work = {tracks};
-    hmp_problem problem = {&hmp_gaussian_solver, tracks->layout->part_count, &work, build_part, report_part};
+    hmp_problem problem = {&hmp_gaussian_solver, tracks->layout->part_count, &work, build_part,
+                           report_part,          .keep = hmp_keep_nothing};
     work.exact = hmp_exact_new(context, &problem, &arena);
     bool is_solved = solve(context, &work, error);
     hmp_exact_free(work.exact);

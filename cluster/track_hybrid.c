@@ -25,6 +25,11 @@ static void report_part(void *model, const hmp_part *part, const hmp_posterior *
     hmp_add_hybrid_rows(&work->hybrid_tables, &solved);
 }
 
+static void keep_reports(void *model, hmp_loop *loop) {
+    job *work = model;
+    hmp_keep_hybrid_tables(&work->hybrid_tables, work->tracks, loop);
+}
+
 static void ignore_part(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {
     (void)model, (void)part, (void)posterior, (void)scratch;
 }
@@ -33,9 +38,11 @@ static void ignore_part(void *model, const hmp_part *part, const hmp_posterior *
 static bool log_evidence(void *model, double *value, hmp_error *error) {
     job *work = model;
     hmp_facts unwanted = {0};
-    hmp_context trial = {work->context->team, work->context->settings, &(hmp_monitor){0}, .run = &unwanted};
+    hmp_monitor silent = {.keeper = work->context->monitor->keeper};
+    hmp_context trial = {work->context->team, work->context->settings, &silent, .run = &unwanted};
     trial.settings.messages = HMP_GAUSSIAN_MESSAGES;
-    hmp_hybrid_problem problem = {work->tracks->layout->part_count, false, work, build_part, ignore_part};
+    hmp_hybrid_problem problem = {
+        work->tracks->layout->part_count, false, work, build_part, ignore_part, hmp_keep_nothing};
     hmp_hybrid_outcome outcome = {-INFINITY};
     hmp_error failure = {0};
     hmp_solve_hybrid(&trial, &problem, &outcome, &failure);
@@ -52,7 +59,8 @@ bool hmp_track_by_hybrid(const hmp_context *context, hmp_tracks *tracks, hmp_err
     if (!hmp_learn_track_noise(context, tracks, &work, log_evidence, error)) return false;
     work.tables = hmp_declare_track_tables(tracks, context->sink);
     work.hybrid_tables = hmp_start_hybrid_tables(tracks->roster);
-    hmp_hybrid_problem problem = {tracks->layout->part_count, tracks->scene->filter, &work, build_part, report_part};
+    hmp_hybrid_problem problem = {
+        tracks->layout->part_count, tracks->scene->filter, &work, build_part, report_part, keep_reports};
     bool is_solved = hmp_solve_hybrid(context, &problem, &(hmp_hybrid_outcome){0}, error);
     if (is_solved || error->status == HMP_INCOMPLETE)
         hmp_write_hybrid_tables(&work.hybrid_tables, tracks, context->team, context->sink);

@@ -26,7 +26,7 @@ bool hmp_learn_track_noise(const hmp_context *context, hmp_tracks *tracks, void 
 
     hmp_arena arena = {0};
     double **unknown = HMP_NEW(&arena, double *, HMP_FIRST_SENSOR_VARIANCE + tracks->survey->entry_count);
-    hmp_likelihood likelihood = {0, unknown, model, log_evidence};
+    hmp_likelihood likelihood = {0, unknown, model, log_evidence, context->monitor, context->team};
     if (isnan(scene->noise) && moves) unknown[likelihood.count++] = noise;
     for (int entry = 0; entry < tracks->survey->entry_count; entry++)
         if (tracks->survey->unstated[entry])

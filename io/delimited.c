@@ -2,6 +2,8 @@
 
 #include "io/delimited.h"
 
+#include "base/checkpoint.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -126,6 +128,7 @@ static bool take_block(reading *r, hmp_field block, int64_t line) {
 
 // False at the end, and on a failure, which is noted as a fault on `line`.
 static bool next_block(hmp_delimited *file, hmp_field *block, int64_t line) {
+    if (hmp_must_stop(file->monitor, &file->fault)) return file->fault_line = 0, false;
     if (hmp_next_block(&file->blocks, block, &file->fault)) return block->text < block->end;
     file->fault_line = HMP_MIN(file->fault_line, line);
     return false;

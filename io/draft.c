@@ -103,6 +103,22 @@ static int take_names(hmp_draft *draft, int writer, int flags) {
     return 0;
 }
 
+static void remove_stale(const hmp_draft *draft, int first_writer) {
+    for (int writer = first_writer, refusal = 0; (refusal == 0 || refusal == EAGAIN) && writer < MOST_WRITERS;
+         writer++) {
+        hmp_draft stale = *draft;
+        if ((refusal = take_names(&stale, writer, 0)) != 0) continue;
+        remove_files(&stale);
+        (void)close(stale.lock);
+    }
+}
+
+void hmp_remove_stale_drafts(const char *path) {
+    hmp_draft draft;
+    if (locate(&draft, path, &(struct stat){0}, &(hmp_error){0})) remove_stale(&draft, 0);
+    hmp_draft_end(&draft);
+}
+
 // Signals wait meanwhile, so that there is no moment at which one would leave a file behind.
 static bool make_file(hmp_draft *draft, hmp_error *error) {
     sigset_t all, usual;
@@ -111,13 +127,7 @@ static bool make_file(hmp_draft *draft, hmp_error *error) {
     int writer = 0, refusal = EAGAIN;
     while (refusal == EAGAIN && writer < MOST_WRITERS) refusal = take_names(draft, writer++, O_CREAT);
     bool is_made = refusal ? hmp_draft_fail(draft, refusal, error) : open_file(draft, O_CREAT | O_EXCL, error);
-    for (refusal = 0; is_made && (refusal == 0 || refusal == EAGAIN) && writer < MOST_WRITERS; writer++) {
-        hmp_draft stale = {.folder = draft->folder};
-        memcpy(stale.target, draft->target, sizeof stale.target);
-        if ((refusal = take_names(&stale, writer, 0)) != 0) continue;
-        remove_files(&stale);
-        (void)close(stale.lock);
-    }
+    if (is_made) remove_stale(draft, writer);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return is_made;
 }

@@ -19,6 +19,8 @@ typedef struct {
 // Refuses a target that exists and is not a regular file. A link is followed. The draft must not move while it is open.
 // Removes what killed runs left of their drafts of the same target.
 bool hmp_draft_create(hmp_draft *draft, const char *path, hmp_error *error);
+// Does only that.
+void hmp_remove_stale_drafts(const char *path);
 // Opens the draft that another process has made for the same path.
 bool hmp_draft_join(hmp_draft *draft, const char *path, const char *name, hmp_error *error);
 

@@ -50,23 +50,47 @@ bool hmp_hash_span(int file, int64_t offset, int64_t bytes, uint64_t *hash) {
 }
 
 // Each share of each file is hashed by one rank. The hashes are added in halves, so that no sum overflows.
-uint64_t hmp_digest_files(const hmp_team *team, hmp_files files) {
-    int64_t sums[2] = {0}, share = 0;
-    for (int i = 0; i < files.count; i++) {
-        struct stat status;
-        if (stat(files.paths[i], &status) != 0 || !S_ISREG(status.st_mode)) continue;
-        int file = open(files.paths[i], O_RDONLY | O_CLOEXEC);
-        for (int64_t offset = 0; offset < status.st_size; offset += SHARE) {
-            if (share++ % team->size != team->rank) continue;
-            uint64_t hash = (uint64_t)share << 32 | (uint32_t)i;
-            (void)hmp_hash_span(file, offset, HMP_MIN(status.st_size - offset, SHARE), &hash);
-            sums[0] += (uint32_t)hash;
-            sums[1] += (int64_t)(hash >> 32);
-        }
-        if (file >= 0) (void)close(file);
+typedef struct {
+    const hmp_team *team;
+    int64_t shares, sums[2];
+} digest;
+
+// Leaves out the file's last few bytes. Returns the number of the rest.
+static int64_t add_file(digest *self, const char *path, int number, size_t left_out) {
+    struct stat status = {0};
+    int file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0) return 0;
+    int64_t bytes = lseek(file, 0, SEEK_END) - (int64_t)left_out;
+    for (int64_t offset = 0; offset < bytes; offset += SHARE) {
+        if (self->shares++ % self->team->size != self->team->rank) continue;
+        uint64_t hash = (uint64_t)self->shares << 32 | (uint32_t)number;
+        (void)hmp_hash_span(file, offset, HMP_MIN(bytes - offset, SHARE), &hash);
+        self->sums[0] += (uint32_t)hash;
+        self->sums[1] += (int64_t)(hash >> 32);
     }
-    team->reduce(team, sums, HMP_COUNT(sums), HMP_SUM_INT64);
-    return XXH3_64bits(sums, sizeof sums);
+    (void)close(file);
+    return bytes;
+}
+
+static uint64_t finish_digest(digest *self) {
+    self->team->reduce(self->team, self->sums, HMP_COUNT(self->sums), HMP_SUM_INT64);
+    return XXH3_64bits(self->sums, sizeof self->sums);
+}
+
+uint64_t hmp_digest_files(const hmp_team *team, hmp_files files) {
+    digest all = {team};
+    for (int i = 0; i < files.count; i++) add_file(&all, files.paths[i], i, 0);
+    return finish_digest(&all);
+}
+
+bool hmp_is_sealed(const hmp_team *team, const char *path) {
+    uint64_t seal = 0;
+    digest rest = {team};
+    int64_t bytes = add_file(&rest, path, 0, sizeof seal);
+    int file = bytes > 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool has_seal = file >= 0 && pread(file, &seal, sizeof seal, bytes) == sizeof seal;
+    if (file >= 0) (void)close(file);
+    return hmp_sum(team, finish_digest(&rest) != seal || !has_seal) == 0;
 }
 
 static bool is_local(int file) {

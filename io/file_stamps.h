@@ -17,6 +17,8 @@ typedef struct {
 hmp_stamp hmp_stamp_files(hmp_files files);
 // Collective. A hash of their bytes, which does not depend on the ranks. Streams are left unread.
 uint64_t hmp_digest_files(const hmp_team *team, hmp_files files);
+// Collective. Whether the file ends with the digest of the rest of it.
+bool hmp_is_sealed(const hmp_team *team, const char *path);
 
 uint64_t hmp_hash_text(const char *text, uint64_t seed);
 // Continues `hash` over some of an open file. False if those bytes are not all there.

@@ -6,6 +6,7 @@
 #include "io/result_writer.h"
 
 #include "io/draft.h"
+#include "io/file_stamps.h"
 #include "io/result_layout.h"
 
 #include <errno.h>
@@ -38,6 +39,8 @@ typedef struct {
     int64_t reserved; // bytes of disk
     HMP_LIST(stored_table) tables;
     HMP_LIST(char) packed;
+    HMP_LIST(hmp_row_run) log;
+    bool is_linked, is_sealed;
     hmp_arena arena;
     hmp_error error;
 } writer;
@@ -101,13 +104,27 @@ static const void *as_stored(writer *self, stored_column column, const void *val
     return self->packed.items;
 }
 
+static void put_stored(writer *self, hid_t dataset, hmp_rows rows, const void *stored) {
+    errno = 0;
+    if (!hmp_put_rows(dataset, rows, stored)) hmp_draft_fail(&self->draft, errno ? errno : EIO, &self->error);
+}
+
+static void count_rows(writer *self, hmp_row_run run) {
+    self->tables.items[run.table].rows_written += run.count;
+    for (size_t back = 1; back <= HMP_MIN(self->log.count, self->tables.count); back++) { // tables take turns
+        hmp_row_run *earlier = &self->log.items[self->log.count - back];
+        if (earlier->table != run.table || earlier->first + earlier->count != run.first) continue;
+        earlier->count += run.count;
+        return;
+    }
+    HMP_PUSH(self->log, run);
+}
+
 static void put_column(writer *self, const stored_table *table, int column, hmp_rows rows, const void *values) {
     for (size_t done = 0, count = 0; done < rows.count && healthy(self); done += count) {
         count = HMP_MIN(rows.count - done, BYTES_A_WRITE / table->columns[column].size + 1);
         const void *stored = as_stored(self, table->columns[column], values, done, count);
-        errno = 0;
-        if (!hmp_put_rows(table->datasets[column], (hmp_rows){rows.first + (int64_t)done, count}, stored))
-            hmp_draft_fail(&self->draft, errno ? errno : EIO, &self->error);
+        put_stored(self, table->datasets[column], (hmp_rows){rows.first + (int64_t)done, count}, stored);
     }
 }
 
@@ -131,7 +148,57 @@ static void write_rows(hmp_sink *sink, const char *name, int64_t first_row, size
         return;
     }
     for (int i = 0; i < table->column_count; i++) put_column(self, table, i, (hmp_rows){first_row, count}, values[i]);
-    table->rows_written += (int64_t)count;
+    count_rows(self, (hmp_row_run){table - self->tables.items, first_row, (int64_t)count});
+}
+
+const hmp_error *hmp_result_failure(const hmp_sink *sink) {
+    const writer *self = (const writer *)sink;
+    return healthy(self) ? NULL : &self->error;
+}
+
+hmp_stored_rows hmp_result_storage(const hmp_sink *sink, hmp_arena *arena) {
+    const writer *self = (const writer *)sink;
+    size_t count = 0;
+    for (size_t t = 0; t < self->tables.count; t++) count += (size_t)self->tables.items[t].column_count;
+    hmp_column_place *places = HMP_NEW(arena, hmp_column_place, count), *next = places;
+    for (size_t t = 0; t < self->tables.count; t++)
+        for (int i = 0; i < self->tables.items[t].column_count; i++)
+            *next++ = (hmp_column_place){(int64_t)t, (int64_t)H5Dget_offset(self->tables.items[t].datasets[i]),
+                                         (int64_t)self->tables.items[t].columns[i].size};
+    return (hmp_stored_rows){self->draft.file, places, count};
+}
+
+const hmp_row_run *hmp_result_take_log(hmp_sink *sink, size_t *count) {
+    writer *self = (writer *)sink;
+    *count = self->log.count;
+    self->log.count = 0;
+    return self->log.items;
+}
+
+bool hmp_result_link(hmp_sink *sink, const char *path, hmp_error *error) {
+    writer *self = (writer *)sink;
+    (void)unlink(path);
+    self->is_linked = linkat(self->draft.folder, self->draft.name, AT_FDCWD, path, 0) == 0;
+    return self->is_linked || hmp_cannot_write(path, errno, error);
+}
+
+bool hmp_result_copy_rows(hmp_sink *sink, const hmp_stored_rows *from, hmp_row_run run) {
+    writer *self = (writer *)sink;
+    if (!healthy(self)) return true; // that is reported in its own way
+    const stored_table *table = (size_t)run.table < self->tables.count ? &self->tables.items[run.table] : NULL;
+    if (!table || run.first + run.count > table->rows) return false;
+    int column = 0;
+    for (const hmp_column_place *at = from->columns; at < from->columns + from->column_count; at++) {
+        if (at->table != run.table) continue;
+        if (column == table->column_count || (size_t)at->size != table->columns[column].size) return false;
+        size_t bytes = (size_t)(run.count * at->size);
+        HMP_RESERVE(self->packed, bytes);
+        if (pread(from->file, self->packed.items, bytes, at->offset + run.first * at->size) != (ssize_t)bytes)
+            return false;
+        put_stored(self, table->datasets[column++], (hmp_rows){run.first, (size_t)run.count}, self->packed.items);
+    }
+    count_rows(self, run);
+    return column == table->column_count;
 }
 
 // Collective. Rank 0 makes the draft, and the others open it.
@@ -158,13 +225,16 @@ static bool set_up_access(const writer *self, hid_t access) {
            H5Pset_fapl_mpio(access, *(MPI_Comm *)self->team->context, MPI_INFO_NULL) >= 0;
 }
 
+// MPI-IO needs a short, plain path: Open MPI's overruns a buffer at 245 bytes, and ROMIO refuses a colon.
+static const char *plain_path(writer *self) {
+    return hmp_format(&self->arena, "/proc/self/fd/%d/%s", self->draft.folder, self->draft.name);
+}
+
 // Collective.
 static bool create_file(writer *self) {
-    // MPI-IO is given a short, plain path: Open MPI's overruns a buffer at 245 bytes, and ROMIO refuses a colon.
-    const char *path = hmp_format(&self->arena, "/proc/self/fd/%d/%s", self->draft.folder, self->draft.name);
     hid_t access = hmp_hdf5_start() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID;
     check_hdf5(self, set_up_access(self, access), "start");
-    if (reserve(self, EMPTY_FILE_SIZE)) self->file = hmp_layout_file(path, access);
+    if (reserve(self, EMPTY_FILE_SIZE)) self->file = hmp_layout_file(plain_path(self), access);
     check_hdf5(self, H5Pclose(access) >= 0 && self->file >= 0, "create the file");
     self->reserved = 0; // HDF5 began by emptying the file
     return reserve(self, EMPTY_FILE_SIZE);
@@ -214,11 +284,24 @@ static bool all_rows_written(writer *self) {
     return healthy(self);
 }
 
+void hmp_result_seal(hmp_sink *sink) { ((writer *)sink)->is_sealed = true; }
+
+// Collective. HDF5 takes no notice of bytes past its own end.
+static void add_seal(writer *self) {
+    if (!hmp_agree(self->team, &self->error)) return;
+    uint64_t seal = hmp_digest_files(self->team, (hmp_files){(const char *[]){plain_path(self)}, 1});
+    int file = self->draft.file;
+    errno = ENOSPC; // which is what a short write means
+    if (self->team->rank == 0 && pwrite(file, &seal, sizeof seal, lseek(file, 0, SEEK_END)) != sizeof seal)
+        hmp_draft_fail(&self->draft, errno, &self->error);
+}
+
 bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
     writer *self = (writer *)sink;
     if (hmp_agree(self->team, &self->error) && all_rows_written(self)) {
         trim_file(self);
         close_file(self);
+        if (self->is_sealed) add_seal(self);
         hmp_draft_close(&self->draft, &self->error);
     }
     if (hmp_agree(self->team, &self->error) && self->team->rank == 0) hmp_draft_publish(&self->draft, &self->error);
@@ -231,13 +314,15 @@ bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
 void hmp_result_discard(hmp_sink *sink) {
     writer *self = (writer *)sink;
     if (self->file >= 0) {
-        if (self->team->rank == 0) cut_file(self, 0); // on a full disk, this makes the room that HDF5 needs to close
+        // On a full disk, this makes the room that HDF5 needs to close.
+        if (self->team->rank == 0 && !self->is_linked) cut_file(self, 0);
         hmp_agree(self->team, &self->error);
         close_file(self);
     }
     hmp_draft_end(&self->draft);
     free(self->tables.items);
     free(self->packed.items);
+    free(self->log.items);
     hmp_arena arena = self->arena;
     hmp_arena_free(&arena);
 }

@@ -2,9 +2,11 @@
 
 #include "solving.h"
 
+#include "io/checkpoint_file.h"
 #include "io/file_names.h"
 #include "io/result_reader.h"
 #include "io/result_writer.h"
+#include "signals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +17,7 @@ const hmp_option hmp_solving_options[] = {
     {"parts", "N", &hmp_count_value, "cut the graph into this many parts (default: by its size, whatever the ranks)"},
     {"seed", "N", &hmp_seed_value, "the seed of all random choices (default: 0)"},
     {"memory", "SIZE", &hmp_size_value, "refuse a plan that needs more than this on one rank, as in 4G"},
+    {"checkpoint", "S", &hmp_duration_value, "save the work this often, to be resumed from (default: 10min)"},
     {0},
 };
 
@@ -118,6 +121,26 @@ static void keep_result(const hmp_call *call, const hmp_context *context, const 
         *outcome = failure;
 }
 
+static hmp_keeper *open_keeper(const hmp_call *call, const hmp_context *context, hmp_files inputs, const char *output) {
+    hmp_time interval = 600 * HMP_SECOND;
+    hmp_option_given(call, "checkpoint", &interval);
+    if (!hmp_stamp_files(inputs).has_stream) hmp_stop_on_termination();
+    return hmp_open_keeper(&(hmp_checkpointing){context->team, call->monitor, context->sink, output, inputs,
+                                                hmp_hash_recipe(call), hmp_seconds(interval), hmp_stop_signal});
+}
+
+static void close_keeper(const hmp_call *call, hmp_error *outcome) {
+    bool has_result = outcome->status == HMP_OK || outcome->status == HMP_INCOMPLETE;
+    const char *checkpoint = hmp_close_keeper(call->monitor->keeper, has_result, call->arena);
+    call->monitor->keeper = NULL;
+    if (outcome->status != HMP_STOPPED) return;
+    *outcome = (hmp_error){0};
+    if (checkpoint)
+        hmp_fail(outcome, HMP_STOPPED, "stopped at the checkpoint %s; the same command goes on from there", checkpoint);
+    else
+        hmp_fail(outcome, HMP_STOPPED, "stopped with no checkpoint; the same command starts again");
+}
+
 bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_error *error) {
     const hmp_files inputs = {solving->inputs, solving->input_count};
     if (call->receipt) call->receipt->inputs = inputs;
@@ -132,8 +155,10 @@ bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_e
     hmp_sink *sink = hmp_result_create(call->team, output, error);
     if (!sink) return false;
     hmp_facts run = {0};
-    const hmp_context context = {call->team, settings_of(call), call->monitor, sink, &run};
+    const hmp_team team = *call->team; // a copy, so that the keeper can tell it from hmp_solo even on one rank
+    const hmp_context context = {&team, settings_of(call), call->monitor, sink, &run};
     hmp_enter(call->monitor, HMP_READING);
+    call->monitor->keeper = open_keeper(call, &context, inputs, output);
     (void)solving->solve(&context, solving->problem, error);
 
     // A rank that could not finish outweighs one that only has something unsolved.
@@ -145,6 +170,7 @@ bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_e
         hmp_result_discard(sink);
         *error = failure;
     }
+    close_keeper(call, error);
     hmp_facts_free(&run);
     return error->status == HMP_OK;
 }

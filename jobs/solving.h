@@ -4,7 +4,7 @@
 #include "command.h"
 #include "run/settings.h"
 
-extern const hmp_option hmp_solving_options[];       // -o, --parts, --seed and --memory
+extern const hmp_option hmp_solving_options[];       // -o, --parts, --seed, --memory and --checkpoint
 extern const hmp_option hmp_approximation_options[]; // --rounds and --cluster-limit
 extern const hmp_option hmp_hybrid_options[];        // --messages, --refit and --particles
 

@@ -5,11 +5,14 @@
 
 typedef enum { HMP_READING, HMP_PLANNING, HMP_SOLVING, HMP_WRITING, HMP_PHASE_COUNT } hmp_phase;
 
+typedef struct hmp_keeper hmp_keeper; // base/checkpoint.h
+
 // A zeroed struct is silent, and still keeps time.
 typedef struct hmp_monitor hmp_monitor;
 struct hmp_monitor {
     void (*note)(hmp_monitor *monitor, const char *line);
     void (*progress)(hmp_monitor *monitor, const char *task, double fraction);
+    hmp_keeper *keeper; // NULL if the work is never saved or stopped
 
     hmp_phase phase;
     double phase_start;

@@ -12,13 +12,15 @@ void hmp_declare_form(hmp_sink *sink, const hmp_table_form *form, int64_t rows) 
     sink->declare(sink, &table);
 }
 
+static size_t cell_size(const hmp_column *column) {
+    return column->type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(double);
+}
+
 hmp_rows hmp_new_rows(const hmp_table_form *form, size_t count, hmp_arena *arena) {
     hmp_rows rows = {form};
     void *unwanted = HMP_NEW(arena, double, count);
-    for (int c = 0; c < HMP_MOST_COLUMNS; c++) {
-        size_t size = form->columns[c].type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(double);
-        rows.cells[c].any = form->columns[c].name ? hmp_allocate(arena, count, size) : unwanted;
-    }
+    for (int c = 0; c < HMP_MOST_COLUMNS; c++)
+        rows.cells[c].any = form->columns[c].name ? hmp_allocate(arena, count, cell_size(&form->columns[c])) : unwanted;
     return rows;
 }
 
@@ -39,11 +41,14 @@ struct hmp_late_block {
 };
 
 const hmp_cells *hmp_add_late_rows(hmp_late_rows *late, int64_t key, size_t count) {
-    HMP_PUSH(late->blocks, (struct hmp_late_block){{key, (int64_t)count}, hmp_new_rows(&late->form, count, &late->arena)});
+    HMP_PUSH(late->blocks,
+             (struct hmp_late_block){{key, (int64_t)count}, hmp_new_rows(&late->form, count, &late->arena)});
     return late->blocks.items[late->blocks.count - 1].rows.cells;
 }
 
-static int compare_extents(const void *a, const void *b) { return HMP_COMPARE(((const extent *)a)->key, ((const extent *)b)->key); }
+static int compare_extents(const void *a, const void *b) {
+    return HMP_COMPARE(((const extent *)a)->key, ((const extent *)b)->key);
+}
 
 void hmp_write_late_rows(const hmp_late_rows *late, const hmp_team *team, hmp_sink *sink) {
     hmp_arena arena = {0};
@@ -62,6 +67,28 @@ void hmp_write_late_rows(const hmp_late_rows *late, const hmp_team *team, hmp_si
         hmp_write_rows(sink, &late->blocks.items[i].rows, first_row[found - all], (size_t)mine[i].rows);
     }
     hmp_arena_free(&arena);
+}
+
+// Any rank may hold any block, so they are kept by the rank that saved them, and dealt out again.
+void hmp_keep_late_rows(hmp_late_rows *late, hmp_loop *loop) {
+    const char *name = late->form.name;
+    int savers = loop->team->size;
+    HMP_KEEP(loop, name, HMP_NONE, &savers, 1);
+    for (int saver = loop->team->rank; saver < savers; saver += loop->team->size) {
+        size_t count = late->blocks.count;
+        HMP_KEEP(loop, name, saver, &count, 1);
+        for (size_t i = 0; i < count; i++) {
+            extent block = loop->is_restoring ? (extent){0} : late->blocks.items[i].extent;
+            HMP_KEEP(loop, name, saver, &block, 1);
+            size_t rows = (size_t)block.rows;
+            const hmp_cells *cells =
+                loop->is_restoring ? hmp_add_late_rows(late, block.key, rows) : late->blocks.items[i].rows.cells;
+            for (const hmp_column *column = late->form.columns; column < late->form.columns + HMP_MOST_COLUMNS;
+                 column++)
+                if (column->name)
+                    hmp_keep(loop, name, saver, cells[column - late->form.columns].any, rows * cell_size(column));
+        }
+    }
 }
 
 void hmp_late_rows_free(hmp_late_rows *late) {

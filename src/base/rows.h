@@ -1,8 +1,7 @@
 // A block of a table's rows on its way to a sink, for tables whose columns depend on the job.
 #pragma once
 
-#include "base/table.h"
-#include "base/team.h"
+#include "base/checkpoint.h"
 
 enum { HMP_MOST_COLUMNS = 32 };
 
@@ -43,4 +42,6 @@ typedef struct {
 const hmp_cells *hmp_add_late_rows(hmp_late_rows *late, int64_t key, size_t count);
 // Collective. Declares the table and writes it.
 void hmp_write_late_rows(const hmp_late_rows *late, const hmp_team *team, hmp_sink *sink);
+// For a checkpoint. The table has no text.
+void hmp_keep_late_rows(hmp_late_rows *late, hmp_loop *loop);
 void hmp_late_rows_free(hmp_late_rows *late);

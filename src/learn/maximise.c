@@ -3,7 +3,7 @@
 
 #include "learn/maximise.h"
 
-#include "base/memory.h"
+#include "base/checkpoint.h"
 
 #include <math.h>
 #include <nlopt.h>
@@ -23,14 +23,20 @@ static void set_variances(const hmp_likelihood *likelihood, const double *logs) 
     for (int i = 0; i < likelihood->count; i++) *likelihood->variances[i] = exp(logs[i]);
 }
 
+static bool find_evidence(const hmp_likelihood *likelihood, double *value, hmp_error *error) {
+    if (hmp_recall(likelihood->monitor, likelihood->team, value)) return true;
+    if (!likelihood->log_evidence(likelihood->model, value, error)) return false;
+    hmp_remember(likelihood->monitor, likelihood->team, *value);
+    return true;
+}
+
 static double evaluate(unsigned count, const double *logs, double *gradient,
                        void *context) { // NOLINT: NLopt's signature
     (void)gradient;
     search *state = context;
     double value = -INFINITY;
     set_variances(state->likelihood, logs);
-    if (state->error->status != HMP_OK ||
-        !state->likelihood->log_evidence(state->likelihood->model, &value, state->error))
+    if (state->error->status != HMP_OK || !find_evidence(state->likelihood, &value, state->error))
         nlopt_force_stop(state->optimiser);
     for (unsigned i = 0; i < count; i++) value -= tie_break * logs[i] * logs[i];
     return isfinite(value) ? value : -1e300;

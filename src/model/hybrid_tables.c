@@ -110,6 +110,14 @@ void hmp_write_hybrid_tables(const hmp_hybrid_tables *tables, const hmp_tracks *
     if (tracks->scene->query_count) hmp_write_late_rows(&tables->queries, team, sink);
 }
 
+void hmp_keep_hybrid_tables(hmp_hybrid_tables *tables, const hmp_tracks *tracks, hmp_loop *loop) {
+    loop->team->reduce(loop->team, tracks->message_types, (size_t)tracks->roster->count, HMP_MAX_INT64);
+    HMP_KEEP(loop, "message types", HMP_NONE, tracks->message_types, tracks->roster->count);
+    hmp_keep_late_rows(&tables->modes, loop);
+    hmp_keep_late_rows(&tables->sources, loop);
+    hmp_keep_late_rows(&tables->queries, loop);
+}
+
 void hmp_hybrid_tables_free(hmp_hybrid_tables *tables) {
     hmp_late_rows_free(&tables->modes);
     hmp_late_rows_free(&tables->sources);

@@ -18,6 +18,7 @@ typedef struct {
     hmp_summary *summary; // going up, and then come back; NULL if the node shares nothing
     hmp_summary *children[2];
     int child_count;
+    bool is_counted, is_started, is_reported; // of a part; the last two in this pass
 } node;
 
 typedef struct {
@@ -30,6 +31,8 @@ struct hmp_exact {
     const hmp_problem *problem;
     hmp_engine engine;
     int64_t passes;
+    bool wants_beliefs, is_answered; // in this pass; the parts' summaries have come back
+    hmp_evidence evidence;
     level levels[MOST_LEVELS];
     hmp_arena parts;   // those that are kept, and their plans
     hmp_arena mergers; // the levels above, and all summaries
@@ -57,10 +60,12 @@ void hmp_exact_free(hmp_exact *exact) {
 static void build_part(hmp_exact *exact, node *leaf) {
     hmp_enter(exact->engine.monitor, HMP_PLANNING);
     exact->problem->build(exact->problem->model, leaf->first_part, &exact->parts, &leaf->part);
-    hmp_tally_part(&exact->engine.tally, &leaf->part);
+    if (!leaf->is_counted) hmp_tally_part(&exact->engine.tally, &leaf->part);
+    leaf->is_counted = true;
 }
 
-static void report_part(hmp_exact *exact, const node *leaf, const hmp_beliefs *beliefs) {
+static void report_part(hmp_exact *exact, node *leaf, const hmp_beliefs *beliefs) {
+    leaf->is_reported = true;
     hmp_enter(exact->engine.monitor, HMP_WRITING);
     exact->problem->report(exact->problem->model, &leaf->part, beliefs, &exact->engine.scratch);
     hmp_enter(exact->engine.monitor, HMP_SOLVING);
@@ -92,7 +97,7 @@ static void summarise(hmp_exact *exact, node *at, const hmp_pass *pass) {
     if (at->summary) at->summary->sender = at->first_part;
 }
 
-static void pass_down(hmp_exact *exact, const node *at, const hmp_pass *pass) {
+static void pass_down(hmp_exact *exact, node *at, const hmp_pass *pass) {
     hmp_engine *engine = &exact->engine;
     if (at->summary) hmp_answer_outlets(engine->solver, at->summary, pass);
     hmp_beliefs beliefs = hmp_new_beliefs(engine->solver, &at->part.graph, &engine->scratch);
@@ -161,14 +166,17 @@ static bool is_open(const hmp_exact *exact, int height) {
     return hmp_sum(exact->context->team, open) > 0;
 }
 
-// Sets `top` to the highest level.
-static bool go_up(hmp_exact *exact, bool wants_beliefs, int *top, hmp_error *error) {
-    hmp_arena_reset(&exact->mergers);
-    exact->passes++;
-    const level *parts = &exact->levels[0];
-    for (int32_t i = 0; i < parts->count && start_part(exact, &parts->nodes[i], wants_beliefs, error); i++)
-        if (wants_beliefs) hmp_progress(exact->engine.monitor, "solving", (i + 1.0) / parts->count);
+static hmp_step_outcome start_step(void *state, int32_t own, hmp_error *error) {
+    hmp_exact *exact = state;
+    node *leaf = &exact->levels[0].nodes[own];
+    if (leaf->is_started) return HMP_STEP_SKIPPED;
+    leaf->is_started = start_part(exact, leaf, exact->wants_beliefs, error);
+    if (exact->wants_beliefs) hmp_progress(exact->engine.monitor, "solving", (own + 1.0) / exact->levels[0].count);
+    return HMP_STEP_DONE;
+}
 
+// From the parts' summaries. Sets `top` to the highest level.
+static bool go_up(hmp_exact *exact, int *top, hmp_error *error) {
     for (*top = 0; hmp_agree(exact->context->team, error); ++*top) {
         if (!is_open(exact, *top)) return true;
         if (INT64_C(1) << *top >= exact->problem->part_count)
@@ -178,7 +186,7 @@ static bool go_up(hmp_exact *exact, bool wants_beliefs, int *top, hmp_error *err
         for (node *at = merged.nodes;
              at < merged.nodes + merged.count && pass_up(exact, at, &exact->mergers, &pass, error); at++) {
             summarise(exact, at, &pass);
-            if (wants_beliefs && !at->summary) pass_down(exact, at, &pass);
+            if (exact->wants_beliefs && !at->summary) pass_down(exact, at, &pass);
         }
     }
     return false;
@@ -189,6 +197,24 @@ static int compare_to_node(const void *first_part, const void *at) {
 }
 
 // Passes up are done again on the way down. That is quicker than fresh memory to keep each node's conditionals in.
+static bool finish_node(hmp_exact *exact, node *at, hmp_error *error) {
+    hmp_pass pass;
+    if (!pass_up(exact, at, at->height ? &exact->mergers : &exact->parts, &pass, error)) return false;
+    pass_down(exact, at, &pass);
+    return true;
+}
+
+static hmp_step_outcome finish_step(void *state, int32_t own, hmp_error *error) {
+    hmp_exact *exact = state;
+    node *leaf = &exact->levels[0].nodes[own];
+    if (leaf->is_reported) return HMP_STEP_SKIPPED;
+    if (!leaf->region) build_part(exact, leaf); // it was started before a checkpoint
+    finish_node(exact, leaf, error);
+    hmp_progress(exact->engine.monitor, "smoothing", (own + 1.0) / exact->levels[0].count);
+    return HMP_STEP_DONE;
+}
+
+// As far as the parts' summaries.
 static bool go_down(hmp_exact *exact, int top, hmp_error *error) {
     for (int height = top; height > 0; height--) {
         const level *above = &exact->levels[height], *below = &exact->levels[height - 1];
@@ -201,11 +227,8 @@ static bool go_down(hmp_exact *exact, int top, hmp_error *error) {
         for (size_t i = 0; i < parcels.count; i++) {
             hmp_summary *answer = (hmp_summary *)parcels.items[i].data;
             node *at = bsearch(&answer->sender, below->nodes, (size_t)below->count, sizeof *at, compare_to_node);
-            hmp_pass pass;
-            if (!pass_up(exact, at, &exact->mergers, &pass, error)) break;
             at->summary = answer;
-            pass_down(exact, at, &pass);
-            if (height == 1) hmp_progress(exact->engine.monitor, "smoothing", ((double)i + 1) / (double)parcels.count);
+            if (height > 1 && !finish_node(exact, at, error)) break;
         }
         if (!hmp_agree(exact->context->team, error)) return false;
     }
@@ -224,18 +247,63 @@ static hmp_evidence total_evidence(hmp_exact *exact, int top) {
     return total;
 }
 
-bool hmp_exact_evidence(hmp_exact *exact, hmp_evidence *evidence, hmp_error *error) {
+// Mergers are not kept. They are a small share of the work, and no checkpoint falls among them.
+static void keep_pass(void *state, hmp_loop *loop) {
+    hmp_exact *exact = state;
+    HMP_KEEP(loop, "pass", HMP_NONE, &exact->passes, 1);
+    HMP_KEEP(loop, "pass", HMP_NONE, &exact->is_answered, 1);
+    HMP_KEEP(loop, "pass", HMP_NONE, &exact->evidence, 1);
+    hmp_keep_sums(loop, "tally", &exact->engine.tally, sizeof(hmp_tally));
+    for (node *at = exact->levels[0].nodes; at < exact->levels[0].nodes + exact->levels[0].count; at++) {
+        size_t bytes = at->summary ? at->summary->bytes : 0;
+        HMP_KEEP(loop, "part", at->first_part, &at->is_counted, 1);
+        HMP_KEEP(loop, "part", at->first_part, &at->is_started, 1);
+        HMP_KEEP(loop, "part", at->first_part, &at->is_reported, 1);
+        HMP_KEEP(loop, "part", at->first_part, &at->evidence, 1);
+        HMP_KEEP(loop, "part", at->first_part, &bytes, 1);
+        if (loop->is_restoring && bytes) at->summary = hmp_allocate(&exact->mergers, bytes, 1);
+        hmp_keep(loop, "part", at->first_part, at->summary, bytes);
+        if (!loop->is_restoring || !at->is_reported || exact->problem->keep) continue;
+        at->is_reported = false;
+        at->is_started = at->summary != NULL;
+    }
+    if (exact->wants_beliefs && exact->problem->keep) exact->problem->keep(exact->problem->model, loop);
+}
+
+static bool merge(hmp_exact *exact, hmp_error *error) {
     int top = 0;
-    if (!go_up(exact, false, &top, error)) return false;
-    *evidence = total_evidence(exact, top);
-    return true;
+    if (!go_up(exact, &top, error)) return false;
+    exact->evidence = total_evidence(exact, top);
+    return !exact->wants_beliefs || (exact->is_answered = go_down(exact, top, error));
+}
+
+static bool run_pass(hmp_exact *exact, bool wants_beliefs, hmp_evidence *evidence, hmp_error *error) {
+    hmp_arena_reset(&exact->mergers);
+    exact->passes++;
+    exact->wants_beliefs = wants_beliefs;
+    exact->is_answered = false;
+    const level *parts = &exact->levels[0];
+    for (node *leaf = parts->nodes; leaf < parts->nodes + parts->count; leaf++) {
+        leaf->is_started = leaf->is_reported = false;
+        leaf->summary = NULL;
+    }
+    hmp_loop loop = {"exact", exact->context->team, keep_pass, exact,
+                     exact->problem->keep ? exact->context->sink : NULL};
+    bool is_done = hmp_begin_loop(&loop, exact->engine.monitor, error) &&
+                   hmp_work_through(&loop, parts->count, start_step, error) &&
+                   (exact->is_answered || merge(exact, error)) &&
+                   (!wants_beliefs || hmp_work_through(&loop, parts->count, finish_step, error));
+    hmp_end_loop(&loop);
+    if (is_done) *evidence = exact->evidence;
+    return is_done;
+}
+
+bool hmp_exact_evidence(hmp_exact *exact, hmp_evidence *evidence, hmp_error *error) {
+    return run_pass(exact, false, evidence, error);
 }
 
 bool hmp_exact_solve(hmp_exact *exact, hmp_evidence *evidence, hmp_error *error) {
-    int top = 0;
-    if (!go_up(exact, true, &top, error) || !go_down(exact, top, error)) return false;
-    *evidence = total_evidence(exact, top);
-    return true;
+    return run_pass(exact, true, evidence, error);
 }
 
 hmp_tally hmp_exact_tally(const hmp_exact *exact) { return exact->engine.tally; }

@@ -15,8 +15,12 @@ typedef struct {
     int32_t first_part, own_count;
     hmp_staged **sharing;        // of this rank's parts, those that wait for the others
     double *log_evidence, *chi2; // of each of this rank's parts
+    struct {
+        bool shares, is_reported;
+    } * progress; // likewise
     hmp_tally tally;
     int64_t rounds;
+    hmp_error doubt; // the untangler's, at a checkpoint
     hmp_arena parts, scratch;
 } driver;
 
@@ -48,6 +52,7 @@ static bool finish_part(driver *drive, hmp_staged *staged, hmp_error *error) {
     hmp_arena_reset(&drive->scratch);
     if (!hmp_untangle(&drive->untangler, staged, &posterior, &drive->scratch, error)) return false;
     drive->log_evidence[staged->number - drive->first_part] += staged->log_evidence;
+    drive->progress[staged->number - drive->first_part].is_reported = true;
     hmp_enter(drive->context->monitor, HMP_WRITING);
     drive->problem->report(drive->problem->model, &staged->part, &posterior, &drive->scratch);
     hmp_enter(drive->context->monitor, HMP_SOLVING);
@@ -60,8 +65,9 @@ static bool start_part(driver *drive, int32_t own, hmp_error *error) {
     staged->number = drive->first_part + own;
     hmp_enter(drive->context->monitor, HMP_PLANNING);
     drive->problem->build(drive->problem->model, staged->number, &drive->parts, &staged->part);
-    hmp_tally_part(&drive->tally, &staged->part);
+    if (!drive->progress[own].shares) hmp_tally_part(&drive->tally, &staged->part);
     if (staged->part.shared_count > 0) {
+        drive->progress[own].shares = true;
         drive->sharing[own] = staged;
         return true;
     }
@@ -74,16 +80,60 @@ static bool start_part(driver *drive, int32_t own, hmp_error *error) {
     return is_done;
 }
 
+static hmp_step_outcome start_step(void *state, int32_t own, hmp_error *error) {
+    driver *drive = state;
+    if (drive->progress[own].is_reported && !drive->progress[own].shares) return HMP_STEP_SKIPPED;
+    bool is_rebuilt = drive->progress[own].shares;
+    start_part(drive, own, error);
+    return is_rebuilt ? HMP_STEP_SKIPPED : HMP_STEP_DONE;
+}
+
+static hmp_step_outcome finish_step(void *state, int32_t own, hmp_error *error) {
+    driver *drive = state;
+    if (drive->progress[own].is_reported) return HMP_STEP_SKIPPED;
+    finish_part(drive, drive->sharing[own], error);
+    return HMP_STEP_DONE;
+}
+
+static void keep_parts(void *state, hmp_loop *loop) {
+    driver *drive = state;
+    if (!drive->problem->keep) return;
+    loop->team->reduce(loop->team, &drive->rounds, 1, HMP_MAX_INT64);
+    HMP_KEEP(loop, "rounds", HMP_NONE, &drive->rounds, 1);
+    hmp_keep_sums(loop, "tally", &drive->tally, sizeof drive->tally);
+    hmp_keep_sums(loop, "account", &drive->untangler.account, sizeof(hmp_account));
+    if (drive->untangler.doubt) hmp_fail(&drive->doubt, HMP_INCOMPLETE, "%s", drive->untangler.doubt);
+    hmp_agree(loop->team, &drive->doubt);
+    HMP_KEEP(loop, "doubt", HMP_NONE, &drive->doubt, 1);
+    if (drive->doubt.status != HMP_OK) drive->untangler.doubt = drive->doubt.message;
+    for (int32_t i = 0; i < drive->own_count; i++) {
+        HMP_KEEP(loop, "part", drive->first_part + i, &drive->progress[i], 1);
+        HMP_KEEP(loop, "part", drive->first_part + i, &drive->log_evidence[i], 1);
+        HMP_KEEP(loop, "part", drive->first_part + i, &drive->chi2[i], 1);
+    }
+    drive->problem->keep(drive->problem->model, loop);
+}
+
+static bool work_through_parts(driver *drive, hmp_loop *loop, hmp_stage *stage, hmp_error *error) {
+    if (!hmp_work_through(loop, drive->own_count, start_step, error)) return false;
+    int64_t sharing = 0;
+    for (int32_t i = 0; i < drive->own_count; i++) sharing += drive->sharing[i] != NULL;
+    loop->is_steady = true;
+    if (hmp_sum(loop->team, sharing) > 0 && !settle(drive, stage, error)) return false;
+    // Untangling changes a part's sites, so they can be saved only if it need not be done again.
+    if (!drive->problem->keep) hmp_end_loop(&stage->loop);
+    return hmp_work_through(loop, drive->own_count, finish_step, error);
+}
+
 static bool solve_parts(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error) {
     const hmp_team *team = drive->context->team;
-    int64_t sharing = 0;
-    for (int32_t i = 0; i < drive->own_count && start_part(drive, i, error); i++) sharing += drive->sharing[i] != NULL;
-    if (!hmp_agree(team, error)) return false;
     hmp_stage stage = new_stage(drive, team, drive->problem->part_count, drive->sharing, drive->own_count);
-    if (hmp_sum(team, sharing) > 0 && !settle(drive, &stage, error)) return false;
-    for (int32_t i = 0; i < drive->own_count && error->status == HMP_OK; i++)
-        if (drive->sharing[i]) finish_part(drive, drive->sharing[i], error);
-    if (!hmp_agree(team, error)) return false;
+    hmp_loop loop = {"hybrid", team, keep_parts, drive, drive->problem->keep ? drive->context->sink : NULL};
+    bool is_done =
+        hmp_begin_loop(&loop, drive->context->monitor, error) && work_through_parts(drive, &loop, &stage, error);
+    hmp_end_loop(&stage.loop);
+    hmp_end_loop(&loop);
+    if (!is_done) return false;
     const size_t count = (size_t)drive->own_count;
     outcome->log_evidence = stage.evidence.log_evidence + hmp_ordered_sum(team, drive->log_evidence, count);
     outcome->chi2 = stage.evidence.chi2 + hmp_ordered_sum(team, drive->chi2, count);
@@ -141,6 +191,7 @@ bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *prob
     drive.sharing = HMP_ZEROED(&drive.parts, hmp_staged *, drive.own_count);
     drive.log_evidence = HMP_ZEROED(&drive.parts, double, drive.own_count);
     drive.chi2 = HMP_ZEROED(&drive.parts, double, drive.own_count);
+    drive.progress = hmp_allocate_zeroed(&drive.parts, (size_t)drive.own_count, sizeof *drive.progress);
     bool is_solved = solve_parts(&drive, outcome, error) && record(&drive, outcome, error);
     hmp_arena_free(&drive.parts);
     hmp_arena_free(&drive.scratch);

@@ -2,6 +2,7 @@
 // rounds. Then the pieces that this fits badly are solved again with mixtures or particles.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "graph/beliefs.h"
 #include "graph/part.h"
 #include "run/settings.h"
@@ -15,6 +16,7 @@ typedef struct {
     void *model;
     void (*build)(void *model, int32_t number, hmp_arena *arena, hmp_part *part);
     void (*report)(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch);
+    void (*keep)(void *model, hmp_loop *loop); // as in hmp_problem
 } hmp_hybrid_problem;
 
 // The same on every rank.

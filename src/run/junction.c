@@ -62,6 +62,7 @@ bool hmp_conclude(const hmp_inquiry *inquiry, const hmp_beliefs *beliefs, double
 typedef struct {
     hmp_branches branches;
     hmp_beliefs beliefs; // of the whole graph; zero where another rank has them
+    size_t length;
 } forest;
 
 static void build(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
@@ -80,6 +81,12 @@ static void report(void *model, const hmp_part *part, const hmp_beliefs *beliefs
                    beliefs->values + beliefs->start[v], (size_t)part->graph.size[v] * sizeof(double));
 }
 
+static void keep(void *model, hmp_loop *loop) {
+    const forest *whole = model;
+    loop->team->reduce(loop->team, whole->beliefs.values, whole->length, HMP_MAX_DOUBLE);
+    HMP_KEEP(loop, "beliefs", HMP_NONE, whole->beliefs.values, whole->length);
+}
+
 bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
     const hmp_context *context = inquiry->context;
     const hmp_graph *graph = &inquiry->model.graph;
@@ -93,9 +100,9 @@ bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error
 
     forest whole = {hmp_cut_branches(graph, &inquiry->ordering, parts, &inquiry->arena),
                     hmp_new_beliefs(&tables.solver, graph, &inquiry->arena)};
-    size_t length = whole.beliefs.start[graph->variable_count];
+    size_t length = whole.length = whole.beliefs.start[graph->variable_count];
     memset(whole.beliefs.values, 0, length * sizeof(double));
-    hmp_problem problem = {&tables.solver, whole.branches.part_count, &whole, build, report};
+    hmp_problem problem = {&tables.solver, whole.branches.part_count, &whole, build, report, .keep = keep};
     hmp_exact *exact = hmp_exact_new(context, &problem, &inquiry->arena);
     hmp_evidence evidence;
     bool is_solved = hmp_exact_solve(exact, &evidence, error);

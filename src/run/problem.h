@@ -1,11 +1,12 @@
 // A problem as the engine sees it: a model that builds each part where it lives, and takes that part's beliefs.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "graph/part.h"
 #include "run/settings.h"
 #include "solve/solver.h"
 
-// Part p lives on rank hmp_share_owner(part_count, p, ranks). No callback is collective.
+// Part p lives on rank hmp_share_owner(part_count, p, ranks). Only `keep` is collective.
 typedef struct {
     const hmp_solver *solver;
     int32_t part_count;
@@ -17,6 +18,8 @@ typedef struct {
     // a later merger. `node` is a number of its own.
     void (*prepare)(void *model, hmp_id node, hmp_arena *arena, hmp_part *part);
     bool keeps_parts; // they will be solved again with other numbers, so each is built and planned once
+    // Keeps what the reports have left in memory. With none, a resumed run reports every part again.
+    void (*keep)(void *model, hmp_loop *loop);
 } hmp_problem;
 
 // Sums over all parts.

@@ -50,6 +50,11 @@ struct hmp_rounds {
     hmp_tally tally;
     int64_t cut_edges;
     hmp_error unblamed; // the evidence is impossible, but no factor has been named
+    struct {
+        hmp_convergence outcome;
+        hmp_effort effort;
+        double last_mark;
+    } course; // the same on every rank
     hmp_mail mail;
     hmp_arena arena, scratch;
 };
@@ -255,29 +260,59 @@ static void record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     hmp_fact_real(self->context->run, "damping", damping);
 }
 
-bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error) {
+static void keep_rounds(void *state, hmp_loop *loop) {
+    hmp_rounds *self = state;
+    HMP_KEEP(loop, "course", HMP_NONE, &self->course, 1);
+    hmp_agree(loop->team, &self->unblamed);
+    HMP_KEEP(loop, "course", HMP_NONE, &self->unblamed, 1);
+    hmp_keep_sums(loop, "tally", &self->tally, sizeof self->tally);
+    for (int32_t number = self->first; number < self->first + self->count; number++) {
+        live_part *part = &self->parts[number - self->first];
+        HMP_KEEP(loop, "cut edges", number, &part->is_awake, 1);
+        HMP_KEEP(loop, "cut edges", number, &part->has_news, 1);
+        for (junction *at = part->junctions; at < part->junctions + part->junction_count; at++) {
+            HMP_KEEP(loop, "cut edges", number, &at->has_news, 1);
+            HMP_KEEP(loop, "cut edges", number, at->said, (size_t)at->edge_count * at->length);
+            HMP_KEEP(loop, "cut edges", number, at->heard, (size_t)at->edge_count * at->length);
+        }
+        self->problem->solver->keep(part->iteration, loop, number);
+    }
+}
+
+static bool run_rounds(hmp_rounds *self, hmp_loop *loop, hmp_error *error) {
     const hmp_context *context = self->context;
-    hmp_enter(context->monitor, HMP_SOLVING);
     int32_t limit = context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS;
-    bool chooses_damping = isnan(self->problem->damping);
-    hmp_effort effort = effort_with(chooses_damping ? 0 : self->problem->damping);
-    double last_mark = INFINITY;
-    for (*outcome = (hmp_convergence){0}; outcome->rounds < limit && !outcome->has_converged;) {
-        effort.is_last = outcome->rounds + 1 == limit;
-        outcome->change = hmp_largest(context->team, run_round(self, &effort, error));
+    hmp_convergence *outcome = &self->course.outcome;
+    while (outcome->rounds < limit && !outcome->has_converged) {
+        self->course.effort.is_last = outcome->rounds + 1 == limit;
+        outcome->change = hmp_largest(context->team, run_round(self, &self->course.effort, error));
         if (isinf(outcome->change)) return hmp_agree(context->team, error);
         outcome->has_converged = outcome->change <= TOLERANCE;
         outcome->rounds++;
         double settled = outcome->has_converged ? 1 : log(outcome->change) / log(TOLERANCE);
         hmp_progress(context->monitor, "solving", HMP_MAX(settled, (double)outcome->rounds / limit));
-        if (outcome->rounds % PATIENCE != 0) continue;
-        if (chooses_damping && outcome->change > last_mark / 2) effort = effort_with(0.5);
-        last_mark = outcome->change;
+        if (outcome->rounds % PATIENCE == 0) {
+            if (isnan(self->problem->damping) && outcome->change > self->course.last_mark / 2)
+                self->course.effort = effort_with(0.5);
+            self->course.last_mark = outcome->change;
+        }
+        if (!hmp_checkpoint(loop, error)) return false;
     }
     if (!hmp_agree(context->team, &self->unblamed))
         return hmp_fail(error, self->unblamed.status, "%s", self->unblamed.message);
-    record(self, outcome, effort.damping);
     return true;
+}
+
+bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error) {
+    hmp_enter(self->context->monitor, HMP_SOLVING);
+    self->course.effort = effort_with(isnan(self->problem->damping) ? 0 : self->problem->damping);
+    self->course.last_mark = INFINITY;
+    hmp_loop loop = {"rounds", self->context->team, keep_rounds, self};
+    bool is_done = hmp_begin_loop(&loop, self->context->monitor, error) && run_rounds(self, &loop, error);
+    hmp_end_loop(&loop);
+    *outcome = self->course.outcome;
+    if (is_done) record(self, outcome, self->course.effort.damping);
+    return is_done;
 }
 
 double hmp_rounds_finish(hmp_rounds *self) {

@@ -33,7 +33,8 @@ typedef struct hmp_rounds hmp_rounds;
 
 // Builds and plans the parts.
 hmp_rounds *hmp_rounds_new(const hmp_context *context, const hmp_iterative_problem *problem);
-// Fails only if the evidence is impossible. Adds the sizes of the problem, and the work done, to the facts of the run.
+// Fails if the evidence is impossible, or to stop. Adds the sizes of the problem, and the work done, to the facts of
+// the run.
 bool hmp_rounds_run(hmp_rounds *self, hmp_convergence *outcome, hmp_error *error);
 // Reports each part's beliefs to the model, and returns the log evidence. Nothing can be run afterwards.
 double hmp_rounds_finish(hmp_rounds *self);

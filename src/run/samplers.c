@@ -32,7 +32,7 @@ static bool open_survey(survey *s, hmp_error *error) {
                         "leave out --method",
                         s->question->method);
     s->sampling = (hmp_sampling){context->team, context->monitor, context->settings.seed,
-                                 s->question->samples ? s->question->samples : DEFAULT_SAMPLES};
+                                 s->question->samples ? s->question->samples : DEFAULT_SAMPLES, error};
     hmp_enter(context->monitor, HMP_PLANNING);
     bool is_possible = hmp_condition(s->network, s->question, &s->answer->arena, &s->conditioned, error);
     hmp_enter(context->monitor, HMP_SOLVING);
@@ -153,6 +153,7 @@ static bool sample_ancestrally(survey *s, bool rejects, hmp_error *error) {
     order_families(s, families, &ancestry);
 
     hmp_weighted_estimate result = hmp_sample_ancestrally(&ancestry, &s->sampling, arena);
+    if (error->status != HMP_OK) return false;
     keep_states_in_doubt(&s->conditioned, result.estimate.probability);
     keep_states_in_doubt(&s->conditioned, result.estimate.standard_error);
     give_answer(s, result.estimate);
@@ -220,6 +221,7 @@ bool hmp_gibbs_sampling(const hmp_context *context, hmp_network *network, const 
     if (!hmp_agree(context->team, error)) return false;
 
     hmp_gibbs_estimate result = hmp_sample_by_gibbs(&s.conditioned.graph, &s.sampling, &answer->arena);
+    if (error->status != HMP_OK) return false;
     if (result.start == HMP_NONE_POSSIBLE) return hmp_blame_variable(&s.conditioned, result.emptied, error);
     give_answer(&s, result.estimate);
     answer->log_weight = NAN;

@@ -211,29 +211,37 @@ static bool only_stragglers_remain(const hmp_stage *stage) {
 static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     const unsigned roles = roles_in(stage), fitted = roles & ~(1U << HMP_WATCHED | 1U << HMP_ASKED);
     const bool linearises = fitted & ~(1U << HMP_BY_MOMENTS), descends = fitted == 1U << HMP_BY_JACOBIAN;
-    double change = fitted ? INFINITY : 0, energy = INFINITY;
-    if (!solve_properly(stage, exact, error)) return false;
-    for (; change >= 1 && stage->rounds < stage->last_round; stage->rounds++) {
+    if (!stage->course.is_midway) {
+        stage->course.change = fitted ? INFINITY : 0;
+        stage->course.energy = INFINITY;
+        if (!solve_properly(stage, exact, error)) return false;
+    }
+    stage->course.is_midway = true;
+    while (stage->course.change >= 1 && stage->rounds < stage->last_round) {
         if (linearises && stage->rounds == 0) {
             bool is_given = false;
             for (int32_t i = 0; i < stage->own_count; i++)
                 is_given |= stage->parts[i] && hmp_start_point(&stage->parts[i]->sites, &stage->parts[i]->beliefs);
-            if (hmp_sum(stage->context.team, is_given) > 0 && descends) energy = total_energy(stage);
+            if (hmp_sum(stage->context.team, is_given) > 0 && descends) stage->course.energy = total_energy(stage);
         } else if (descends) {
-            energy = search_line(stage, energy);
+            stage->course.energy = search_line(stage, stage->course.energy);
         } else if (linearises) {
             move_points(stage, fmin(1, (double)FULL_STEPS / stage->rounds), true);
         }
-        if (!refit(stage, &change, error) || !solve_properly(stage, exact, error)) return false;
+        if (!refit(stage, &stage->course.change, error) || !solve_properly(stage, exact, error)) return false;
         for (int32_t i = 0; i < stage->own_count && stage->judges && stage->rounds == 0; i++) {
             hmp_staged *staged = stage->parts[i];
             if (staged)
                 staged->first_means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena).values;
         }
-        if (stage->judges && !descends && stage->rounds >= PATIENCE && only_stragglers_remain(stage)) change = 0;
+        if (stage->judges && !descends && stage->rounds >= PATIENCE && only_stragglers_remain(stage))
+            stage->course.change = 0;
+        stage->rounds++;
+        if (!hmp_checkpoint(&stage->loop, error)) return false;
     }
     if (fitted & 1U << HMP_BY_MOMENTS) stage->evidence.chi2 = NAN;
-    stage->is_settled = change < 1;
+    stage->is_settled = stage->course.change < 1;
+    stage->course.is_midway = false;
     return true;
 }
 
@@ -291,9 +299,14 @@ static bool run_smoother(hmp_stage *stage, hmp_error *error) {
     bool has_moved = false;
     stage->rounds = 0;
     stage->last_round = stage->judges ? HMP_MIN(PATIENCE, (most_rounds(stage) + 1) / 2) : most_rounds(stage);
+    stage->loop = (hmp_loop){"sites", stage->context.team, hmp_keep_stage, stage};
+    if (!hmp_begin_loop(&stage->loop, stage->context.monitor, error)) return false;
+    if (stage->course.is_concluded) return true;
+    if (stage->course.has_sought_rivals) return with_solver(stage, iterate, error);
     if (!with_solver(stage, iterate, error)) return false;
     if (!stage->judges) return true;
     if (!hmp_seek_rivals(stage, &has_moved, error)) return false;
+    stage->course.has_sought_rivals = true;
     stage->last_round = most_rounds(stage);
     return (stage->is_settled && !has_moved) || with_solver(stage, iterate, error);
 }
@@ -317,6 +330,7 @@ bool hmp_settle(hmp_stage *stage, hmp_error *error) {
     if (!hmp_agree(stage->context.team, error)) return false;
     if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : run_smoother(stage, error))) return false;
     for (int32_t i = 0; i < stage->own_count && error->status == HMP_OK; i++)
-        if (stage->parts[i]) conclude(stage, stage->parts[i], error);
+        if (stage->parts[i] && !stage->course.is_concluded) conclude(stage, stage->parts[i], error);
+    stage->course.is_concluded = true;
     return hmp_agree(stage->context.team, error);
 }

@@ -37,7 +37,15 @@ typedef struct {
     int32_t rounds, last_round;
     bool is_settled;
     hmp_tally work; // this rank's
+
+    hmp_loop loop; // of its rounds. The caller ends it, once the sites are no longer needed
+    struct {
+        double change, energy;
+        bool is_midway, has_sought_rivals, is_concluded;
+    } course;
 } hmp_stage;
 
 // Collective over the stage's team, with the same outcome on each rank. Sites that do not settle are no failure.
 bool hmp_settle(hmp_stage *stage, hmp_error *error);
+// The `keep` of its loop.
+void hmp_keep_stage(void *state, hmp_loop *loop);

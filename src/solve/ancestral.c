@@ -124,16 +124,18 @@ static void count_batch(const sampler *s, const double *log_weight, int lanes, d
     }
 }
 
-static void draw_block(void *context, int64_t block, double *tally) {
+static bool draw_block(void *context, const hmp_sample_block *block) {
     const sampler *s = context;
+    double *tally = block->tally;
     tally[LOG_SCALE] = -INFINITY;
-    int64_t end = HMP_MIN((block + 1) * BLOCK, s->sampling->samples);
-    for (int64_t first = block * BLOCK; first < end; first += BATCH) {
+    int64_t end = HMP_MIN((block->number + 1) * BLOCK, s->sampling->samples);
+    for (int64_t first = block->number * BLOCK; first < end; first += BATCH) {
         hmp_random random = hmp_random_stream(s->sampling->seed, (uint64_t)first, 0);
         double log_weight[BATCH] = {0};
         for (hmp_index step = 0; step < s->ancestry->family_count; step++) draw_variable(s, step, &random, log_weight);
         count_batch(s, log_weight, (int)HMP_MIN(BATCH, end - first), tally);
     }
+    return true;
 }
 
 // The variance of a ratio of weighted sums is Σ w² (is in the state − p)² / (Σ w)², to first order.

@@ -35,12 +35,14 @@ typedef struct {
     int64_t half_length; // of a chain, in sweeps
     hmp_arena *arena;
 
-    hmp_random random[LANES];
-    int64_t sweeps_done;
+    hmp_index *stride;       // of each variable of a move, in one table
+    lane_reals *conditional; // for each option of a move
+
+    // These lie in the state of the block that is being drawn, in this order.
+    lane_reals *sums[2]; // of the conditionals of each state, over each half
+    hmp_random *random;  // for each lane
+    int64_t *sweeps_done;
     hmp_index (*state)[LANES]; // of each variable
-    hmp_index *stride;         // of each variable of a move, in one table
-    lane_reals *conditional;   // for each option of a move
-    lane_reals *sums[2];       // of the conditionals of each state, over each half
     bool *had_choice;          // for each variable, in any lane
 } chains;
 
@@ -114,7 +116,7 @@ HMP_KERNEL static bool make_move(chains *c, const hmp_move *move) {
 }
 
 static void sweep(chains *c, lane_reals *sums) {
-    hmp_index singles = c->graph.variable_count, turn = (hmp_index)(c->sweeps_done++ % c->moves.period);
+    hmp_index singles = c->graph.variable_count, turn = (hmp_index)((*c->sweeps_done)++ % c->moves.period);
     for (hmp_index i = singles + turn; i < c->moves.count; i += c->moves.period) make_move(c, &c->moves.items[i]);
     for (hmp_index variable = 0; variable < singles; variable++) {
         if (make_move(c, &c->moves.items[variable])) c->had_choice[variable] = true;
@@ -139,19 +141,42 @@ static bool start_chains(chains *c, int64_t block, double *tally) {
     return outcome == HMP_FOUND;
 }
 
-static void run_for(chains *c, int64_t sweeps, lane_reals *sums) {
-    memset(sums, 0, c->graph.first_state[c->graph.variable_count] * sizeof *sums);
-    for (int64_t i = 0; i < sweeps; i++) sweep(c, sums);
+static size_t state_bytes(const chains *c) {
+    size_t variables = (size_t)c->graph.variable_count;
+    return 2 * c->graph.first_state[variables] * sizeof(lane_reals) + LANES * sizeof(hmp_random) + sizeof(int64_t) +
+           variables * (sizeof *c->state + sizeof(bool));
 }
 
-static void draw_block(void *context, int64_t block, double *tally) {
+static void use_state(chains *c, void *state) {
+    size_t states = c->graph.first_state[c->graph.variable_count];
+    c->sums[0] = state;
+    c->sums[1] = c->sums[0] + states;
+    c->random = (hmp_random *)(c->sums[1] + states);
+    c->sweeps_done = (int64_t *)(c->random + LANES);
+    c->state = (hmp_index(*)[LANES])(c->sweeps_done + 1);
+    c->had_choice = (bool *)(c->state + c->graph.variable_count);
+}
+
+// A warm-up, which is then forgotten, and the two halves.
+static bool run_chains(chains *c, const hmp_loop *loop) {
+    int64_t warm_up = HMP_MAX(c->half_length / 2, SHORTEST_WARM_UP);
+    while (*c->sweeps_done < warm_up + 2 * c->half_length) {
+        if (*c->sweeps_done == warm_up) {
+            memset(c->sums[0], 0, c->graph.first_state[c->graph.variable_count] * sizeof(lane_reals));
+            memset(c->had_choice, 0, (size_t)c->graph.variable_count);
+        }
+        sweep(c, c->sums[*c->sweeps_done >= warm_up + c->half_length]);
+        if (hmp_is_meeting_due(loop)) return false;
+    }
+    return true;
+}
+
+static bool draw_block(void *context, const hmp_sample_block *block) {
     chains *c = context;
-    if (!start_chains(c, block, tally)) return;
-    c->sweeps_done = 0;
-    run_for(c, HMP_MAX(c->half_length / 2, SHORTEST_WARM_UP), c->sums[0]);
-    memset(c->had_choice, 0, (size_t)c->graph.variable_count);
-    run_for(c, c->half_length, c->sums[0]);
-    run_for(c, c->half_length, c->sums[1]);
+    double *tally = block->tally;
+    use_state(c, block->state);
+    if (*c->sweeps_done == 0 && !start_chains(c, block->number, tally)) return true;
+    if (!run_chains(c, block->loop)) return false;
     for (hmp_index variable = 0; variable < c->graph.variable_count; variable++)
         for (size_t state = c->graph.first_state[variable]; state < c->graph.first_state[variable + 1]; state++) {
             double *own = tally + BY_STATE + PER_STATE * state;
@@ -164,6 +189,7 @@ static void draw_block(void *context, int64_t block, double *tally) {
                 own[HALF_SQUARES] += early * early + late * late;
             }
         }
+    return true;
 }
 
 static void merge(double *total, const double *tally, size_t length) {
@@ -218,11 +244,8 @@ hmp_gibbs_estimate hmp_sample_by_gibbs(const hmp_graph *graph, const hmp_samplin
     c.moves = hmp_plan_moves(&c.graph, arena);
     c.stride = HMP_NEW(arena, hmp_index, c.graph.widest_scope + 1);
     size_t states = c.graph.first_state[graph->variable_count];
-    c.state = hmp_allocate(arena, (size_t)graph->variable_count, sizeof *c.state);
     c.conditional = HMP_NEW(arena, lane_reals, c.moves.most_options);
-    for (size_t half = 0; half < HMP_COUNT(c.sums); half++) c.sums[half] = HMP_NEW(arena, lane_reals, states);
-    c.had_choice = HMP_ZEROED(arena, bool, graph->variable_count);
-    hmp_sample_blocks work = {blocks, BY_STATE + PER_STATE * states, draw_block, merge, &c};
+    hmp_sample_blocks work = {blocks, BY_STATE + PER_STATE * states, draw_block, merge, &c, state_bytes(&c)};
     return judge(&c, hmp_tally_blocks(sampling, &work, arena), blocks * LANES);
 }
 

@@ -1,6 +1,7 @@
 // A solver that improves one part's beliefs a round at a time, and talks with other parts by one-variable messages.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "graph/part.h"
 #include "message/algebra.h"
 #include "solve/solver.h"
@@ -34,6 +35,8 @@ typedef struct {
     void (*hear)(hmp_iteration *iteration, hmp_index shared, const double *message);
     // The last call. Gives every variable's belief, in `scratch`, and returns the part's share of the log evidence.
     double (*finish)(hmp_iteration *iteration, hmp_beliefs *beliefs, hmp_arena *scratch);
+    // Keeps all that `improve` and `hear` change, for a checkpoint.
+    void (*keep)(hmp_iteration *iteration, hmp_loop *loop, int32_t part);
 } hmp_iterative_solver;
 
 // Loopy belief propagation, for graphs of table factors. The log evidence is Bethe's estimate.

@@ -287,5 +287,21 @@ static double finish_max(hmp_iteration *iteration, hmp_beliefs *beliefs, hmp_are
     return NAN;
 }
 
-const hmp_iterative_solver hmp_sum_product = {&hmp_table_messages, start_sum, improve, tell, hear, finish_sum};
-const hmp_iterative_solver hmp_max_product = {&hmp_table_messages, start_max, improve, tell, hear, finish_max};
+static void keep(hmp_iteration *iteration, hmp_loop *loop, int32_t part) {
+    loopy *self = (loopy *)iteration;
+    const hmp_loopy_plan *plan = &self->plan;
+    HMP_KEEP(loop, "beliefs", part, iteration, 1);
+    HMP_KEEP(loop, "beliefs", part, self->given, plan->state_count);
+    HMP_KEEP(loop, "beliefs", part, self->belief, plan->state_count);
+    HMP_KEEP(loop, "beliefs", part, &self->clock, 1);
+    HMP_KEEP(loop, "beliefs", part, self->changed, plan->state_count / HMP_PATCH_LENGTH + 1);
+    for (const boundary *at = self->shared; at < self->shared + self->shared_count; at++)
+        HMP_KEEP(loop, "beliefs", part, at->heard, self->size[at->variable]);
+    for (hmp_table_batch *batch = plan->batches; batch < plan->batches + plan->batch_count; batch++) {
+        HMP_KEEP(loop, "messages", part, &batch->updated, 1);
+        HMP_KEEP(loop, "messages", part, batch->message, hmp_message_rows(plan, batch->shape) * (size_t)batch->lanes);
+    }
+}
+
+const hmp_iterative_solver hmp_sum_product = {&hmp_table_messages, start_sum, improve, tell, hear, finish_sum, keep};
+const hmp_iterative_solver hmp_max_product = {&hmp_table_messages, start_max, improve, tell, hear, finish_max, keep};

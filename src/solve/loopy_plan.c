@@ -198,17 +198,13 @@ typedef struct {
     hmp_index *last_batch; // of each patch
 } packing;
 
-static size_t message_rows(const planner *self, const hmp_table_shape *shape) {
-    return shape->states - (size_t)(shape->arity * hmp_first_stored(self->plan.arithmetic));
-}
-
 static void add_batch(planner *self, packing *next, const hmp_index *members, int lanes) {
     const hmp_table_shape *shape = self->factors[self->order[members[0]]].shape;
     hmp_index number = self->plan.batch_count++;
     hmp_table_batch *batch = &self->plan.batches[number];
     *batch = (hmp_table_batch){shape,        next->numbers, next->numbers + shape->entries * (size_t)lanes,
                                next->places, next->patches, .lanes = lanes};
-    next->numbers = batch->message + message_rows(self, shape) * (size_t)lanes;
+    next->numbers = batch->message + hmp_message_rows(&self->plan, shape) * (size_t)lanes;
     for (double *m = batch->message; m < next->numbers; m++) *m = self->plan.arithmetic == HMP_ODDS ? 1 : 0;
     for (int lane = 0; lane < lanes; lane++) fill_lane(self, batch, lane, &self->factors[self->order[members[lane]]]);
     for (int i = 0; i < shape->arity * lanes; i++) {
@@ -231,7 +227,7 @@ static void pack(planner *self) {
     hmp_buckets runs = find_runs(self, run_of);
     size_t numbers = 0, singles = 0;
     for (hmp_index i = 0; i < self->count; i++) {
-        numbers += self->factors[i].shape->entries + message_rows(self, self->factors[i].shape);
+        numbers += self->factors[i].shape->entries + hmp_message_rows(&self->plan, self->factors[i].shape);
         singles += runs.start[run_of[i] + 1] - runs.start[run_of[i]] < HMP_LANES;
     }
     self->plan.batches = HMP_NEW(self->arena, hmp_table_batch, singles + ((size_t)self->count - singles) / HMP_LANES);

@@ -56,3 +56,7 @@ hmp_loopy_plan hmp_plan_loopy(const hmp_graph *graph, bool maximises, hmp_arena 
 
 // The first state that a message stores.
 static inline int hmp_first_stored(hmp_arithmetic arithmetic) { return arithmetic == HMP_ODDS; }
+
+static inline size_t hmp_message_rows(const hmp_loopy_plan *plan, const hmp_table_shape *shape) {
+    return shape->states - (size_t)(shape->arity * hmp_first_stored(plan->arithmetic));
+}

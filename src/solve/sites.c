@@ -224,6 +224,25 @@ bool hmp_make_sites(hmp_sites *sites, const hmp_part *part, hmp_refit refit, con
     return hmp_start_choices(&sites->choices, &part->choices, memory, arena, error);
 }
 
+void hmp_keep_sites(hmp_sites *sites, hmp_loop *loop, int32_t part) {
+    for (hmp_bank *bank = sites->banks; bank < sites->banks + sites->bank_count; bank++) {
+        const size_t count = (size_t)bank->factors->count, rows = count * (size_t)bank->shape.rows;
+        HMP_KEEP(loop, "sites", part, hmp_site_rows(hmp_site_in(sites, bank, 0)), rows * (size_t)(bank->width + 2));
+        HMP_KEEP(loop, "sites", part, bank->trail, count * 2 * (size_t)(bank->size + 1));
+        HMP_KEEP(loop, "sites", part, bank->factors->beliefs,
+                 count * hmp_triangle_length((hmp_triangle){bank->width, 1}));
+    }
+    HMP_KEEP(loop, "sites", part, sites->state, sites->count);
+    HMP_KEEP(loop, "sites", part, sites->log_mass, sites->first_member[sites->count]);
+    hmp_choices *choices = &sites->choices;
+    HMP_KEEP(loop, "choices", part, choices->log_prior, choices->start[choices->graph->variable_count]);
+    HMP_KEEP(loop, "choices", part, choices->log_likelihood, choices->start[choices->graph->variable_count]);
+    HMP_KEEP(loop, "choices", part, &choices->log_evidence, 1);
+    const hmp_graph *graph = &sites->part->graph;
+    for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++)
+        if (group->answers) HMP_KEEP(loop, "answers", part, group->answers, group->count);
+}
+
 hmp_site hmp_site_numbered(hmp_sites *sites, hmp_index number) {
     hmp_bank *bank = sites->banks;
     while (number >= bank->first + bank->factors->count) bank++;

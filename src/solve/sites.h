@@ -2,6 +2,7 @@
 // on one scope: a few stored rows, which are refitted against the joint belief of their variables.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "factor/evaluate.h"
 #include "graph/part.h"
 #include "solve/choices.h"
@@ -77,6 +78,9 @@ typedef struct {
 // The sites say nothing at first. `pinned` may be NULL.
 bool hmp_make_sites(hmp_sites *sites, const hmp_part *part, hmp_refit refit, const double *const *pinned,
                     int64_t memory, hmp_arena *arena, hmp_error *error);
+
+// Keeps all that changes but the point, with the sites' beliefs and the questions' answers, for a checkpoint.
+void hmp_keep_sites(hmp_sites *sites, hmp_loop *loop, int32_t part);
 
 // A variance from which nothing is known. It is far below HMP_UNKNOWN, since rounding can leave a trace of precision.
 #define HMP_VAGUE 1e20
