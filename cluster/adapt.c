@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SCREENING_ROUNDS = 3, ROUNDS = 22, FORWARD_ROUNDS = 8, EVENTS_PER_FIX = 3 };
+enum { SCREENING_ROUNDS = 3, ROUNDS = 20, FORWARD_ROUNDS = 8, EVENTS_PER_FIX = 3 };
 // Reported speeds are in another unit than was supposed if so many steady steps differ by this logarithm.
 static const double least_speed_samples = 5, least_speed_mismatch = 0.1;
 
@@ -214,9 +214,8 @@ static bool filter(learner *learn, hmp_error *error) {
 // A track whose numbers overflow gets no factors, like one that nothing places, so that it spoils no other.
 static void give_up_on_overflows(learner *learn, const hmp_roster *roster) {
     int64_t *faults = HMP_ZEROED(&learn->round, int64_t, roster->count);
-    for (int32_t p = 0; p < learn->part_count; p++)
-        EACH_CHAIN(chain, learn->parts[p])
-        faults[stretch_of(learn, chain->source)->agent] += !hmp_has_sound_weights(chain);
+    for (int32_t p = 0; p < learn->part_count; p++) EACH_CHAIN(chain, learn->parts[p])
+    faults[stretch_of(learn, chain->source)->agent] += !hmp_has_sound_weights(chain);
     learn->context->team->reduce(learn->context->team, faults, (size_t)roster->count, HMP_SUM_INT64);
     for (hmp_index a = 0; a < roster->count; a++) {
         if (!faults[a]) continue;

@@ -8,14 +8,21 @@
 
 #include <string.h>
 
+static bool belongs(const hmp_event *event) {
+    return hmp_is_detail(event) || (event->use == HMP_EVENT_OBSERVATION && !isinf(event->sd));
+}
+
+// The list itself, if it has nothing else.
 static hmp_event_list only_fixes(const hmp_roster *roster, const hmp_event_list *list, hmp_arena *arena) {
+    size_t plain = 0;
+    while (plain < list->start[roster->count] && belongs(&list->events[plain])) plain++;
+    if (plain == list->start[roster->count]) return *list;
     hmp_event_list fixes = {HMP_NEW(arena, hmp_event, list->start[roster->count]),
                             HMP_ZEROED(arena, size_t, roster->count + 1)};
     size_t count = 0;
     for (hmp_index agent = 0; agent < roster->count; fixes.start[++agent] = count)
         for (hmp_events events = hmp_events_of(list, agent); events.first < events.end; events.first++)
-            if (hmp_is_detail(events.first) || (events.first->use == HMP_EVENT_OBSERVATION && !isinf(events.first->sd)))
-                fixes.events[count++] = *events.first;
+            if (belongs(events.first)) fixes.events[count++] = *events.first;
     return fixes;
 }
 

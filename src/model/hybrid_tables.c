@@ -48,7 +48,7 @@ static size_t list_sources(const hmp_solved_part *solved, const hmp_piece *piece
     for (const hmp_event *event = piece->events.first; event < piece->events.end; event++) {
         const hmp_input *input = &solved->tracks->scene->inputs[event->input];
         if (event->use != HMP_EVENT_OBSERVATION || !hmp_makes_choices(input) ||
-            !hmp_is_placed(solved->tracks, event->agent))
+            !hmp_is_placed(solved->tracks, event->agent) || hmp_is_repeat(solved->tracks->scene, piece->events, event))
             continue;
         const double *state = choices->values + choices->start[(*choice)++];
         for (hmp_index source = event->agent, other = HMP_NONE; input->wrong_identity > 0; source = other) {

@@ -169,6 +169,19 @@ def test_a_track_that_overflows_is_flagged_and_stops_no_other(hmp):
     np.testing.assert_allclose(columns(hmp, "fixes.h5")["x"][9:], truth.real, atol=10)
 
 
+def test_priors_hold_and_an_agent_needs_no_fix(hmp):
+    time, _, _, fixes = circle(40)
+    hmp.write("fixes.csv", csv_text("agent,time,x,y", zip("a" * 40, time, fixes.real, fixes.imag, strict=True)))
+    hmp.write("agents.csv", "agent,time,x,y,sd,vx,vy,velocity_sd\na,-10,190,-50,0,1,5,0\nb,0,7,8,1,,,\n")
+    hmp.write("job.yaml", "agents: agents.csv\nobservations:\n- {sensor: position, file: fixes.csv}\n")
+    hmp("track", "job.yaml", "--ahead", 10)
+    found = columns(hmp, "job.h5")
+    assert [row["motion"] for row in hmp.table("job.h5", "agents")] == ["adaptive"] * 2
+    assert [found[key][0] for key in ("x", "y", "vx", "vy")] == pytest.approx([190, -50, 1, 5])
+    assert found["x"][-1] == pytest.approx(7)
+    assert 1 < found["var_x"][-1] < 1e6
+
+
 def test_the_adaptive_motion_takes_no_stated_noise(hmp):
     hmp.write("fixes.csv", "time,x,y\n0,0,0\n")
     assert "learns its own noise" in hmp.refusal("track", "fixes.csv", "--motion", "adaptive", "--noise", 1)
