@@ -109,9 +109,9 @@ static bool track_again(const hmp_context *context, const hmp_roster *roster, co
 
 bool hmp_track(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
     for (int i = 0; i < scene->input_count; i++)
- if (scene->inputs[i].kind == &hmp_detection_input) return hmp_track_detections(context, scene, error);
- job work = {context};
- hmp_event_list list;
+        if (scene->inputs[i].kind == &hmp_detection_input) return hmp_track_detections(context, scene, error);
+    job work = {context};
+    hmp_event_list list;
     bool is_done = list_events(&work, scene, &list, error) && distribute(&work, &list, error) &&
                    (!scene->holds_out || hmp_hold_out(context, &work.roster, &list, track_again, error)) &&
                    solve(&work, error);

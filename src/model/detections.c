@@ -69,8 +69,8 @@ static bool check_inputs(const hmp_scene *scene, hmp_error *error) {
         if (has_boxes(input) && input->records.geographic)
             return hmp_fail(error, HMP_BAD_INPUT, "%s: boxes need x and y, not longitude and latitude", input->path);
     }
-    bool has_more = scene->holds_out || !isnan(scene->inputs->sd) || scene->filter || scene->step || scene->ahead || scene->motion ||
-                    !isnan(scene->noise) || scene->query_count;
+    bool has_more = scene->holds_out || !isnan(scene->inputs->sd) || scene->filter || scene->step || scene->ahead ||
+                    scene->motion || !isnan(scene->noise) || scene->query_count;
     return !has_more || hmp_fail(error, HMP_BAD_INPUT,
                                  "%s: detections are smoothed at their own scans, with a model that is learnt, so they "
                                  "take no sd, mode, step, ahead, motion, noise, queries or holdout",
@@ -149,7 +149,8 @@ static void fit_density(hmp_detections *detections) {
     }
     // Some detectors give all boxes one shape, and points may lie on a line.
     double spread = covariance[0] + covariance[n + 1];
-    for (int c = 0; c < n; c++) covariance[c * (n + 1)] += c < HMP_LOG_WIDTH ? 1e-3 * spread + 1e-12 : covariance[c * (n + 1)] / 10 + 2e-5;
+    for (int c = 0; c < n; c++)
+        covariance[c * (n + 1)] += c < HMP_LOG_WIDTH ? 1e-3 * spread + 1e-12 : covariance[c * (n + 1)] / 10 + 2e-5;
     double constant = -hmp_invert(precision, covariance, n) - n * log(2 * M_PI) / 2;
     for (hmp_detection *at = detections->items; at < end; at++) {
         for (int c = 0; c < n; c++) away[c] = at->value[c] - mean[c];
@@ -174,6 +175,7 @@ static void weigh_scores(hmp_detections *detections, hmp_arena *arena) {
     qsort(scores, count, sizeof *scores, compare_reals);
     bool is_probability = scores[0] >= 0 && scores[count - 1] <= 1;
     double low = margin_of(scores[0], is_probability), high = margin_of(scores[count - 1 - count / 10], is_probability);
+    detections->has_merits = high > low;
     for (hmp_detection *at = detections->items; at < detections->items + detections->count && high > low; at++) {
         double share = fmin((margin_of(at->score, is_probability) - low) / (high - low), 1);
         if (!isnan(at->score)) at->merit = worst_merit + share * (best_merit - worst_merit);

@@ -26,6 +26,7 @@ typedef struct {
     hmp_space space;
     hmp_time_style time_style;
     int channels;
+    bool has_merits; // scores tell some from others
     int64_t blanks;
 
     hmp_index count;

@@ -81,6 +81,7 @@ static double worth_of(const linker *link, hmp_index chain) {
         merit += link->detections->items[chains->detection[state]].merit;
         links += link->linking->link_weight[chains->detection[state]];
     }
+    if (!link->detections->has_merits) return links;
     merit /= sqrt(count);
     double phantom =
         log(link->model->objects / link->model->clutter * phantom_births) + (count - 1) * log(phantom_survival);
