@@ -23,6 +23,7 @@ typedef struct {
     const hmp_index *variable;
     const hmp_time *time;
     hmp_index *const *moment_of; // [group][factor]: a moment, of one of its variables, from which the factor holds
+    hmp_time lag;                // a filter's belief at a moment also uses the factors that hold within this much of it
 } hmp_timeline;
 
 typedef struct {

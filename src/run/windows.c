@@ -1,6 +1,8 @@
 // A window holds the factors of one time, and the joint prior that the window before it left. It folds away the
 // variables that are past, which leaves the next prior, and solves that for the beliefs of its moments.
 //
+// With a lag, the window that is solved reaches that far ahead of the one that is folded.
+//
 // Components of the graph that are not connected keep their own clocks: window k has the k-th time of each. That
 // fills the kernels' lanes, and most windows then look like an earlier one and take over its plan.
 
@@ -20,6 +22,8 @@ typedef struct {
     const hmp_timeline *timeline;
     const hmp_reviser *reviser;
 
+    const hmp_index *component; // of each variable
+    hmp_time *horizon;          // of each component: how far the window at hand looks ahead, or HMP_NO_TIME
     hmp_index window_count;
     hmp_buckets moments;    // by window
     hmp_buckets *factors;   // of each group, by window
@@ -53,6 +57,9 @@ static hmp_index *number_windows(slider *slide, hmp_arena *arena) {
     if (slide->reviser) component_count = slide->reviser->component_count;
     const hmp_index *component =
         slide->reviser ? slide->reviser->component : hmp_find_components(slide->whole, arena, &component_count);
+    slide->component = component;
+    slide->horizon = HMP_NEW(arena, hmp_time, component_count);
+    for (hmp_index c = 0; c < component_count; c++) slide->horizon[c] = HMP_NO_TIME;
     for (hmp_index m = 0; m < timeline->moment_count; m++) window[m] = component[timeline->variable[m]];
     hmp_buckets members = hmp_bucket(window, timeline->moment_count, component_count, arena);
     for (hmp_index c = 0; c < component_count; c++) {
@@ -123,27 +130,68 @@ static void start_graph(slider *slide, hmp_arena *arena) {
     }
 }
 
+static void add_group(slider *slide, int number, const hmp_index *entries, hmp_index count, hmp_arena *arena) {
+    if (count == 0) return;
+    const hmp_factors *from = &slide->whole->groups[number];
+    hmp_factors *group = &slide->graph.groups[slide->graph.group_count++];
+    *group = *from;
+    group->entry = entries;
+    group->count = count;
+    hmp_index *variable = group->variables = HMP_NEW(arena, hmp_index, count * group->arity);
+    HMP_PUSH(slide->structure, -1 - number);
+    for (hmp_index f = 0; f < count; f++)
+        for (int i = 0; i < group->arity; i++)
+            HMP_PUSH(slide->structure, *variable++ = localise(slide, from->variables[entries[f] * group->arity + i]));
+    if (!from->entry) return;
+    hmp_index *own = HMP_NEW(arena, hmp_index, count);
+    for (hmp_index f = 0; f < count; f++) own[f] = from->entry[entries[f]];
+    group->entry = own;
+}
+
 static void add_factors(slider *slide, hmp_index window, hmp_arena *arena) {
     hmp_graph *graph = &slide->graph;
     graph->groups = HMP_NEW(arena, hmp_factors, slide->whole->group_count);
     for (int g = 0; g < slide->whole->group_count; g++) {
         hmp_buckets factors = slide->factors[g];
-        if (!factors.start || factors.start[window] == factors.start[window + 1]) continue;
-        const hmp_factors *from = &slide->whole->groups[g];
-        hmp_factors *group = &graph->groups[graph->group_count++];
-        *group = *from;
-        group->entry = factors.items + factors.start[window];
-        group->count = factors.start[window + 1] - factors.start[window];
-        hmp_index *variable = group->variables = HMP_NEW(arena, hmp_index, group->count * group->arity);
-        HMP_PUSH(slide->structure, -1 - g);
-        for (hmp_index f = 0; f < group->count; f++)
-            for (int i = 0; i < group->arity; i++)
-                HMP_PUSH(slide->structure,
-                         *variable++ = localise(slide, from->variables[group->entry[f] * group->arity + i]));
+        if (factors.start)
+            add_group(slide, g, factors.items + factors.start[window],
+                      factors.start[window + 1] - factors.start[window], arena);
     }
     for (hmp_index v = 0; v < graph->variable_count; v++)
         slide->turn[v] = slide->last_window[slide->original[v]] > window ? HMP_TURN_NEVER : HMP_TURN_ANY;
     graph->turn = slide->turn;
+}
+
+static hmp_time *horizon_of(const slider *slide, hmp_index moment) {
+    return &slide->horizon[slide->component[slide->timeline->variable[moment]]];
+}
+
+static bool is_in_sight(const slider *slide, hmp_index moment) {
+    return slide->timeline->time[moment] <= *horizon_of(slide, moment);
+}
+
+// The factors of later windows that lie within the lag.
+static void add_future(slider *slide, hmp_index window, hmp_arena *arena) {
+    const hmp_timeline *timeline = slide->timeline;
+    const hmp_index *moments = slide->moments.items, *start = slide->moments.start;
+    for (hmp_index i = start[window]; i < start[window + 1]; i++)
+        *horizon_of(slide, moments[i]) =
+            timeline->time[moments[i]] + HMP_MIN(timeline->lag, HMP_TIME_LIMIT - timeline->time[moments[i]]);
+    hmp_index end = window + 1;
+    for (bool sees_more = true; sees_more && end < slide->window_count; end += sees_more) {
+        sees_more = false;
+        for (hmp_index i = start[end]; i < start[end + 1]; i++) sees_more |= is_in_sight(slide, moments[i]);
+    }
+    slide->graph.groups = HMP_NEW(arena, hmp_factors, slide->whole->group_count);
+    for (int g = 0; g < slide->whole->group_count; g++) {
+        hmp_buckets factors = slide->factors[g];
+        if (!factors.start) continue;
+        hmp_index *entries = HMP_NEW(arena, hmp_index, factors.start[end] - factors.start[window + 1]), count = 0;
+        for (hmp_index i = factors.start[window + 1]; i < factors.start[end]; i++)
+            if (is_in_sight(slide, timeline->moment_of[g][factors.items[i]])) entries[count++] = factors.items[i];
+        add_group(slide, g, entries, count, arena);
+    }
+    for (hmp_index i = start[window]; i < start[window + 1]; i++) *horizon_of(slide, moments[i]) = HMP_NO_TIME;
 }
 
 static const hmp_region *plan_window(slider *slide, hmp_arena *scratch, hmp_error *error) {
@@ -194,6 +242,7 @@ static bool answer(slider *slide, hmp_index window, hmp_arena *arena, const hmp_
     const hmp_index *end = slide->moments.items + slide->moments.start[window + 1];
     start_graph(slide, arena);
     for (const hmp_index *moment = first; moment < end; moment++) localise(slide, slide->timeline->variable[*moment]);
+    if (slide->timeline->lag > 0) add_future(slide, window, arena);
     hmp_pass pass;
     if (!pass_up(slide, arena, &pass, error)) return false;
     hmp_beliefs found = hmp_new_beliefs(slide->engine->solver, &slide->graph, arena);
@@ -240,6 +289,8 @@ bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, const hmp_revis
                     .original = HMP_NEW(scratch, hmp_index, count),
                     .size = HMP_NEW(scratch, hmp_index, count),
                     .turn = HMP_NEW(scratch, uint8_t, count)};
+    slide.prior = part->graph.messages;
+    slide.prior_count = part->graph.message_count;
     sort_into_windows(&slide, scratch);
     *beliefs = hmp_new_moment_beliefs(engine->solver, &part->graph, part->timeline, scratch);
     *evidence = (hmp_evidence){0};

@@ -12,7 +12,8 @@ typedef struct {
     bool (*revise)(void *context, const hmp_graph *window); // true to have the window solved and revised again
 } hmp_reviser;
 
-// The belief at each moment, given the factors that hold by then. The beliefs are in the engine's scratch.
+// The belief at each moment, given the graph's messages and the factors that hold by then, or within the lag.
+// The beliefs are in the engine's scratch.
 // The reviser may be NULL.
 bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, const hmp_reviser *reviser, hmp_beliefs *beliefs,
                        hmp_evidence *evidence, hmp_error *error);
