@@ -31,6 +31,7 @@ typedef struct {
     hmp_traits *traits; // of each stretch's track; only this rank's are kept up
     hmp_score *scores;  // likewise
     hmp_hyperprior prior;
+    int rounds_done;
 
     hmp_engine engine;
     hmp_arena arena, round;
@@ -184,31 +185,37 @@ static void update_traits(learner *learn) {
     hmp_update_hyperprior(&learn->prior, &all);
 }
 
-static bool smooth(learner *learn, hmp_error *error) {
-    for (int round = 0; round < ROUNDS; round++) {
-        hmp_arena_reset(&learn->round);
-        for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
-            learn->scores[*s] = (hmp_score){0};
-        for (int32_t p = 0; p < learn->part_count; p++)
-            if (learn->parts[p].fix_count && !smooth_part(learn, p, round, error)) break;
-        if (!hmp_agree(learn->context->team, error)) return false;
-        if (round >= SCREENING_ROUNDS && round + 1 < ROUNDS) update_traits(learn);
-        hmp_progress(learn->context->monitor, "learning", (round + 1.0) / ROUNDS);
-    }
+static bool smooth(learner *learn, int round, hmp_error *error) {
+    hmp_arena_reset(&learn->round);
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++) learn->scores[*s] = (hmp_score){0};
+    for (int32_t p = 0; p < learn->part_count; p++)
+        if (learn->parts[p].fix_count && !smooth_part(learn, p, round, error)) break;
+    if (!hmp_agree(learn->context->team, error)) return false;
+    if (round >= SCREENING_ROUNDS && round + 1 < ROUNDS) update_traits(learn);
     return true;
 }
 
 // A filter keeps the traits, but forgets what the future said of each fix and interval.
-static bool filter(learner *learn, hmp_error *error) {
-    reset_weights(learn);
-    for (hmp_chains *part = learn->parts; part < learn->parts + learn->part_count; part++)
-        for (int round = 0; round < FORWARD_ROUNDS && part->fix_count && error->status == HMP_OK; round++) {
-            hmp_arena_reset(&learn->round);
-            hmp_chain_graph built = hmp_build_chains(part, learn->traits, true, &learn->round);
-            if (!hmp_solve_windows(&learn->engine, &built.part, NULL, &built.beliefs, &(hmp_evidence){0}, error)) break;
-            EACH_CHAIN(chain, *part) hmp_reweigh_forward(&built, chain);
-        }
-    return hmp_agree(learn->context->team, error);
+static void filter(learner *learn, int round, hmp_error *error) {
+    if (round == ROUNDS) reset_weights(learn);
+    for (hmp_chains *part = learn->parts; part < learn->parts + learn->part_count; part++) {
+        if (!part->fix_count) continue;
+        hmp_arena_reset(&learn->round);
+        hmp_chain_graph built = hmp_build_chains(part, learn->traits, true, &learn->round);
+        if (!hmp_solve_windows(&learn->engine, &built.part, NULL, &built.beliefs, &(hmp_evidence){0}, error)) return;
+        EACH_CHAIN(chain, *part) hmp_reweigh_forward(&built, chain);
+    }
+}
+
+static bool run_rounds(learner *learn, bool filters, hmp_loop *loop, hmp_error *error) {
+    for (int total = ROUNDS + (filters ? FORWARD_ROUNDS : 0); learn->rounds_done < total;) {
+        int round = learn->rounds_done++;
+        if (round < ROUNDS && !smooth(learn, round, error)) return false;
+        if (round >= ROUNDS) filter(learn, round, error);
+        hmp_progress(learn->context->monitor, "learning", (round + 1.0) / total);
+        if (!hmp_checkpoint(loop, error)) return false;
+    }
+    return true;
 }
 
 // A track whose numbers overflow gets no factors, like one that nothing places, so that it spoils no other.
@@ -273,8 +280,33 @@ bool hmp_choose_motion(const hmp_context *context, hmp_scene *scene, hmp_error *
                     "a map, queries, --messages or agents' own motions, use constant_velocity or random_walk");
 }
 
+static void keep_learner(learner *learn, hmp_loop *loop) {
+    HMP_KEEP(loop, "prior", HMP_NONE, &learn->rounds_done, 1);
+    HMP_KEEP(loop, "prior", HMP_NONE, &learn->prior, 1);
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
+        HMP_KEEP(loop, "traits", stretch_of(learn, *s)->part, &learn->traits[*s], 1);
+    for (int32_t p = 0, number = learn->gathered.first_part; p < learn->part_count; p++, number++)
+        EACH_CHAIN(chain, learn->parts[p]) HMP_KEEP(loop, "fixes", number, chain->run.fixes, chain->run.count);
+}
+
+// A checkpoint has the learner until it is done, and then what it has learnt.
+typedef struct {
+    learner *learn;
+    hmp_tracks *tracks;
+    hmp_arena *arena;
+} course;
+
+static void keep_course(void *state, hmp_loop *loop) {
+    const course *self = state;
+    HMP_KEEP(loop, "is learnt", HMP_NONE, &loop->is_steady, 1);
+    if (loop->is_steady)
+        hmp_keep_adaptation(self->tracks, loop, self->arena);
+    else
+        keep_learner(self->learn, loop);
+}
+
 bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_tracks *tracks, hmp_arena *arena,
-               hmp_error *error) {
+               hmp_loop *loop, hmp_error *error) {
     learner learn = {context, .engine = {&hmp_gaussian_solver, hmp_memory_limit(&context->settings), context->monitor}};
     bool is_learnt = hmp_gather_fixes(context, tracks->roster, list, &learn.arena, &learn.gathered, error);
     if (is_learnt) {
@@ -282,13 +314,17 @@ bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_track
         make_chains(&learn);
         check_speed_unit(&learn);
         guess_traits(&learn);
-        is_learnt = smooth(&learn, error) && (!tracks->scene->filter || filter(&learn, error));
+        course *kept = hmp_copy(arena, &(course){&learn, tracks, arena}, 1, sizeof *kept);
+        *loop = (hmp_loop){"adaptation", context->team, keep_course, kept};
+        is_learnt = hmp_begin_loop(loop, context->monitor, error) &&
+                    (loop->is_steady || run_rounds(&learn, tracks->scene->filter, loop, error));
     }
-    if (is_learnt) {
+    if (is_learnt && !loop->is_steady) {
         give_up_on_overflows(&learn, tracks->roster);
         tracks->adaptation = deliver(&learn, tracks, arena);
-        record_usual(context->monitor, tracks);
+        loop->is_steady = true;
     }
+    if (is_learnt) record_usual(context->monitor, tracks);
     for (int32_t p = 0; p < learn.part_count; p++) free(learn.parts[p].chains.items);
     hmp_arena_free(&learn.engine.scratch);
     hmp_arena_free(&learn.round);

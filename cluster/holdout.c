@@ -129,7 +129,8 @@ static bool run_trial(const hmp_context *context, const hmp_trial *trial, const 
     distances lines = {0};
     listener listen = {{on_declare, on_write}};
     hmp_facts facts = {0};
-    hmp_context quiet = {context->team, context->settings, &(hmp_monitor){0}, &listen.sink, &facts};
+    hmp_monitor silent = {.keeper = context->monitor->keeper};
+    hmp_context quiet = {context->team, context->settings, &silent, &listen.sink, &facts};
     hmp_event_list list = hide_all(trial, gathered, &lines, &arena);
     hmp_roster plain = plain_roster(roster, &arena);
     int64_t count = hmp_sum(context->team, (int64_t)lines.count);

@@ -19,6 +19,7 @@ typedef struct {
     hmp_layout layout;
     hmp_tracks tracks;
     hmp_hybrid_scene hybrid;
+    hmp_loop learning;
     hmp_arena arena;
 } job;
 
@@ -68,7 +69,8 @@ static bool distribute(job *work, const hmp_event_list *list, hmp_error *error) 
     }
     hmp_route_events(team, list, &work->tracks, arena);
     hmp_count_rows(team, &work->tracks, arena);
-    return scene->motion != HMP_MOTION_ADAPTIVE || hmp_adapt(work->context, list, &work->tracks, arena, error);
+    return scene->motion != HMP_MOTION_ADAPTIVE ||
+           hmp_adapt(work->context, list, &work->tracks, arena, &work->learning, error);
 }
 
 static bool check_placed(const job *work, hmp_error *error) {
@@ -103,6 +105,7 @@ static bool track_again(const hmp_context *context, const hmp_roster *roster, co
                         hmp_error *error) {
     job work = {context, *roster};
     bool is_done = distribute(&work, list, error) && solve(&work, error);
+    hmp_end_loop(&work.learning);
     hmp_arena_free(&work.arena);
     return is_done;
 }
@@ -115,6 +118,7 @@ bool hmp_track(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
     bool is_done = list_events(&work, scene, &list, error) && distribute(&work, &list, error) &&
                    (!scene->holds_out || hmp_hold_out(context, &work.roster, &list, track_again, error)) &&
                    solve(&work, error);
+    hmp_end_loop(&work.learning);
     hmp_arena_free(&work.arena);
     return is_done;
 }

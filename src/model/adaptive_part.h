@@ -1,6 +1,7 @@
 // The adaptive model in a part of a tracking scene, once it has been learnt.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "base/rows.h"
 #include "factor/adaptive.h"
 #include "model/track_part.h"
@@ -17,6 +18,9 @@ struct hmp_adaptation {
     const hmp_traits *traits;          // of each agent
     const hmp_fits *fits;              // of each stretch that this rank has
 };
+
+// Keeps the tracks' adaptation for a checkpoint. A restored one is in `arena`.
+void hmp_keep_adaptation(hmp_tracks *tracks, hmp_loop *loop, hmp_arena *arena);
 
 // Adds the fixes and the motion to a part that has its states and its stated priors.
 void hmp_add_adaptive_factors(const hmp_tracks *tracks, hmp_part *part, hmp_arena *arena);

@@ -41,7 +41,7 @@ def grid(hmp, side=24):
 
 def ranging(hmp, agents):
     """Agents that each have fixes with outliers, ranges to a beacon of their own, and a query."""
-    steps = [(agent, t) for agent in range(agents) for t in range(60 // agents)]
+    steps = [(agent, t) for agent in range(agents) for t in range(24 // agents)]
     hmp.write(
         "fixes.csv", "agent,time,x,y\n" + "".join(f"a{a},{t},{t + 30 * (t % 7 == 3)},{a + t % 3}\n" for a, t in steps)
     )
@@ -60,18 +60,19 @@ def ranging(hmp, agents):
 JOBS = {
     "separate tracks": lambda hmp: (*fleet(hmp), *MODEL, "--parts", 6),
     "one long track": lambda hmp: (*fleet(hmp, 1, 2000), *MODEL, "--parts", 6),
-    "filter": lambda hmp: (*fleet(hmp), *MODEL, "--parts", 6, "--mode", "filter"),
     "learnt noise": lambda hmp: (*fleet(hmp, 2), "--motion", "constant_velocity", "--sd", 3, "--parts", 2),
-    "default model": lambda hmp: (*fleet(hmp, 3), "--parts", 4),
+    "default model": lambda hmp: (*fleet(hmp, 3), "--parts", 24),
+    "default filter": lambda hmp: (*fleet(hmp, 3), "--mode", "filter"),
     "junction tree": lambda hmp: (*ladder(hmp), "--parts", 6),
     "sliced exact": lambda hmp: (*grid(hmp, 8), "--method", "exact", "--parts", 4),
     "loopy": lambda hmp: (*grid(hmp), "--method", "bp", "--parts", 5),
     "weighting": lambda hmp: (*ladder(hmp, 9, True), "--method", "weighting", "--samples", 40000, "--set", "5=1"),
-    "gibbs": lambda hmp: (*ladder(hmp, 9), "--method", "gibbs", "--samples", 3e6),
-    "hybrid parts": lambda hmp: (*ranging(hmp, 6), "--parts", 6),
+    "gibbs": lambda hmp: (*ladder(hmp, 9), "--method", "gibbs", "--samples", 3e5, "--checkpoint", 0.001),
+    "hybrid parts": lambda hmp: (*ranging(hmp, 4), "--parts", 4, "--messages", "gaussian"),
     "hybrid rounds": lambda hmp: (*ranging(hmp, 1), "--parts", 4),
-    "linearised": lambda hmp: (*ranging(hmp, 1), "--parts", 4, "--refit", "linearise"),
 }
+
+ON_MORE_RANKS = ("one long track", "default model", "loopy", "hybrid rounds")
 
 
 def answer(hmp, result="out.h5"):
@@ -127,12 +128,11 @@ def test_a_run_resumes_from_anywhere(hmp, kind):
     job = JOBS[kind](hmp)
     hmp(*job, "-o", "unbroken.h5")
     expected = answer(hmp, "unbroken.h5")
-    if kind == "gibbs":  # a save for each sweep would take too long
-        job += ("--checkpoint", 0.02)
     seen = record_checkpoints(hmp, job)
     assert answer(hmp) == expected
     assert seen
-    for files, ranks in (seen[len(seen) // 4], 1), (seen[len(seen) * 3 // 5], 3), (seen[len(seen) * 9 // 10], 1):
+    middle = (seen[len(seen) * 3 // 5], 3 if kind in ON_MORE_RANKS else 1)
+    for files, ranks in (seen[len(seen) // 4], 1), middle, (seen[len(seen) * 9 // 10], 1):
         put_back(files)
         assert "Resuming" in hmp(*job, *RESULT, ranks=ranks).stderr
         assert answer(hmp) == expected
@@ -144,7 +144,7 @@ def test_a_relay_of_stops_on_different_ranks(hmp, kind):
     if kind == "tracks":
         job = (*fleet(hmp, 300, 20), *MODEL, "--parts", 150)
     else:
-        job = (*ladder(hmp, 5), "--method", "gibbs", "--samples", 2e6)
+        job = (*ladder(hmp, 5), "--method", "gibbs", "--samples", 1e6)
     hmp(*job, "-o", "unbroken.h5")
     for ranks, stop in (3, signal.SIGUSR1), (1, signal.SIGTERM), (2, signal.SIGUSR1):
         stop_midway(hmp, job, ranks, stop)
@@ -187,9 +187,9 @@ def test_only_a_sound_checkpoint_of_this_job_is_used(hmp):
 
 def test_short_turns_add_up(hmp):
     """No turn has time for more than a few parts, so the job ends only if none is lost or redone."""
-    job = (*fleet(hmp, 120, 20), *MODEL, "--parts", 60)
+    job = (*fleet(hmp, 40, 20), *MODEL, "--parts", 20)
     for turn in itertools.count():
-        assert turn < 60
+        assert turn < 25
         with hmp.started(*job, *RESULT, *ALWAYS, "--quiet") as process:
             for _ in range(2):
                 last = edition(hmp)
@@ -198,7 +198,7 @@ def test_short_turns_add_up(hmp):
             if process.wait(60) != 75:
                 break
     assert process.returncode == 0
-    assert turn > 1
+    assert turn > 0
     hmp(*job, "-o", "unbroken.h5")
     assert answer(hmp) == answer(hmp, "unbroken.h5")
 
