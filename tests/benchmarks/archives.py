@@ -27,6 +27,20 @@ def errors_on_the_fleet():
     return np.sqrt(squares.mean()), np.mean(squares / found[:, 2] < CHI2_95)
 
 
+def filterpy_rate(agents=5):
+    from filterpy.kalman import KalmanFilter
+
+    inputs = tracking.problem(agents)
+
+    def smooth():
+        for transitions, noises, fixes in zip(*inputs, strict=True):
+            kalman = KalmanFilter(4, 2)
+            kalman.x, kalman.H, kalman.R = np.zeros(4), tracking.OBSERVE, tracking.SD**2 * np.eye(2)
+            kalman.rts_smoother(*kalman.batch_filter(fixes, transitions, noises)[:2], transitions, noises)
+
+    return agents * tracking.STEPS / common.quickest(smooth)
+
+
 def main():
     common.use_one_core()
     common.hmp("simulate", "fleet", *FLEET, "-o", "fleet.csv", "--truth", "truth.csv")
@@ -37,8 +51,7 @@ def main():
     common.show("error on a fleet with manoeuvres and outliers", error, "m", ("constant_velocity", plain_error))
     common.show("coverage of its 95% ellipses", coverage)
 
-    smooth, agents = tracking.filterpy()
-    filterpy = ("filterpy", agents * tracking.STEPS / common.quickest(smooth))
+    filterpy = ("filterpy", filterpy_rate())
     common.show("filterpy, with the noise given", filterpy[1], "rows/s")
     common.show("the fleet, the whole command", run["variables"] / run["wall"], "rows/s", filterpy)
     if not common.DATA:
