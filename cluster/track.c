@@ -64,6 +64,7 @@ static bool distribute(job *work, const hmp_event_list *list, hmp_error *error) 
                      hmp_stretches_by_part(&work->layout, arena),
                      .variances = HMP_ZEROED(arena, double, HMP_FIRST_SENSOR_VARIANCE + work->survey.entry_count)};
     if (is_hybrid) {
+        work->hybrid.is_crowd = hmp_needs_crowd(work->context, &work->roster);
         work->tracks.hybrid = &work->hybrid;
         work->tracks.message_types = HMP_ZEROED(arena, int64_t, work->roster.count);
     }
@@ -85,7 +86,8 @@ static bool check_placed(const job *work, hmp_error *error) {
 
 static bool solve(job *work, hmp_error *error) {
     const hmp_context *context = work->context;
-    bool is_solved = (work->tracks.hybrid ? hmp_track_by_hybrid : hmp_track_exactly)(context, &work->tracks, error);
+    bool is_solved = work->hybrid.is_crowd  ? hmp_track_as_crowd(context, &work->tracks, error)
+ : work->tracks.hybrid ? hmp_track_by_hybrid(context, &work->tracks, error) : hmp_track_exactly(context, &work->tracks, error);
     if (!is_solved && error->status != HMP_INCOMPLETE) return false;
     hmp_enter(context->monitor, HMP_WRITING);
     hmp_write_track_account(context->team, &work->tracks, context->sink);

@@ -22,8 +22,9 @@ const hmp_option hmp_solving_options[] = {
 };
 
 const hmp_option hmp_approximation_options[] = {
-    {"rounds", "N", &hmp_count_value, "stop after this many rounds of messages"},
+    {"rounds", "N", &hmp_count_value, "stop after this many rounds of messages; a crowd takes just so many (default: 2000)"},
     {"cluster-limit", "N", &hmp_total_value, "the most numbers in one cluster"},
+    {"prune", "NATS", &hmp_spread_value, "in a crowd, delete edges that carry less (default: 0.02); 0 keeps all"},
     {0},
 };
 
@@ -42,6 +43,7 @@ static hmp_settings settings_of(const hmp_call *call) {
     hmp_option_given(call, "seed", &settings.seed);
     hmp_option_given(call, "memory", &settings.memory);
     hmp_option_given(call, "rounds", &settings.rounds);
+    settings.has_prune = hmp_option_given(call, "prune", &settings.prune);
     hmp_option_given(call, "cluster-limit", &settings.cluster_limit);
     hmp_option_given(call, "messages", &settings.messages);
     hmp_option_given(call, "refit", &settings.refit);

@@ -21,7 +21,7 @@ typedef struct {
     const hmp_roster *roster;
     const hmp_event_list *list;
     hmp_layout *layout;
- bool is_hybrid;
+ bool is_hybrid, is_crowd;
  hmp_crews crews;
     hmp_index *crew_of;           // each agent
     int32_t *first_part, *shares; // of each crew: its parts
@@ -66,6 +66,7 @@ static int64_t weigh_crews(divider *divide) {
 }
 
 static int32_t slabs_for(const divider *divide, hmp_index crew) {
+    if (divide->is_crowd) return 1;
     int64_t members = divide->crews.members.start[crew + 1] - divide->crews.members.start[crew],
             parts = divide->shares[crew];
     int64_t roomy = divide->crews.work[crew] / (members * SHORTEST_STRETCH),
@@ -95,7 +96,7 @@ static void share_out_parts(divider *divide, int64_t total) {
  int64_t before = 0;
  for (hmp_index crew = 0; crew < count; before += divide->crews.work[crew++]) {
         double from = per_work * (double)before, to = per_work * (double)(before + divide->crews.work[crew]);
-        bool stays_whole = to - from < 1.5 || is_indivisible[crew];
+        bool stays_whole = to - from < 1.5 || (is_indivisible[crew] && !divide->is_crowd);
         divide->first_part[crew] = HMP_MIN((int32_t)(stays_whole ? (from + to) / 2 : from + 0.5), parts - 1);
         divide->shares[crew] = stays_whole ? 1 : HMP_MIN((int32_t)(to + 0.5), parts) - divide->first_part[crew];
         slabs[crew] = slabs_for(divide, crew);
@@ -223,7 +224,7 @@ static bool divide_scene(divider *divide, int32_t parts, hmp_arena *arena, hmp_e
 
 bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_arena *arena, hmp_layout *layout, hmp_error *error) {
-    divider divide = {context->team, roster, list, layout, hmp_needs_hybrid(context, roster->scene)};
+    divider divide = {context->team, roster, list, layout, hmp_needs_hybrid(context, roster->scene), hmp_needs_crowd(context, roster)};
     bool is_divided = divide_scene(&divide, context->settings.parts, arena, error);
     hmp_arena_free(&divide.scratch);
     return is_divided;

@@ -82,6 +82,16 @@ typedef struct {
     bool is_essential; // it reaches weight that other proposals miss too seldom for a trial to show it
 } hmp_proposal;
 
+typedef enum { HMP_AT_POINT, HMP_ON_RING, HMP_WITHIN, HMP_BEYOND } hmp_radial_shape;
+
+// A factor on how far a position in the plane is from `offset`. Of two positions, that is the second less the first.
+typedef struct {
+    hmp_radial_shape shape;
+    double offset[2];
+    double distance; // of the ring or the edge
+    double variance; // about the point or the ring
+} hmp_radial_form;
+
 // A continuous kind must have a linear form, a residual or a log density. All else is optional: solvers call the
 // functions of factor/evaluate.h, which fall back on what there is. A kind with no linear form is called awkward.
 struct hmp_factor_kind {
@@ -102,6 +112,8 @@ struct hmp_factor_kind {
     // False if the product has no finite moments.
     bool (*tilted_moments)(const hmp_factor *factor, const hmp_cavity *cavity, hmp_tilted *tilted);
     hmp_proposal proposal;
+    // For the sampler of crowds, which softens the factor and needs its gradient in vector lanes.
+    hmp_radial_form (*radial)(const hmp_factor *factor);
 };
 
 static inline bool hmp_is_linear(const hmp_factor_kind *kind) { return kind->linear.rows > 0; }
@@ -138,6 +150,7 @@ extern const hmp_factor_kind hmp_inside; // the context is an hmp_polygon, of fa
 // Each stands beside its motion factor, with the same column 0 and shared[0]. The context is a map, of factor/walls.h.
 extern const hmp_factor_kind hmp_walled_walk;
 extern const hmp_factor_kind hmp_walled_velocity;
+double hmp_move_variance(const hmp_factor *walled); // of where the move ends, on each axis
 // Weights, laid out as in message/table.h. A factor's table starts at its entry of column 0, so tables can be shared.
 extern const hmp_factor_kind hmp_table_factor;
 

@@ -14,6 +14,11 @@ static void position(const hmp_factor_batch *batch, hmp_linear_row *row) { measu
 static void velocity(const hmp_factor_batch *batch, hmp_linear_row *row) { measure(batch, row, (double[]){0, 1}); }
 static void offset(const hmp_factor_batch *batch, hmp_linear_row *row) { measure(batch, row, (double[]){-1, 1}); }
 
-const hmp_factor_kind hmp_position = {.name = "position", .linear = {1, {1}, position}};
+static hmp_radial_form radial(const hmp_factor *factor) {
+    return (hmp_radial_form){HMP_AT_POINT, {hmp_column_of(factor, 1), hmp_column_of(factor, 2)},
+                             .variance = hmp_column_of(factor, 0) * factor->group->shared[0]};
+}
+
+const hmp_factor_kind hmp_position = {.name = "position", .linear = {1, {1}, position}, .radial = radial};
 const hmp_factor_kind hmp_velocity = {.name = "velocity", .linear = {1, {2}, velocity}};
-const hmp_factor_kind hmp_offset = {.name = "offset", .linear = {1, {1, 1}, offset}};
+const hmp_factor_kind hmp_offset = {.name = "offset", .linear = {1, {1, 1}, offset}, .radial = radial};

@@ -63,6 +63,10 @@ static void log_proposal(const hmp_factor *factor, int slot, const hmp_points *p
     for (size_t i = 0; i < points->count; i++) out[i] -= log_area;
 }
 
+static hmp_radial_form radial(const hmp_factor *factor) {
+    return (hmp_radial_form){were_near(factor) ? HMP_WITHIN : HMP_BEYOND, .distance = radius_of(factor)};
+}
+
 const hmp_factor_kind hmp_proximity = {
     .name = "proximity",
     .reads = {1, 1},
@@ -70,4 +74,5 @@ const hmp_factor_kind hmp_proximity = {
     .log_density = log_density,
     .tilted_moments = tilted_moments,
     .proposal = {draw, log_proposal},
+    .radial = radial,
 };

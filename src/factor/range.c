@@ -93,6 +93,11 @@ HMP_KERNEL static void log_proposal(const hmp_factor *factor, int slot, const hm
     }
 }
 
+static hmp_radial_form radial(const hmp_factor *factor) {
+    const hmp_radial ring = ring_of(factor);
+    return (hmp_radial_form){HMP_ON_RING, .distance = ring.distance, 1 / ring.precision};
+}
+
 const hmp_factor_kind hmp_range = {
     .name = "range",
     .reads = {1, 1},
@@ -101,4 +106,5 @@ const hmp_factor_kind hmp_range = {
     .residual = {1, residual, .has_jacobian = true},
     .tilted_moments = tilted_moments,
     .proposal = {draw, log_proposal},
+    .radial = radial,
 };

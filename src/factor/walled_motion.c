@@ -54,13 +54,17 @@ static void weigh_moves(const hmp_factor *factor, move_model model, const hmp_po
     hmp_arena_free(&arena);
 }
 
+double hmp_move_variance(const hmp_factor *walled) {
+    double dt = hmp_column_of(walled, 0), q = walled->group->shared[0];
+    return walled->group->kind == &hmp_walled_walk ? q * dt : q * dt * dt * dt / 3;
+}
+
 static void walk_log_density(const hmp_factor *factor, const hmp_points *points, double *out) {
-    weigh_moves(factor, (move_model){sqrt(factor->group->shared[0] * hmp_column_of(factor, 0))}, points, out);
+    weigh_moves(factor, (move_model){sqrt(hmp_move_variance(factor))}, points, out);
 }
 
 static move_model drift_of(const hmp_factor *factor) {
-    double dt = hmp_column_of(factor, 0);
-    return (move_model){sqrt(factor->group->shared[0] * dt * dt * dt / 3), dt};
+    return (move_model){sqrt(hmp_move_variance(factor)), hmp_column_of(factor, 0)};
 }
 
 static void velocity_log_density(const hmp_factor *factor, const hmp_points *points, double *out) {

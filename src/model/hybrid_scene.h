@@ -17,6 +17,8 @@ typedef struct {
     struct {
         double centre[HMP_MAX_AXES], sd;
     } area;
+
+    bool is_crowd; // its silence is not listed, and its tracks are not cut in time
 } hmp_hybrid_scene;
 
 // Collective. Comes before hmp_list_events, which frees the records.
@@ -25,6 +27,13 @@ bool hmp_gather_walls(const hmp_team *team, const hmp_scene *scene, hmp_arena *a
 void hmp_finish_hybrid_scene(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena, hmp_hybrid_scene *hybrid);
 
 static inline bool hmp_makes_choices(const hmp_input *input) { return input->outliers.probability > 0 || input->wrong_identity > 0; }
+
+// Whether the input has silence, at a range that no earlier one has.
+static inline bool hmp_adds_silence(const hmp_scene *scene, int input) {
+    for (int i = 0; i < input; i++)
+        if (scene->inputs[i].silence && scene->inputs[i].range == scene->inputs[input].range) return false;
+    return scene->inputs[input].silence;
+}
 
 static inline bool hmp_is_contact(const hmp_scene *scene, const hmp_event *event, double range) {
     return scene->inputs[event->input].kind == &hmp_proximity_input && event->reading[0] == range;

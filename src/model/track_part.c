@@ -31,7 +31,7 @@ void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *a
     hmp_add_track_motion(&build);
     hmp_add_track_observations(&build);
     if (tracks->hybrid) {
-        hmp_add_track_silence(&build);
+        if (!tracks->hybrid->is_crowd) hmp_add_track_silence(&build);
         hmp_add_track_questions(&build);
         fold_axes(&build);
     }

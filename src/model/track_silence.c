@@ -1,5 +1,5 @@
 // Silence as evidence: at each step, a detector was out of range of every live agent with whom it lists no contact.
-// Such a scene lies in one part.
+// Such a scene lies in one part, unless it is a crowd, whose silence is not listed.
 
 #include "model/track_drafts.h"
 
@@ -45,9 +45,7 @@ void hmp_add_track_silence(hmp_track_builder *build) {
     const hmp_scene *scene = build->tracks->scene;
     const hmp_track_part *kept = build->variables.kept;
     hmp_draft *draft = hmp_new_draft(build, (hmp_draft){{&hmp_proximity, .arity = 2, .shared = &hmp_unscaled}, 2}, 0);
-    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++) {
-        bool is_new = input->silence;
-        for (const hmp_input *earlier = scene->inputs; earlier < input; earlier++) is_new &= !earlier->silence || earlier->range != input->range;
-        for (hmp_index p = 0; is_new && p < kept->piece_count; p++) listen_along(build, draft, &kept->pieces[p], input->range);
-    }
+    for (int i = 0; i < scene->input_count; i++)
+        for (hmp_index p = 0; hmp_adds_silence(scene, i) && p < kept->piece_count; p++)
+            listen_along(build, draft, &kept->pieces[p], scene->inputs[i].range);
 }

@@ -103,7 +103,10 @@ void hmp_make_states(hmp_track_variables *variables, hmp_arena *arena) {
     for (hmp_index i = 0; i < kept->piece_count; i++) {
         hmp_index stretch = tracks->stretches_of.items[start[0] + i];
         kept->pieces[i] = (hmp_piece){stretch, .events = hmp_stretch_events(tracks, stretch, arena)};
-        most += tracks->first_rows[stretch + 1].state - tracks->first_rows[stretch].state + 1;
+        int64_t states = tracks->first_rows[stretch + 1].state - tracks->first_rows[stretch].state;
+        most += states + 1;
+        for (int q = 0; q < tracks->scene->query_count; q++) // each may borrow a state of its other agent
+            if (tracks->roster->asked[q].a == tracks->layout->stretches[stretch].agent) most += states;
         if (tracks->roster->link_count) most += kept->pieces[i].events.end - kept->pieces[i].events.first;
     }
     kept->time = HMP_NEW(arena, hmp_time, most);

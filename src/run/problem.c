@@ -20,7 +20,7 @@ void hmp_record_tally(const hmp_context *context, hmp_tally tally, int32_t parts
     hmp_fact_integer(run, "factors", tally.factors);
     hmp_fact_integer(run, "edges_kept", tally.edges - tally.relaxed_edges);
     hmp_fact_integer(run, "edges_relaxed", tally.relaxed_edges);
-    hmp_fact_integer(run, "edges_deleted", 0);
+    hmp_fact_integer(run, "edges_deleted", tally.deleted_edges);
     hmp_fact_integer(run, "messages", tally.messages);
     hmp_fact_integer(run, "bytes_sent", tally.bytes_sent);
 }

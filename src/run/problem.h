@@ -28,6 +28,7 @@ typedef struct {
     int64_t edges;         // between a factor and a variable
     int64_t relaxed_edges; // those of them that carry a message on one variable, where a joint one was called for
     int64_t messages, bytes_sent;
+    int64_t deleted_edges; // beside those
 } hmp_tally;
 
 void hmp_tally_part(hmp_tally *tally, const hmp_part *part);

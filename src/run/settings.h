@@ -16,7 +16,11 @@ typedef struct {
     int64_t memory;        // a plan that needs more bytes on a rank is refused
     hmp_messages messages; // of all continuous variables
     hmp_refit refit;
+    bool has_prune;
+    double prune; // nats: an edge that carries less is deleted
 } hmp_settings;
+
+static inline double hmp_prune_of(const hmp_settings *settings) { return settings->has_prune ? settings->prune : 0.02; }
 
 static inline int64_t hmp_memory_limit(const hmp_settings *settings) {
     return settings->memory ? settings->memory : hmp_machine_memory();
