@@ -69,6 +69,18 @@ class Hmp:
             finally:
                 process.terminate()
 
+    def with_own_disk(self, folder, mount_options, script, *arguments, ranks=1):
+        """Runs a shell script, in which "$@" runs hmp, with a file system on `folder` that only the script sees."""
+        (self.folder / folder).mkdir()
+        private = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
+        mount = f"mount -t tmpfs -o {mount_options} tmpfs {folder}"
+        if subprocess.run([*private, "sh", "-c", mount], cwd=self.folder, capture_output=True, check=False).returncode:
+            pytest.skip("a private file system cannot be mounted here")
+        words = [*private, "sh", "-c", f"{mount} && {script}", "sh", *self.command(*arguments, ranks=ranks)]
+        return subprocess.run(
+            words, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=120, check=False
+        )
+
     def bits(self, result):
         """Every column of a result as bytes, except for the table `run`."""
         with h5py.File(self.folder / result) as file:

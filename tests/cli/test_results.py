@@ -145,16 +145,8 @@ def test_a_target_that_cannot_be_a_file_is_refused(hmp, ships, target, cause, ra
 
 def on_a_small_disk(hmp, mount_options, script, ranks):
     """Runs a shell script, in which "$@" tracks into disk/out.h5, with a private file system on `disk`."""
-    (hmp.folder / "disk").mkdir()
-    private = ["unshare", "--mount"] + (["--map-root-user"] if os.geteuid() else [])
-    mount = f"mount -t tmpfs -o {mount_options} tmpfs disk"
-    if subprocess.run([*private, "sh", "-c", mount], cwd=hmp.folder, capture_output=True, check=False).returncode:
-        pytest.skip("a private file system cannot be mounted here")
-    command = hmp.command("track", "ships.csv", *MODEL, "-o", "disk/out.h5", ranks=ranks)
-    words = [*private, "sh", "-c", f"{mount} && {script}", "sh", *command]
-    return subprocess.run(
-        words, cwd=hmp.folder, env=hmp.environment, capture_output=True, text=True, timeout=120, check=False
-    )
+    job = ("track", "ships.csv", *MODEL, "-o", "disk/out.h5")
+    return hmp.with_own_disk("disk", mount_options, script, *job, ranks=ranks)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

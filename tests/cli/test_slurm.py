@@ -68,3 +68,21 @@ def test_the_plain_scripts_run(slurm, hmp):
     wait_for_end(slurm)
     assert hmp.table("a.h5", "tracks") == hmp.table("out/a.h5", "tracks")
     assert len(hmp.table("out/index.h5", "tracks")) == 4
+
+
+def test_a_warned_job_is_requeued_and_gives_the_same_bits(slurm, hmp):
+    hmp("simulate", "fleet", "--agents", 180, "--steps", 50, "-o", "fleet.csv")
+    job = ("track", "fleet.csv", *MODEL, "--parts", 180)
+    hmp(*job, "-o", "local.h5")
+    # A save after every part makes the job slow enough to catch.
+    number = submit(slurm, hmp, "-N2", "-n3", "--", *job, "--checkpoint", 0, "-o", "far.h5").stdout.split()[-1]
+    wait_until((hmp.folder / "far.h5.checkpoint").exists)
+    slurm("scancel", "--signal=USR1", number)
+    wait_until(lambda: slurm.job(number)["JobState"] == "PENDING")
+    assert not (hmp.folder / "far.h5").exists()
+    wait_for_end(slurm)
+    assert (slurm.job(number)["JobState"], slurm.job(number)["Restarts"]) == ("COMPLETED", "1")
+    log = (hmp.folder / f"hmp-track-{number}.log").read_text()
+    assert log.index("stopped at the checkpoint") < log.index("Resuming") < log.index("The result is in")
+    assert hmp.bits("far.h5") == hmp.bits("local.h5")
+    assert not list(hmp.folder.glob("*checkpoint*"))
