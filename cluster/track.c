@@ -7,71 +7,53 @@
 #include "cluster/route_events.h"
 #include "cluster/track_detections.h"
 #include "cluster/track_methods.h"
+#include "cluster/track_windows.h"
 #include "model/track_account.h"
 #include "partition/track_layout.h"
-
-#include <inttypes.h>
 
 typedef struct {
     const hmp_context *context;
     hmp_roster roster;
+    hmp_hybrid_scene *hybrid; // NULL for a linear scene
     hmp_survey survey;
-    hmp_layout layout;
     hmp_tracks tracks;
-    hmp_hybrid_scene hybrid;
     hmp_loop learning;
     hmp_arena arena;
 } job;
 
-static bool note_observations(const job *work, const hmp_scene *scene, hmp_error *error) {
-    int64_t observations = 0, blanks = 0;
-    bool has_states = false;
-    for (int i = 0; i < scene->input_count; i++) {
-        observations += work->survey.inputs[i].observations;
-        blanks += work->survey.inputs[i].blanks;
-    }
-    for (hmp_index a = 0; a < work->roster.count; a++)
-        has_states |= work->roster.agents[a].first_evidence != HMP_NO_TIME;
-    if (!has_states)
-        return hmp_fail(error, HMP_BAD_INPUT, "%s: no row has a position, so there is nothing to track",
-                        scene->inputs[0].path);
-    hmp_monitor *monitor = work->context->monitor;
-    hmp_note(monitor, "found %" PRId64 " observation%s of %d agent%s", observations, observations == 1 ? "" : "s",
-             work->roster.count, work->roster.count == 1 ? "" : "s");
-    if (blanks) hmp_note(monitor, "skipped %" PRId64 " row%s with no position", blanks, blanks == 1 ? "" : "s");
+bool hmp_lay_out_and_route(const hmp_context *context, const hmp_event_list *list, hmp_tracks *tracks, hmp_arena *arena,
+                           hmp_error *error) {
+    hmp_enter(context->monitor, HMP_PLANNING);
+    hmp_layout *layout = HMP_ZEROED(arena, hmp_layout, 1);
+    if (!hmp_lay_out_tracks(context, tracks->roster, list, arena, layout, error)) return false;
+    tracks->layout = layout;
+    tracks->stretches_of = hmp_stretches_by_part(layout, arena);
+    hmp_route_events(context->team, list, tracks, arena);
+    hmp_count_rows(context->team, tracks, arena);
     return true;
 }
 
+void hmp_prepare_hybrid(const hmp_context *context, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena,
+                        hmp_hybrid_scene *hybrid) {
+    hmp_finish_hybrid_scene(context->team, list, roster, arena, hybrid);
+    hybrid->is_crowd = hmp_needs_crowd(context, roster);
+}
+
+bool hmp_solve_tracks(const hmp_context *context, hmp_tracks *tracks, hmp_error *error) {
+    if (tracks->hybrid && tracks->hybrid->is_crowd) return hmp_track_as_crowd(context, tracks, error);
+    return (tracks->hybrid ? hmp_track_by_hybrid : hmp_track_exactly)(context, tracks, error);
+}
+
 static bool distribute(job *work, const hmp_event_list *list, hmp_error *error) {
-    const hmp_scene *scene = work->roster.scene;
-    const hmp_team *team = work->context->team;
+    const hmp_context *context = work->context;
     hmp_arena *arena = &work->arena;
-
-    bool is_hybrid = hmp_needs_hybrid(work->context, scene);
-
-    work->survey = hmp_survey_events(team, list, &work->roster, arena);
-    if (!note_observations(work, scene, error)) return false;
-    if (is_hybrid) hmp_finish_hybrid_scene(team, list, &work->roster, arena, &work->hybrid);
-
-    hmp_enter(work->context->monitor, HMP_PLANNING);
-    if (!hmp_lay_out_tracks(work->context, &work->roster, list, arena, &work->layout, error)) return false;
-
-    work->tracks =
-        (hmp_tracks){scene,
-                     &work->roster,
-                     &work->survey,
-                     &work->layout,
-                     hmp_stretches_by_part(&work->layout, arena),
-                     .variances = HMP_ZEROED(arena, double, HMP_FIRST_SENSOR_VARIANCE + work->survey.entry_count)};
-    if (is_hybrid) {
-        work->hybrid.is_crowd = hmp_needs_crowd(work->context, &work->roster);
-        work->tracks.hybrid = &work->hybrid;
-        work->tracks.message_types = HMP_ZEROED(arena, int64_t, work->roster.count);
-    }
-    hmp_route_events(team, list, &work->tracks, arena);
-    hmp_count_rows(team, &work->tracks, arena);
-    return scene->motion != HMP_MOTION_ADAPTIVE ||
-           hmp_adapt(work->context, list, &work->tracks, arena, &work->learning, error);
+    work->survey = hmp_survey_events(context->team, list, &work->roster, arena);
+    if (!hmp_note_observations(context->monitor, &work->roster, &work->survey, error)) return false;
+    if (work->hybrid) hmp_prepare_hybrid(context, list, &work->roster, arena, work->hybrid);
+    work->tracks = hmp_new_tracks(&work->roster, &work->survey, work->hybrid, arena);
+    return hmp_lay_out_and_route(context, list, &work->tracks, arena, error) &&
+           (work->roster.scene->motion != HMP_MOTION_ADAPTIVE ||
+            hmp_adapt(context, list, &work->tracks, arena, &work->learning, error));
 }
 
 static bool check_placed(const job *work, hmp_error *error) {
@@ -84,42 +66,51 @@ static bool check_placed(const job *work, hmp_error *error) {
                     work->roster.agents[first].name, count, count == 1 ? "" : "s");
 }
 
-static bool solve(job *work, hmp_error *error) {
-    const hmp_context *context = work->context;
-    bool is_solved = work->hybrid.is_crowd  ? hmp_track_as_crowd(context, &work->tracks, error)
- : work->tracks.hybrid ? hmp_track_by_hybrid(context, &work->tracks, error) : hmp_track_exactly(context, &work->tracks, error);
+// A result that is incomplete gets its account too.
+static bool account_for(job *work, bool is_solved, hmp_error *error) {
     if (!is_solved && error->status != HMP_INCOMPLETE) return false;
-    hmp_enter(context->monitor, HMP_WRITING);
-    hmp_write_track_account(context->team, &work->tracks, context->sink);
+    hmp_enter(work->context->monitor, HMP_WRITING);
+    hmp_write_track_account(work->context->team, &work->tracks, work->context->sink);
     return check_placed(work, error) && is_solved;
-}
-
-static bool list_events(job *work, hmp_scene *scene, hmp_event_list *list, hmp_error *error) {
-    const hmp_team *team = work->context->team;
-    return hmp_choose_motion(work->context, scene, error) &&
-           hmp_call_roster(team, scene, &work->arena, &work->roster, error) &&
-           (!hmp_needs_hybrid(work->context, scene) ||
-            hmp_gather_walls(team, scene, &work->arena, &work->hybrid, error)) &&
-           hmp_list_events(team, scene, &work->roster, &work->arena, list, error);
 }
 
 static bool track_again(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_error *error) {
     job work = {context, *roster};
-    bool is_done = distribute(&work, list, error) && solve(&work, error);
+    bool is_done =
+        account_for(&work, distribute(&work, list, error) && hmp_solve_tracks(context, &work.tracks, error), error);
     hmp_end_loop(&work.learning);
     hmp_arena_free(&work.arena);
     return is_done;
+}
+
+static bool solve(job *work, hmp_scene *scene, hmp_error *error) {
+    const hmp_context *context = work->context;
+    hmp_arena *arena = &work->arena;
+    if (hmp_needs_hybrid(context, scene)) work->hybrid = HMP_NEW(arena, hmp_hybrid_scene, 1);
+    if (scene->lag) scene->filter = !work->hybrid; // a hybrid window is smoothed as a whole
+    if (!hmp_choose_motion(context, scene, error) ||
+        !hmp_call_roster(context->team, scene, arena, &work->roster, error))
+        return false;
+    if (work->hybrid && !hmp_gather_walls(context->team, scene, arena, work->hybrid, error)) return false;
+    if (scene->spool)
+        return hmp_track_in_windows(context, scene, &work->roster, work->hybrid, arena, &work->tracks, error);
+    hmp_event_list list;
+    return hmp_list_events(context->team, scene, &work->roster, arena, &list, error) &&
+           distribute(work, &list, error) &&
+           (!scene->holds_out || hmp_hold_out(context, &work->roster, &list, track_again, error)) &&
+           hmp_solve_tracks(context, &work->tracks, error);
+}
+
+bool hmp_streams(const hmp_context *context, const hmp_scene *scene) {
+    return scene->lag > 0 && (hmp_needs_hybrid(context, scene) || !hmp_may_adapt(scene));
 }
 
 bool hmp_track(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
     for (int i = 0; i < scene->input_count; i++)
         if (scene->inputs[i].kind == &hmp_detection_input) return hmp_track_detections(context, scene, error);
     job work = {context};
-    hmp_event_list list;
-    bool is_done = list_events(&work, scene, &list, error) && distribute(&work, &list, error) &&
-                   (!scene->holds_out || hmp_hold_out(context, &work.roster, &list, track_again, error)) &&
-                   solve(&work, error);
+    bool is_done = account_for(&work, solve(&work, scene, error), error);
     hmp_end_loop(&work.learning);
     hmp_arena_free(&work.arena);
     return is_done;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_NUMBER = HMP_ROLE_TIME + 1 };
+enum { FIRST_NUMBER = HMP_ROLE_TIME + 1, SPOOLED_AT_ONCE = 8192 };
 
 typedef struct {
     hmp_index agent, other;
@@ -144,7 +144,23 @@ static inline void put(reader *r, int which, const void *value, size_t size) {
     if (r->grown[which].items) memcpy(r->grown[which].items + r->records->count * size, value, size);
 }
 
+// A block's open dates stand in for their days until the order is known.
+static void spill(reader *r) {
+    hmp_records *records = r->records;
+    hmp_record_block block = {HMP_NONE, records->count, HMP_NONE};
+    for (int which = 0; which < GROWING_COLUMNS; which++) {
+        if (!r->grown[which].items) continue;
+        int64_t start =
+            records->spool->append(records->spool, r->grown[which].items, block.count * r->grown[which].size);
+        if (which == HMP_ROLE_AGENT) block.start = start;
+        if (which == OPEN_DATES) block.days_start = start;
+    }
+    HMP_PUSH(records->blocks, block);
+    records->count = 0;
+}
+
 static void keep(reader *r, const record *row) {
+    if (r->records->spool && r->records->count == SPOOLED_AT_ONCE) spill(r);
     if (r->records->count == r->capacity) {
         r->capacity *= 2;
         for (int which = 0; which < GROWING_COLUMNS; which++)
@@ -231,6 +247,26 @@ static hmp_field stem_of(const char *path) {
     return stem;
 }
 
+static void add_days(const reader *r, const hmp_open_date *dates, size_t count, hmp_time *times) {
+    for (size_t i = 0; dates && i < count; i++)
+        if (dates[i].middle) times[i] += hmp_date_in_order(dates[i], r->times.order);
+}
+
+static void settle_spilt_dates(reader *r) {
+    hmp_spool *spool = r->records->spool;
+    for (size_t b = 0; b < r->records->blocks.count; b++) {
+        hmp_record_block *block = &r->records->blocks.items[b];
+        if (block->days_start == HMP_NONE) continue;
+        hmp_arena mark = r->file.arena;
+        hmp_open_date *dates = HMP_NEW(&r->file.arena, hmp_open_date, block->count);
+        hmp_time *days = HMP_ZEROED(&r->file.arena, hmp_time, block->count);
+        spool->read(spool, block->days_start, dates, block->count * sizeof *dates);
+        add_days(r, dates, block->count, days);
+        block->days_start = spool->append(spool, days, block->count * sizeof *days);
+        hmp_arena_rewind(&r->file.arena, mark);
+    }
+}
+
 static void finish_records(reader *r) {
     hmp_records *records = r->records;
     records->agent = hand_over(r, HMP_ROLE_AGENT);
@@ -238,14 +274,11 @@ static void finish_records(reader *r) {
     records->time = hand_over(r, HMP_ROLE_TIME);
     records->line = hand_over(r, LINES);
     for (int i = 0; i < r->number_count; i++) records->value[r->numbers[i]] = hand_over(r, r->numbers[i]);
-    const hmp_open_date *dates = (const hmp_open_date *)r->grown[OPEN_DATES].items;
-    for (size_t i = 0; dates && i < records->count; i++)
-        if (dates[i].middle) records->time[i] += hmp_date_in_order(dates[i], r->times.order);
+    add_days(r, (const hmp_open_date *)r->grown[OPEN_DATES].items, records->count, records->time);
+    settle_spilt_dates(r);
     records->time_style = r->times.style;
     hmp_field stem = stem_of(records->path);
-    bool is_of_agents = r->kind != &hmp_map_input;
-    if (is_of_agents && !has(r, HMP_ROLE_AGENT) && records->count)
-        hmp_names_add(&records->names, stem.text, hmp_field_length(stem));
+    if (!has(r, HMP_ROLE_AGENT) && records->count) hmp_names_add(&records->names, stem.text, hmp_field_length(stem));
 }
 
 static void note_choices(reader *r, hmp_monitor *monitor) {
@@ -301,7 +334,7 @@ static bool take_as_mot(reader *r, hmp_input *input, hmp_column_wishes *wishes, 
 
 bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_input *input, hmp_monitor *monitor,
                     hmp_error *error) {
-    input->records = (hmp_records){.path = input->path};
+    input->records = (hmp_records){.path = input->path, .spool = hints->spool};
     if (hmp_is_gpx(input->path)) return hmp_read_gpx(team, input, monitor, error);
     reader r = {.kind = input->kind, .records = &input->records};
     hmp_column_wishes wishes;

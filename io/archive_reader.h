@@ -10,6 +10,7 @@ typedef struct {
     const char *dates;   // "dmy", "mdy" or "ymd"
     const char *decimal; // "point" or "comma"
     bool wants_details;  // of position fixes: their speeds, courses and accuracies
+    hmp_spool *spool;    // if not NULL, most of the rows go there
 } hmp_reading_hints;
 
 // Collective: the outcome is the same on every rank. Each rank gets some of the rows in input->records: one slice of a

@@ -4,6 +4,7 @@
 #include "cluster/holdout.h"
 #include "io/file_names.h"
 #include "io/job_file.h"
+#include "io/spool_file.h"
 #include "solving.h"
 
 #include <inttypes.h>
@@ -25,6 +26,7 @@ static const hmp_option options[] = {
     {"ahead", "S", &hmp_duration_value, "also predict S seconds past the end"},
     {"mode", "smooth|filter", &hmp_mode_value, "use all the data for each estimate (default), or only its past"},
     {"holdout", .help = "also hide some fixes, and print how well they are predicted, beside straight lines"},
+    {"lag", "S", &hmp_duration_value, "use S seconds of the future for each estimate, and keep no more history"},
     {"columns", "ROLE=NAME,...", &hmp_text_value,
      "the archives' columns, by name or by position from 1, where the guess is wrong or there is no header"},
     {"dates", "dmy|mdy|ymd", &hmp_date_order_value, "how to read a date such as 03/04/2020"},
@@ -69,6 +71,11 @@ static bool take_options(const hmp_call *call, hmp_job *job, hmp_error *error) {
     hmp_option_given(call, "ahead", &scene->ahead);
     hmp_option_given(call, "mode", &scene->filter);
     scene->holds_out = hmp_option_given(call, "holdout", NULL);
+    if (hmp_option_given(call, "lag", &scene->lag)) {
+        if (hmp_option_given(call, "mode", NULL) || scene->holds_out)
+            return hmp_fail(error, HMP_BAD_INPUT, "--lag goes with neither --mode nor --holdout");
+        scene->filter = scene->lag == 0;
+    }
     const char *path = NULL, *columns = stated_columns(call);
     for (int i = 0; (path = hmp_option_text(call, "at", i)); i++)
         add_file(job, &hmp_at_input, path, job->entry_count++);
@@ -139,14 +146,28 @@ static void print_holdout(const hmp_facts *run) {
     }
 }
 
-static bool read_and_track(const hmp_context *context, void *problem, hmp_error *error) {
-    hmp_job *job = problem;
+static bool track_job(const hmp_context *context, hmp_job *job, hmp_error *error) {
     for (int i = 0; i < job->scene.input_count; i++) job->hints[i].wants_details = hmp_may_adapt(&job->scene);
     for (int i = 0; i < job->scene.input_count; i++)
         if (!hmp_read_input(context->team, &job->hints[i], &job->scene.inputs[i], context->monitor, error))
             return false;
     bool is_done = hmp_track(context, &job->scene, error);
     if (context->team->rank == 0) print_holdout(context->run);
+    return is_done;
+}
+
+static bool read_and_track(const hmp_context *context, void *problem, hmp_error *error) {
+    hmp_job *job = problem;
+    if (!hmp_streams(context, &job->scene)) return track_job(context, job, error);
+    hmp_spool_file file;
+    hmp_spool_open(&file);
+    job->scene.spool = &file.spool;
+    for (int i = 0; i < job->scene.input_count; i++)
+        if (job->scene.inputs[i].kind->factor || job->scene.inputs[i].kind == &hmp_at_input)
+            job->hints[i].spool = &file.spool;
+    bool is_done = track_job(context, job, error);
+    hmp_spool_close(&file);
+    job->scene.spool = NULL;
     return is_done;
 }
 

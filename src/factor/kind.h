@@ -151,6 +151,8 @@ extern const hmp_factor_kind hmp_inside; // the context is an hmp_polygon, of fa
 extern const hmp_factor_kind hmp_walled_walk;
 extern const hmp_factor_kind hmp_walled_velocity;
 double hmp_move_variance(const hmp_factor *walled); // of where the move ends, on each axis
+// A row of a Gaussian message on a folded variable. The columns are its weight, its target and its coefficients.
+extern const hmp_factor_kind hmp_row_of_two, hmp_row_of_four;
 // Weights, laid out as in message/table.h. A factor's table starts at its entry of column 0, so tables can be shared.
 extern const hmp_factor_kind hmp_table_factor;
 

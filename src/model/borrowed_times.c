@@ -6,12 +6,11 @@
 
 #include <stdlib.h>
 
-typedef HMP_LIST(hmp_time) time_list;
+static int compare_times(const void *a, const void *b) {
+    return HMP_COMPARE(*(const hmp_time *)a, *(const hmp_time *)b);
+}
 
-static int compare_times(const void *a, const void *b) { return HMP_COMPARE(*(const hmp_time *)a, *(const hmp_time *)b); }
-
-// All ranks' times, each once. Frees the list.
-static hmp_times pool_times(const hmp_team *team, time_list *mine, hmp_arena *arena) {
+hmp_times hmp_pool_times(const hmp_team *team, hmp_time_list *mine, hmp_arena *arena) {
     size_t bytes = 0, distinct = 0;
     hmp_time *times = team->gather(team, mine->items, mine->count * sizeof *times, arena, &bytes);
     free(mine->items);
@@ -27,10 +26,11 @@ static bool needs_states(const hmp_roster *roster, const hmp_agent *agent) {
 }
 
 static void borrow_reports(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena) {
-    time_list mine = {0};
+    hmp_time_list mine = {0};
     for (const hmp_event *event = list->events; event < list->events + list->start[roster->count]; event++)
-        if (event->use == HMP_EVENT_OBSERVATION && roster->scene->inputs[event->input].wrong_identity > 0) HMP_PUSH(mine, event->time);
-    hmp_times reports = pool_times(team, &mine, arena);
+        if (event->use == HMP_EVENT_OBSERVATION && roster->scene->inputs[event->input].wrong_identity > 0)
+            HMP_PUSH(mine, event->time);
+    hmp_times reports = hmp_pool_times(team, &mine, arena);
     for (hmp_agent *agent = roster->agents; agent < roster->agents + roster->count; agent++) {
         if (agent->live_from == HMP_NO_TIME || !needs_states(roster, agent)) continue;
         agent->borrowed_times = reports;
@@ -41,14 +41,16 @@ static void borrow_reports(const hmp_team *team, const hmp_event_list *list, hmp
 }
 
 // True if the other agent gained a time.
-static bool borrow_states(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_link asked, hmp_arena *arena) {
+static bool borrow_states(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_link asked,
+                          hmp_arena *arena) {
     hmp_agent *other = &roster->agents[asked.b];
-    time_list mine = {0};
-    hmp_walk walk = hmp_start_walk(roster->scene, &roster->agents[asked.a], hmp_events_of(list, asked.a), HMP_NO_TIME, INT64_MAX);
+    hmp_time_list mine = {0};
+    hmp_walk walk =
+        hmp_start_walk(roster->scene, &roster->agents[asked.a], hmp_events_of(list, asked.a), HMP_NO_TIME, INT64_MAX);
     while (hmp_walk_on(&walk)) HMP_PUSH(mine, walk.time);
     size_t before = other->borrowed_times.count;
     for (size_t i = 0; i < before && team->rank == 0; i++) HMP_PUSH(mine, other->borrowed_times.items[i]);
-    other->borrowed_times = pool_times(team, &mine, arena);
+    other->borrowed_times = hmp_pool_times(team, &mine, arena);
     return other->borrowed_times.count > before;
 }
 

@@ -69,11 +69,11 @@ static bool check_inputs(const hmp_scene *scene, hmp_error *error) {
         if (has_boxes(input) && input->records.geographic)
             return hmp_fail(error, HMP_BAD_INPUT, "%s: boxes need x and y, not longitude and latitude", input->path);
     }
-    bool has_more = scene->holds_out || !isnan(scene->inputs->sd) || scene->filter || scene->step || scene->ahead ||
-                    scene->motion || !isnan(scene->noise) || scene->query_count;
+    bool has_more = scene->holds_out || scene->lag || !isnan(scene->inputs->sd) || scene->filter || scene->step ||
+                    scene->ahead || scene->motion || !isnan(scene->noise) || scene->query_count;
     return !has_more || hmp_fail(error, HMP_BAD_INPUT,
                                  "%s: detections are smoothed at their own scans, with a model that is learnt, so they "
-                                 "take no sd, mode, step, ahead, motion, noise, queries or holdout",
+                                 "take no sd, mode, lag, step, ahead, motion, noise, queries or holdout",
                                  scene->inputs->path);
 }
 

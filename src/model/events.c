@@ -122,25 +122,49 @@ void hmp_sort_events(hmp_event *events, size_t count) {
     }
 }
 
+// Counted two places ahead and filled one place ahead, as in hmp_bucket.
+static hmp_event_list make_room(size_t *start, hmp_index agent_count, hmp_arena *arena) {
+    for (hmp_index agent = 0; agent < agent_count; agent++) start[agent + 2] += start[agent + 1];
+    return (hmp_event_list){HMP_NEW(arena, hmp_event, start[agent_count + 1]), start};
+}
+
+static void sort_list(const hmp_event_list *list, hmp_index agent_count) {
+    for (hmp_index agent = 0; agent < agent_count; agent++)
+        hmp_sort_events(list->events + list->start[agent], list->start[agent + 1] - list->start[agent]);
+}
+
 bool hmp_list_events(const hmp_team *team, hmp_scene *scene, const hmp_roster *roster, hmp_arena *arena,
                      hmp_event_list *list, hmp_error *error) {
-    // Counted two places ahead and filled one place ahead, as in hmp_bucket.
     size_t *start = HMP_ZEROED(arena, size_t, roster->count + 2);
-    lister counting = {roster, NULL, start + 2};
     for (int i = 0; i < scene->input_count; i++) {
-        add_input(&counting, i, error);
+        add_input(&(lister){roster, NULL, start + 2}, i, error);
         if (!hmp_agree(team, error)) return false;
     }
-    for (hmp_index agent = 0; agent < roster->count; agent++) start[agent + 2] += start[agent + 1];
-    *list = (hmp_event_list){HMP_NEW(arena, hmp_event, start[roster->count + 1]), start};
-    lister filling = {roster, list->events, start + 1};
+    *list = make_room(start, roster->count, arena);
     for (int i = 0; i < scene->input_count; i++) {
-        add_input(&filling, i, error);
+        add_input(&(lister){roster, list->events, start + 1}, i, error);
         hmp_records_free(&scene->inputs[i].records);
     }
-    for (hmp_index agent = 0; agent < roster->count; agent++)
-        hmp_sort_events(list->events + start[agent], start[agent + 1] - start[agent]);
+    sort_list(list, roster->count);
     return true;
+}
+
+bool hmp_list_block(const hmp_roster *roster, int input, hmp_arena *arena, hmp_event_list *list, hmp_error *error) {
+    size_t *start = HMP_ZEROED(arena, size_t, roster->count + 2);
+    if (!add_input(&(lister){roster, NULL, start + 2}, input, error)) return false;
+    *list = make_room(start, roster->count, arena);
+    return add_input(&(lister){roster, list->events, start + 1}, input, error);
+}
+
+hmp_event_list hmp_list_until(hmp_events events, hmp_time until, hmp_index agent_count, hmp_arena *arena) {
+    size_t *start = HMP_ZEROED(arena, size_t, agent_count + 2);
+    for (const hmp_event *event = events.first; event < events.end; event++)
+        start[event->agent + 2] += event->time <= until;
+    hmp_event_list list = make_room(start, agent_count, arena);
+    for (const hmp_event *event = events.first; event < events.end; event++)
+        if (event->time <= until) list.events[start[event->agent + 1]++] = *event;
+    sort_list(&list, agent_count);
+    return list;
 }
 
 const hmp_event *hmp_first_after(hmp_events events, hmp_time time) {

@@ -40,6 +40,11 @@ typedef struct {
 bool hmp_list_events(const hmp_team *team, hmp_scene *scene, const hmp_roster *roster, hmp_arena *arena,
                      hmp_event_list *list, hmp_error *error);
 
+// The events of the records that one input holds at present, by agent but not by time.
+bool hmp_list_block(const hmp_roster *roster, int input, hmp_arena *arena, hmp_event_list *list, hmp_error *error);
+// Those of some events, of any agents, that are no later than `until`.
+hmp_event_list hmp_list_until(hmp_events events, hmp_time until, hmp_index agent_count, hmp_arena *arena);
+
 // Sorts one agent's events by time, and then by what they say, so that the order of the rows changes no bit.
 void hmp_sort_events(hmp_event *events, size_t count);
 

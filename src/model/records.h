@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/names.h"
+#include "base/spool.h"
 
 // What a column can stand for.
 typedef enum {
@@ -45,6 +46,13 @@ typedef enum {
     (HMP_ROLE_BIT(HMP_ROLE_VX) | HMP_ROLE_BIT(HMP_ROLE_VY) | \
      (HMP_ROLE_BIT(HMP_ROLE_ORIENTATION + 1) - HMP_ROLE_BIT(HMP_ROLE_SPEED)))
 
+// Rows in a spool: their columns in the order of the roles, and then their lines.
+typedef struct {
+    int64_t start;
+    size_t count;
+    int64_t days_start; // of what must be added to their times, where the order of dates was settled later; or HMP_NONE
+} hmp_record_block;
+
 typedef struct {
     // The same on every rank.
     const char *path;
@@ -61,10 +69,12 @@ typedef struct {
     double *value[HMP_ROLE_COUNT]; // NaN where blank; NULL if there is no such column
 
     hmp_arena arena; // owns the arrays
+
+    // If the rows were read with a spool, those above are only the last of them.
+    hmp_spool *spool;
+    HMP_LIST(hmp_record_block) blocks;
 } hmp_records;
 
-static inline void hmp_records_free(hmp_records *records) {
-    hmp_names_free(&records->names);
-    hmp_arena_free(&records->arena);
-    records->count = 0;
-}
+// Replaces the rows by another block of them, if there is one.
+bool hmp_next_records(hmp_records *records);
+void hmp_records_free(hmp_records *records);

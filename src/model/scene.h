@@ -65,8 +65,10 @@ typedef struct {
     hmp_time step;     // 0 for no grid
     hmp_time span[2];  // HMP_NO_TIME for each agent's own first and last time
     hmp_time ahead;
-    bool filter;    // each state uses only the past
-    bool holds_out; // also measure how well hidden fixes are predicted
+    bool filter;      // each state uses only the past
+    bool holds_out;   // also measure how well hidden fixes are predicted
+    hmp_time lag;     // and this much of the future
+    hmp_spool *spool; // has the sensors' rows, if they are to be taken a window at a time
     hmp_input *inputs;
     int input_count;
     const hmp_query *queries;

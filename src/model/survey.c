@@ -2,6 +2,7 @@
 
 #include "model/survey.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,8 +18,16 @@ static void include(extent *times, hmp_time time, bool is_evidence, bool is_fix)
     if (is_fix) times->first_fix = HMP_MIN(times->first_fix, time);
 }
 
-static extent survey_agent(hmp_events events, const hmp_scene *scene, hmp_survey *survey, hmp_names *links) {
-    extent times = {INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
+struct hmp_surveyor {
+    const hmp_roster *roster;
+    hmp_survey survey;
+    extent *times; // of each agent
+    hmp_names links;
+    hmp_arena scratch;
+};
+
+static extent survey_agent(hmp_events events, extent times, const hmp_scene *scene, hmp_survey *survey,
+                           hmp_names *links) {
     for (const hmp_event *event = events.first; event < events.end; event++) {
         if (event->use == HMP_EVENT_BLANK) {
             survey->inputs[event->input].blanks++;
@@ -86,24 +95,36 @@ static void set_times(hmp_agent *agent, const hmp_scene *scene, extent times) {
     agent->grid_end = round_down(end, scene->step);
 }
 
-hmp_survey hmp_survey_events(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena) {
+hmp_surveyor *hmp_start_survey(const hmp_roster *roster, hmp_arena *arena) {
     const hmp_scene *scene = roster->scene;
-    hmp_survey survey = {HMP_ZEROED(arena, hmp_input_counts, scene->input_count)};
+    hmp_surveyor *surveyor = HMP_NEW(arena, hmp_surveyor, 1);
+    *surveyor = (hmp_surveyor){roster, {HMP_ZEROED(arena, hmp_input_counts, scene->input_count)}};
+    hmp_survey *survey = &surveyor->survey;
     for (int i = 0; i < scene->input_count; i++)
-        survey.entry_count = HMP_MAX(survey.entry_count, scene->inputs[i].entry + 1);
-    survey.unstated = HMP_ZEROED(arena, int64_t, survey.entry_count);
-
-    hmp_arena scratch = {0};
-    hmp_names links = {0};
-    extent *times = HMP_NEW(&scratch, extent, roster->count);
+        survey->entry_count = HMP_MAX(survey->entry_count, scene->inputs[i].entry + 1);
+    survey->unstated = HMP_ZEROED(arena, int64_t, survey->entry_count);
+    surveyor->times = HMP_NEW(&surveyor->scratch, extent, roster->count);
     for (hmp_index a = 0; a < roster->count; a++)
-        times[a] = survey_agent(hmp_events_of(list, a), scene, &survey, &links);
+        surveyor->times[a] = (extent){INT64_MAX, INT64_MAX, INT64_MAX, INT64_MAX};
+    return surveyor;
+}
+
+void hmp_survey_more(hmp_surveyor *surveyor, const hmp_event_list *list) {
+    for (hmp_index a = 0; a < surveyor->roster->count; a++)
+        surveyor->times[a] = survey_agent(hmp_events_of(list, a), surveyor->times[a], surveyor->roster->scene,
+                                          &surveyor->survey, &surveyor->links);
+}
+
+hmp_survey hmp_finish_survey(const hmp_team *team, hmp_surveyor *surveyor, hmp_roster *roster, hmp_arena *arena) {
+    const hmp_scene *scene = roster->scene;
+    hmp_survey survey = surveyor->survey;
+    extent *times = surveyor->times;
     team->reduce(team, times, (size_t)roster->count * sizeof(extent) / sizeof(hmp_time), HMP_MIN_INT64);
     team->reduce(team, survey.inputs, 2 * (size_t)scene->input_count, HMP_SUM_INT64);
     team->reduce(team, survey.unstated, (size_t)survey.entry_count, HMP_SUM_INT64);
-    form_groups(team, &links, roster, arena);
+    form_groups(team, &surveyor->links, roster, arena);
 
-    hmp_time *first_fix = HMP_NEW(&scratch, hmp_time, roster->group_count);
+    hmp_time *first_fix = HMP_NEW(&surveyor->scratch, hmp_time, roster->group_count);
     for (hmp_index group = 0; group < roster->group_count; group++) first_fix[group] = INT64_MAX;
     for (hmp_index a = 0; a < roster->count; a++) {
         hmp_agent *agent = &roster->agents[a];
@@ -113,7 +134,31 @@ hmp_survey hmp_survey_events(const hmp_team *team, const hmp_event_list *list, h
     }
     for (hmp_index a = 0; a < roster->count; a++)
         roster->agents[a].placed_from = or_none(first_fix[roster->agents[a].group]);
-    hmp_names_free(&links);
-    hmp_arena_free(&scratch);
+    hmp_names_free(&surveyor->links);
+    hmp_arena_free(&surveyor->scratch);
     return survey;
+}
+
+hmp_survey hmp_survey_events(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena) {
+    hmp_surveyor *surveyor = hmp_start_survey(roster, arena);
+    hmp_survey_more(surveyor, list);
+    return hmp_finish_survey(team, surveyor, roster, arena);
+}
+
+bool hmp_note_observations(hmp_monitor *monitor, const hmp_roster *roster, const hmp_survey *survey, hmp_error *error) {
+    const hmp_scene *scene = roster->scene;
+    int64_t observations = 0, blanks = 0;
+    bool has_states = false;
+    for (int i = 0; i < scene->input_count; i++) {
+        observations += survey->inputs[i].observations;
+        blanks += survey->inputs[i].blanks;
+    }
+    for (hmp_index a = 0; a < roster->count; a++) has_states |= roster->agents[a].first_evidence != HMP_NO_TIME;
+    if (!has_states)
+        return hmp_fail(error, HMP_BAD_INPUT, "%s: no row has a position, so there is nothing to track",
+                        scene->inputs[0].path);
+    hmp_note(monitor, "found %" PRId64 " observation%s of %d agent%s", observations, observations == 1 ? "" : "s",
+             roster->count, roster->count == 1 ? "" : "s");
+    if (blanks) hmp_note(monitor, "skipped %" PRId64 " row%s with no position", blanks, blanks == 1 ? "" : "s");
+    return true;
 }

@@ -154,11 +154,12 @@ static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
 static void write_model(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink) {
     const hmp_scene *scene = tracks->scene;
     hmp_facts model = {0};
-    hmp_fact_text(&model, "mode", scene->filter ? "filter" : "smooth");
+    hmp_fact_text(&model, "mode", scene->filter && !scene->lag ? "filter" : "smooth");
     hmp_fact_text(&model, "space", hmp_is_geographic(&tracks->roster->space) ? "earth" : "plane");
     hmp_fact_text(&model, "motion", hmp_motion_name(hmp_usual_motion(scene)));
     hmp_fact_real(&model, "noise", sqrt(tracks->variances[HMP_NOISE_VARIANCE]));
     hmp_fact_text(&model, "noise_source", isnan(scene->noise) ? "learnt" : "stated");
+    if (scene->lag) hmp_fact_real(&model, "lag", hmp_seconds(scene->lag));
     if (scene->step) hmp_fact_real(&model, "step", hmp_seconds(scene->step));
     if (scene->span[0] != HMP_NO_TIME) {
         hmp_fact_real(&model, "span_start", hmp_seconds(scene->span[0]));

@@ -14,10 +14,13 @@ static void *moved(const void *items, hmp_index count, hmp_index room, size_t si
 void hmp_grow_draft(const hmp_track_builder *build, hmp_draft *draft, hmp_index room) {
     hmp_factors *factors = &draft->factors;
     hmp_index count = factors->count;
-    for (int c = 0; c < draft->columns; c++) factors->column[c] = moved(factors->column[c], count, room, sizeof(double), build->arena);
-    factors->variables = moved(factors->variables, count, room, (size_t)factors->arity * sizeof(hmp_index), build->arena);
+    for (int c = 0; c < draft->columns; c++)
+        factors->column[c] = moved(factors->column[c], count, room, sizeof(double), build->arena);
+    factors->variables =
+        moved(factors->variables, count, room, (size_t)factors->arity * sizeof(hmp_index), build->arena);
     if (build->has_timeline) draft->moment = moved(draft->moment, count, room, sizeof(hmp_index), build->arena);
-    if (draft->is_gated) factors->gate = draft->gates = moved(draft->gates, count, room, sizeof(hmp_gate), build->arena);
+    if (draft->is_gated)
+        factors->gate = draft->gates = moved(draft->gates, count, room, sizeof(hmp_gate), build->arena);
     draft->room = room;
 }
 
@@ -44,6 +47,6 @@ void hmp_adopt_drafts(const hmp_track_builder *build) {
             graph->groups[graph->group_count++] = draft->factors;
         }
     const hmp_track_part *kept = build->variables.kept;
-    hmp_timeline timeline = {kept->state_count, kept->variable, kept->time, moment_of};
+    hmp_timeline timeline = {kept->state_count, kept->variable, kept->time, moment_of, build->tracks->scene->lag};
     if (build->has_timeline) part->timeline = hmp_copy(build->arena, &timeline, 1, sizeof timeline);
 }

@@ -51,5 +51,6 @@ static inline hmp_index hmp_add_factor(const hmp_track_builder *build, hmp_draft
 // The stages of building a part, each in the file of its name.
 void hmp_add_track_motion(hmp_track_builder *build);
 void hmp_add_track_observations(hmp_track_builder *build);
+void hmp_add_track_carry(hmp_track_builder *build);
 void hmp_add_track_silence(hmp_track_builder *build);
 void hmp_add_track_questions(hmp_track_builder *build);

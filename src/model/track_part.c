@@ -30,6 +30,7 @@ void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *a
     hmp_make_states(&build.variables, arena);
     hmp_add_track_motion(&build);
     hmp_add_track_observations(&build);
+    if (tracks->carry) hmp_add_track_carry(&build);
     if (tracks->hybrid) {
         if (!tracks->hybrid->is_crowd) hmp_add_track_silence(&build);
         hmp_add_track_questions(&build);

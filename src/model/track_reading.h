@@ -97,3 +97,8 @@ static inline void hmp_fill_velocity(const hmp_spot *place, hmp_state_belief bel
     cells[2].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place->east, place->east);
     cells[3].real[row] = hmp_covariance_along(belief, HMP_VELOCITY, place->north, place->north);
 }
+
+// The piece's last state, if its agent goes on into the next window. Otherwise HMP_NONE.
+hmp_index hmp_state_to_carry(const hmp_tracks *tracks, const hmp_piece *piece);
+// Puts the belief at each such state in the tracks' luggage.
+void hmp_pack_beliefs(const hmp_solved_part *solved);

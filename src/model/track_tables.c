@@ -70,7 +70,8 @@ typedef struct {
 static inline bool is_placed(const writer *write, const hmp_agent *agent, hmp_index state) {
     if (agent->placed_from == HMP_NO_TIME) return false;
     if (!write->solved->part->timeline) return true;
-    bool is_too_early = write->roster->scene->filter && write->solved->kept->time[state] < agent->placed_from;
+    bool is_too_early = write->roster->scene->filter &&
+                        agent->placed_from - write->solved->kept->time[state] > write->roster->scene->lag;
     return !is_too_early && hmp_belief_at(write->solved, state).values[0] < unplaced_variance;
 }
 
@@ -203,6 +204,10 @@ static void write_table(writer *write, bool is_states, hmp_arena *scratch) {
 }
 
 void hmp_write_track_part(const hmp_track_tables *tables, const hmp_solved_part *solved, hmp_arena *scratch) {
+    if (solved->tracks->luggage) {
+        hmp_pack_beliefs(solved);
+        return;
+    }
     writer write = {tables, solved, solved->tracks->roster, solved->kept->observed};
     write_table(&write, true, scratch);
     write_table(&write, false, scratch);

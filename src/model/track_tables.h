@@ -11,5 +11,5 @@ typedef struct {
 // Collective. Declares `tracks` and `residuals`.
 hmp_track_tables hmp_declare_track_tables(const hmp_tracks *tracks, hmp_sink *sink);
 
-// Writes one part's rows.
+// Writes one part's rows or, if the tracks have luggage, packs its last beliefs instead.
 void hmp_write_track_part(const hmp_track_tables *tables, const hmp_solved_part *solved, hmp_arena *scratch);

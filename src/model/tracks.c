@@ -4,6 +4,14 @@
 
 #include <string.h>
 
+hmp_tracks hmp_new_tracks(const hmp_roster *roster, const hmp_survey *survey, const hmp_hybrid_scene *hybrid,
+                          hmp_arena *arena) {
+    return (hmp_tracks){
+        roster->scene,    roster,
+        survey,           .variances = HMP_ZEROED(arena, double, HMP_FIRST_SENSOR_VARIANCE + survey->entry_count),
+        .hybrid = hybrid, .message_types = hybrid ? HMP_ZEROED(arena, int64_t, roster->count) : NULL};
+}
+
 hmp_events hmp_stretch_events(const hmp_tracks *tracks, hmp_index stretch, hmp_arena *arena) {
     const hmp_index *first = tracks->runs_of.items + tracks->runs_of.start[stretch];
     const hmp_index *end = tracks->runs_of.items + tracks->runs_of.start[stretch + 1];

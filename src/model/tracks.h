@@ -1,6 +1,7 @@
 // A tracking scene, ready to be solved: each rank holds the events of its own parts.
 #pragma once
 
+#include "model/carry.h"
 #include "model/hybrid_scene.h"
 #include "model/layout.h"
 #include "model/survey.h"
@@ -31,7 +32,15 @@ typedef struct {
     const hmp_hybrid_scene *hybrid;   // NULL if the scene is solved as one Gaussian
     int64_t *message_types;           // of each agent: the richest so far. NULL likewise
     const hmp_adaptation *adaptation; // what was learnt, if the motion is adaptive. Otherwise NULL
+                                      // If the scene is one window of a longer one. Otherwise NULL.
+    const hmp_roster *whole_roster;
+    const hmp_carry *carry; // from the windows before it
+    hmp_luggage *luggage;   // for those after it, if it is being folded away
 } hmp_tracks;
+
+// Not yet laid out. `hybrid` may be NULL.
+hmp_tracks hmp_new_tracks(const hmp_roster *roster, const hmp_survey *survey, const hmp_hybrid_scene *hybrid,
+                          hmp_arena *arena);
 
 enum { HMP_NOISE_VARIANCE, HMP_FIRST_SENSOR_VARIANCE };
 

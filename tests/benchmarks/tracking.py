@@ -67,7 +67,7 @@ def filterpy():
     def smooth(inputs):
         for transitions, noises, fixes in zip(*inputs, strict=True):
             kalman = KalmanFilter(4, 2)
-            kalman.H, kalman.R = OBSERVE, SD**2 * np.eye(2)
+            kalman.x, kalman.H, kalman.R = np.zeros(4), OBSERVE, SD**2 * np.eye(2)
             means, covariances, *_ = kalman.batch_filter(fixes, Fs=transitions, Qs=noises)
             kalman.rts_smoother(means, covariances, Fs=transitions, Qs=noises)
 

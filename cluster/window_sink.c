@@ -1,0 +1,169 @@
+// A batch is successive rows of one table that stay together in the result. In the spool it is its columns in turn.
+// Each window ends by giving its batches their places, and adds their list to a chain of such lists in the spool.
+
+#include "cluster/window_sink.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_TABLES = 8, MOST_COLUMNS = 32 };
+
+typedef struct {
+    int32_t table;
+    hmp_index group; // its agent in `tracks`, and otherwise 0
+    int64_t row;     // in the window's table; and after the window, within its group
+    int64_t count, start;
+} batch;
+
+typedef struct {
+    int64_t previous, count;
+} link;
+
+typedef struct {
+    hmp_table table;
+    int time_column, agent_column; // the second is HMP_NONE unless it orders the rows
+    int64_t *rows;                 // of each group so far, from [1] on
+} growing_table;
+
+struct hmp_window_sink {
+    hmp_sink sink;
+    const hmp_team *team;
+    hmp_spool *spool;
+    hmp_index agent_count;
+    hmp_time from, cut;
+    growing_table tables[MOST_TABLES];
+    int table_count;
+    HMP_LIST(batch) batches; // of this window
+    HMP_LIST(char) bytes;
+    int64_t last_link;
+    hmp_arena arena;
+};
+
+static size_t size_of(const hmp_column *column) {
+    return column->type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t);
+}
+
+static growing_table *find(hmp_window_sink *self, const char *name) {
+    for (int t = 0; t < self->table_count; t++)
+        if (strcmp(self->tables[t].table.name, name) == 0) return &self->tables[t];
+    return NULL;
+}
+
+// The texts that describe a tracking table are constants, and none of its columns is text.
+static void declare(hmp_sink *sink, const hmp_table *table) {
+    hmp_window_sink *self = (hmp_window_sink *)sink;
+    if (find(self, table->name)) return;
+    growing_table grown = {*table, HMP_NONE, HMP_NONE};
+    grown.table.columns = hmp_copy(&self->arena, table->columns, (size_t)table->column_count, sizeof *table->columns);
+    for (int c = 0; c < table->column_count; c++) {
+        if (strcmp(table->columns[c].name, "time") == 0) grown.time_column = c;
+        if (strcmp(table->columns[c].name, "agent") == 0 && strcmp(table->name, "tracks") == 0) grown.agent_column = c;
+    }
+    grown.rows = HMP_ZEROED(&self->arena, int64_t, 1 + (grown.agent_column == HMP_NONE ? 1 : self->agent_count));
+    if (grown.time_column != HMP_NONE && self->table_count < MOST_TABLES) self->tables[self->table_count++] = grown;
+}
+
+static void keep_rows(hmp_sink *sink, const char *name, int64_t first_row, size_t count, const void *const *values) {
+    hmp_window_sink *self = (hmp_window_sink *)sink;
+    const growing_table *grown = find(self, name);
+    if (!grown) return;
+    const hmp_time *time = values[grown->time_column];
+    const hmp_index *agent = grown->agent_column == HMP_NONE ? NULL : values[grown->agent_column];
+    for (size_t first = 0, end = 0; first < count; first = HMP_MAX(end, first + 1)) {
+        for (end = first;
+             end < count && time[end] >= self->from && time[end] < self->cut && (!agent || agent[end] == agent[first]);)
+            end++;
+        if (end == first) continue;
+        self->bytes.count = 0;
+        for (int c = 0; c < grown->table.column_count; c++) {
+            size_t size = size_of(&grown->table.columns[c]), bytes = (end - first) * size;
+            HMP_RESERVE(self->bytes, self->bytes.count + bytes + sizeof(int64_t));
+            memcpy(self->bytes.items + self->bytes.count, (const char *)values[c] + first * size, bytes);
+            self->bytes.count += bytes;
+        }
+        HMP_PUSH(self->batches, (batch){(int32_t)(grown - self->tables), agent ? agent[first] : 0,
+                                        first_row + (int64_t)first, (int64_t)(end - first),
+                                        self->spool->append(self->spool, self->bytes.items, self->bytes.count)});
+    }
+}
+
+hmp_window_sink *hmp_window_sink_new(const hmp_team *team, hmp_spool *spool, hmp_index agent_count) {
+    hmp_arena arena = {0};
+    hmp_window_sink *self = HMP_NEW(&arena, hmp_window_sink, 1);
+    *self = (hmp_window_sink){{declare, keep_rows}, team, spool, agent_count, .last_link = HMP_NONE, .arena = arena};
+    return self;
+}
+
+hmp_sink *hmp_begin_window(hmp_window_sink *self, hmp_time from, hmp_time cut) {
+    self->from = from;
+    self->cut = cut;
+    self->batches.count = 0;
+    return &self->sink;
+}
+
+static int compare_batches(const void *left, const void *right) {
+    const batch *a = left, *b = right;
+    return a->table != b->table ? HMP_COMPARE(a->table, b->table) : HMP_COMPARE(a->row, b->row);
+}
+
+void hmp_end_window(hmp_window_sink *self) {
+    hmp_arena mark = self->arena;
+    size_t bytes = 0;
+    batch *all =
+        self->team->gather(self->team, self->batches.items, self->batches.count * sizeof *all, &self->arena, &bytes);
+    size_t count = bytes / sizeof *all;
+    qsort(all, count, sizeof *all, compare_batches);
+    for (batch *at = all; at < all + count; at++) { // `start` is this copy's to spoil
+        int64_t *rows = &self->tables[at->table].rows[1 + at->group];
+        at->start = *rows;
+        *rows += at->count;
+    }
+    for (size_t i = 0; i < self->batches.count; i++)
+        self->batches.items[i].row =
+            ((const batch *)bsearch(&self->batches.items[i], all, count, sizeof *all, compare_batches))->start;
+    self->last_link =
+        self->spool->append(self->spool, &(link){self->last_link, (int64_t)self->batches.count}, sizeof(link));
+    self->spool->append(self->spool, self->batches.items, self->batches.count * sizeof(batch));
+    hmp_arena_rewind(&self->arena, mark);
+}
+
+static void write_batch(hmp_window_sink *self, batch rows, hmp_sink *result) {
+    const growing_table *grown = &self->tables[rows.table];
+    hmp_arena mark = self->arena;
+    const void *values[MOST_COLUMNS];
+    for (int c = 0; c < grown->table.column_count; c++) {
+        size_t bytes = (size_t)rows.count * size_of(&grown->table.columns[c]);
+        void *column = hmp_allocate(&self->arena, bytes, 1);
+        self->spool->read(self->spool, rows.start, column, bytes);
+        rows.start += (int64_t)bytes;
+        values[c] = column;
+    }
+    result->write(result, grown->table.name, grown->rows[rows.group] + rows.row, (size_t)rows.count, values);
+    hmp_arena_rewind(&self->arena, mark);
+}
+
+const int64_t *hmp_write_windows(hmp_window_sink *self, hmp_sink *result) {
+    for (growing_table *grown = self->tables; grown < self->tables + self->table_count; grown++) {
+        hmp_index groups = grown->agent_column == HMP_NONE ? 1 : self->agent_count;
+        for (hmp_index group = 0; group < groups; group++) grown->rows[group + 1] += grown->rows[group];
+        grown->table.rows = grown->rows[groups];
+        result->declare(result, &grown->table);
+    }
+    link at = {self->last_link};
+    while (at.previous != HMP_NONE && self->spool->error.status == HMP_OK) {
+        int64_t start = at.previous;
+        self->spool->read(self->spool, start, &at, sizeof at);
+        HMP_RESERVE(self->batches, (size_t)at.count + 1);
+        self->spool->read(self->spool, start + (int64_t)sizeof at, self->batches.items,
+                          (size_t)at.count * sizeof(batch));
+        for (int64_t i = 0; i < at.count; i++) write_batch(self, self->batches.items[i], result);
+    }
+    return find(self, "tracks")->rows;
+}
+
+void hmp_window_sink_free(hmp_window_sink *self) {
+    free(self->batches.items);
+    free(self->bytes.items);
+    hmp_arena arena = self->arena;
+    hmp_arena_free(&arena);
+}
