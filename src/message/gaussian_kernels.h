@@ -67,7 +67,8 @@ HMP_INLINE void hmp_rotate(double *restrict pivot, double *restrict row, double 
     double keep[HMP_LANES], take[HMP_LANES], lead[HMP_LANES];
     HMP_EACH_LANE(lane, lanes) {
         double pull = weight[lane] * row[lane];
-        pull = __builtin_fabs(pull * row[lane]) < HMP_NEGLIGIBLE_PRECISION ? 0 : pull;
+        // Only into an empty pivot: beside one that is just as small, it would not be negligible.
+        pull = (pivot[lane] == 0) & (__builtin_fabs(pull * row[lane]) < HMP_NEGLIGIBLE_PRECISION) ? 0 : pull;
         double total = pivot[lane] + pull * row[lane];
         double inverse = 1 / (total != 0 ? total : 1);
         keep[lane] = pull != 0 ? pivot[lane] * inverse : 1;
