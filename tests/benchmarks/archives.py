@@ -27,17 +27,8 @@ def errors_on_the_fleet():
     return np.sqrt(squares.mean()), np.mean(squares / found[:, 2] < CHI2_95)
 
 
-def filterpy_rate(agents=5):
-    from filterpy.kalman import KalmanFilter
-
-    inputs = tracking.problem(agents)
-
-    def smooth():
-        for transitions, noises, fixes in zip(*inputs, strict=True):
-            kalman = KalmanFilter(4, 2)
-            kalman.x, kalman.H, kalman.R = np.zeros(4), tracking.OBSERVE, tracking.SD**2 * np.eye(2)
-            kalman.rts_smoother(*kalman.batch_filter(fixes, transitions, noises)[:2], transitions, noises)
-
+def filterpy_rate():
+    smooth, agents = tracking.filterpy()
     return agents * tracking.STEPS / common.quickest(smooth)
 
 
