@@ -3,7 +3,9 @@
 #include "cluster/infer.h"
 #include "io/evidence.h"
 #include "io/file_names.h"
+#include "io/g2o.h"
 #include "io/network_reader.h"
+#include "run/pose_graph.h"
 #include "solving.h"
 
 #include <math.h>
@@ -105,7 +107,25 @@ static bool read_and_infer(const hmp_context *context, void *problem, hmp_error 
     return done;
 }
 
+static bool read_and_place(const hmp_context *context, void *path, hmp_error *error) {
+    hmp_arena arena = {0};
+    hmp_pose_graph poses;
+    hmp_read_g2o(path, &arena, &poses, error);
+    bool done = hmp_agree(context->team, error) && hmp_solve_pose_graph(context, &poses, error);
+    hmp_arena_free(&arena);
+    return done;
+}
+
+static bool run_on_poses(const hmp_call *call, hmp_error *error) {
+    const char *path = call->operands[0];
+    for (const hmp_option *option = options; option->name; option++)
+        if (hmp_option_text(call, option->name, 0))
+            return hmp_fail(error, HMP_BAD_INPUT, "--%s is not for a pose graph, which %s is", option->name, path);
+    return hmp_solve_to_result(call, &(hmp_solving){call->operands, 1, read_and_place, (void *)path}, error);
+}
+
 static bool run(const hmp_call *call, hmp_error *error) {
+    if (hmp_is_g2o(call->operands[0])) return run_on_poses(call, error);
     request asked = {call, {.task = HMP_TASK_MARGINALS, .method = "auto", .damping = NAN}};
     hmp_option_given(call, "task", &asked.question.task);
     hmp_option_given(call, "method", &asked.question.method);
@@ -127,6 +147,7 @@ const hmp_command hmp_infer_command = {
     .most_operands = 1,
     .options = {options, hmp_approximation_options, hmp_solving_options},
     .details = "A model is UAI, BIF, XMLBIF or Hugin .net text, plain or compressed, or a graph in HDF5.\n"
+               "A file named *.g2o is a 2-D pose graph, and gets its most probable poses and their covariances.\n"
                "The method auto is exact where that fits in memory, and otherwise says that it is not.\n"
                "\n"
                "Examples:\n"

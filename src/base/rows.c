@@ -40,6 +40,11 @@ struct hmp_late_block {
     hmp_rows rows;
 };
 
+void hmp_write_whole(hmp_sink *sink, const hmp_team *team, const hmp_rows *rows, size_t count) {
+    hmp_declare_form(sink, rows->form, (int64_t)count);
+    hmp_write_rows(sink, rows, 0, team->rank == 0 ? count : 0);
+}
+
 const hmp_cells *hmp_add_late_rows(hmp_late_rows *late, int64_t key, size_t count) {
     HMP_PUSH(late->blocks,
              (struct hmp_late_block){{key, (int64_t)count}, hmp_new_rows(&late->form, count, &late->arena)});

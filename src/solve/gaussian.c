@@ -337,4 +337,34 @@ static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
     distribute_batches(pass->work, beliefs);
 }
 
+// Back-substitution. A cluster finds the means of the variables that it sent on where its message was.
+static void substitute(workspace *work, hmp_index number, int lane, const hmp_beliefs *means) {
+    const hmp_batch *batch = &work->plan->schedule.batches[number];
+    const hmp_gaussian_shape *shape = &work->plan->shapes[batch->shape];
+    const hmp_gaussian_places place = work->plan->places[number];
+    const int lanes = batch->lanes, count = shape->triangle.components;
+    double *mean = work->row;
+    for (int i = shape->eliminated; i < count; i++)
+        mean[i] = work->mail[place.mail + (size_t)((i - shape->eliminated) * lanes + lane)];
+    for (int i = shape->eliminated - 1; i >= 0; i--) {
+        const double *row =
+            work->conditionals + place.conditional + hmp_triangle_row(shape->triangle, i) * lanes + lane;
+        double sum = row[(count - i) * lanes];
+        for (int j = i + 1; j < count; j++) sum -= row[(j - i) * lanes] * mean[j];
+        means->values[means->start[batch->index[lane]] + (size_t)i] = mean[i] = sum;
+    }
+    for (hmp_index i = 0; i < shape->operand_count && shape->operands[i].source == HMP_FROM_CHILD; i++) {
+        address to = address_of(work, HMP_FROM_CHILD, batch->index[(1 + i) * lanes + lane]);
+        for (int j = 0; j < shape->operands[i].count; j++)
+            to.values[j * to.stride] = mean[shape->operands[i].columns[j]];
+    }
+}
+
+void hmp_gaussian_means(const hmp_pass *pass, const hmp_beliefs *means) {
+    workspace *work = pass->work;
+    const hmp_schedule *schedule = &work->plan->schedule;
+    for (hmp_index number = schedule->batch_count - 1; number >= 0; number--)
+        for (int lane = 0; lane < schedule->batches[number].count; lane++) substitute(work, number, lane, means);
+}
+
 const hmp_solver hmp_gaussian_solver = {length, hmp_plan_gaussian, collect, distribute};

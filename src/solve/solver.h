@@ -45,6 +45,8 @@ struct hmp_solver {
 
 // For graphs whose factors all have a linear form. message/gaussian.h has the layout of its values.
 extern const hmp_solver hmp_gaussian_solver;
+// In place of its pass down, for a graph with one axis and no messages in or out: each variable's mean alone.
+void hmp_gaussian_means(const hmp_pass *pass, const hmp_beliefs *means);
 
 // Room for the belief of every variable.
 hmp_beliefs hmp_new_beliefs(const hmp_solver *solver, const hmp_graph *graph, hmp_arena *arena);

@@ -1,0 +1,37 @@
+// Gauss-Newton steps on a graph whose factors all have residuals, by the Gaussian solver. Unlike a stage of sites, it
+// finds covariances only when they are asked for, and lets the model change its noises between steps.
+#pragma once
+
+#include "factor/evaluate.h"
+#include "solve/solver.h"
+
+typedef struct {
+    const hmp_graph *graph; // one axis; within a group, the variables in each place are of one size
+    hmp_beliefs point;      // each variable's components
+    double cost;            // the sum of the factors' losses there
+    hmp_beliefs beliefs;    // after a step with covariances. Their means are that step, not the point
+    int32_t steps;
+
+    hmp_graph tangent; // stored rows on the step from the point
+    const hmp_region *region;
+    hmp_beliefs step;
+    hmp_arena *arena, *scratch;
+} hmp_least_squares;
+
+// Room for a point, at zero.
+hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena);
+
+// Plans a fit whose graph, point and arenas are set.
+bool hmp_plan_least_squares(hmp_least_squares *fit, int64_t memory, hmp_error *error);
+
+typedef enum { HMP_STEP_ALONE, HMP_WITH_COVARIANCES, HMP_WITH_LEVERAGES } hmp_step_detail;
+
+// Moves the point as far along one step as lowers the cost, and returns by how much that fell.
+double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail);
+// Steps until the cost falls by less than this share of itself, and finds covariances. False if the steps ran out.
+bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps);
+
+// As hmp_residuals, at the fit's point. A factor has at most HMP_MAX_TERMS terms.
+void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals, double *jacobian);
+// The share of one residual that the fit absorbs, after a step with leverages.
+double hmp_leverage(const hmp_least_squares *fit, hmp_factor_id id, int residual);
