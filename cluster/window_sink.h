@@ -10,9 +10,9 @@ typedef struct hmp_window_sink hmp_window_sink;
 
 hmp_window_sink *hmp_window_sink_new(const hmp_team *team, hmp_spool *spool, hmp_index agent_count);
 // The sink for a window whose own times are from `from` and before `cut`.
-hmp_sink *hmp_begin_window(hmp_window_sink *sink, hmp_time from, hmp_time cut);
+hmp_sink *hmp_begin_window(hmp_window_sink *self, hmp_time from, hmp_time cut);
 // Collective.
-void hmp_end_window(hmp_window_sink *sink);
+void hmp_end_window(hmp_window_sink *self);
 // Collective. Returns each agent's first row in `tracks`, and one past the last; the sink owns that.
-const int64_t *hmp_write_windows(hmp_window_sink *sink, hmp_sink *result);
-void hmp_window_sink_free(hmp_window_sink *sink);
+const int64_t *hmp_write_windows(hmp_window_sink *self, hmp_sink *result);
+void hmp_window_sink_free(hmp_window_sink *self);
