@@ -20,10 +20,11 @@ hmp_layer(partition     USES run LIBRARIES METIS)
 hmp_layer(cluster       USES partition LIBRARIES MPI::MPI_C)
 hmp_layer(io            USES run LIBRARIES HDF5 MPI::MPI_C PkgConfig::ARCHIVE PkgConfig::YAML
                                            PkgConfig::EXPAT CSV FastFloat::fast_float)
+hmp_layer(plot          USES io LIBRARIES CAIRO ${CMAKE_DL_LIBS})
 
 file(GLOB commands CONFIGURE_DEPENDS jobs/*.c)
 add_executable(hmp ${commands})
-target_link_libraries(hmp PRIVATE hmp_cluster hmp_io PkgConfig::POPT)
+target_link_libraries(hmp PRIVATE hmp_cluster hmp_io hmp_plot PkgConfig::POPT)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -5,7 +5,7 @@ add_link_options(LINKER:--as-needed)
 
 # For libraries that ship neither a CMake package nor a pkg-config file.
 function(hmp_find target header)
-  find_path(${target}_INCLUDE_DIR ${header} PATH_SUFFIXES suitesparse REQUIRED)
+  find_path(${target}_INCLUDE_DIR ${header} PATH_SUFFIXES cairo suitesparse REQUIRED)
   add_library(${target} INTERFACE IMPORTED)
   target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
   if(ARGN)
@@ -60,6 +60,7 @@ pkg_check_modules(NLOPT REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
+hmp_find(CAIRO cairo-svg.h) # only its headers: plot/loaded_cairo.c loads it when it is needed
 hmp_find(CAMD camd.h camd)
 hmp_find(CSV csv.h csv)
 hmp_find(METIS metis.h metis)

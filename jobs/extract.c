@@ -1,0 +1,65 @@
+// The options that pick rows of a result, and the file that is made from them.
+
+#include "extract.h"
+
+#include "io/draft.h"
+#include "io/file_names.h"
+#include "io/time_text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+const hmp_option hmp_selection_options[] = {
+    {"agent", "NAME", &hmp_text_value, "only this agent"},
+    {"from", "TIME", &hmp_text_value, "only this time or later"},
+    {"to", "TIME", &hmp_text_value, "only this time or earlier"},
+    {0},
+};
+
+// A number is in the unit that the table is printed in, so that a printed time can be given back.
+static bool choose_bound(const hmp_call *call, const char *option, hmp_selection *selection, hmp_time *bound,
+                         hmp_error *error) {
+    const char *text = NULL;
+    if (!hmp_option_given(call, option, (void *)&text)) return true;
+    selection->timed = true;
+    const hmp_column *times = selection->table ? hmp_find_column(selection->table, "time") : NULL;
+    bool numbered = times && times->type == HMP_COLUMN_TIME && !times->time_style.calendar;
+    hmp_decimal number;
+    if (numbered && hmp_scan_decimal(text, text + strlen(text), &number))
+        *bound = hmp_decimal_time(number, times->time_style.unit);
+    else if (!hmp_parse_time(text, bound))
+        *bound = HMP_NO_TIME;
+    return *bound != HMP_NO_TIME ||
+           hmp_fail(error, HMP_BAD_INPUT, "--%s must be a time, such as 90.5 or 2016-01-12T13:30:00Z, not \"%s\"",
+                    option, text);
+}
+
+bool hmp_choose_rows(const hmp_call *call, hmp_selection *selection, hmp_error *error) {
+    selection->from = HMP_NO_TIME + 1;
+    selection->to = INT64_MAX;
+    hmp_option_given(call, "agent", (void *)&selection->agent);
+    if (!choose_bound(call, "from", selection, &selection->from, error) ||
+        !choose_bound(call, "to", selection, &selection->to, error))
+        return false;
+    return selection->from <= selection->to || hmp_fail(error, HMP_BAD_INPUT, "--from is later than --to");
+}
+
+static bool write_to_draft(hmp_draft *draft, hmp_stream_writer *writer, void *context, hmp_error *error) {
+    int copy = dup(draft->file); // the stream closes its own descriptor
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!stream) return hmp_draft_fail(draft, errno, error);
+    bool written = writer(context, stream, error), has_failed = ferror(stream);
+    if (fclose(stream) != 0 || has_failed) return hmp_draft_fail(draft, errno, error);
+    return written && hmp_draft_publish(draft, error);
+}
+
+bool hmp_write_extract(const hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
+                       hmp_error *error) {
+    if (hmp_same_file(path, result->path))
+        return hmp_fail(error, HMP_BAD_INPUT, "%s: the output would overwrite the result that it comes from", path);
+    hmp_draft draft;
+    bool written = hmp_draft_create(&draft, path, error) && write_to_draft(&draft, writer, context, error);
+    hmp_draft_end(&draft);
+    return written;
+}

@@ -1,0 +1,17 @@
+// What the commands that make a file from a result share: picking its rows, and writing the file safely.
+#pragma once
+
+#include "command.h"
+#include "io/result_selection.h"
+
+#include <stdio.h>
+
+// --agent, --from and --to.
+extern const hmp_option hmp_selection_options[];
+// Fills in all but the table, whose times say how a number is read.
+bool hmp_choose_rows(const hmp_call *call, hmp_selection *selection, hmp_error *error);
+
+typedef bool hmp_stream_writer(void *context, FILE *stream, hmp_error *error);
+// The file takes its name only once it is complete, and never replaces the result.
+bool hmp_write_extract(const hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
+                       hmp_error *error);

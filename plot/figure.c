@@ -1,0 +1,146 @@
+// What all views share: rows as numbers, cells as text, the title and the legend.
+
+#include "plot/figure.h"
+
+#include "io/result_text.h"
+#include "io/time_text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+int64_t hmp_rows_in(const hmp_result *result, const char *table) {
+    const hmp_table *found = hmp_find_table(result, table);
+    return found ? found->rows : 0;
+}
+
+const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column) {
+    const hmp_table *found = hmp_find_table(result, table);
+    return found ? hmp_find_column(found, column) : NULL;
+}
+
+typedef struct {
+    hmp_result *result;
+    const hmp_column *columns[HMP_MOST_SCANNED];
+    int count;
+    hmp_row_taker *take;
+    void *context;
+    hmp_arena scratch;
+} scan;
+
+static double unit_of(hmp_time_style style) { return (double)(style.calendar ? HMP_SECOND : style.unit); }
+
+static inline double number_at(const hmp_column *column, const void *values, size_t row) {
+    if (column->type == HMP_COLUMN_REAL) return ((const double *)values)[row];
+    if (column->type == HMP_COLUMN_CODE) return ((const hmp_index *)values)[row];
+    int64_t whole = ((const int64_t *)values)[row];
+    if (column->type == HMP_COLUMN_INTEGER) return (double)whole;
+    return whole == HMP_NO_TIME ? NAN : (double)whole / unit_of(column->time_style);
+}
+
+static bool take_block(void *context, hmp_rows rows, const bool *wanted, hmp_error *error) {
+    scan *self = context;
+    const void *values[HMP_MOST_SCANNED] = {0};
+    hmp_arena_reset(&self->scratch);
+    for (int c = 0; c < self->count; c++) {
+        if (!self->columns[c] || self->columns[c]->type == HMP_COLUMN_TEXT) continue;
+        values[c] = hmp_read_values(self->result, self->columns[c], rows, &self->scratch, error);
+        if (!values[c]) return false;
+    }
+    for (size_t row = 0; row < rows.count; row++) {
+        if (!wanted[row]) continue;
+        double numbers[HMP_MOST_SCANNED];
+        for (int c = 0; c < self->count; c++)
+            numbers[c] = values[c] ? number_at(self->columns[c], values[c], row) : NAN;
+        self->take(self->context, numbers);
+    }
+    return true;
+}
+
+void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_row_taker *take, void *context) {
+    scan self = {figure->subject.result, .take = take, .context = context};
+    hmp_selection selection = figure->subject.selection;
+    selection.table = hmp_find_table(self.result, table);
+    if (!selection.table || figure->error->status != HMP_OK) return;
+    if (!hmp_find_column(selection.table, "agent")) selection.agent = NULL;
+    if (!hmp_find_column(selection.table, "time")) selection.timed = false;
+    for (; columns[self.count]; self.count++)
+        self.columns[self.count] = hmp_find_column(selection.table, columns[self.count]);
+    (void)hmp_visit_rows(self.result, &selection, take_block, &self, figure->error);
+    hmp_arena_free(&self.scratch);
+}
+
+const char *hmp_text_at(hmp_figure *figure, const char *table, const char *column, int64_t row) {
+    hmp_result *result = figure->subject.result;
+    hmp_cells cells = {&(hmp_table){table, hmp_column_in(result, table, column), 1}};
+    if (!cells.table->columns || row < 0 || row >= hmp_rows_in(result, table) ||
+        !hmp_read_cells(result, (hmp_rows){row, 1}, &cells, &figure->arena, figure->error))
+        return "";
+    char printed[HMP_CELL_SIZE + 1] = "";
+    const char *text = hmp_cell_text(&cells, 0, 0);
+    if (!text) *hmp_print_cell(printed, &cells, 0, 0) = '\0';
+    return hmp_format(&figure->arena, "%s", text ? text : printed);
+}
+
+const char *hmp_run_fact(hmp_figure *figure, const char *key) {
+    for (int64_t row = 0; row < hmp_rows_in(figure->subject.result, "run"); row++)
+        if (strcmp(hmp_text_at(figure, "run", "key", row), key) == 0) return hmp_text_at(figure, "run", "value", row);
+    return "";
+}
+
+static hmp_time_style time_style(const hmp_figure *figure) {
+    const hmp_column *times = hmp_column_in(figure->subject.result, "tracks", "time");
+    return times && times->type == HMP_COLUMN_TIME ? times->time_style : (hmp_time_style){.unit = HMP_SECOND};
+}
+
+hmp_axis hmp_time_axis(const hmp_figure *figure, hmp_range times) {
+    if (time_style(figure).calendar) return (hmp_axis){hmp_padded(times), "time (UTC)", HMP_DATE_AXIS};
+    return (hmp_axis){hmp_padded(times), "time"};
+}
+
+const char *hmp_time_label(hmp_figure *figure, double time) {
+    const hmp_time millisecond = HMP_SECOND / 1000;
+    char text[HMP_TIME_TEXT_SIZE + 1];
+    hmp_time_style style = time_style(figure);
+    *hmp_print_time(text, llround(time * unit_of(style) / (double)millisecond) * millisecond, style) = '\0';
+    return hmp_format(&figure->arena, "%s", text);
+}
+
+const char *hmp_counted(hmp_figure *figure, int64_t count, const char *noun) {
+    const char *rest = hmp_format(&figure->arena, " %s%s", noun,
+                                  count == 1                      ? ""
+                                  : noun[strlen(noun) - 1] == 'x' ? "es"
+                                                                  : "s");
+    for (; count >= 1000; count /= 1000) rest = hmp_format(&figure->arena, ",%03" PRId64 "%s", count % 1000, rest);
+    return hmp_format(&figure->arena, "%" PRId64 "%s", count, rest);
+}
+
+void hmp_write_title(hmp_figure *figure, const char *title) {
+    const char *status = hmp_run_fact(figure, "status"), *exact = hmp_run_fact(figure, "exact");
+    const char *note = strcmp(exact, "true") == 0 ? "exact" : *exact ? "approximate" : "";
+    bool is_unsettled = *status && strcmp(status, "done") != 0;
+    if (is_unsettled) note = hmp_format(&figure->arena, "%s, %s", status, note);
+    hmp_box body = figure->body;
+    double room = body.right - body.left;
+    hmp_clip(figure->canvas, NULL);
+    room -= hmp_write(figure->canvas, (hmp_point){body.right, 23},
+                      (hmp_lettering){11, is_unsettled ? HMP_RED : HMP_GREY, 1, room / 3}, note);
+    hmp_write(figure->canvas, (hmp_point){body.left, 22}, (hmp_lettering){16, HMP_BLACK, .room = room - 12}, title);
+}
+
+void hmp_add_to_legend(hmp_figure *figure, hmp_key_shape shape, uint32_t rgb, const char *text) {
+    hmp_canvas *canvas = figure->canvas;
+    hmp_point at = {figure->body.left + figure->legend_end + 6, 47};
+    double start = at.x + (shape == HMP_NO_KEY ? -6 : 12), room = figure->body.right - start;
+    if (room < 30) return;
+    hmp_clip(canvas, NULL);
+    if (shape == HMP_LINE_KEY) hmp_add_line(canvas, (hmp_point){at.x - 6, at.y}, (hmp_point){at.x + 6, at.y});
+    if (shape == HMP_DOT_KEY) hmp_add_disc(canvas, at, 1);
+    if (shape == HMP_CROSS_KEY) hmp_add_cross(canvas, at, 3);
+    if (shape == HMP_AREA_KEY) {
+        hmp_add_box(canvas, (hmp_box){at.x - 6, at.y - 4, at.x + 6, at.y + 4});
+        hmp_fill_and_outline(canvas, (hmp_ink){rgb, 0.25}, 0.6);
+    }
+    hmp_stroke(canvas, hmp_solid(rgb), 2);
+    start += hmp_write(canvas, (hmp_point){start, at.y}, (hmp_lettering){11, HMP_BLACK, .room = room}, text);
+    figure->legend_end = start + 16 - figure->body.left;
+}

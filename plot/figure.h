@@ -1,0 +1,53 @@
+// One picture of a result: what it is asked to show, how it reads the tables, and its title and legend.
+//
+// A failure is remembered in `error`. Reading then finds no rows, so a view need not check at each step.
+#pragma once
+
+#include "io/result_selection.h"
+#include "plot/axes.h"
+
+typedef struct {
+    hmp_result *result;
+    hmp_selection selection; // of agent and time; each reading has its own table
+    bool has_region;
+    hmp_range region[2];
+    const char *variables; // names with commas between them, or NULL for all
+    hmp_point size;
+} hmp_subject;
+
+typedef struct {
+    hmp_subject subject;
+    hmp_canvas *canvas;
+    hmp_box body; // for panels, with room around it for their axes
+    double legend_end;
+    hmp_arena arena;
+    hmp_error *error;
+} hmp_figure;
+
+// 0 if the table is not there.
+int64_t hmp_rows_in(const hmp_result *result, const char *table);
+// NULL if it is not there.
+const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column);
+
+// Takes one row, with every column as a double. A time is in seconds, or in the unit of the input's numbers. A column
+// that the table lacks is NaN.
+typedef void hmp_row_taker(void *context, const double *row);
+enum { HMP_MOST_SCANNED = 12 };
+// Takes the selected rows of the table, if it is there. `columns` ends with NULL.
+void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_row_taker *take, void *context);
+
+// A cell as `hmp export` prints it, or "" if there is none.
+const char *hmp_text_at(hmp_figure *figure, const char *table, const char *column, int64_t row);
+// The value of a key in `run`, or "".
+const char *hmp_run_fact(hmp_figure *figure, const char *key);
+// For times as hmp_scan gives them.
+hmp_axis hmp_time_axis(const hmp_figure *figure, hmp_range times);
+const char *hmp_time_label(hmp_figure *figure, double time);
+// As in "1,200 states".
+const char *hmp_counted(hmp_figure *figure, int64_t count, const char *noun);
+
+// The title also says if the result is approximate or unsettled.
+void hmp_write_title(hmp_figure *figure, const char *title);
+
+typedef enum { HMP_NO_KEY, HMP_LINE_KEY, HMP_DOT_KEY, HMP_CROSS_KEY, HMP_AREA_KEY } hmp_key_shape;
+void hmp_add_to_legend(hmp_figure *figure, hmp_key_shape shape, uint32_t rgb, const char *text);

@@ -1,0 +1,206 @@
+// Frames the selected states, and draws the ground under them.
+
+#include "plot/map.h"
+
+#include "io/number.h"
+#include "plot/raster.h"
+
+#include <string.h>
+
+static const double metres_in_a_degree = 111195;
+static const double radius_of_95 = 2.4477; // in standard deviations, for two dimensions
+
+static bool is_geographic(const hmp_figure *figure) {
+    return hmp_column_in(figure->subject.result, "tracks", "longitude") != NULL;
+}
+
+void hmp_scan_places(hmp_figure *figure, const char *table, hmp_row_taker *take, void *context) {
+    bool on_earth = is_geographic(figure);
+    const char *columns[] = {"agent",
+                             "time",
+                             on_earth ? "longitude" : "x",
+                             on_earth ? "latitude" : "y",
+                             "var_x",
+                             "var_y",
+                             "cov_x_y",
+                             "weight",
+                             "outlier",
+                             "vx",
+                             "vy",
+                             NULL};
+    hmp_scan(figure, table, columns, take, context);
+}
+
+typedef struct {
+    hmp_extent *extent;
+    hmp_range eastward; // longitudes from 0 to 360
+    double sum_of_sds;
+} survey;
+
+static void take_place(void *context, const double *row) {
+    survey *self = context;
+    if (!isfinite(row[HMP_AT_X] + row[HMP_AT_Y])) return;
+    hmp_widen(&self->extent->x, row[HMP_AT_X]);
+    hmp_widen(&self->extent->y, row[HMP_AT_Y]);
+    hmp_widen(&self->eastward, row[HMP_AT_X] + (row[HMP_AT_X] < 0 ? 360 : 0));
+}
+
+static void take_state(void *context, const double *row) {
+    survey *self = context;
+    hmp_extent *extent = self->extent;
+    if (!isfinite(row[HMP_AT_X] + row[HMP_AT_Y])) return;
+    take_place(context, row);
+    hmp_widen(&extent->time, row[HMP_AT_TIME]);
+    double variance = HMP_MAX(row[HMP_AT_VAR_X], row[HMP_AT_VAR_Y]);
+    if (variance > 0) self->sum_of_sds += sqrt(variance);
+    extent->states++;
+    extent->agents += row[HMP_AT_AGENT] != extent->last_agent;
+    extent->last_agent = row[HMP_AT_AGENT];
+}
+
+bool hmp_measure_extent(hmp_figure *figure, hmp_extent *extent) {
+    *extent = (hmp_extent){is_geographic(figure), false,           HMP_EMPTY_RANGE,
+                           HMP_EMPTY_RANGE,       HMP_EMPTY_RANGE, .last_agent = HMP_NONE};
+    survey self = {extent, HMP_EMPTY_RANGE};
+    hmp_scan_places(figure, "tracks", take_state, &self);
+    hmp_scan_places(figure, "modes", take_place, &self);
+    if (extent->states == 0)
+        return hmp_fail(figure->error, HMP_BAD_INPUT, "%s: nothing to draw: no state that was asked for has a position",
+                        figure->subject.result->path);
+    extent->typical_sd = self.sum_of_sds / (double)extent->states;
+    extent->spans_date_line = extent->is_geographic && hmp_span(self.eastward) < hmp_span(extent->x) - 1;
+    if (extent->spans_date_line) extent->x = self.eastward;
+    return true;
+}
+
+hmp_point hmp_metres_at(const hmp_extent *extent, double y) {
+    if (!extent->is_geographic) return (hmp_point){1, 1};
+    return (hmp_point){metres_in_a_degree * fmax(cos(y * M_PI / 180), 0.01), metres_in_a_degree};
+}
+
+hmp_axis hmp_ground_axis(hmp_figure *figure, const hmp_extent *extent, int number) {
+    if (extent->is_geographic && number == 0) return (hmp_axis){.label = "longitude (°)", .kind = HMP_LONGITUDE_AXIS};
+    if (extent->is_geographic) return (hmp_axis){.label = "latitude (°)"};
+    const char *name = number ? "y" : "x";
+    const hmp_column *column = hmp_column_in(figure->subject.result, "tracks", name);
+    return (hmp_axis){.label =
+                          column && column->units ? hmp_format(&figure->arena, "%s (%s)", name, column->units) : name};
+}
+
+static const char *const wall_columns[] = {"x1", "y1", "x2", "y2", NULL};
+
+static void frame_wall(void *context, const double *ends) {
+    hmp_range *frame = context;
+    for (int i = 0; i < 4; i++) hmp_widen(&frame[i % 2], ends[i]);
+}
+
+// The states with their usual uncertainty, and the walls as far as they don't dwarf those.
+static void choose_frame(hmp_map *map, hmp_range frame[2]) {
+    const hmp_extent *extent = &map->extent;
+    hmp_range walls[2] = {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE};
+    hmp_scan(map->figure, "walls", wall_columns, frame_wall, walls);
+    hmp_point metres = hmp_metres_at(extent, hmp_middle(extent->y));
+    double reach = extent->typical_sd > 0 || extent->states > 1 ? radius_of_95 * extent->typical_sd : 1;
+    frame[0] = (hmp_range){extent->x.low - reach / metres.x, extent->x.high + reach / metres.x};
+    frame[1] = (hmp_range){extent->y.low - reach / metres.y, extent->y.high + reach / metres.y};
+    double size = fmax(hmp_span(frame[0]), hmp_span(frame[1]));
+    for (int axis = 0; axis < 2; axis++) {
+        frame[axis].low = fmax(fmin(frame[axis].low, walls[axis].low), frame[axis].low - size / 2);
+        frame[axis].high = fmin(fmax(frame[axis].high, walls[axis].high), frame[axis].high + size / 2);
+        frame[axis] = hmp_padded(frame[axis]);
+    }
+}
+
+static hmp_range centred(hmp_range range, double span) {
+    return (hmp_range){hmp_middle(range) - span / 2, hmp_middle(range) + span / 2};
+}
+
+bool hmp_open_map(hmp_figure *figure, hmp_map *map) {
+    *map = (hmp_map){figure};
+    hmp_extent *extent = &map->extent;
+    if (!hmp_measure_extent(figure, extent)) return false;
+    hmp_range frame[2] = {figure->subject.region[0], figure->subject.region[1]};
+    if (figure->subject.has_region)
+        extent->spans_date_line = extent->is_geographic && frame[0].high > 180;
+    else
+        choose_frame(map, frame);
+    hmp_box box = figure->body;
+    hmp_point metres = hmp_metres_at(extent, hmp_middle(frame[1])), size = {box.right - box.left, box.bottom - box.top};
+    double metres_in_a_point = fmax(hmp_span(frame[0]) * metres.x / size.x, hmp_span(frame[1]) * metres.y / size.y);
+    map->panel =
+        (hmp_panel){figure->canvas, box, hmp_ground_axis(figure, extent, 0), hmp_ground_axis(figure, extent, 1)};
+    map->panel.x.range = centred(frame[0], metres_in_a_point * size.x / metres.x);
+    bool is_video = hmp_column_in(figure->subject.result, "tracks", "height") != NULL; // where y runs down
+    map->panel.y.range = centred(frame[1], (is_video ? -1 : 1) * metres_in_a_point * size.y / metres.y);
+    hmp_open_panel(&map->panel);
+    return true;
+}
+
+// Of the page, for a metre east and a metre north.
+static hmp_point points_in_a_metre(const hmp_map *map, double y) {
+    const hmp_panel *panel = &map->panel;
+    hmp_point metres = hmp_metres_at(&map->extent, y);
+    return (hmp_point){(panel->box.right - panel->box.left) / hmp_span(panel->x.range) / metres.x,
+                       (panel->box.top - panel->box.bottom) / hmp_span(panel->y.range) / metres.y};
+}
+
+double hmp_add_uncertainty(const hmp_map *map, const double *row) {
+    hmp_point scale = points_in_a_metre(map, row[HMP_AT_Y]);
+    double xx = row[HMP_AT_VAR_X] * scale.x * scale.x, yy = row[HMP_AT_VAR_Y] * scale.y * scale.y;
+    double xy = isnan(row[HMP_AT_COVARIANCE]) ? 0 : row[HMP_AT_COVARIANCE] * scale.x * scale.y;
+    double mean = (xx + yy) / 2, spread = hypot((xx - yy) / 2, xy);
+    hmp_point radii = {radius_of_95 * sqrt(mean + spread), radius_of_95 * sqrt(fmax(mean - spread, 0))};
+    if (!isfinite(radii.x) || radii.x < 1.5) return 0;
+    hmp_add_ellipse(map->panel.canvas, hmp_on_map(map, row), radii, atan2(2 * xy, xx - yy) / 2);
+    return radii.x;
+}
+
+static void add_wall(void *context, const double *ends) {
+    const hmp_panel *panel = context;
+    hmp_point from = hmp_place(panel, ends[0], ends[1]), to = hmp_place(panel, ends[2], ends[3]);
+    if (hmp_trim_line(panel->box, &from, &to)) hmp_add_line(panel->canvas, from, to);
+}
+
+// Returns whether the query has a region.
+static bool draw_region(hmp_map *map, int64_t query) {
+    const char *text = hmp_text_at(map->figure, "questions", "inside", query), *end = text + strlen(text);
+    double corner[2] = {0};
+    hmp_point first = {0};
+    int count = 0;
+    for (; text < end; text++, count++) {
+        text = hmp_scan_real(text, end, &corner[count % 2]);
+        if (count % 2 == 0) continue;
+        hmp_point at = hmp_place(&map->panel, hmp_unwrapped(&map->extent, corner[0]), corner[1]);
+        if (count == 1) first = at;
+        hmp_line_to(map->panel.canvas, at);
+    }
+    if (count == 0) return false;
+    hmp_line_to(map->panel.canvas, first);
+    hmp_fill_and_outline(map->panel.canvas, (hmp_ink){hmp_hue(7), 0.08}, 0.7);
+    return true;
+}
+
+static void draw_scale_bar(hmp_map *map) {
+    hmp_canvas *canvas = map->panel.canvas;
+    double scale = points_in_a_metre(map, hmp_middle(map->panel.y.range)).x,
+           metres = pow(10, floor(log10(200 / scale)));
+    hmp_point start = {map->panel.box.left + 14, map->panel.box.bottom - 14}, end = {start.x + metres * scale, start.y};
+    hmp_add_line(canvas, start, end);
+    hmp_stroke(canvas, hmp_solid(HMP_BLACK), 2);
+    hmp_write(
+        canvas, (hmp_point){end.x + 6, end.y}, (hmp_lettering){11, HMP_BLACK},
+        hmp_format(&map->figure->arena, "%g %s", metres >= 1000 ? metres / 1000 : metres, metres >= 1000 ? "km" : "m"));
+}
+
+void hmp_draw_ground(hmp_map *map) {
+    hmp_figure *figure = map->figure;
+    hmp_clip(figure->canvas, &map->panel.box);
+    bool has_regions = false;
+    for (int64_t query = 0; query < hmp_rows_in(figure->subject.result, "questions"); query++)
+        has_regions |= draw_region(map, query);
+    hmp_scan(figure, "walls", wall_columns, add_wall, &map->panel);
+    hmp_stroke(figure->canvas, hmp_solid(HMP_BLACK), 2.5);
+    if (map->extent.is_geographic) draw_scale_bar(map);
+    if (hmp_rows_in(figure->subject.result, "walls")) hmp_add_to_legend(figure, HMP_LINE_KEY, HMP_BLACK, "wall");
+    if (has_regions) hmp_add_to_legend(figure, HMP_AREA_KEY, hmp_hue(7), "region of a query");
+}
