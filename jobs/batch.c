@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { USUAL_LARGE = 64 << 20, MOST_REASONS = 20, CLAIM_TRIES = 30 };
+enum { USUAL_LARGE = 32 << 20, MOST_REASONS = 20, CLAIM_TRIES = 30 };
 static const double tick = 0.1; // seconds between looks at the watched folders
 
 extern const hmp_command hmp_track_command, hmp_infer_command;
@@ -36,7 +36,7 @@ static const hmp_option options[] = {
     {"watch", .help = "keep running, and take files as they land"},
     {"settle", "S", &hmp_duration_value,
      "with --watch, how long a file must be left alone first (default: 0.4 if its writers can be seen, or else 10)"},
-    {"large", "SIZE", &hmp_size_value, "a job with this much input gets all the ranks (default: 64M)"},
+    {"large", "SIZE", &hmp_size_value, "a job with this much input gets all the ranks (default: 32M)"},
     {"share", "I/N", &share_value, "do only every Nth job, as task I of an array"},
     {"no-joined-tracks", .help = "leave the table of all the tracks, which is a copy, out of the index"},
     {0},

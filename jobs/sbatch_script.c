@@ -13,9 +13,10 @@
 #include <unistd.h>
 
 enum { MEGABYTE = 1 << 20, WARNING_SECONDS = 120, MOST_RESTARTS = 100 };
-enum { INPUT_FOR_A_RANK = 64 * MEGABYTE, MOST_RANKS = 1024 };
-enum { FILES_FOR_A_RANK = 50, RANKS_OF_A_TASK = 16, MOST_TASKS = 64 };
-enum { MEMORY_FOR_A_BYTE = 16, BASE_MEGABYTES = 1024 };
+enum { INPUT_FOR_A_RANK = 32 * MEGABYTE, MOST_RANKS = 1024 };
+enum { FILES_FOR_A_RANK = 50, BATCH_FOR_A_RANK = 512 * MEGABYTE, RANKS_OF_A_TASK = 16, MOST_TASKS = 64 };
+// The adaptive model, which needs the most, takes 22 times the bytes of a four-column archive.
+enum { MEMORY_FOR_A_BYTE = 32, BASE_MEGABYTES = 500 };
 
 typedef struct {
     const hmp_submission *job;
@@ -52,8 +53,7 @@ static void write_size(const scribe *self) {
                   inputs.count == 1 ? "" : "s", shares_of(total, MEGABYTE, INT64_MAX));
     int64_t ranks = shares_of(largest, INPUT_FOR_A_RANK, MOST_RANKS);
     if (is_batch) {
-        int64_t wanted =
-            shares_of(total / INPUT_FOR_A_RANK * FILES_FOR_A_RANK / 8 + inputs.count, FILES_FOR_A_RANK, INT32_MAX);
+        int64_t wanted = shares_of(inputs.count, FILES_FOR_A_RANK, INT32_MAX) + total / BATCH_FOR_A_RANK;
         ranks = HMP_MAX(ranks, HMP_MIN(wanted, RANKS_OF_A_TASK));
         tasks = shares_of(wanted, ranks, HMP_MIN(MOST_TASKS, HMP_MAX(inputs.count, 1)));
     }

@@ -150,6 +150,21 @@ def test_a_torn_ledger_loses_only_its_last_entry(hmp):
     assert "2 of 2 files are done, in out; 1 needed no work" in hmp("batch", "in", "-o", "out", *MODEL).stderr
 
 
+def test_a_warning_stops_a_batch_within_a_job(hmp):
+    hmp.write("in/a.csv", fixes(agents=map(str, range(200))))
+    command = ("batch", "in", "-o", "out", *MODEL, "--parts", 200)
+    with hmp.started(*command, "--checkpoint", 0) as process:
+        wait_until((hmp.folder / "out/a.h5.checkpoint").exists)
+        assert "at work" in hmp("show", "out").stdout
+        process.send_signal(signal.SIGUSR1)
+        assert process.wait(60) == 75
+    assert "0 done, 0 incomplete, 0 failed, 0 running, 1 queued" in hmp("show", "out").stdout
+    hmp(*command)
+    hmp("track", hmp.folder / "in/a.csv", *MODEL, "--parts", 200)
+    assert hmp.bits("a.h5") == hmp.bits("out/a.h5")
+    assert sorted(os.listdir(hmp.folder / "out")) == [".ledger", "a.h5", "index.h5"]
+
+
 def test_a_service_takes_whole_files_once(hmp):
     command = ("batch", "--watch", "in", "-o", "out", *MODEL, "--settle", 0.05)
     out = hmp.folder / "out"

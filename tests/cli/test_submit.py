@@ -22,7 +22,7 @@ def test_size_follows_the_input_unless_it_is_asked_for(hmp):
     hmp.write("small.csv", FIXES)
     os.truncate(hmp.write("large.csv", FIXES), 10 << 30)
     small, large = (directives(hmp, "--", "track", name) for name in ("small.csv", "large.csv"))
-    assert (value(small, "--ntasks"), value(large, "--ntasks")) == ("1", "160")
+    assert (value(small, "--ntasks"), value(large, "--ntasks")) == ("1", "320")
     assert {"--requeue", "--signal=USR1@120"} <= set(small)
     few = directives(hmp, "-n", 10, "--", "track", "large.csv")
     assert int(value(few, "--mem-per-cpu")[:-1]) > 4 * int(value(large, "--mem-per-cpu")[:-1])
