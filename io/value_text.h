@@ -12,16 +12,17 @@ typedef struct {
 // Room for a value of any type.
 typedef max_align_t hmp_any_value;
 
-extern const hmp_value_type hmp_text_value;     // const char *, not empty and not copied
-extern const hmp_value_type hmp_count_value;    // int32_t, from 1
-extern const hmp_value_type hmp_total_value;    // int64_t, from 1
-extern const hmp_value_type hmp_seed_value;     // uint64_t
-extern const hmp_value_type hmp_size_value;     // int64_t: bytes, written as 500M or 1.5GB
-extern const hmp_value_type hmp_positive_value; // double, finite
-extern const hmp_value_type hmp_spread_value;   // double, finite, and zero or more
-extern const hmp_value_type hmp_real_value;     // double, finite
-extern const hmp_value_type hmp_chance_value;   // double, from 0 and below 1
-extern const hmp_value_type hmp_truth_value;    // bool: true, yes or 1; false, no or 0
+extern const hmp_value_type hmp_text_value;       // const char *, not empty and not copied
+extern const hmp_value_type hmp_count_value;      // int32_t, from 1
+extern const hmp_value_type hmp_total_value;      // int64_t, from 1
+extern const hmp_value_type hmp_step_count_value; // int64_t, from 0 to 10^9
+extern const hmp_value_type hmp_seed_value;       // uint64_t
+extern const hmp_value_type hmp_size_value;       // int64_t: bytes, written as 500M or 1.5GB
+extern const hmp_value_type hmp_positive_value;   // double, finite
+extern const hmp_value_type hmp_spread_value;     // double, finite, and zero or more
+extern const hmp_value_type hmp_real_value;       // double, finite
+extern const hmp_value_type hmp_chance_value;     // double, from 0 and below 1
+extern const hmp_value_type hmp_truth_value;      // bool: true, yes or 1; false, no or 0
 
 extern const hmp_value_type hmp_time_value;     // hmp_time: seconds, or an ISO 8601 date
 extern const hmp_value_type hmp_duration_value; // hmp_time: seconds, or as in 500ms, 10min, 2h and 1d; zero or more

@@ -1,12 +1,14 @@
-// hmp infer: marginals, or the most probable assignment, of a discrete network.
+// hmp infer: marginals, or the most probable assignment, of a discrete network or of a model file.
 
 #include "cluster/infer.h"
 #include "io/evidence.h"
 #include "io/file_names.h"
 #include "io/g2o.h"
 #include "io/network_reader.h"
+#include "model/unrolled_network.h"
+#include "models.h"
+#include "run/lattice.h"
 #include "run/pose_graph.h"
-#include "solving.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,12 +39,19 @@ static const hmp_option options[] = {
      "auto (default), exact, enumerate, bp, gbp, edbp, forward, rejection, weighting or gibbs"},
     {"samples", "N", &hmp_total_value, "how many samples a sampler draws (default: 100000)"},
     {"damping", "D", &damping_value, "the share of its old value that a message keeps (default: chosen as it runs)"},
+    {"data", "FILE", &hmp_text_value, "a model file's observations, as CSV or HDF5, in place of its own"},
+    {"mode", "smooth|filter", &hmp_mode_value, "use the whole sequence for each step (default), or only its past"},
+    {"lag", "N", &hmp_step_count_value, "use the past and the next N steps"},
+    {"ahead", "N", &hmp_step_count_value, "also predict N steps past the end"},
+    {"every", "N", &hmp_total_value, "write only every Nth step"},
     {0},
 };
 
 typedef struct {
     const hmp_call *call;
     hmp_question question;
+    hmp_model_file *model;     // NULL unless the input is one
+    const hmp_index *observed; // the state that a model's data gives each variable of its network, or HMP_NONE
 } request;
 
 static bool read_statements(const hmp_call *call, hmp_evidence *evidence) {
@@ -88,11 +97,23 @@ static void mention_unread_evidence(const hmp_call *call) {
         hmp_note(call->monitor, "%s is not being used; to use it, add --evidence %s", beside, beside);
 }
 
+// The command line has the last word on any variable that it names.
+static void add_observed(const request *asked, hmp_evidence *evidence) {
+    const hmp_id count = evidence->network->variable_count;
+    bool *is_stated = HMP_ZEROED(evidence->arena, bool, count);
+    for (size_t i = 0; i < evidence->statements.count; i++) is_stated[evidence->statements.items[i].variable] = true;
+    const char *origin = asked->model->data ? asked->model->data : asked->model->model.path;
+    for (hmp_id v = 0; v < count; v++)
+        if (asked->observed[v] != HMP_NONE && !is_stated[v])
+            HMP_PUSH(evidence->statements, (hmp_statement){v, asked->observed[v], NAN, evidence->sources + 1, origin});
+}
+
 static bool read_question(request *asked, const hmp_network *network, hmp_error *error) {
     const hmp_call *call = asked->call;
     hmp_evidence evidence = {network, call->arena, error};
     mention_unread_evidence(call);
     if (read_statements(call, &evidence)) read_queries(call, &evidence, &asked->question);
+    if (asked->observed) add_observed(asked, &evidence);
     bool good = hmp_agree(call->team, error) && hmp_make_findings(&evidence, call->team, &asked->question);
     free(evidence.statements.items);
     return good;
@@ -100,8 +121,10 @@ static bool read_question(request *asked, const hmp_network *network, hmp_error 
 
 static bool read_and_infer(const hmp_context *context, void *problem, hmp_error *error) {
     request *asked = problem;
-    hmp_network network;
-    bool done = hmp_read_network(asked->call->operands[0], context, &network, error) &&
+    hmp_network network = {0};
+    bool done = hmp_refuse_options(asked->call, (const char *[]){"data", "mode", "lag", "ahead", "every", NULL},
+                                   "is for a model file, whose name ends in .yaml", error) &&
+                hmp_read_network(asked->call->operands[0], context, &network, error) &&
                 read_question(asked, &network, error) && hmp_infer(context, &network, &asked->question, error);
     hmp_network_free(&network);
     return done;
@@ -124,6 +147,48 @@ static bool run_on_poses(const hmp_call *call, hmp_error *error) {
     return hmp_solve_to_result(call, &(hmp_solving){call->operands, 1, read_and_place, (void *)path}, error);
 }
 
+static bool infer_unrolled(const hmp_context *context, request *asked, const hmp_series *series, hmp_error *error) {
+    hmp_network network;
+    asked->observed = hmp_unroll_network(series, &network);
+    bool done = read_question(asked, &network, error) && hmp_infer(context, &network, &asked->question, error);
+    hmp_network_free(&network);
+    return done;
+}
+
+// A discrete model with no steps is a network. One with steps becomes a network when a method is named.
+static bool infer_model(const hmp_context *context, request *asked, hmp_series *series, hmp_error *error) {
+    const hmp_model *model = series->model;
+    const char *method = asked->question.method;
+    bool can_unroll = series->count == 1;
+    for (size_t v = 0; v < model->variables.count; v++) can_unroll &= model->variables.items[v].is_discrete;
+    if (!strcmp(method, "auto") && (model->has_steps || !can_unroll))
+        return hmp_answer_series(asked->call, context, series, asked->question.task == HMP_TASK_MAP, error);
+    if (!can_unroll)
+        return hmp_fail(error, HMP_BAD_INPUT, "--method %s needs one sequence of discrete variables; see --messages",
+                        method);
+    if ((double)hmp_step_count(series, 0) * (double)model->variables.count > 1e7)
+        return hmp_fail(error, HMP_BAD_INPUT, "--method %s would unroll this into more than 10^7 variables", method);
+    return hmp_refuse_options(asked->call, (const char *[]){"mode", "lag", "every", NULL},
+                              "needs variables under each_step, and --method auto", error) &&
+           infer_unrolled(context, asked, series, error);
+}
+
+static bool read_series_and_infer(const hmp_context *context, void *problem, hmp_error *error) {
+    request *asked = problem;
+    if (asked->model->lattice.arcs)
+        return hmp_refuse_options(
+                   asked->call,
+                   (const char *[]){"data", "evidence", "set", "query", "mode", "lag", "ahead", "every", NULL},
+                   "does not apply to a lattice", error) &&
+               hmp_solve_lattice(context, &asked->model->lattice, error);
+    hmp_series series;
+    if (asked->model->model.has_steps) hmp_option_given(asked->call, "ahead", &asked->model->ahead);
+    hmp_read_series(asked->model, &series, error);
+    bool done = hmp_agree(context->team, error) && infer_model(context, asked, &series, error);
+    hmp_series_free(&series);
+    return done;
+}
+
 static bool run(const hmp_call *call, hmp_error *error) {
     if (hmp_is_g2o(call->operands[0])) return run_on_poses(call, error);
     request asked = {call, {.task = HMP_TASK_MARGINALS, .method = "auto", .damping = NAN}};
@@ -132,21 +197,30 @@ static bool run(const hmp_call *call, hmp_error *error) {
     hmp_option_given(call, "samples", &asked.question.samples);
     hmp_option_given(call, "damping", &asked.question.damping);
 
-    const char **inputs = HMP_NEW(call->arena, const char *, call->option_count + 2);
+    const char **inputs = HMP_NEW(call->arena, const char *, call->option_count + 3);
     inputs[0] = call->operands[0];
     int count = 1;
     while ((inputs[count] = hmp_option_text(call, "evidence", count - 1))) count++;
-    return hmp_solve_to_result(call, &(hmp_solving){inputs, count, read_and_infer, &asked}, error);
+    if (!hmp_has_ending(inputs[0], hmp_yaml_endings))
+        return hmp_solve_to_result(call, &(hmp_solving){inputs, count, read_and_infer, &asked}, error);
+
+    hmp_model_file model;
+    bool done = hmp_open_model(call, asked.model = &model, error);
+    if (model.data) inputs[count++] = hmp_format(call->arena, "%s", model.data);
+    done = done && hmp_solve_to_result(call, &(hmp_solving){inputs, count, read_series_and_infer, &asked}, error);
+    hmp_model_file_free(&model);
+    return done;
 }
 
 const hmp_command hmp_infer_command = {
     .name = "infer",
-    .summary = "Find the marginals or the most probable assignment of a Bayesian or Markov network",
+    .summary = "Find the marginals or the most probable assignment of a network or a model file",
     .operands = "MODEL",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = {options, hmp_approximation_options, hmp_solving_options},
-    .details = "A model is UAI, BIF, XMLBIF or Hugin .net text, plain or compressed, or a graph in HDF5.\n"
+    .options = {options, hmp_hybrid_options, hmp_approximation_options, hmp_solving_options},
+    .details = "A model is a YAML model file; UAI, BIF, XMLBIF or Hugin .net text, plain or compressed;\n"
+               "or a graph in HDF5.\n"
                "A file named *.g2o is a 2-D pose graph, and gets its most probable poses and their covariances.\n"
                "The method auto is exact where that fits in memory, and otherwise says that it is not.\n"
                "\n"
@@ -154,6 +228,7 @@ const hmp_command hmp_infer_command = {
                "  hmp infer asia.bif --set xray=yes --query lung,tub\n"
                "  hmp infer pedigree.uai --evidence pedigree.uai.evid --task map\n"
                "  hmp infer alarm.net --set HRBP=0.1,0.3,0.9 --method weighting --samples 1e6\n"
+               "  hmp infer umbrella.yaml --data days.csv --mode filter --ahead 3\n"
                "  mpirun -n 8 hmp infer grid.h5 --method bp -o beliefs.h5\n",
     .collective = true,
     .can_survey = true,

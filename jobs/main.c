@@ -11,6 +11,7 @@
 
 extern const hmp_command hmp_track_command;
 extern const hmp_command hmp_infer_command;
+extern const hmp_command hmp_learn_command;
 extern const hmp_command hmp_batch_command;
 extern const hmp_command hmp_submit_command;
 extern const hmp_command hmp_show_command;
@@ -23,6 +24,7 @@ extern const hmp_command hmp_simulate_command;
 static const hmp_command *const commands[] = {
     &hmp_track_command,
     &hmp_infer_command,
+    &hmp_learn_command,
     &hmp_batch_command,
     &hmp_submit_command,
     &hmp_show_command,

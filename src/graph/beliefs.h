@@ -31,4 +31,5 @@ typedef struct {
     const hmp_modes *modes; // NULL if no belief has several
 
     hmp_beliefs choices; // the probability of each state of each choice
+    double log_share;    // if they were decoded, the log of the probability of that joint state
 } hmp_posterior;

@@ -37,4 +37,5 @@ typedef struct {
     hmp_graph choices;
     const float *priority; // of each continuous variable: above 0, it is worth more effort. NULL if none is
     const double *start;   // where to linearise first: every variable's components, in order. NULL if it is not known
+    double log_constant;   // of the factors whose variables are all observed
 } hmp_part;

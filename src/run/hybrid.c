@@ -65,7 +65,10 @@ static bool start_part(driver *drive, int32_t own, hmp_error *error) {
     staged->number = drive->first_part + own;
     hmp_enter(drive->context->monitor, HMP_PLANNING);
     drive->problem->build(drive->problem->model, staged->number, &drive->parts, &staged->part);
-    if (!drive->progress[own].shares) hmp_tally_part(&drive->tally, &staged->part);
+    if (!drive->progress[own].shares) {
+        hmp_tally_part(&drive->tally, &staged->part);
+        drive->log_evidence[own] = staged->part.log_constant;
+    }
     if (staged->part.shared_count > 0) {
         drive->progress[own].shares = true;
         drive->sharing[own] = staged;
@@ -185,7 +188,8 @@ bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *prob
     const hmp_team *team = context->team;
     driver drive = {context,
                     problem,
-                    {context, 1.0 / HMP_MAX(problem->part_count, 1), problem->filters, promotes(&context->settings)},
+                    {context, 1.0 / HMP_MAX(problem->part_count, 1), problem->filters, promotes(&context->settings),
+                     problem->decodes},
                     (int32_t)hmp_share_start(problem->part_count, team->rank, team->size)};
     drive.own_count = (int32_t)hmp_share_start(problem->part_count, team->rank + 1, team->size) - drive.first_part;
     drive.sharing = HMP_ZEROED(&drive.parts, hmp_staged *, drive.own_count);

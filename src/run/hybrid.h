@@ -17,6 +17,7 @@ typedef struct {
     void (*build)(void *model, int32_t number, hmp_arena *arena, hmp_part *part);
     void (*report)(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch);
     void (*keep)(void *model, hmp_loop *loop); // as in hmp_problem
+    bool decodes; // each mixture tangle gives its choices their likeliest joint state, in place of marginals
 } hmp_hybrid_problem;
 
 // The same on every rank.

@@ -167,6 +167,13 @@ static void take_in(work *at, const hmp_cut *cut, const hmp_untangled *result, h
     if (!at->untangler->doubt) at->untangler->doubt = result->unsettled;
 }
 
+static void keep_likeliest(work *at, const hmp_tangle *tangle, const hmp_untangled *result) {
+    double *marginal = result->choices;
+    for (hmp_index c = 0; c < tangle->choices.variable_count; c++)
+        for (hmp_index state = 0; state < tangle->choices.size[c]; state++) *marginal++ = state == result->likeliest[c];
+    if (tangle->choices.variable_count > 0) at->posterior->log_share += result->log_map - result->log_evidence;
+}
+
 static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     const hmp_settings *settings = &at->untangler->context->settings;
     hmp_arena_reset(&at->scratch);
@@ -180,6 +187,7 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     tangle->memory = hmp_memory_limit(settings);
     const hmp_message_type type = type_for(at, &cut);
     hmp_untangled result = make_room(tangle, &at->scratch);
+    if (at->untangler->decodes) result.likeliest = HMP_NEW(&at->scratch, hmp_index, tangle->choices.variable_count);
     double before = 0;
     if (!stage_evidence(at, &cut, &before, error)) return false;
     if (!(type == HMP_MIXTURE ? hmp_solve_by_mixtures : hmp_solve_by_particles)(tangle, &result, &at->scratch, error))
@@ -190,6 +198,7 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
         memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
     }
     if (!result.unsettled && only_confirms(at, &cut, &result)) return true;
+    if (result.likeliest) keep_likeliest(at, tangle, &result);
     take_in(at, &cut, &result, type);
     hmp_return_answers(&at->cutter, number, tangle);
     at->staged->log_evidence += result.log_evidence - before;

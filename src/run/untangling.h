@@ -18,6 +18,7 @@ typedef struct {
     double share; // of the whole job that each part is
     bool filters;
     bool promotes;
+    bool decodes;
     hmp_account account;
     const char *doubt; // what the first solver that did not trust its answer said
 } hmp_untangler;

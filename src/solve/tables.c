@@ -223,7 +223,10 @@ HMP_INLINE void choose_where_beliefs_go(workspace *work, hmp_index cluster) {
         double **belief = &work->at.beliefs[i];
         if (operand->source == work->graph->group_count) {
             *belief = work->graph->messages[number].values;
-        } else if (operand->source != HMP_FROM_CHILD || (work->is_needed && !work->is_needed[number])) {
+        } else if (operand->source != HMP_FROM_CHILD) {
+            const hmp_factors *group = &work->graph->groups[operand->source];
+            *belief = group->beliefs ? group->beliefs + group->entry[number] : NULL;
+        } else if (work->is_needed && !work->is_needed[number]) {
             *belief = NULL;
         } else if (hmp_fills_cluster(shape, operand)) {
             *belief = work->at.values[i];
@@ -300,7 +303,11 @@ static void decode(workspace *work, const hmp_pass *pass, const hmp_beliefs *bel
             hmp_index number = operand_number(work, cluster, i);
             size_t chosen = hmp_block_start(&work->at, i, state);
             if (shape->operands[i].source == HMP_FROM_CHILD) work->notes[number].entry = chosen;
-            if (shape->operands[i].source == work->graph->group_count) work->graph->messages[number].values[chosen] = 1;
+            const hmp_index source = shape->operands[i].source;
+            if (source == work->graph->group_count)
+                work->graph->messages[number].values[chosen] = 1;
+            else if (source != HMP_FROM_CHILD && work->graph->groups[source].beliefs)
+                work->graph->groups[source].beliefs[(size_t)work->graph->groups[source].entry[number] + chosen] += 1;
             work->at.position[i] = 0;
         }
     }

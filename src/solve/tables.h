@@ -2,6 +2,9 @@
 //
 // Impossible evidence is not a failure here. The log evidence is then minus infinity, and the beliefs tell where the
 // contradiction came to light: a variable that was left with no state has a belief of all zeros.
+//
+// Where a group has `beliefs`, a pass down adds each factor's belief there, at its entry. So factors that
+// share a table leave their expected counts.
 #pragma once
 
 #include "plan/search.h"

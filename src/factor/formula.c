@@ -1,0 +1,144 @@
+// Evaluates a formula forward, and differentiates it backward.
+
+#include "factor/formula.h"
+
+#include <math.h>
+#include <string.h>
+
+HMP_INLINE double apply(hmp_operator what, double a, double b) {
+    switch (what) {
+    case HMP_OP_NEGATE: return -a;
+    case HMP_OP_EXP: return exp(a);
+    case HMP_OP_LOG: return log(a);
+    case HMP_OP_SQRT: return sqrt(a);
+    case HMP_OP_SIN: return sin(a);
+    case HMP_OP_COS: return cos(a);
+    case HMP_OP_TAN: return tan(a);
+    case HMP_OP_TANH: return tanh(a);
+    case HMP_OP_ABS: return fabs(a);
+    case HMP_OP_ADD: return a + b;
+    case HMP_OP_SUBTRACT: return a - b;
+    case HMP_OP_MULTIPLY: return a * b;
+    case HMP_OP_DIVIDE: return a / b;
+    case HMP_OP_POWER: return b == 2 ? a * a : pow(a, b);
+    case HMP_OP_ATAN2: return atan2(a, b);
+    case HMP_OP_HYPOT: return hypot(a, b);
+    case HMP_OP_MIN: return HMP_MIN(a, b);
+    case HMP_OP_MAX: return HMP_MAX(a, b);
+    case HMP_OP_LESS: return a < b;
+    case HMP_OP_AT_MOST: return a <= b;
+    case HMP_OP_EQUAL: return a == b;
+    case HMP_OP_UNEQUAL: return a != b;
+    case HMP_OP_AND: return a != 0 && b != 0;
+    default: return a != 0 || b != 0;
+    }
+}
+
+typedef struct {
+    double left, right;
+} slopes;
+
+static slopes slopes_of(hmp_operator what, double a, double b, double value) {
+    switch (what) {
+    case HMP_OP_NEGATE: return (slopes){-1};
+    case HMP_OP_EXP: return (slopes){value};
+    case HMP_OP_LOG: return (slopes){1 / a};
+    case HMP_OP_SQRT: return (slopes){value > 0 ? 0.5 / value : 0};
+    case HMP_OP_SIN: return (slopes){cos(a)};
+    case HMP_OP_COS: return (slopes){-sin(a)};
+    case HMP_OP_TAN: return (slopes){1 + value * value};
+    case HMP_OP_TANH: return (slopes){1 - value * value};
+    case HMP_OP_ABS: return (slopes){copysign(1, a)};
+    case HMP_OP_ADD: return (slopes){1, 1};
+    case HMP_OP_SUBTRACT: return (slopes){1, -1};
+    case HMP_OP_MULTIPLY: return (slopes){b, a};
+    case HMP_OP_DIVIDE: return (slopes){1 / b, -value / b};
+    case HMP_OP_POWER: return (slopes){b * pow(a, b - 1), a > 0 ? value * log(a) : 0};
+    case HMP_OP_ATAN2: return a == 0 && b == 0 ? (slopes){0} : (slopes){b / (a * a + b * b), -a / (a * a + b * b)};
+    case HMP_OP_HYPOT: return value > 0 ? (slopes){a / value, b / value} : (slopes){1};
+    case HMP_OP_MIN:
+    case HMP_OP_MAX: return (slopes){value == a, value != a};
+    default: return (slopes){0};
+    }
+}
+
+static void differentiate(hmp_formula formula, const double *values, double *gradient) {
+    double effect[HMP_LONGEST_FORMULA];
+    memset(effect, 0, (size_t)formula.count * sizeof *effect);
+    effect[formula.count - 1] = 1;
+    for (int i = formula.count - 1; i >= 0; i--) {
+        const hmp_operation *at = &formula.operations[i];
+        if (at->what == HMP_OP_TERM) gradient[at->left] += effect[i];
+        if (at->what <= HMP_OP_TERM || effect[i] == 0) continue;
+        const slopes slope = slopes_of(at->what, values[at->left], values[at->right], values[i]);
+        effect[at->left] += effect[i] * slope.left;
+        effect[at->right] += effect[i] * slope.right;
+    }
+}
+
+double hmp_formula_value(hmp_formula formula, const double *terms, double *gradient) {
+    double values[HMP_LONGEST_FORMULA], value = 0;
+    for (int i = 0; i < formula.count; i++) {
+        const hmp_operation *at = &formula.operations[i];
+        value = values[i] = at->what == HMP_OP_NUMBER ? at->number
+                            : at->what == HMP_OP_TERM ? terms[at->left]
+                                                      : apply(at->what, values[at->left], values[at->right]);
+    }
+    if (gradient && formula.count > 0) differentiate(formula, values, gradient);
+    return value;
+}
+
+HMP_KERNEL void hmp_formula_values(hmp_formula formula, const double (*terms)[HMP_LANES], double *out) {
+    double values[HMP_LONGEST_FORMULA][HMP_LANES];
+    for (int i = 0; i < formula.count; i++) {
+        const hmp_operation *at = &formula.operations[i];
+        const double *a = at->what == HMP_OP_TERM ? terms[at->left] : values[at->left], *b = values[at->right];
+        double *to = i == formula.count - 1 ? out : values[i];
+        switch (at->what) {
+        case HMP_OP_NUMBER: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = at->number; break;
+        case HMP_OP_TERM: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane]; break;
+        case HMP_OP_ADD: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] + b[lane]; break;
+        case HMP_OP_SUBTRACT: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] - b[lane]; break;
+        case HMP_OP_MULTIPLY: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] * b[lane]; break;
+        case HMP_OP_DIVIDE: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] / b[lane]; break;
+        default:
+            for (int lane = 0; lane < HMP_LANES; lane++) to[lane] = apply(at->what, a[lane], b[lane]);
+        }
+    }
+}
+
+static hmp_degree combine(hmp_operator what, hmp_degree a, hmp_degree b) {
+    const hmp_degree higher = HMP_MAX(a, b);
+    const bool keeps_degree = what == HMP_OP_NEGATE || what == HMP_OP_ADD || what == HMP_OP_SUBTRACT ||
+                              (what == HMP_OP_MULTIPLY && HMP_MIN(a, b) == HMP_STEADY) ||
+                              (what == HMP_OP_DIVIDE && b == HMP_STEADY);
+    return keeps_degree || higher == HMP_STEADY ? higher : HMP_CURVED;
+}
+
+hmp_degree hmp_formula_degree(hmp_formula formula, uint64_t varying) {
+    hmp_degree degrees[HMP_LONGEST_FORMULA], degree = HMP_STEADY;
+    for (int i = 0; i < formula.count; i++) {
+        const hmp_operation *at = &formula.operations[i];
+        if (at->what > HMP_OP_TERM)
+            degree = combine(at->what, degrees[at->left], degrees[at->right]);
+        else
+            degree = at->what == HMP_OP_TERM && varying >> at->left & 1 ? HMP_AFFINE : HMP_STEADY;
+        degrees[i] = degree;
+    }
+    return degree;
+}
+
+hmp_formula hmp_affine_formula(const double *coefficients, int count, hmp_arena *arena) {
+    hmp_operation *operations = HMP_NEW(arena, hmp_operation, 1 + 4 * count);
+    int last = 0;
+    operations[0] = (hmp_operation){HMP_OP_NUMBER, .number = coefficients[count]};
+    for (int t = 0; t < count; t++) {
+        if (coefficients[t] == 0) continue;
+        operations[last + 1] = (hmp_operation){HMP_OP_NUMBER, .number = coefficients[t]};
+        operations[last + 2] = (hmp_operation){HMP_OP_TERM, t};
+        operations[last + 3] = (hmp_operation){HMP_OP_MULTIPLY, last + 1, last + 2};
+        operations[last + 4] = (hmp_operation){HMP_OP_ADD, last, last + 3};
+        last += 4;
+    }
+    return (hmp_formula){last + 1, operations};
+}

@@ -1,0 +1,203 @@
+// Formulas as factors. Where they are affine they are stored rows; otherwise each factor stores its observed terms.
+
+#include "factor/normal.h"
+
+#include "base/dense.h"
+#include "base/elementary.h"
+
+enum { SQUARE = HMP_MOST_COMPONENTS * HMP_MOST_COMPONENTS };
+
+bool hmp_set_covariance(hmp_normal *normal, const double *covariance, hmp_arena *arena) {
+    const int n = normal->size;
+    double root[SQUARE];
+    memcpy(root, covariance, (size_t)(n * n) * sizeof *root);
+    bool is_positive = hmp_cholesky(root, n);
+    normal->variance = HMP_NEW(arena, hmp_formula, n);
+    normal->unmixing = HMP_NEW(arena, double, n *n);
+    hmp_invert_lower(normal->unmixing, root, n);
+    for (int i = 0; i < n; i++) {
+        const double sd = root[i * n + i], variance = sd * sd;
+        is_positive &= variance > 1e-13 * covariance[i * n + i] && covariance[i * n + i] > 0;
+        normal->variance[i] = hmp_affine_formula(&variance, 0, arena);
+        for (int j = 0; j < n; j++) normal->unmixing[i * n + j] *= sd;
+    }
+    return is_positive;
+}
+
+void hmp_get_covariance(const hmp_normal *normal, const double *terms, double *covariance) {
+    const int n = normal->size;
+    double mixing[SQUARE], column[HMP_MOST_COMPONENTS];
+    hmp_set_identity(mixing, n);
+    if (normal->unmixing) hmp_invert_lower(mixing, normal->unmixing, n);
+    memset(covariance, 0, (size_t)(n * n) * sizeof *covariance);
+    for (int k = 0; k < n; k++) {
+        for (int i = 0; i < n; i++) column[i] = mixing[i * n + k];
+        hmp_add_outer(covariance, hmp_formula_value(normal->variance[k], terms, NULL), column, n);
+    }
+}
+
+// Independent errors, each with its variance and its derivative by each term.
+typedef struct {
+    double error[HMP_MOST_COMPONENTS], variance[HMP_MOST_COMPONENTS];
+    double slope[HMP_MOST_COMPONENTS][HMP_MOST_FORMULA_TERMS];
+} misfit;
+
+static void find_misfit(const hmp_normal *normal, const double *terms, bool with_slopes, misfit *found) {
+    const int n = normal->size, count = with_slopes ? normal->first_term + n : 0;
+    for (int i = 0; i < n; i++) {
+        double *slope = memset(found->slope[i], 0, (size_t)count * sizeof(double));
+        found->error[i] =
+            hmp_formula_value(normal->mean[i], terms, count ? slope : NULL) - terms[normal->first_term + i];
+        found->variance[i] = hmp_formula_value(normal->variance[i], terms, NULL);
+        slope[normal->first_term + i] = -1;
+    }
+    for (int i = n - 1; normal->unmixing && i > 0; i--)
+        for (int j = 0; j < i; j++) {
+            found->error[i] += normal->unmixing[i * n + j] * found->error[j];
+            for (int t = 0; t < count; t++) found->slope[i][t] += normal->unmixing[i * n + j] * found->slope[j][t];
+        }
+}
+
+// A point where a formula has no value, or a variance is negative, has no density.
+static double log_density_of(double error, double variance) {
+    const double weight = hmp_weight_of(variance), value = (log(weight) - HMP_LOG_TWO_PI - weight * error * error) / 2;
+    return variance >= 0 && !isnan(value) ? value : -INFINITY;
+}
+
+double hmp_normal_log_density(const hmp_normal *normal, const double *terms) {
+    misfit found;
+    find_misfit(normal, terms, false, &found);
+    double sum = 0;
+    for (int i = 0; i < normal->size; i++) sum += log_density_of(found.error[i], found.variance[i]);
+    return sum;
+}
+
+static const double *stored_terms(const hmp_factor *factor) {
+    const hmp_formula_factor *form = factor->group->context;
+    return factor->group->column[0] + (size_t)factor->entry * (size_t)form->term_count;
+}
+
+static double *take_hidden(const hmp_formula_factor *form, const double *of_terms, double scale, double *to) {
+    for (int t = 0; t < form->term_count; t++)
+        if (form->hidden >> t & 1) *to++ = scale * of_terms[t];
+    return to;
+}
+
+static double residuals_at(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
+    const hmp_formula_factor *form = factor->group->context;
+    double terms[HMP_MOST_FORMULA_TERMS] = {0}, log_peak = 0;
+    for (int t = 0; t < form->term_count; t++) terms[t] = form->hidden >> t & 1 ? *point++ : stored_terms(factor)[t];
+    misfit found;
+    find_misfit(form->normal, terms, jacobian != NULL, &found);
+    for (int i = 0; i < form->normal->size; i++) {
+        const double scale = sqrt(hmp_weight_of(found.variance[i]));
+        residuals[i] = scale * found.error[i];
+        log_peak += log_density_of(0, found.variance[i]);
+        if (jacobian) jacobian = take_hidden(form, found.slope[i], scale, jacobian);
+    }
+    return log_peak;
+}
+
+typedef double lanes[HMP_LANES];
+
+// The terms of the points from `first` on. Lanes past the last point repeat it. Returns how many are its own.
+static size_t load_terms(const hmp_factor *factor, const hmp_points *points, size_t first, lanes *terms) {
+    const hmp_formula_factor *form = factor->group->context;
+    const size_t count = HMP_MIN(points->count - first, HMP_LANES);
+    for (int t = 0, read = 0; t < form->term_count; t++) {
+        const double *from = form->hidden >> t & 1 ? points->term[read++] + first : NULL;
+        for (size_t lane = 0; lane < HMP_LANES; lane++)
+            terms[t][lane] = from ? from[HMP_MIN(lane, count - 1)] : stored_terms(factor)[t];
+    }
+    return count;
+}
+
+static void weigh(const hmp_factor *factor, const hmp_points *points, double *out) {
+    const hmp_formula_factor *form = factor->group->context;
+    lanes terms[HMP_MOST_FORMULA_TERMS], weight;
+    for (size_t first = 0; first < points->count; first += HMP_LANES) {
+        const size_t count = load_terms(factor, points, first, terms);
+        hmp_formula_values(form->weight, (const lanes *)terms, weight);
+        for (size_t i = 0; i < count; i++) out[first + i] = weight[i] > 0 ? log(weight[i]) : -INFINITY;
+    }
+}
+
+static void density(const hmp_factor *factor, const hmp_points *points, double *out) {
+    const hmp_normal *normal = ((const hmp_formula_factor *)factor->group->context)->normal;
+    lanes terms[HMP_MOST_FORMULA_TERMS], error[HMP_MOST_COMPONENTS], variance;
+    memset(out, 0, points->count * sizeof *out);
+    for (size_t first = 0; first < points->count; first += HMP_LANES) {
+        const size_t count = load_terms(factor, points, first, terms);
+        for (int i = 0; i < normal->size; i++) {
+            hmp_formula_values(normal->mean[i], (const lanes *)terms, error[i]);
+            hmp_formula_values(normal->variance[i], (const lanes *)terms, variance);
+            for (size_t lane = 0; lane < count; lane++) {
+                double own = error[i][lane] -= terms[normal->first_term + i][lane];
+                for (int j = 0; normal->unmixing && j < i; j++)
+                    own += normal->unmixing[i * normal->size + j] * error[j][lane];
+                out[first + lane] += log_density_of(own, variance[lane]);
+            }
+        }
+    }
+}
+
+static bool draw(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {
+    const hmp_formula_factor *form = factor->group->context;
+    const hmp_normal *normal = form->normal;
+    if (slot != form->own_slot) return false;
+    lanes terms[HMP_MOST_FORMULA_TERMS], error[HMP_MOST_COMPONENTS], mean, variance;
+    for (size_t first = 0; first < points->count; first += HMP_LANES) {
+        const size_t count = load_terms(factor, points, first, terms);
+        for (int i = 0; i < normal->size; i++) {
+            hmp_formula_values(normal->mean[i], (const lanes *)terms, mean);
+            hmp_formula_values(normal->variance[i], (const lanes *)terms, variance);
+            hmp_fill_normal(random, error[i], count);
+            for (size_t lane = 0; lane < count; lane++) {
+                error[i][lane] /= sqrt(hmp_weight_of(variance[lane]));
+                for (int j = 0; normal->unmixing && j < i; j++)
+                    error[i][lane] -= normal->unmixing[i * normal->size + j] * error[j][lane];
+                points->term[factor->terms - normal->size + i][first + lane] = mean[lane] + error[i][lane];
+            }
+        }
+    }
+    return true;
+}
+
+static void proposal_density(const hmp_factor *factor, int slot, const hmp_points *points, double *out) {
+    (void)slot;
+    density(factor, points, out);
+}
+
+int hmp_choose_formula_kind(hmp_formula_factor *factor) {
+    const hmp_normal *normal = factor->normal;
+    if (!normal) {
+        factor->kind = (hmp_factor_kind){"constraint", .log_density = weigh};
+        return factor->term_count;
+    }
+    bool is_affine = true, has_steady_noise = true;
+    for (int i = 0; i < normal->size; i++) {
+        is_affine &= hmp_formula_degree(normal->mean[i], factor->hidden) != HMP_CURVED;
+        has_steady_noise &= hmp_formula_degree(normal->variance[i], factor->hidden) == HMP_STEADY;
+    }
+    if (is_affine && has_steady_noise) {
+        factor->kind = (hmp_factor_kind){"linear", {normal->size}};
+        return normal->size * (__builtin_popcountll(factor->hidden) + 2);
+    }
+    factor->kind = (hmp_factor_kind){"formula", .log_density = density, .proposal = {draw, proposal_density}};
+    if (has_steady_noise) factor->kind.residual = (hmp_residual_form){normal->size, residuals_at, true};
+    return factor->term_count;
+}
+
+void hmp_store_formula_factor(const hmp_formula_factor *factor, const double *terms, double *numbers) {
+    if (!hmp_is_linear(&factor->kind)) {
+        memcpy(numbers, terms, (size_t)factor->term_count * sizeof *terms);
+        return;
+    }
+    misfit found;
+    find_misfit(factor->normal, terms, true, &found);
+    for (int i = 0; i < factor->normal->size; i++) {
+        *numbers++ = found.variance[i] >= 0 ? hmp_weight_of(found.variance[i]) : NAN;
+        numbers = take_hidden(factor, found.slope[i], 1, numbers);
+        *numbers++ = -found.error[i];
+    }
+}

@@ -1,0 +1,37 @@
+// A normal distribution whose mean and variance are formulas, and the factors that users' formulas make.
+#pragma once
+
+#include "factor/formula.h"
+#include "factor/kind.h"
+
+enum { HMP_MOST_FORMULA_TERMS = 60, HMP_MOST_COMPONENTS = 24 };
+
+// Of the `size` terms from `first_term` on, given those before them.
+typedef struct {
+    int size, first_term;
+    hmp_formula *mean, *variance; // of each component
+    // NULL if the components are independent. Otherwise this lower triangle with a unit diagonal turns their errors
+    // into independent ones, and the variances are of those.
+    double *unmixing;
+} hmp_normal;
+
+// False unless the matrix is positive definite.
+bool hmp_set_covariance(hmp_normal *normal, const double *covariance, hmp_arena *arena);
+void hmp_get_covariance(const hmp_normal *normal, const double *terms, double *covariance);
+double hmp_normal_log_density(const hmp_normal *normal, const double *terms);
+
+// A normal or a weight as a factor on those of its terms that are hidden, which keep their order.
+typedef struct {
+    const hmp_normal *normal; // or NULL, and then the factor is `weight`
+    hmp_formula weight;
+    int term_count;
+    uint64_t hidden; // a bit for each term
+    int own_slot;    // of the normal's own variable among the factor's, or HMP_NONE if that is observed
+    hmp_factor_kind kind;
+} hmp_formula_factor;
+
+// Sets the kind: linear if that is what the formulas come to. Returns how many numbers each factor has in column 0.
+// The group's context must be `factor`.
+int hmp_choose_formula_kind(hmp_formula_factor *factor);
+// Writes those numbers, given terms that are 0 where they are hidden.
+void hmp_store_formula_factor(const hmp_formula_factor *factor, const double *terms, double *numbers);
