@@ -66,10 +66,28 @@ static void write_tables(job *work, const hmp_posterior *posteriors) {
     hmp_hybrid_tables_free(&hybrid_tables);
 }
 
+// The sizes are rough: of a state with its share of springs and fences, and of a pair that is not pruned.
+static bool check_memory(const job *work, const hmp_crowd *crowd, hmp_error *error) {
+    const double state_bytes = 1400, pair_bytes = 80;
+    const hmp_context *context = work->context;
+    const hmp_tracks *tracks = work->tracks;
+    bool lists_all = hmp_prune_of(&context->settings) == 0 && !tracks->scene->filter;
+    double bytes = state_bytes * (double)tracks->first_rows[tracks->layout->stretch_count].state;
+    if (lists_all) bytes += pair_bytes * (double)crowd->pair_count * crowd->range_count;
+    bytes /= HMP_MIN(context->team->size, crowd->part_count);
+    double limit = (double)hmp_memory_limit(&context->settings);
+    if (bytes > limit)
+        hmp_fail(error, HMP_BAD_INPUT,
+                 "the crowd needs about %.3g MB on one rank, and the limit is %.3g MB (--memory); %s", bytes / 1e6,
+                 limit / 1e6, lists_all ? "--prune 0 keeps every pair" : "use more ranks");
+    return hmp_agree(context->team, error);
+}
+
 static bool solve(job *work, hmp_error *error) {
     const hmp_context *context = work->context;
     const hmp_team *team = context->team;
     hmp_crowd crowd = hmp_crowd_of(work->tracks, &work->arena);
+    if (!check_memory(work, &crowd, error)) return false;
     int64_t first = hmp_share_start(crowd.part_count, team->rank, team->size);
     work->count = (size_t)(hmp_share_start(crowd.part_count, team->rank + 1, team->size) - first);
     work->parts = HMP_NEW(&work->arena, hmp_crowd_part, work->count);

@@ -22,7 +22,7 @@ const hmp_option hmp_solving_options[] = {
 };
 
 const hmp_option hmp_approximation_options[] = {
-    {"rounds", "N", &hmp_count_value, "stop after this many rounds of messages; a crowd takes just so many (default: 2000)"},
+    {"rounds", "N", &hmp_count_value, "stop after this many rounds of messages; a crowd takes just so many (default: 3000)"},
     {"cluster-limit", "N", &hmp_total_value, "the most numbers in one cluster"},
     {"prune", "NATS", &hmp_spread_value, "in a crowd, delete edges that carry less (default: 0.02); 0 keeps all"},
     {0},

@@ -4,6 +4,7 @@
 #include "partition/track_layout.h"
 
 #include "partition/metis_cut.h"
+#include "partition/silent_ties.h"
 #include "partition/stretches.h"
 
 #include <stdlib.h>
@@ -183,6 +184,8 @@ static bool place_stretches(divider *divide, const int64_t *work, hmp_error *err
     size_t tie_count = 0;
     coarse_scene coarse = {work, gather_ties(divide, &tie_count),
                            .vertex_of = HMP_NEW(scratch, hmp_index, layout->stretch_count)};
+    // In a crowd, a stretch is an agent.
+    if (divide->is_crowd) coarse.ties = hmp_add_silent_ties(divide->roster, coarse.ties, &tie_count, scratch);
     hmp_index *crew_of = HMP_NEW(scratch, hmp_index, layout->stretch_count),
               *tie_crew = HMP_NEW(scratch, hmp_index, tie_count);
     for (hmp_index s = 0; s < layout->stretch_count; s++) {

@@ -10,9 +10,8 @@ static inline bool hmp_needs_hybrid(const hmp_context *context, const hmp_scene 
     return hmp_is_hybrid(scene) || context->settings.messages > HMP_GAUSSIAN_MESSAGES;
 }
 
-// A type of message that is asked for is that of the joint treatment, whatever it costs.
 static inline bool hmp_needs_crowd(const hmp_context *context, const hmp_roster *roster) {
-    return context->settings.messages == HMP_AUTO_MESSAGES && hmp_is_crowded(roster, context->settings.cluster_limit);
+    return hmp_is_crowded(roster, context->settings.cluster_limit);
 }
 
 // Collective. The layout depends on the rows and on --parts, and never on the ranks.

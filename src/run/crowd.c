@@ -10,8 +10,10 @@
 #include <stdlib.h>
 
 enum { MOST_STAGES = 16, ROUNDS_IN_A_REVIEW = 24, ROUNDS_IN_A_COUNT = 6, USUAL_KEEPS = 8, TOLL_CYCLES = 3 };
-static const double annealing_share = 0.6;                                         // of the rounds
-static const double first_contact = 0.12, first_silence = 0.005, first_wall = 0.3; // powers
+// Momentum lasts about as long as the slowest swings, unless the run is too short to cool down many times over.
+static const double least_friction = 0.035, coolings = 20;
+static const double annealing_share = 0.6;                      // of the rounds
+static const double first_contact = 0.12, first_silence = 0.01; // powers
 static const double lowest_toll = 0.07, highest_toll = 3;
 
 typedef struct {
@@ -58,11 +60,12 @@ static void step_part(sampler *self, const hmp_flock_part *part) {
     hmp_draws draws = hmp_draws_of(flock, part);
     hmp_pull_springs(part->springs.items, part->springs.count, &clouds, forces);
     hmp_pull_doubtful_springs(part->doubtful_springs.items, part->doubtful_springs.count, &clouds, forces);
-    hmp_pull_fences(&part->fences, flock->fence_temper, draws.now[0], forces.on, &flock->scratch);
+    hmp_pull_fences(&part->fences, flock->toll, draws.now[0], forces.on, &flock->scratch);
     hmp_random random =
         hmp_random_stream(flock->context->settings.seed, (uint64_t)part->number, 1 + (uint64_t)self->round / 2);
-    uint64_t key = hmp_random_bits(&random);
-    for (hmp_index c = 0; c < part->chains.count; c++) hmp_step_chain(&part->chains.laws[c], &draws, self->forces, key);
+    hmp_bath bath = {hmp_random_bits(&random), (float)exp(-fmax(least_friction, coolings / self->rounds))};
+    for (hmp_index c = 0; c < part->chains.count; c++)
+        hmp_step_chain(&part->chains.laws[c], &draws, self->forces, bath);
 
     self->account->messages += 2 * (part->count + (int64_t)(part->springs.count + part->doubtful_springs.count));
     self->account->bytes_sent += part->heard * (int64_t)sizeof(hmp_cloud);
@@ -94,7 +97,7 @@ static double between(double first, double last, double progress) { return first
 
 static void set_temper(hmp_flock *flock, double progress) {
     flock->temper = (hmp_temper){progress, between(first_contact, 1, progress), between(first_silence, 1, progress)};
-    flock->fence_temper = (hmp_fence_temper){(float)between(first_wall, 1, progress)};
+
     hmp_tune_flock(flock);
 }
 
@@ -108,18 +111,28 @@ static void anneal(sampler *self) {
     }
 }
 
+// Where there is priority, unless --messages says otherwise.
+static void keep_particles(hmp_flock *flock, hmp_flock_part *part, int32_t keeps) {
+    hmp_messages messages = flock->context->settings.messages;
+    const float *priority = part->stated->part.priority;
+    part->census.keeps = keeps;
+    for (hmp_index v = 0; v < part->count; v++)
+        if (messages == HMP_AUTO_MESSAGES ? priority && priority[v] > 0 : messages != HMP_GAUSSIAN_MESSAGES)
+            hmp_keep_particles(&part->census, v, &flock->arena);
+}
+
 static void take_census(sampler *self) {
     hmp_flock *flock = &self->flock;
     int32_t first = self->round, counts = (self->rounds - first) / ROUNDS_IN_A_COUNT;
     int32_t particles = flock->context->settings.particles;
     int32_t keeps = HMP_MIN(particles ? (particles - 1) / HMP_LANES + 1 : USUAL_KEEPS, counts);
     for (hmp_flock_part *part = flock->parts; part < flock->end; part++) {
-        part->census = hmp_start_census(&part->chains, part->stated->part.priority, keeps, &flock->arena);
+        part->census = hmp_start_census(&part->chains, &flock->arena);
+        keep_particles(flock, part, keeps);
         part->outliers = HMP_ZEROED(&flock->arena, double, part->stated->part.choices.variable_count);
     }
     for (int32_t count = 1, kept = 0; count <= counts; count++) {
-        flock->fence_temper.toll =
-            (float)between(lowest_toll, highest_toll, fmod(TOLL_CYCLES * (count - 0.5) / counts, 1));
+        flock->toll = (float)between(lowest_toll, highest_toll, fmod(TOLL_CYCLES * (count - 0.5) / counts, 1));
         while (self->round < first + hmp_share_start(self->rounds - first, count, counts))
             take_round(self, self->round - first);
         bool is_kept = count == hmp_share_start(counts, kept + 1, keeps);

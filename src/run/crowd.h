@@ -6,7 +6,7 @@
 #include "graph/crowd.h"
 #include "run/problem.h"
 
-enum { HMP_USUAL_CROWD_ROUNDS = 2000, HMP_FEWEST_CROWD_ROUNDS = 32 };
+enum { HMP_USUAL_CROWD_ROUNDS = 3000, HMP_FEWEST_CROWD_ROUNDS = 32 };
 enum { HMP_LONGEST_CROWD_BELIEF = 14 }; // of a position and a velocity
 
 static inline int32_t hmp_crowd_rounds(const hmp_settings *settings) {

@@ -68,7 +68,7 @@ typedef struct {
     hmp_draws draws; // by place. The spare one stays at zero
     hmp_outline *outlines;
     hmp_temper temper;
-    hmp_fence_temper fence_temper;
+    float toll; // of the fences. While it is 0, walls with an open end are left out
 
     hmp_halo partners; // of the ties and the questions
     hmp_outline *partner_outlines;

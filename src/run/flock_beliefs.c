@@ -73,12 +73,12 @@ static hmp_posterior conclude_part(hmp_flock *flock, const hmp_flock_part *part,
     const hmp_timeline *timeline = part->stated->part.timeline;
     hmp_beliefs beliefs = hmp_new_moment_beliefs(&hmp_gaussian_solver, &part->stated->part.graph, timeline, arena);
     uint8_t *type = HMP_ZEROED(arena, uint8_t, timeline->moment_count);
-    hmp_modes *modes = part->stated->part.priority ? HMP_ZEROED(arena, hmp_modes, timeline->moment_count) : NULL;
+    hmp_modes *modes = HMP_ZEROED(arena, hmp_modes, timeline->moment_count);
     for (hmp_index m = 0; m < timeline->moment_count && timeline->variable[m] < part->count; m++) {
         hmp_index variable = timeline->variable[m];
         hmp_census_belief(&part->census, variable, beliefs.values + beliefs.start[m]);
-        if (!modes || !part->census.particles[variable]) continue;
-        type[m] = HMP_PARTICLES;
+        if (!part->census.particles[variable]) continue;
+        type[m] = flock->context->settings.messages == HMP_MIXTURE_MESSAGES ? HMP_MIXTURE : HMP_PARTICLES;
         modes[m] = hmp_census_modes(&part->census, variable, arena, &flock->scratch);
     }
     return (hmp_posterior){beliefs, type, modes, conclude_choices(part, arena)};

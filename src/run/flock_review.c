@@ -120,12 +120,12 @@ static void fetch_nearby(review *self, const hmp_meeting *const *meetings, size_
 
 static void add_fences(const hmp_flock *flock, hmp_flock_part *part) {
     hmp_clear_fences(&part->fences);
-    if (!part->map || flock->fence_temper.power == 0) return;
+    if (!part->map) return;
     const hmp_outline *outlines = flock->outlines + part->first_place;
     for (const hmp_chain_law *law = part->chains.laws; law < part->chains.laws + part->chains.count; law++) {
         if (law->count == 1 || isinf(outlines[law->first].spread)) continue;
         hmp_walled_chain chain = {part->map,           law->first,     law->count,
-                                  part->step_variance, law->size == 2, flock->fence_temper.toll == 0};
+                                  part->step_variance, law->size == 2, flock->toll == 0};
         hmp_find_fences(&part->fences, &chain, flock->draws.now[0] + part->first_place, outlines);
     }
 }

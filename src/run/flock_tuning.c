@@ -82,20 +82,20 @@ HMP_KERNEL static void measure_spreads(hmp_flock *flock) {
     }
 }
 
-// Silence and walls press on a variable only now and then, and need half the mass of a force that always does.
+// Silence and walls may press on any variable. It must not cross much of their ramps in one step, or it heats up. So it
+// gets the mass for one silent neighbour, or for the two walls of a corner.
 static double *weigh_stiffness(hmp_flock *flock, const hmp_flock_part *part) {
     const hmp_outline *outlines = flock->outlines + part->first_place;
-    double *stiffness = HMP_ZEROED(&flock->scratch, double, part->count), share = 0.5;
+    double *stiffness = HMP_ZEROED(&flock->scratch, double, part->count);
     for (size_t i = 0; i < part->visits.count; i++)
         for (int step = 0; step < HMP_BLOCK; step++) {
             hmp_index v = part->visits.items[i].variables[step];
             for (int r = 0; r < flock->crowd->range_count && v != HMP_NONE; r++)
                 stiffness[v] +=
-                    share * flock->temper.contact * hmp_edge_stiffness(flock->crowd->ranges[r], 2 * outlines[v].spread);
+                    flock->temper.contact * hmp_edge_stiffness(flock->crowd->ranges[r], 2 * outlines[v].spread);
         }
     for (hmp_index v = 0; v < part->count && part->map; v++)
-        stiffness[v] = fmax(stiffness[v], share * flock->fence_temper.power *
-                                              hmp_fence_stiffness(part->step_variance[v], outlines[v].spread));
+        stiffness[v] = fmax(stiffness[v], 2 * hmp_fence_stiffness(part->step_variance[v], outlines[v].spread));
     for (size_t i = 0; i < part->ties.count; i++)
         stiffness[part->ties.items[i].own] += hmp_spring_of_tie(flock, part, &part->ties.items[i]).stiffness;
     return stiffness;

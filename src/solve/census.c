@@ -9,14 +9,17 @@
 
 enum { MOST_MODES = 4 };
 
-hmp_census hmp_start_census(const hmp_chains *chains, const float *priority, int32_t keeps, hmp_arena *arena) {
-    const hmp_graph *graph = &chains->graph;
-    hmp_census census = {chains, .sums = HMP_ZEROED(arena, double, chains->beliefs.start[graph->variable_count]), keeps,
-                         HMP_ZEROED(arena, float *, graph->variable_count)};
-    for (hmp_index v = 0; priority && v < graph->variable_count; v++)
-        if (priority[v] > 0 && hmp_chain_variance(chains, v) > 0 && isfinite(hmp_chain_variance(chains, v)))
-            census.particles[v] = HMP_NEW(arena, float, graph->size[v] * keeps * HMP_LANES);
-    return census;
+hmp_census hmp_start_census(const hmp_chains *chains, hmp_arena *arena) {
+    hmp_index count = chains->graph.variable_count;
+    return (hmp_census){chains, .sums = HMP_ZEROED(arena, double, chains->beliefs.start[count]),
+                        .particles = HMP_ZEROED(arena, float *, count)};
+}
+
+void hmp_keep_particles(hmp_census *census, hmp_index variable, hmp_arena *arena) {
+    double variance = hmp_chain_variance(census->chains, variable);
+    if (variance > 0 && isfinite(variance))
+        census->particles[variable] =
+            HMP_NEW(arena, float, census->chains->graph.size[variable] * census->keeps * HMP_LANES);
 }
 
 HMP_KERNEL void hmp_count_draws(hmp_census *census, const hmp_draws *draws, int32_t keep) {

@@ -8,12 +8,13 @@ typedef struct {
     const hmp_chains *chains;
     int32_t counts;
     double *sums;      // laid out as the chains' beliefs, with the mean product of offsets in place of a covariance
-    int32_t keeps;     // how many clouds a variable with priority keeps
+    int32_t keeps;     // how many clouds a variable with particles keeps
     float **particles; // of each variable, [component][cloud][lane], or NULL
 } hmp_census;
 
-// `priority` is of each variable, or NULL.
-hmp_census hmp_start_census(const hmp_chains *chains, const float *priority, int32_t keeps, hmp_arena *arena);
+hmp_census hmp_start_census(const hmp_chains *chains, hmp_arena *arena);
+// Makes room for a variable's draws, unless it is pinned or lost.
+void hmp_keep_particles(hmp_census *census, hmp_index variable, hmp_arena *arena);
 // The chains' means must be the same at every count. Unless `keep` is HMP_NONE, it is the number of the clouds kept.
 void hmp_count_draws(hmp_census *census, const hmp_draws *draws, int32_t keep);
 

@@ -3,7 +3,7 @@
 // cheapest sides are found by a pass along the run and one back.
 //
 // A ramp alone would keep a random walk well away from the wall, as if those that touched it died. Moves are drawn
-// again instead, so there is a shallow well before the ramp. Lengths are in grains, which are about one step.
+// again instead, so there is a shallow well before the ramp. Lengths are in grains, which are a little over one step.
 
 #include "solve/fences.h"
 
@@ -35,7 +35,9 @@ struct hmp_fence_post {
 };
 
 // Walls need be no sharper than a fraction of what is known of a position, and softer ones let the draws move faster.
-static float grain_of(float step_variance, float spread) { return sqrtf(HMP_MAX(step_variance, spread / 12) + 1e-12F); }
+static float grain_of(float step_variance, float spread) {
+    return sqrtf(HMP_MAX(2 * step_variance, spread / 50) + 1e-12F);
+}
 
 double hmp_fence_stiffness(float step_variance, float spread) {
     double grain = grain_of(step_variance, spread);
@@ -215,18 +217,18 @@ typedef struct {
     float lead[HMP_LANES];                // how much cheaper the run so far is if it ends on the positive side
 } trace;
 
-HMP_INLINE void pass_along(const struct hmp_fence *fence, const struct hmp_fence_post *posts, hmp_fence_temper temper,
+HMP_INLINE void pass_along(const struct hmp_fence *fence, const struct hmp_fence_post *posts, float rate,
                            const hmp_cloud *clouds, trace *restrict traces) {
     const float c = fence->along[0], s = fence->along[1];
     float slope[2], bonus[2], lead[HMP_LANES] = {0};
     for (int end = 0; end < 2; end++) {
-        slope[end] = fence->is_closed[end] ? highest_toll : temper.toll;
+        slope[end] = fence->is_closed[end] ? highest_toll : rate;
         bonus[end] = fence->is_closed[end] ? overhang : 0;
     }
-    const float lures[] = {fence->is_closed[0] ? 0 : -temper.toll, fence->is_closed[1] ? 0 : temper.toll};
+    const float lures[] = {fence->is_closed[0] ? 0 : -rate, fence->is_closed[1] ? 0 : rate};
     for (hmp_index i = 0; i < fence->count; i++) {
         const struct hmp_fence_post post = posts[i];
-        const float half = fence->half_length * post.per_grain, stiffness = temper.power * post.weight * ramp;
+        const float half = fence->half_length * post.per_grain, stiffness = post.weight * ramp;
         HMP_EACH_LANE(lane, HMP_LANES) {
             float along = (c * clouds[i].x[lane] + s * clouds[i].y[lane] + post.along) * post.per_grain;
             float across = (c * clouds[i].y[lane] - s * clouds[i].x[lane] + post.across) * post.per_grain;
@@ -243,14 +245,14 @@ HMP_INLINE void pass_along(const struct hmp_fence *fence, const struct hmp_fence
     }
 }
 
-HMP_INLINE void pass_back(const struct hmp_fence *fence, const struct hmp_fence_post *posts, float power,
+HMP_INLINE void pass_back(const struct hmp_fence *fence, const struct hmp_fence_post *posts,
                           const trace *restrict traces, hmp_cloud *forces) {
     const float c = fence->along[0], s = fence->along[1], pull = fence->has_well ? 6 * well_depth / well_width : 0;
     float side[HMP_LANES];
     HMP_EACH_LANE(lane, HMP_LANES) side[lane] = traces[fence->count - 1].lead[lane] > 0 ? 1 : -1;
     for (hmp_index i = fence->count - 1; i >= 0; i--) {
         const trace *at = &traces[i], *before = &traces[HMP_MAX(i - 1, 0)];
-        const float scale = power * posts[i].per_grain, weight = scale * posts[i].weight;
+        const float scale = posts[i].per_grain, weight = scale * posts[i].weight;
         HMP_EACH_LANE(lane, HMP_LANES) {
             float clearance = side[lane] * at->across[lane] - setback;
             float in_well = hmp_clamp(clearance * (1 / well_width), 0, 1);
@@ -266,15 +268,15 @@ HMP_INLINE void pass_back(const struct hmp_fence *fence, const struct hmp_fence_
     }
 }
 
-HMP_KERNEL void hmp_pull_fences(const hmp_fences *fences, hmp_fence_temper temper, const hmp_cloud *clouds,
-                                hmp_cloud *forces, hmp_arena *scratch) {
+HMP_KERNEL void hmp_pull_fences(const hmp_fences *fences, float rate, const hmp_cloud *clouds, hmp_cloud *forces,
+                                hmp_arena *scratch) {
     hmp_arena mark = *scratch;
     trace *traces = HMP_NEW(scratch, trace, fences->longest);
     const struct hmp_fence_post *posts = fences->posts.items;
     for (size_t i = 0; i < fences->runs.count; i++) {
         const struct hmp_fence *fence = &fences->runs.items[i];
-        pass_along(fence, posts, temper, clouds + fence->first, traces);
-        pass_back(fence, posts, temper.power, traces, forces + fence->first);
+        pass_along(fence, posts, rate, clouds + fence->first, traces);
+        pass_back(fence, posts, traces, forces + fence->first);
         posts += fence->count;
     }
     hmp_arena_rewind(scratch, mark);

@@ -25,13 +25,9 @@ void hmp_find_fences(hmp_fences *fences, const hmp_walled_chain *chain, const hm
 void hmp_clear_fences(hmp_fences *fences);
 void hmp_fences_free(hmp_fences *fences);
 
-// How stiff a wall is at full power, for a variable with this step and spread.
+// How stiff a wall is , for a variable with this step and spread.
 double hmp_fence_stiffness(float step_variance, float spread);
 
-typedef struct {
-    float power; // from 0 to 1
-    float toll;  // for crossing a wall, in nats for each grain of the way to its nearest open end
-} hmp_fence_temper;
-
-void hmp_pull_fences(const hmp_fences *fences, hmp_fence_temper temper, const hmp_cloud *clouds, hmp_cloud *forces,
+// The toll for crossing a wall is `rate` nats for each grain of the way to its nearest open end.
+void hmp_pull_fences(const hmp_fences *fences, float rate, const hmp_cloud *clouds, hmp_cloud *forces,
                      hmp_arena *scratch);

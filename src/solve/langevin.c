@@ -6,12 +6,11 @@
 
 #include <math.h>
 
-// In radians of the Gaussian's own oscillation; and the share of momentum that outlasts a step.
-static const float step = 0.7F, kept = 0.965F;
+static const float step = 0.7F; // in radians of the Gaussian's own oscillation
 enum { MOST_TRIES = 12 };
 
-// A spring between two such masses turns by 2.4 × step radians in a step, and the scheme is stable up to 2.
-double hmp_mass_for(double stiffness) { return 0.35 * stiffness; }
+// A spring between two such masses turns by 2.2 × step radians in a step, and the scheme is stable up to 2.
+double hmp_mass_for(double stiffness) { return 0.4 * stiffness; }
 
 // Draws the variable in the lanes whose bits are set.
 static void draw_lanes(const hmp_chain_law *law, const hmp_draws *draws, hmp_index v, uint32_t lanes,
@@ -71,8 +70,9 @@ HMP_INLINE void draw_pair(uint32_t counter, uint64_t key, float *first, float *s
 #define UNROLLED _Pragma("GCC unroll 4")
 
 // Carries the forces back along the chain, and replaces each by the move that it and the noise make on their own.
-HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2], uint64_t key,
+HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2], hmp_bath bath,
                            const int n) {
+    const float kept = bath.kept;
     const float drive = step * step * (1 + kept) / 2, shake = step * sqrtf(6 * (1 - kept * kept)) / 65536;
     const size_t length = hmp_stride_length(n);
     float carried[4][HMP_LANES] = {0};
@@ -81,7 +81,7 @@ HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp
                     *root = slope + n * n;
         float force[4][HMP_LANES], noise[4][HMP_LANES];
         UNROLLED for (int i = 0; i < n; i += 2) HMP_EACH_LANE(lane, HMP_LANES)
-            draw_pair((uint32_t)v * 2 * HMP_LANES + (uint32_t)(i / 2 * HMP_LANES + lane), key, &noise[i][lane],
+            draw_pair((uint32_t)v * 2 * HMP_LANES + (uint32_t)(i / 2 * HMP_LANES + lane), bath.key, &noise[i][lane],
                       &noise[i + 1][lane]);
         UNROLLED for (int i = 0; i < n; i++) HMP_EACH_LANE(lane, HMP_LANES) force[i][lane] =
             carried[i][lane] + (i < 2 ? hmp_component_of(forces, v, i)[lane] +
@@ -102,7 +102,7 @@ HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp
     }
 }
 
-HMP_INLINE void sweep_forward(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2],
+HMP_INLINE void sweep_forward(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2], float kept,
                               const int n) {
     const float stay = 1 + kept - step * step * (1 + kept) / 2;
     const size_t length = hmp_stride_length(n);
@@ -128,12 +128,12 @@ HMP_INLINE void sweep_forward(const hmp_chain_law *law, const hmp_draws *draws, 
 }
 
 HMP_KERNEL void hmp_step_chain(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2],
-                               uint64_t key) {
+                               hmp_bath bath) {
     if (law->size == 2) {
-        sweep_back(law, draws, forces, key, 2);
-        sweep_forward(law, draws, forces, 2);
+        sweep_back(law, draws, forces, bath, 2);
+        sweep_forward(law, draws, forces, bath.kept, 2);
     } else {
-        sweep_back(law, draws, forces, key, 4);
-        sweep_forward(law, draws, forces, 4);
+        sweep_back(law, draws, forces, bath, 4);
+        sweep_forward(law, draws, forces, bath.kept, 4);
     }
 }

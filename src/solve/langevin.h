@@ -18,9 +18,14 @@ HMP_INLINE float *hmp_component_of(hmp_cloud *const clouds[2], hmp_index variabl
 void hmp_scatter_chain(const hmp_chain_law *law, const hmp_draws *draws, const hmp_outline *outlines,
                        const hmp_wall_map *map, hmp_random *random);
 
-// Writes the next draws over `before`, and clears the chain's forces. The noise depends on the key alone, which must
-// stay the same for two steps in a row.
-void hmp_step_chain(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2], uint64_t key);
+// The noise and the friction.
+typedef struct {
+    uint64_t key; // the noise depends on this alone. It must stay the same for two steps in a row
+    float kept;   // the share of momentum that outlasts a step
+} hmp_bath;
+
+// Writes the next draws over `before`, and clears the chain's forces.
+void hmp_step_chain(const hmp_chain_law *law, const hmp_draws *draws, hmp_cloud *const forces[2], hmp_bath bath);
 
 // The weight of site that keeps the steps stable under a force of this stiffness.
 double hmp_mass_for(double stiffness);

@@ -1,5 +1,5 @@
 // The ramp of an edge has the slope and the height of a logistic detector's, so that contact and silence still sum
-// to one. It is no wider than the uncertainty of the two positions, so it blurs little that the data could resolve.
+// to one. It is narrower than the uncertainty of the two positions, so it blurs little that the data could resolve.
 
 #include "solve/springs.h"
 
@@ -9,8 +9,10 @@ static const double widest_ramp = 0.5, narrowest_ramp = 0.01; // as shares of th
 static const double least_variance = 1e-8;                    // as a share of where the spring starts
 static const float tiny = 1e-20F;                             // gives a direction to draws that coincide
 
+enum { LOOK_AHEAD = 16 }; // springs; the other end of one is seldom in cache
+
 static double ramp_width(double distance, double spread) {
-    return HMP_MAX(HMP_MIN(sqrt(spread), widest_ramp * distance), narrowest_ramp * distance);
+    return HMP_MAX(HMP_MIN(sqrt(spread / 2), widest_ramp * distance), narrowest_ramp * distance);
 }
 
 double hmp_edge_stiffness(double distance, double spread) {
@@ -60,15 +62,29 @@ hmp_doubtful_spring hmp_doubt_spring(hmp_spring spring, hmp_radial_shape shape, 
 
 typedef struct {
     hmp_cloud apart;
-    float length[HMP_LANES];
+    float length[HMP_LANES], per_length[HMP_LANES];
 } span;
+
+// To a part in a million: a guess from the bits, sharpened by Kadlec's step and then by Newton's. It is several times
+// quicker than a root and a division, and unlike the processors' own estimates it is the same on all of them.
+HMP_INLINE float inverse_root(float square) {
+    uint32_t bits;
+    float guess;
+    memcpy(&bits, &square, sizeof bits);
+    bits = 0x5f1ffff9 - (bits >> 1);
+    memcpy(&guess, &bits, sizeof guess);
+    guess *= 0.703952253F * (2.38924456F - square * guess * guess);
+    return guess * (1.5F - 0.5F * square * guess * guess);
+}
 
 HMP_INLINE void measure(const hmp_cloud *own, const hmp_cloud *other, const float gap[2], span *restrict out) {
     HMP_EACH_LANE(lane, HMP_LANES) {
         float x = own->x[lane] - other->x[lane] + gap[0], y = own->y[lane] - other->y[lane] + gap[1];
         out->apart.x[lane] = x;
         out->apart.y[lane] = y;
-        out->length[lane] = sqrtf(x * x + y * y + tiny);
+        float square = x * x + y * y + tiny;
+        out->per_length[lane] = inverse_root(square);
+        out->length[lane] = square * out->per_length[lane];
     }
 }
 
@@ -79,7 +95,7 @@ HMP_INLINE void measure_spring(const hmp_spring *spring, const hmp_clouds *cloud
 HMP_INLINE void push(const hmp_spring *spring, span *restrict along, const float *size, hmp_forces forces) {
     hmp_cloud *own = &forces.on[spring->own - forces.first];
     HMP_EACH_LANE(lane, HMP_LANES) {
-        float scale = size[lane] / along->length[lane];
+        float scale = size[lane] * along->per_length[lane];
         own->x[lane] += along->apart.x[lane] *= scale;
         own->y[lane] += along->apart.y[lane] *= scale;
     }
@@ -93,6 +109,9 @@ HMP_INLINE void push(const hmp_spring *spring, span *restrict along, const float
 
 HMP_KERNEL void hmp_pull_springs(const hmp_spring *springs, size_t count, const hmp_clouds *clouds, hmp_forces forces) {
     for (size_t i = 0; i < count; i++) {
+        const hmp_cloud *coming = hmp_cloud_at(clouds, springs[HMP_MIN(i + LOOK_AHEAD, count - 1)].other);
+        __builtin_prefetch(coming->x);
+        __builtin_prefetch(coming->y);
         const hmp_spring spring = springs[i];
         span along;
         float size[HMP_LANES];
