@@ -116,3 +116,9 @@ hmp_density hmp_unpack(const double *from) {
     density.terms = terms_length(&density) ? density.weights + density.count : NULL;
     return density;
 }
+
+hmp_density hmp_copy_density(const hmp_density *density, hmp_arena *arena) {
+    double *packed = HMP_NEW(arena, double, hmp_packed_length(density));
+    hmp_pack(density, packed);
+    return hmp_unpack(packed);
+}

@@ -64,6 +64,8 @@ double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *are
 // A mixture with one term for each peak, heaviest first, and at most `most` of them. It has the density's moments.
 hmp_density hmp_find_modes(const hmp_density *density, hmp_index most, hmp_arena *arena);
 
+hmp_density hmp_copy_density(const hmp_density *density, hmp_arena *arena);
+
 // A density crosses ranks as this many doubles.
 size_t hmp_packed_length(const hmp_density *density);
 void hmp_pack(const hmp_density *density, double *to);

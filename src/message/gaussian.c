@@ -22,6 +22,13 @@ double hmp_message_of_belief(const double *belief, int components, double *to) {
     return log_integral(to, components);
 }
 
+void hmp_rows_of_message(const double *message, int components, double *to) {
+    for (int i = 0; i < components; i++) {
+        *to++ = *message++;
+        for (int j = 0; j <= components; j++) *to++ = j > i ? *message++ : j == i;
+    }
+}
+
 HMP_KERNEL static void add_row(const double *row, int length, double scale, const double *points, size_t count,
                                double *out) {
     enum { STRETCH = 256 };

@@ -52,6 +52,8 @@ static inline void hmp_gaussian_marginal(const double *belief, hmp_triangle shap
 double hmp_belief_of_message(const double *message, int components, double *to);
 // The message that is proportional to a belief. Returns the logarithm of its integral.
 double hmp_message_of_belief(const double *belief, int components, double *to);
+// As full rows: each is a weight, a coefficient for each component, and a target.
+void hmp_rows_of_message(const double *message, int components, double *to);
 // The logarithm of a message at `count` points, [component][point], is added to `out`, times `power`.
 void hmp_add_log_message(const double *message, int components, double power, const double *points, hmp_index count,
                          double *out);

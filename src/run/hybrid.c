@@ -3,7 +3,7 @@
 
 #include "run/hybrid.h"
 
-#include "run/untangling.h"
+#include "run/exchange.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -40,7 +40,8 @@ static hmp_stage new_stage(driver *drive, const hmp_team *team, int32_t part_cou
 
 static bool settle(driver *drive, hmp_stage *stage, hmp_error *error) {
     hmp_enter(drive->context->monitor, HMP_SOLVING);
-    bool is_settled = hmp_settle(stage, error);
+    bool is_settled =
+        hmp_settle(stage, error) && (stage->part_count == 1 || hmp_exchange_messages(&drive->untangler, stage, error));
     drive->tally.messages += stage->work.messages;
     drive->tally.bytes_sent += stage->work.bytes_sent;
     drive->rounds = HMP_MAX(drive->rounds, stage->rounds);

@@ -1,14 +1,17 @@
-// The first round's beliefs are broad and smooth, and lie between the modes. So each piece is moved rigidly from there,
-// the opposite way to the one that it took, and Gauss-Newton is run from that. A piece that has not settled may be torn
-// between two modes, so it is moved the same way too. The energies are compared with that at its own nearest optimum.
+// Rivals are found by Gauss-Newton from other starts, and compared by their energies. One start is the piece's mirror
+// image in the line of its beacons. Without beacons, the piece is moved rigidly from the first round's beliefs, which
+// are broad and lie between the modes, the opposite way to the one that it took. A piece that has not settled may be
+// torn between two modes, so it is moved both ways.
 
 #include "run/rivals.h"
 
 #include "base/dense.h"
+#include "run/piece_sums.h"
 #include "solve/descent.h"
 #include "solve/refits.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double decisive = 5; // nats between two energies
 static const double apart = 6;    // standard deviations between two points
@@ -58,23 +61,86 @@ static void shift_rigidly(const hmp_staged *staged, int side, const hmp_beliefs 
     hmp_arena_rewind(scratch, mark);
 }
 
-// `found` gets a copy of each part, solved from its means if `side` is 0, and otherwise from a shift to that side.
-static bool descend(hmp_stage *stage, int side, hmp_staged **found, hmp_error *error) {
+// Sums over the pinned points in the plane that a piece's sites measure from.
+typedef struct {
+    double count, origin[2], sum[2], squares[4];
+} beacons;
+
+static beacons *find_beacons(hmp_staged *staged, hmp_arena *arena) {
+    beacons *all = HMP_ZEROED(arena, beacons, staged->pieces.count);
+    for (hmp_index number = 0; number < staged->sites.count && staged->part.graph.folded_axes == 2; number++) {
+        const hmp_index slot = hmp_site_numbered(&staged->sites, number).bank->shape.pinned_slot;
+        const hmp_scope scope = hmp_site_scope(&staged->sites, number);
+        const hmp_index piece = hmp_first_label(staged->pieces.of, scope);
+        if (slot == HMP_NONE || piece == HMP_NONE) continue;
+        const double *point = staged->pinned[scope.variables[slot]];
+        beacons *own = &all[piece];
+        if (own->count++ == 0) memcpy(own->origin, point, sizeof own->origin);
+        const double offset[] = {point[0] - own->origin[0], point[1] - own->origin[1]};
+        for (int i = 0; i < 2; i++) own->sum[i] += offset[i];
+        hmp_add_outer(own->squares, 1, offset, 2);
+    }
+    return all;
+}
+
+static bool has_line(const beacons *own) { return own->squares[0] + own->squares[3] > 0; }
+
+// Reflects each piece that has two beacons or more in the line that fits them best.
+static void reflect(hmp_staged *staged, const hmp_beliefs *means, hmp_arena *arena) {
+    const beacons *all = find_beacons(staged, arena);
+    for (hmp_index v = 0; v < staged->part.graph.variable_count; v++) {
+        if (staged->pieces.of[v] == HMP_NONE) continue;
+        beacons own = all[staged->pieces.of[v]];
+        if (!has_line(&own)) continue;
+        hmp_add_outer(own.squares, -1 / own.count, own.sum, 2);
+        const double angle = atan2(2 * own.squares[1], own.squares[0] - own.squares[3]) / 2;
+        const double normal[] = {-sin(angle), cos(angle)};
+        double level = hmp_dot(normal, own.origin, 2) + hmp_dot(normal, own.sum, 2) / own.count;
+        for (double *pair = means->values + means->start[v]; pair < means->values + means->start[v + 1]; pair += 2) {
+            const double height = hmp_dot(normal, pair, 2) - level;
+            for (int i = 0; i < 2; i++) pair[i] -= 2 * height * normal[i];
+            level = 0; // what follows the position is its rates
+        }
+    }
+}
+
+// Sets `with` and `without` if some piece has, or lacks, such a line.
+static void count_lines(hmp_stage *stage, int64_t *with, int64_t *without) {
+    int64_t has[2] = {0};
     for (int32_t i = 0; i < stage->own_count; i++) {
-        const hmp_staged *staged = stage->parts[i];
+        hmp_staged *staged = stage->parts[i];
+        const beacons *all = staged ? find_beacons(staged, stage->arena) : NULL;
+        for (hmp_index v = 0; staged && v < staged->part.graph.variable_count; v++)
+            if (staged->pieces.of[v] != HMP_NONE) has[has_line(&all[staged->pieces.of[v]])] = 1;
+    }
+    stage->context.team->reduce(stage->context.team, has, HMP_COUNT(has), HMP_MAX_INT64);
+    *without = has[0];
+    *with = has[1];
+}
+
+typedef enum { AS_SOLVED, SHIFTED_BACK, SHIFTED_ON, AS_FOUND, MIRRORED } start;
+
+// `found` gets a copy of each part, solved from a start. The last two starts are made from the points of `best`.
+static bool descend(hmp_stage *stage, start from, hmp_staged **best, hmp_staged **found, hmp_error *error) {
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        hmp_staged *staged = stage->parts[i];
         if (!staged) continue;
+        const hmp_beliefs means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
+        if (from >= AS_FOUND)
+            memcpy(means.values, best[i]->sites.point.values,
+                   means.start[staged->part.graph.variable_count] * sizeof(double));
+        if (from == MIRRORED) reflect(staged, &means, stage->arena);
+        if (from == SHIFTED_BACK || from == SHIFTED_ON)
+            shift_rigidly(staged, from == SHIFTED_ON ? 1 : -1, &means, stage->scratch);
         found[i] = HMP_ZEROED(stage->arena, hmp_staged, 1);
         found[i]->part = staged->part;
-
-        const hmp_beliefs start = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
-        if (side) shift_rigidly(staged, side, &start, stage->scratch);
-        found[i]->part.start = start.values;
+        found[i]->part.start = means.values;
     }
     hmp_stage trial = *stage;
     trial.parts = found;
     trial.judges = false;
     trial.context.settings.refit = HMP_LINEARISE;
-    trial.context.settings.rounds = side ? MOST_ROUNDS : 2;
+    trial.context.settings.rounds = from == AS_SOLVED ? 2 : MOST_ROUNDS;
     bool is_done = hmp_settle(&trial, error);
     stage->work = trial.work;
     for (int32_t i = 0; is_done && i < stage->own_count; i++)
@@ -96,12 +162,10 @@ static bool *find_apart(const hmp_staged *staged, const double *best, const hmp_
     return is_apart;
 }
 
-// Leaves `near` with the better point for each piece. Returns whether any site was moved.
-static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_staged *far) {
+// `lead` is how much less energy each piece has in `far`. Leaves `near` with the better point for each piece. Returns
+// whether any site was moved.
+static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_staged *far, const double *lead) {
     const hmp_pieces pieces = staged->pieces;
-    double *own = HMP_ZEROED(stage->arena, double, 2 * pieces.count), *rival = own + pieces.count;
-    hmp_add_energies(&near->sites, pieces.of, own, stage->scratch);
-    hmp_add_energies(&far->sites, pieces.of, rival, stage->scratch);
     bool *is_apart = find_apart(staged, near->sites.point.values, &far->sites.point, stage->arena), has_moved = false;
 
     hmp_sites *sites = &staged->sites;
@@ -111,8 +175,7 @@ static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_
     for (hmp_index number = 0; number < sites->count; number++) {
         const hmp_site site = hmp_site_numbered(sites, number);
         const hmp_index piece = hmp_first_label(pieces.of, hmp_site_scope(sites, number));
-        if (piece == HMP_NONE || !is_apart[piece] || !(rival[piece] < own[piece] - decisive) || !can_linearise(site))
-            continue;
+        if (piece == HMP_NONE || !is_apart[piece] || !(lead[piece] > decisive) || !can_linearise(site)) continue;
         hmp_linearise_site(site, stage->scratch);
         hmp_arena_rewind(stage->scratch, mark);
         hmp_site_state *state = &sites->state[number];
@@ -121,27 +184,46 @@ static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_
     }
     sites->point = point;
     for (hmp_index v = 0; v < sites->graph.variable_count; v++)
-        if (pieces.of[v] != HMP_NONE && rival[pieces.of[v]] < own[pieces.of[v]] - decisive)
+        if (pieces.of[v] != HMP_NONE && lead[pieces.of[v]] > decisive)
             hmp_copy_belief(&near->sites.point, v, &far->sites.point, v);
     for (hmp_index piece = 0; piece < pieces.count; piece++) {
-        bool had_rival = staged->has_rival && staged->has_rival[piece] && !(rival[piece] < own[piece] - decisive);
-        is_apart[piece] = had_rival || (is_apart[piece] && fabs(rival[piece] - own[piece]) <= decisive);
+        bool had_rival = staged->has_rival && staged->has_rival[piece] && !(lead[piece] > decisive);
+        is_apart[piece] = had_rival || (is_apart[piece] && fabs(lead[piece]) <= decisive);
     }
     staged->has_rival = is_apart;
     return has_moved;
 }
 
+// A piece that spans parts is judged by the energy of all of it, so that it moves as one.
+static bool try_start(hmp_stage *stage, start from, hmp_staged **near, int64_t *moved, hmp_error *error) {
+    hmp_staged **far = HMP_ZEROED(stage->arena, hmp_staged *, stage->own_count);
+    if (!descend(stage, from, near, far, error)) return false;
+    double **leads = HMP_ZEROED(stage->arena, double *, stage->own_count);
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        if (!stage->parts[i]) continue;
+        const hmp_pieces pieces = stage->parts[i]->pieces;
+        leads[i] = HMP_ZEROED(stage->arena, double, pieces.count);
+        hmp_add_energies(&far[i]->sites, pieces.of, leads[i], stage->scratch);
+        for (hmp_index piece = 0; piece < pieces.count; piece++) leads[i][piece] *= -1;
+        hmp_add_energies(&near[i]->sites, pieces.of, leads[i], stage->scratch);
+    }
+    hmp_sum_over_pieces(stage, leads);
+    for (int32_t i = 0; i < stage->own_count; i++)
+        *moved += stage->parts[i] && compare(stage, stage->parts[i], near[i], far[i], leads[i]);
+    return true;
+}
+
 bool hmp_seek_rivals(hmp_stage *stage, bool *has_moved, hmp_error *error) {
-    int64_t wanted = 0, moved = 0;
+    int64_t wanted = 0, moved = 0, with_line = 0, without_line = 0;
     for (int32_t i = 0; i < stage->own_count; i++) wanted += is_wanted(stage, stage->parts[i]);
     if (hmp_sum(stage->context.team, wanted) == 0) return true;
-    hmp_staged **near = HMP_ZEROED(stage->arena, hmp_staged *, 2 * stage->own_count), **far = near + stage->own_count;
-    if (!descend(stage, 0, near, error)) return false;
-    for (int side = -1; side <= (stage->is_settled ? -1 : 1); side += 2) {
-        if (!descend(stage, side, far, error)) return false;
-        for (int32_t i = 0; i < stage->own_count; i++)
-            moved += stage->parts[i] && compare(stage, stage->parts[i], near[i], far[i]);
-    }
+    count_lines(stage, &with_line, &without_line);
+    hmp_staged **near = HMP_ZEROED(stage->arena, hmp_staged *, stage->own_count);
+    if (!descend(stage, AS_SOLVED, NULL, near, error)) return false;
+    if ((without_line || !stage->is_settled) && !try_start(stage, SHIFTED_BACK, near, &moved, error)) return false;
+    if (!stage->is_settled && !try_start(stage, SHIFTED_ON, near, &moved, error)) return false;
+    if (with_line && !stage->is_settled && !descend(stage, AS_FOUND, near, near, error)) return false;
+    if (with_line && !try_start(stage, MIRRORED, near, &moved, error)) return false;
     *has_moved = hmp_sum(stage->context.team, moved) > 0;
     return true;
 }

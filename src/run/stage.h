@@ -2,6 +2,7 @@
 // settle.
 #pragma once
 
+#include "run/ports.h"
 #include "run/problem.h"
 #include "solve/promotion.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     hmp_pieces pieces;
     const double *first_means; // after the first round, laid out as a point is
     const bool *has_rival;     // of each piece: a far-off solution is about as good. NULL if none was sought
+    hmp_ports ports;
 
     double log_evidence; // what the choices, and later the sites' scales and the tangles, add to the stand-in's
 } hmp_staged;
@@ -41,7 +43,7 @@ typedef struct {
     hmp_loop loop; // of its rounds. The caller ends it, once the sites are no longer needed
     struct {
         double change, energy;
-        bool is_midway, has_sought_rivals, is_concluded;
+        bool is_midway, has_sought_rivals, is_concluded, has_exchanged;
     } course;
 } hmp_stage;
 

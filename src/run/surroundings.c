@@ -6,6 +6,7 @@
 
 #include "base/dense.h"
 #include "solve/cutting.h"
+#include "solve/grafting.h"
 #include "solve/refits.h"
 #include "solve/site_space.h"
 
@@ -16,6 +17,26 @@ bool hmp_collect_gaussian(hmp_pass *pass, const hmp_graph *graph, int64_t memory
     *pass = (hmp_pass){graph, hmp_gaussian_solver.plan(&hmp_gaussian_solver, graph, memory, arena, &scratch, error)};
     hmp_arena_free(&scratch);
     return pass->region && hmp_gaussian_solver.collect(pass, arena, error);
+}
+
+static bool is_vague(const double *belief, int size) {
+    for (int i = 0; i < size; i++)
+        if (!(hmp_gaussian_covariance(belief, (hmp_triangle){size, 1}, i, i) < HMP_VAGUE)) return true;
+    return false;
+}
+
+bool *hmp_bar_pieces(const hmp_staged *staged, bool filters, hmp_arena *arena) {
+    const hmp_index *piece_of = staged->pieces.of;
+    const hmp_graph *graph = &staged->stand_in.graph;
+    bool *is_barred = HMP_ZEROED(arena, bool, staged->pieces.count);
+    for (hmp_index i = 0; i < staged->part.shared_count; i++)
+        if (piece_of[staged->part.shared[i].variable] != HMP_NONE)
+            is_barred[piece_of[staged->part.shared[i].variable]] = true;
+    for (hmp_index m = 0; m < graph->message_count; m++) is_barred[piece_of[graph->messages[m].variables[0]]] = false;
+    for (hmp_index v = 0; v < graph->variable_count && !filters; v++)
+        if (piece_of[v] != HMP_NONE && is_vague(staged->beliefs.values + staged->beliefs.start[v], graph->size[v]))
+            is_barred[piece_of[v]] = true;
+    return is_barred;
 }
 
 typedef struct {
@@ -117,25 +138,55 @@ static void list_outlets(hmp_surroundings *around, hmp_arena *arena) {
                 (hmp_joint){region->outlets[i].count, region->outlets[i].variables, around->pass.outlets[i]};
 }
 
+// Adds to `others` a factor for each of these pieces that shares variables: what the other parts say of it.
+static bool hear_others(const hmp_staged *staged, bool *is_wanted, hmp_graph *others, int64_t memory, hmp_arena *arena,
+                        hmp_error *error) {
+    const hmp_graph *stand_in = &staged->stand_in.graph;
+    hmp_factors *factors = others->groups + others->group_count;
+    int count = 0;
+    for (hmp_index m = 0; m < stand_in->message_count; m++)
+        if (is_wanted[staged->pieces.of[stand_in->messages[m].variables[0]]])
+            factors[count++] = belief_as_factor(stand_in, &stand_in->messages[m], arena);
+    if (count == 0) return true;
+    const hmp_arena mark = *arena;
+    const hmp_promotion none = {hmp_filled(arena, (size_t)stand_in->variable_count, HMP_NONE), 0, is_wanted};
+    const hmp_graph doubled = select_graph(&(selection){staged, &none, false}, factors, count, arena);
+    hmp_pass pass;
+    if (!hmp_collect_gaussian(&pass, &doubled, memory, arena, error)) return false;
+    const hmp_beliefs unwanted = hmp_new_beliefs(&hmp_gaussian_solver, &doubled, arena);
+    hmp_gaussian_solver.distribute(&pass, &unwanted);
+    hmp_arena_rewind(arena, mark);
+    for (int i = 0; i < count; i++) leave_others(&factors[i], arena);
+    others->group_count += count;
+    return true;
+}
+
+bool hmp_find_ports(hmp_staged *staged, int64_t memory, hmp_arena *arena, hmp_error *error) {
+    hmp_graph others = {.groups = HMP_NEW(arena, hmp_factors, staged->part.shared_count)};
+    bool *is_wanted = hmp_bar_pieces(staged, false, arena);
+    for (hmp_index piece = 0; piece < staged->pieces.count; piece++) is_wanted[piece] = !is_wanted[piece];
+    if (!hear_others(staged, is_wanted, &others, memory, arena, error)) return false;
+    staged->ports = (hmp_ports){0, HMP_NEW(arena, hmp_port, staged->part.shared_count)};
+    for (int i = 0; i < others.group_count; i++)
+        hmp_add_ports(&staged->ports, &others.groups[i], &staged->part.graph, &staged->beliefs, arena);
+    return true;
+}
+
 bool hmp_collect_surroundings(hmp_surroundings *around, const hmp_staged *staged, const hmp_promotion *promotion,
                               int64_t memory, hmp_arena *arena, hmp_error *error) {
-    const hmp_graph *stand_in = &staged->stand_in.graph;
-    hmp_factors *others = HMP_NEW(arena, hmp_factors, stand_in->message_count);
-    int other_count = 0;
-    for (hmp_index m = 0; m < stand_in->message_count; m++)
-        if (promotion->is_touched[staged->pieces.of[stand_in->messages[m].variables[0]]])
-            others[other_count++] = belief_as_factor(stand_in, &stand_in->messages[m], arena);
-    if (other_count > 0) {
-        const hmp_arena mark = *arena;
-        const hmp_graph doubled = select_graph(&(selection){staged, promotion, false}, others, other_count, arena);
-        hmp_pass pass;
-        if (!hmp_collect_gaussian(&pass, &doubled, memory, arena, error)) return false;
-        const hmp_beliefs unwanted = hmp_new_beliefs(&hmp_gaussian_solver, &doubled, arena);
-        hmp_gaussian_solver.distribute(&pass, &unwanted);
-        hmp_arena_rewind(arena, mark);
-        for (int i = 0; i < other_count; i++) leave_others(&others[i], arena);
+    hmp_graph others = {.groups = HMP_NEW(arena, hmp_factors, staged->part.shared_count)};
+    bool *is_unheard = hmp_copy(arena, promotion->is_touched, (size_t)staged->pieces.count, sizeof(bool));
+    for (hmp_index i = 0; i < staged->ports.count; i++) {
+        const hmp_port *port = &staged->ports.items[i];
+        const hmp_index piece = staged->pieces.of[port->variable];
+        const bool is_replaced = hmp_has_news(port) && promotion->piece[port->variable] != HMP_NONE;
+        is_unheard[piece] = false;
+        if (promotion->is_touched[piece] && port->gaussian.count && !is_replaced && port->variable != promotion->focus)
+            others.groups[others.group_count++] = hmp_terms_as_factors(&port->gaussian, port->variable, arena);
     }
-    *around = (hmp_surroundings){select_graph(&(selection){staged, promotion, true}, others, other_count, arena)};
+    if (!hear_others(staged, is_unheard, &others, memory, arena, error)) return false;
+    *around = (hmp_surroundings){
+        select_graph(&(selection){staged, promotion, true}, others.groups, others.group_count, arena)};
     if (!hmp_collect_gaussian(&around->pass, &around->graph, memory, arena, error)) return false;
     list_outlets(around, arena);
     return true;

@@ -10,7 +10,12 @@ typedef struct {
     hmp_index outlet_count;
 } hmp_surroundings;
 
-// The pass up.
+// A piece stays Gaussian if it is improper, or if it shares too many variables to know what the other parts say of it.
+bool *hmp_bar_pieces(const hmp_staged *staged, bool filters, hmp_arena *arena);
+// Sets the part's ports, in `arena`.
+bool hmp_find_ports(hmp_staged *staged, int64_t memory, hmp_arena *arena, hmp_error *error);
+
+// The pass up. It leaves out the promoted ports that have news, and the one that the promotion is focused on.
 bool hmp_collect_surroundings(hmp_surroundings *around, const hmp_staged *staged, const hmp_promotion *promotion,
                               int64_t memory, hmp_arena *arena, hmp_error *error);
 // The pass down. It revises the beliefs of the variables that were left out, and the answers to their questions.

@@ -4,7 +4,9 @@
 
 #include "run/surroundings.h"
 #include "solve/cutting.h"
+#include "solve/grafting.h"
 #include "solve/refits.h"
+#include "solve/scaffold.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,6 +21,8 @@ typedef struct {
     hmp_untangler *untangler;
     hmp_staged *staged;
     hmp_promotion promotion;
+    bool *has_rival; // of each piece, as found here or heard from another part
+    hmp_surroundings around;
     hmp_cutter cutter;
     hmp_posterior *posterior;
     uint8_t *type;
@@ -27,34 +31,20 @@ typedef struct {
     hmp_arena *arena, scratch;
 } work;
 
-static bool is_vague(const double *belief, int size) {
-    for (int i = 0; i < size; i++)
-        if (!(hmp_gaussian_covariance(belief, (hmp_triangle){size, 1}, i, i) < HMP_VAGUE)) return true;
-    return false;
-}
-
-// A piece stays Gaussian if it is improper, or if it shares too many variables to know what the other parts say of it.
-static bool *bar_pieces(const work *at) {
-    const hmp_staged *staged = at->staged;
-    const hmp_index *piece_of = staged->pieces.of;
-    const hmp_graph *graph = &staged->stand_in.graph;
-    bool *is_barred = HMP_ZEROED(at->arena, bool, staged->pieces.count);
-    for (hmp_index i = 0; i < staged->part.shared_count; i++)
-        if (piece_of[staged->part.shared[i].variable] != HMP_NONE)
-            is_barred[piece_of[staged->part.shared[i].variable]] = true;
-    for (hmp_index m = 0; m < graph->message_count; m++) is_barred[piece_of[graph->messages[m].variables[0]]] = false;
-    for (hmp_index v = 0; v < graph->variable_count && !at->untangler->filters; v++)
-        if (piece_of[v] != HMP_NONE && is_vague(staged->beliefs.values + staged->beliefs.start[v], graph->size[v]))
-            is_barred[piece_of[v]] = true;
-    return is_barred;
+// Smooth factors leave each of a long piece's modes about Gaussian. Mixtures then keep the modes' weights, which among
+// particles would drift.
+static bool suits_mixtures(const work *at, hmp_index site) {
+    const hmp_sites *sites = &at->staged->sites;
+    if (!hmp_is_suspect(sites, site) || hmp_is_gated_linear(sites, site)) return true;
+    return at->has_rival[hmp_first_label(at->staged->pieces.of, hmp_site_scope(sites, site))] &&
+           sites->part->graph.groups[hmp_first_member(sites, site).group].kind->residual.count > 0;
 }
 
 static hmp_message_type type_for(const work *at, const hmp_cut *cut) {
     const hmp_messages wanted = at->untangler->context->settings.messages;
     if (wanted != HMP_AUTO_MESSAGES) return wanted == HMP_MIXTURE_MESSAGES ? HMP_MIXTURE : HMP_PARTICLES;
-    const hmp_sites *sites = &at->staged->sites;
-    for (const hmp_index *site = cut->sites.variables; site < cut->sites.variables + cut->sites.count; site++)
-        if (hmp_is_suspect(sites, *site) && !hmp_is_gated_linear(sites, *site)) return HMP_PARTICLES;
+    for (hmp_index i = 0; i < cut->sites.count; i++)
+        if (!suits_mixtures(at, cut->sites.variables[i])) return HMP_PARTICLES;
     return HMP_MIXTURE;
 }
 
@@ -68,12 +58,11 @@ static double effort_for(const work *at, const hmp_cut *cut) {
 
 static hmp_untangled make_room(const hmp_tangle *tangle, hmp_arena *arena) {
     const hmp_graph *graph = &tangle->graph;
-    size_t states = 0;
-    for (hmp_index c = 0; c < tangle->choices.variable_count; c++) states += (size_t)tangle->choices.size[c];
     hmp_untangled result = {hmp_new_moment_beliefs(&hmp_gaussian_solver, graph, &tangle->timeline, arena),
                             HMP_ZEROED(arena, hmp_modes, tangle->timeline.moment_count),
+                            HMP_ZEROED(arena, const hmp_density *, tangle->timeline.moment_count),
                             .joints = tangle->filters ? NULL : HMP_NEW(arena, double *, graph->message_count),
-                            .choices = HMP_NEW(arena, double, states)};
+                            .choices = HMP_NEW(arena, double, hmp_count_states(&tangle->choices))};
     for (hmp_index m = 0; result.joints && m < graph->message_count; m++) {
         const hmp_scope scope = {graph->messages[m].count, graph->messages[m].variables};
         result.joints[m] = HMP_NEW(arena, double, hmp_gaussian_solver.length(graph, scope));
@@ -123,7 +112,8 @@ static bool has_exact_stage(const work *at, const hmp_cut *cut) {
 
 static bool only_confirms(const work *at, const hmp_cut *cut, const hmp_untangled *result) {
     const hmp_tangle *tangle = &cut->tangle;
-    if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || cut->choices.count > 0) return false;
+    if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || tangle->choices.variable_count > 0)
+        return false;
     const hmp_sites *sites = &at->staged->sites;
     for (hmp_index i = 0; i < cut->sites.count; i++)
         if (hmp_fits_badly(sites, cut->sites.variables[i]) && !has_exact_stage(at, cut)) return false;
@@ -163,7 +153,7 @@ static void take_in(work *at, const hmp_cut *cut, const hmp_untangled *result, h
                (size_t)cut->tangle.choices.size[c] * sizeof *marginal);
     for (hmp_index i = 0; i < cut->sites.count; i++) at->is_taken[cut->sites.variables[i]] = true;
     at->untangler->account.tangles++;
-    at->untangler->account.inexact += !result->is_exact || cut->outlets.count > 0;
+    at->untangler->account.inexact += !result->is_exact || cut->outlets.count > 0 || at->staged->ports.count > 0;
     if (!at->untangler->doubt) at->untangler->doubt = result->unsettled;
 }
 
@@ -174,7 +164,14 @@ static void keep_likeliest(work *at, const hmp_tangle *tangle, const hmp_untangl
     if (tangle->choices.variable_count > 0) at->posterior->log_share += result->log_map - result->log_evidence;
 }
 
-static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
+// The tangle's own number for the first moment of one of the part's variables.
+static hmp_index moment_in(const work *at, const hmp_cut *cut, hmp_index variable) {
+    hmp_index moment = 0;
+    while (cut->moments.variables[moment] != at->cutter.first_moment[variable]) moment++;
+    return moment;
+}
+
+static hmp_cut cut_out(work *at, hmp_index number) {
     const hmp_settings *settings = &at->untangler->context->settings;
     hmp_arena_reset(&at->scratch);
     hmp_cut cut = hmp_cut_tangle(&at->cutter, number, &at->scratch);
@@ -185,13 +182,28 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     tangle->particles = settings->particles;
     tangle->seed = hmp_random_bits(&seeds);
     tangle->memory = hmp_memory_limit(settings);
+    for (hmp_index i = 0; i < at->staged->ports.count; i++) {
+        const hmp_port *port = &at->staged->ports.items[i];
+        if (hmp_has_news(port) && at->cutter.tangle_of[port->variable] == number &&
+            port->variable != at->promotion.focus)
+            hmp_attach_port(&cut, port, moment_in(at, &cut, port->variable), &at->scratch);
+    }
+    return cut;
+}
+
+static hmp_tangle_solver *solver_of(hmp_message_type type) {
+    return type == HMP_MIXTURE ? hmp_solve_by_scaffolded_mixtures : hmp_solve_by_particles;
+}
+
+static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
+    const hmp_cut cut = cut_out(at, number);
+    const hmp_tangle *tangle = &cut.tangle;
     const hmp_message_type type = type_for(at, &cut);
     hmp_untangled result = make_room(tangle, &at->scratch);
     if (at->untangler->decodes) result.likeliest = HMP_NEW(&at->scratch, hmp_index, tangle->choices.variable_count);
     double before = 0;
     if (!stage_evidence(at, &cut, &before, error)) return false;
-    if (!(type == HMP_MIXTURE ? hmp_solve_by_mixtures : hmp_solve_by_particles)(tangle, &result, &at->scratch, error))
-        return false;
+    if (!solver_of(type)(tangle, &result, &at->scratch, error)) return false;
     for (hmp_index i = 0; i < cut.outlets.count; i++) {
         const hmp_joint *message = &tangle->graph.messages[i];
         size_t length = hmp_gaussian_solver.length(&tangle->graph, (hmp_scope){message->count, message->variables});
@@ -205,41 +217,100 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     return true;
 }
 
-static void believe_stage(const work *at, bool spares_promoted) {
+static void believe_stage(const work *at, const hmp_beliefs *beliefs, bool spares_promoted) {
     const hmp_timeline *timeline = &at->staged->sites.timeline;
     for (hmp_index m = 0; m < timeline->moment_count; m++)
         if (!spares_promoted || at->promotion.piece[timeline->variable[m]] == HMP_NONE)
-            hmp_copy_belief(&at->posterior->beliefs, m, &at->staged->beliefs,
-                            at->untangler->filters ? m : timeline->variable[m]);
+            hmp_copy_belief(beliefs, m, &at->staged->beliefs, at->untangler->filters ? m : timeline->variable[m]);
 }
 
-static bool solve_tangles(work *at, hmp_error *error) {
-    hmp_staged *staged = at->staged;
+static void promote(work *at, const hmp_index *focus) {
+    const hmp_staged *staged = at->staged;
     const hmp_untangler *untangler = at->untangler;
-    const hmp_settings *settings = &untangler->context->settings;
-    const hmp_candidates candidates = {
-        &staged->sites,     staged->pieces,   bar_pieces(at),   settings->messages != HMP_AUTO_MESSAGES,
-        untangler->filters, untangler->share, staged->has_rival};
-    at->promotion = hmp_promote(&candidates, at->arena);
-    if (at->promotion.count == 0) return true;
-    hmp_surroundings around = {0};
-    if (!untangler->filters &&
-        !hmp_collect_surroundings(&around, staged, &at->promotion, hmp_memory_limit(settings), at->arena, error))
+    at->has_rival = HMP_ZEROED(at->arena, bool, staged->pieces.count);
+    if (staged->has_rival) memcpy(at->has_rival, staged->has_rival, (size_t)staged->pieces.count * sizeof(bool));
+    hmp_index *unsure = HMP_NEW(at->arena, hmp_index, staged->ports.count), count = 0;
+    for (hmp_index i = 0; i < staged->ports.count; i++) {
+        const hmp_port *port = &staged->ports.items[i];
+        at->has_rival[staged->pieces.of[port->variable]] |= port->is_far_reaching;
+        if (hmp_has_news(port) && !(focus && port->variable == *focus)) unsure[count++] = port->variable;
+    }
+    at->promotion = hmp_promote(&(hmp_candidates){&staged->sites,
+                                                  staged->pieces,
+                                                  hmp_bar_pieces(staged, untangler->filters, at->arena),
+                                                  untangler->context->settings.messages != HMP_AUTO_MESSAGES,
+                                                  untangler->filters,
+                                                  untangler->share,
+                                                  at->has_rival,
+                                                  {count, unsure},
+                                                  focus},
+                                at->arena);
+}
+
+static bool find_tangles(work *at, const hmp_beliefs *guess, hmp_error *error) {
+    hmp_staged *staged = at->staged;
+    const int64_t memory = hmp_memory_limit(&at->untangler->context->settings);
+    if (!at->untangler->filters &&
+        !hmp_collect_surroundings(&at->around, staged, &at->promotion, memory, at->arena, error))
         return false;
-    at->cutter = (hmp_cutter){&staged->sites,          staged->pinned, &at->promotion,
-                              &at->posterior->beliefs, around.outlets, around.outlet_count};
+    at->cutter = (hmp_cutter){&staged->sites, staged->pinned,     &at->promotion,
+                              guess,          at->around.outlets, at->around.outlet_count};
     hmp_find_tangles(&at->cutter, at->arena);
-    for (hmp_index number = 0; number < at->cutter.count; number++)
-        if (!solve_tangle(at, number, error)) return false;
-    if (around.outlet_count == 0) return true;
-    hmp_distribute_surroundings(&around, staged, &at->promotion, at->arena);
-    believe_stage(at, true);
     return true;
 }
 
+static bool solve_tangles(work *at, hmp_error *error) {
+    promote(at, NULL);
+    if (at->promotion.count == 0) return true;
+    if (!find_tangles(at, &at->posterior->beliefs, error)) return false;
+    for (hmp_index number = 0; number < at->cutter.count; number++)
+        if (!solve_tangle(at, number, error)) return false;
+    if (at->around.outlet_count == 0) return true;
+    hmp_distribute_surroundings(&at->around, at->staged, &at->promotion, at->arena);
+    believe_stage(at, &at->posterior->beliefs, true);
+    return true;
+}
+
+static bool solve_for_focus(work *at, hmp_utterance *found, hmp_error *error) {
+    const hmp_sites *sites = &at->staged->sites;
+    const hmp_index focus = at->promotion.focus;
+    const hmp_beliefs guess = hmp_new_moment_beliefs(&hmp_gaussian_solver, &sites->graph, &sites->timeline, at->arena);
+    believe_stage(at, &guess, false);
+    if (!find_tangles(at, &guess, error)) return false;
+    hmp_cut cut = cut_out(at, at->cutter.tangle_of[focus]);
+    const hmp_index moment = moment_in(at, &cut, focus);
+    bool *is_sent = HMP_ZEROED(&at->scratch, bool, cut.moments.count);
+    is_sent[moment] = true;
+    cut.tangle.is_sent = is_sent;
+    hmp_untangled result = make_room(&cut.tangle, &at->scratch);
+    if (!solver_of(type_for(at, &cut))(&cut.tangle, &result, &at->scratch, error)) return false;
+    if (!at->untangler->doubt) at->untangler->doubt = result.unsettled;
+    *found = (hmp_utterance){hmp_copy_density(result.sent[moment], at->arena),
+                             at->promotion.is_whole[at->staged->pieces.of[focus]]};
+    return true;
+}
+
+bool hmp_find_message(hmp_untangler *untangler, hmp_staged *staged, const hmp_port *port, hmp_utterance *found,
+                      hmp_arena *arena, hmp_error *error) {
+    work at = {untangler, staged, .arena = arena};
+    *found = (hmp_utterance){{HMP_CONSTANT}};
+    promote(&at, &port->variable);
+    const bool is_found = at.promotion.count == 0 || solve_for_focus(&at, found, error);
+    hmp_arena_free(&at.scratch);
+    return is_found;
+}
+
+// A piece's own evidence may leave a rival standing, and another part's rule it out. That can be told only at a port.
 static void check_rivals_were_kept(const work *at) {
     const hmp_staged *staged = at->staged;
+    const hmp_port *ports = staged->ports.items;
     bool *is_lost = hmp_copy(at->arena, staged->has_rival, (size_t)staged->pieces.count, sizeof(bool));
+    for (hmp_index i = 0; i < staged->ports.count; i++)
+        is_lost[staged->pieces.of[ports[i].variable]] &= at->promotion.piece[ports[i].variable] == HMP_NONE;
+    for (hmp_index i = 0; i < staged->ports.count; i++) {
+        const hmp_index piece = staged->pieces.of[ports[i].variable];
+        is_lost[piece] |= !ports[i].is_linked && staged->has_rival[piece];
+    }
     for (hmp_index m = 0; at->modes && m < staged->sites.timeline.moment_count; m++)
         if (at->modes[m].count > 1) is_lost[staged->pieces.of[staged->sites.timeline.variable[m]]] = false;
     if (memchr(is_lost, true, (size_t)staged->pieces.count))
@@ -279,7 +350,7 @@ bool hmp_untangle(hmp_untangler *untangler, hmp_staged *staged, hmp_posterior *p
     *posterior = (hmp_posterior){
         hmp_new_moment_beliefs(&hmp_gaussian_solver, &sites->graph, &sites->timeline, arena), at.type,
         .choices = {HMP_NEW(arena, double, choices->start[choices->graph->variable_count]), choices->start}};
-    believe_stage(&at, false);
+    believe_stage(&at, &posterior->beliefs, false);
     for (hmp_index c = 0; c < choices->graph->variable_count; c++)
         hmp_choice_marginal(choices, c, posterior->choices.values + choices->start[c]);
     bool is_solved = (!untangler->promotes || solve_tangles(&at, error)) && account_for_sites(&at, error);

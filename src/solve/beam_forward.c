@@ -73,14 +73,8 @@ static hmp_quadratic rows_of(const hmp_graph *graph, hmp_factor_id id, int terms
         hmp_write_rows_of(&factor, rows.values);
         return rows;
     }
-    hmp_quadratic rows = {terms, HMP_ZEROED(arena, double, terms *(terms + 2))};
-    const double *entry = graph->messages[id.index].values;
-    for (int i = 0; i < terms; i++) {
-        double *row = rows.values + i * (terms + 2);
-        row[0] = *entry++;
-        row[1 + i] = 1;
-        for (int j = i + 1; j <= terms; j++) row[1 + j] = *entry++;
-    }
+    const hmp_quadratic rows = {terms, HMP_NEW(arena, double, terms *(terms + 2))};
+    hmp_rows_of_message(graph->messages[id.index].values, terms, rows.values);
     return rows;
 }
 

@@ -9,7 +9,9 @@
 
 // A flat component is taken to be this much wider in variance than the Gaussian stage found it, so that there is a
 // belief to refit against. The version itself stays flat.
-static const double flat_widening = 1e4;
+// A kind that has its own moments can be found in a far wider one, which then takes in modes that the stage missed.
+static const double flat_widening = 1e4, widest_widening = 1e8;
+enum { CAREFUL_SPLITTINGS = 12 };
 
 typedef struct {
     hmp_search *search;
@@ -30,7 +32,7 @@ static bool holds(const refitter *work, const hmp_beam *beam, hmp_index hypothes
     return !gate || beam->slots[work->search->choice_slot[gate->choice]].column[hypothesis] == gate->state;
 }
 
-static hmp_pool proper_beliefs(hmp_search *search, const hmp_slot *block) {
+static hmp_pool proper_beliefs(hmp_search *search, const hmp_slot *block, double widening) {
     const hmp_tangle *tangle = search->tangle;
     const hmp_pool messages = hmp_pick(&block->pool, NULL, block->pool.count, &search->scratch);
     for (hmp_index k = 0; k < messages.count; k++) {
@@ -41,13 +43,19 @@ static hmp_pool proper_beliefs(hmp_search *search, const hmp_slot *block) {
             for (int c = 0; c < shape.components; c++, row += (1 + left--) * HMP_LANES) {
                 if (row[0] > 0) continue;
                 const double *guess = tangle->guess.values + tangle->guess.start[search->agenda.first_moment[variable]];
-                row[0] = 1 / (flat_widening * hmp_gaussian_covariance(guess, shape, c, c) + 1 / HMP_PINNED);
+                row[0] = 1 / (widening * hmp_gaussian_covariance(guess, shape, c, c) + 1 / HMP_PINNED);
                 for (int j = 1; j < left; j++) row[j * HMP_LANES] = 0;
                 row[left * HMP_LANES] = hmp_gaussian_mean(guess, shape, c, 0);
             }
         }
     }
     return hmp_pool_beliefs(&messages, &search->scratch);
+}
+
+// The first splittings fix the weights of modes for good, so they get full effort however long the tangle is.
+static double effort_now(const hmp_search *search) {
+    const double early = fmin(pow(CAREFUL_SPLITTINGS / (search->front.splittings + 1.0), 2), 1);
+    return fmax(search->limits.refit_effort, early * fmin(3 * search->tangle->effort, 1));
 }
 
 // Of each version, among the hypotheses in which the factor holds. It is negative if there are none.
@@ -69,7 +77,7 @@ static double *find_importance(refitter *work) {
         importance[version] = fmax(importance[version], 0) + weight;
         total += weight;
     }
-    for (hmp_index k = 0; k < versions && total > 0; k++) importance[k] *= work->search->limits.refit_effort / total;
+    for (hmp_index k = 0; k < versions && total > 0; k++) importance[k] *= effort_now(work->search) / total;
     return importance;
 }
 
@@ -79,7 +87,9 @@ static void split_versions(refitter *work) {
     const hmp_index versions = work->block.pool.count;
     int *components = NULL;
     const int terms = hmp_find_terms(&search->tangle->graph, work->id, work->block.scope, &components, scratch);
-    const hmp_pool whole = proper_beliefs(search, &work->block),
+    const hmp_factor factor = hmp_factor_at(&search->tangle->graph, work->id);
+    const hmp_pool whole = proper_beliefs(search, &work->block,
+                                          factor.group->kind->tilted_moments ? widest_widening : flat_widening),
                    read = hmp_pool_marginal(&whole, components, terms, scratch);
     const double *beliefs = hmp_pool_terms(&read, scratch), *importance = find_importance(work);
     const size_t room = (size_t)versions * (HMP_MOST_PIECES + 1);
@@ -87,7 +97,8 @@ static void split_versions(refitter *work) {
     work->origin = HMP_NEW(scratch, hmp_index, room);
     work->log_gains = HMP_ZEROED(scratch, double, room);
     work->sites = HMP_ZEROED(search->tape, hmp_quadratic, room);
-    hmp_encounter encounter = {hmp_factor_at(&search->tangle->graph, work->id)};
+    hmp_encounter encounter = {factor};
+    bool has_split = false;
     for (hmp_index k = 0, next = 0; k < versions; work->first[++k] = next) {
         if (work->is_spared[k]) work->origin[next++] = k;
         if (importance[k] < 0) continue;
@@ -100,8 +111,10 @@ static void split_versions(refitter *work) {
             work->log_gains[next] = pieces.log_heights[i];
             work->sites[next] = hmp_widen(pieces.sites[i], terms, components, whole.size, search->tape);
         }
+        has_split |= pieces.count > 1;
         hmp_arena_rewind(scratch, mark);
     }
+    search->front.splittings += has_split;
 }
 
 void hmp_absorb_sites(const hmp_pool *messages, const hmp_quadratic *sites, double *log_gains, hmp_arena *scratch) {

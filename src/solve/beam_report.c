@@ -53,13 +53,6 @@ static hmp_density shortened(const hmp_pool *beliefs, const double *weights, hmp
     return (hmp_density){HMP_MIXTURE, terms.size, terms.count, weights, hmp_pool_terms(&terms, arena)};
 }
 
-static hmp_density kept(hmp_density density, hmp_arena *arena) {
-    const size_t count = (size_t)density.count;
-    density.weights = hmp_copy(arena, density.weights, count, sizeof(double));
-    density.terms = hmp_copy(arena, density.terms, count * hmp_gaussian_length(density.size), sizeof(double));
-    return density;
-}
-
 static void report_moment(hmp_search *search, hmp_index moment) {
     const hmp_untangled *result = search->result;
     const hmp_scope scope = {1, &search->tangle->timeline.variable[moment]};
@@ -69,11 +62,12 @@ static void report_moment(hmp_search *search, hmp_index moment) {
     hmp_moments(&rough, result->beliefs.values + result->beliefs.start[moment]);
     hmp_density modes = hmp_find_modes(&rough, MOST_MODES, &search->scratch);
     if (modes.count > 1) {
-        modes = kept(modes, search->lasting);
+        modes = hmp_copy_density(&modes, search->lasting);
         result->modes[moment] = (hmp_modes){modes.count, modes.weights, modes.terms};
     }
     if (!search->agenda.is_sent || !search->agenda.is_sent[moment]) return;
-    const hmp_density sent = kept(shortened(&beliefs, all.weights, for_sending, &search->scratch), search->lasting);
+    hmp_density sent = shortened(&beliefs, all.weights, for_sending, &search->scratch);
+    sent = hmp_copy_density(&sent, search->lasting);
     result->sent[moment] = hmp_copy(search->lasting, &sent, 1, sizeof sent);
 }
 

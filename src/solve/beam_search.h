@@ -25,6 +25,7 @@ typedef struct {
     bool has_merged, has_dropped; // refitting counts as merging
     double credit;                // how many more hypotheses than the usual width it may still keep, over all tasks
     double doubt, most_doubt;     // the probability that it has lately had no room for, and the most that has been
+    hmp_index splittings;         // awkward factors so far that split some version
 } hmp_front;
 
 // Its pools hold beliefs given all the evidence. Its blocks lie in the same slots as the front's did at this point, and

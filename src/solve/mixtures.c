@@ -225,6 +225,7 @@ static bool solve(solver *work, hmp_error *error) {
                             ? "no hypothesis that the mixture kept allows the evidence"
                             : "the evidence is impossible");
     share_beliefs(search);
+    search->result->has_split = front->splittings > 0;
     search->result->is_exact = !front->has_merged && !front->has_dropped && !search->is_hindsight_rough;
     if (front->most_doubt > most_doubt && !is_borne_out(search))
         search->result->unsettled = "there were too many likely hypotheses to keep";

@@ -13,6 +13,7 @@
 static const double tolerable_misfit = 0.01; // nats
 enum {
     REACH = 8,               // how many factors away from a bad site its tangle goes
+    FOCAL_REACH = 32,        // how far from a focus choices still matter
     MOST_BORDER = 8,         // tangled variables next to one stretch of the rest, whose message is on them all
     MOST_SAMPLED_WIDTH = 12, // variables that matter at once, beyond which a solver does no better than the stage
     MOST_MIXED_WIDTH = 40,
@@ -112,6 +113,9 @@ static void judge_pieces(promoter *promote) {
         piece->size++;
         piece->has_priority |= sites->part->priority && sites->part->priority[v] > 0;
     }
+    const hmp_scope unsure = promote->candidates->unsure;
+    for (hmp_index i = 0; i < unsure.count; i++)
+        promote->verdicts[promote->piece_of[unsure.variables[i]]].is_bad = true;
     for (hmp_index site = 0; site < sites->count; site++) {
         const hmp_index number = hmp_first_label(promote->piece_of, hmp_site_scope(sites, site));
         if (number == HMP_NONE || !hmp_is_suspect(sites, site)) continue;
@@ -134,6 +138,7 @@ static bool choose_whole_pieces(promoter *promote) {
     for (hmp_index p = 0; p < candidates->pieces.count; p++) {
         const verdict *piece = &promote->verdicts[p];
         if (candidates->is_barred[p] || piece->size == 0) continue;
+        if (candidates->focus && p != promote->piece_of[*candidates->focus]) continue;
         const double cheap = piece->needs_particles ? HMP_CHEAP_TO_SAMPLE : HMP_CHEAP_TO_MIX;
         bool is_cheap = piece->has_priority ? piece->size <= 10 * cheap
                                             : suspects[piece->needs_particles] <= cheap * candidates->share;
@@ -150,14 +155,11 @@ static void take(promoter *promote, hmp_scope scope) {
         promote->result.piece[*v] = promote->piece_of[*v];
 }
 
-static void surround_bad_sites(promoter *promote) {
-    const hmp_sites *sites = promote->sites;
-    const hmp_graph *graph = &sites->graph;
+static void dilate(promoter *promote, int hops) {
+    const hmp_graph *graph = &promote->sites->graph;
     const size_t count = (size_t)graph->variable_count;
     hmp_index *taken = promote->result.piece, *before = HMP_NEW(&promote->scratch, hmp_index, count);
-    for (hmp_index site = 0; site < sites->count; site++)
-        if (hmp_fits_badly(sites, site)) take(promote, hmp_site_scope(sites, site));
-    for (int hop = 0; hop < REACH; hop++) {
+    for (int hop = 0; hop < hops; hop++) {
         memcpy(before, taken, count * sizeof *before);
         for (int g = 0; g < graph->group_count; g++)
             for (hmp_index f = 0; f < graph->groups[g].count && graph->groups[g].arity > 1; f++) {
@@ -165,6 +167,29 @@ static void surround_bad_sites(promoter *promote) {
                 if (hmp_first_label(before, scope) != HMP_NONE) take(promote, scope);
             }
     }
+}
+
+static void surround_bad_sites(promoter *promote) {
+    const hmp_sites *sites = promote->sites;
+    take(promote, promote->candidates->unsure);
+    for (hmp_index site = 0; site < sites->count; site++)
+        if (hmp_fits_badly(sites, site)) take(promote, hmp_site_scope(sites, site));
+    dilate(promote, REACH);
+}
+
+// A focus that no tangle reaches needs none. One among mere choices needs only those nearby.
+static void narrow_to_focus(promoter *promote, hmp_index focus) {
+    const hmp_candidates *candidates = promote->candidates;
+    hmp_promotion *result = &promote->result;
+    const hmp_index piece = promote->piece_of[focus];
+    const verdict *judged = &promote->verdicts[piece];
+    result->is_touched[piece] &= result->is_whole[piece] || result->piece[focus] != HMP_NONE;
+    if (judged->needs_particles || judged->has_identities || (candidates->has_rival && candidates->has_rival[piece]))
+        return;
+    result->is_whole[piece] = false;
+    for (hmp_index v = 0; v < promote->sites->graph.variable_count; v++)
+        result->piece[v] = v == focus ? piece : HMP_NONE;
+    dilate(promote, FOCAL_REACH);
 }
 
 // A choice is in a tangle with all that it gates, and a question with all its variables, or not at all.
@@ -267,11 +292,13 @@ hmp_promotion hmp_promote(const hmp_candidates *candidates, hmp_arena *arena) {
     const hmp_index piece_count = candidates->pieces.count;
     promoter promote = {candidates, candidates->sites, candidates->pieces.of,
                         .result = {hmp_filled(arena, (size_t)candidates->sites->graph.variable_count, HMP_NONE), 0,
-                                   HMP_ZEROED(arena, bool, piece_count), HMP_ZEROED(arena, bool, piece_count)}};
+                                   HMP_ZEROED(arena, bool, piece_count), HMP_ZEROED(arena, bool, piece_count),
+                                   candidates->focus ? *candidates->focus : HMP_NONE}};
     promote.verdicts = HMP_ZEROED(&promote.scratch, verdict, piece_count);
     judge_pieces(&promote);
     if (choose_whole_pieces(&promote)) {
         surround_bad_sites(&promote);
+        if (candidates->focus) narrow_to_focus(&promote, *candidates->focus);
         close_over_choices(&promote);
         apply_verdicts(&promote);
         absorb_wide_borders(&promote);

@@ -29,17 +29,20 @@ enum { HMP_CHEAP_TO_SAMPLE = 600, HMP_CHEAP_TO_MIX = 10000 };
 typedef struct {
     const hmp_sites *sites;
     hmp_pieces pieces;
-    const bool *is_barred; // of each piece: it must stay Gaussian
-    bool is_forced;        // every other piece is wanted whole
-    bool needs_whole;      // a piece is promoted whole or not at all
-    double share;          // of the whole job that this part is
-    const bool *has_rival; // of each piece: it is known to have a second mode. May be NULL
+    const bool *is_barred;  // of each piece: it must stay Gaussian
+    bool is_forced;         // every other piece is wanted whole
+    bool needs_whole;       // a piece is promoted whole or not at all
+    double share;           // of the whole job that this part is
+    const bool *has_rival;  // of each piece: it is known to have a second mode. May be NULL
+    hmp_scope unsure;       // variables of which another part says more than a Gaussian can
+    const hmp_index *focus; // if not NULL, only this variable's belief is wanted
 } hmp_candidates;
 
 typedef struct {
     hmp_index *piece;            // of each variable that is promoted, and otherwise HMP_NONE
     hmp_index count;             // of those variables
     bool *is_touched, *is_whole; // of each piece: some of it is promoted, or all
+    hmp_index focus;             // the candidates', or HMP_NONE
 } hmp_promotion;
 
 hmp_promotion hmp_promote(const hmp_candidates *candidates, hmp_arena *arena);
