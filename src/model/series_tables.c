@@ -5,7 +5,7 @@
 #include "message/table.h"
 
 enum { SEQUENCE, STEP, VARIABLE, PART, VALUE, VARIANCE };
-enum { ROWS_AT_ONCE = 1 << 16 };
+enum { ROWS_AT_ONCE = 1 << 14 };
 
 static int64_t rows_of(const hmp_series_tables *tables, const hmp_model_variable *variable) {
     return variable->is_discrete && tables->request.decodes ? 1 : variable->size;

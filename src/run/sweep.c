@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { KEPT_BYTES = 32 << 20, MOST_JOINING_STATES = 1 << 22 };
+enum { MOST_JOINING_STATES = 1 << 22, FEW_SEQUENCES = 16 };
 
 typedef struct hmp_stretch_plan {
     hmp_stretch_shape shape;
@@ -50,6 +50,11 @@ bool hmp_prepare_sweep(hmp_sweep *sweep, hmp_error *error) {
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
         if (law->form != HMP_TABLE_LAW) widest = fmax(widest, (double)hmp_free_among(model, law, ~0U).length);
     for (sweep->longest = 1024; sweep->longest > 32 && sweep->longest * widest > 1 << 14;) sweep->longest /= 2;
+    // Fresh memory costs more than a second pass over a narrow stretch.
+    sweep->kept_bytes = joining >= 64 ? 32 << 20 : 1 << 18;
+    sweep->has_few_lengths = true;
+    for (int64_t s = FEW_SEQUENCES; s < sweep->series->count; s++)
+        sweep->has_few_lengths &= hmp_step_count(sweep->series, s) == hmp_step_count(sweep->series, 0);
     sweep->solver = hmp_tables(sweep->tables && sweep->tables->request.decodes ? HMP_MAX_DECODED : HMP_SUM_PRODUCT);
     sweep->solver.is_ordered = model->has_steps && model->variables.count <= 2;
     sweep->solver.is_approximate = forgets(sweep);
@@ -149,20 +154,20 @@ typedef struct {
     double log_weight;
 } span;
 
-// Lengths are powers of two, so that there are few plans whatever the lengths of the sequences.
+// Where sequences have many lengths, those of stretches are powers of two, so that there are still few plans.
 static bool go_forward(hmp_sweep *sweep, span *steps, hmp_error *error) {
     steps->legs = HMP_NEW(&sweep->kept, leg, (steps->end - steps->start.step) / sweep->longest + 11);
     const double *prior = steps->prior;
     hmp_when start = steps->start;
     do {
-        int count = sweep->longest;
+        int count = sweep->has_few_lengths ? (int)HMP_MIN(steps->end - start.step, sweep->longest) : sweep->longest;
         while (count > steps->end - start.step) count /= 2;
         const bool goes_on = start.step + count < steps->end;
         hmp_arena_reset(&sweep->passing);
         leg *at = &steps->legs[steps->leg_count++];
         *at = (leg){plan_for(sweep, start.step, count, goes_on, error), start, prior};
         if (!at->plan) return false;
-        const bool is_kept = hmp_arena_bytes(&sweep->kept) < KEPT_BYTES || !goes_on;
+        const bool is_kept = hmp_arena_bytes(&sweep->kept) < sweep->kept_bytes || !goes_on;
         steps->log_weight += collect(sweep, at, is_kept ? &sweep->kept : &sweep->passing);
         if (!(steps->log_weight > -INFINITY)) return refuse(sweep, at, error);
         prior = join_outlets(at, HMP_NEW(&sweep->kept, double, at->plan->out_length));

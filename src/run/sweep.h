@@ -14,7 +14,9 @@ typedef struct {
 
     hmp_tally tally;
     hmp_table_solver solver;
-    int longest; // stretch
+    int longest;       // stretch
+    size_t kept_bytes; // of stretches that wait for the pass back
+    bool has_few_lengths;
     hmp_names keys;
     HMP_LIST(const struct hmp_stretch_plan *) plans; // of each key
     hmp_arena lasting, kept, passing;

@@ -172,10 +172,29 @@ typedef struct {
     double faintest; // of the weights that are not zero
 } hmp_table_range;
 
+HMP_INLINE void hmp_widen_range(hmp_table_range *range, const double *weights, hmp_index count) {
+    double largest = range->largest, faintest = range->faintest;
+    if (count <= 4) {
+        for (hmp_index i = 0; i < count; i++) {
+            largest = HMP_MAX(largest, weights[i]);
+            faintest = weights[i] > 0 ? HMP_MIN(faintest, weights[i]) : faintest;
+        }
+    } else {
+#pragma omp simd reduction(max : largest) reduction(min : faintest)
+        for (hmp_index i = 0; i < count; i++) {
+            double weight = weights[i], unless_zero = weight > 0 ? weight : 1;
+            largest = HMP_MAX(largest, weight);
+            faintest = HMP_MIN(faintest, unless_zero);
+        }
+    }
+    *range = (hmp_table_range){largest, faintest};
+}
+
 // Makes the cluster's message.
 HMP_INLINE hmp_table_range hmp_eliminate(const hmp_table_cluster *at, hmp_arithmetic how) {
     const hmp_index count = at->shape->block;
-    double largest = hmp_zero(how), faintest = 1, *message = at->message;
+    hmp_table_range range = {hmp_zero(how), 1};
+    double *message = at->message;
     hmp_start_blocks(at, how);
     do {
         for (hmp_index state = 0; state < at->shape->sizes[0]; state++) {
@@ -190,15 +209,10 @@ HMP_INLINE hmp_table_range hmp_eliminate(const hmp_table_cluster *at, hmp_arithm
             }
         }
         if (how.in_logs && !how.maximises) hmp_add_in_logs(at, message, how);
-#pragma omp simd reduction(max : largest) reduction(min : faintest)
-        for (hmp_index i = 0; i < count; i++) {
-            double weight = message[i], unless_zero = weight > 0 ? weight : 1;
-            largest = HMP_MAX(largest, weight);
-            faintest = HMP_MIN(faintest, unless_zero);
-        }
+        hmp_widen_range(&range, message, count);
         message += count;
     } while (hmp_next_block(at));
-    return (hmp_table_range){largest, faintest};
+    return range;
 }
 
 // Hands one block of the cluster's belief, in at->product, to the operands that need it. Returns its total.

@@ -47,6 +47,20 @@ static hmp_table_operand plan_operand(const hmp_table_shape *shape, const hmp_op
     return operand;
 }
 
+static hmp_index find_matrix(const hmp_table_shape *shape) {
+    hmp_index matrix = HMP_NONE;
+    if (shape->outer_end > 1 || shape->block == 1 || shape->sizes[0] == 1) return HMP_NONE;
+    for (hmp_index i = 0; i < shape->operand_count; i++) {
+        const hmp_table_operand *operand = &shape->operands[i];
+        if (operand->length == (size_t)shape->sizes[0] && operand->stride[0] == 1) continue;
+        if (matrix != HMP_NONE || operand->source == HMP_FROM_CHILD || operand->reading != HMP_READ_RUNS ||
+            operand->span != shape->block || operand->stride[0] != (size_t)shape->block)
+            return HMP_NONE;
+        matrix = i;
+    }
+    return matrix;
+}
+
 static hmp_table_shape plan_shape(const hmp_shape *given, hmp_arena *arena) {
     int shift = given->is_outlet;
     hmp_index count = given->scope_count + shift, *sizes = hmp_filled(arena, (size_t)count, 1);
@@ -64,6 +78,7 @@ static hmp_table_shape plan_shape(const hmp_shape *given, hmp_arena *arena) {
     }
     shape.operand_count = given->operand_count;
     shape.operands = operands;
+    shape.matrix = find_matrix(&shape);
     return shape;
 }
 
@@ -78,6 +93,7 @@ static void make_room_for(hmp_table_plan *plan, const hmp_table_shape *shape, in
     }
     size_t steady = shape->has_steady ? (size_t)shape->block * (size_t)shape->sizes[0] : 0;
     plan->block = HMP_MAX(plan->block, (size_t)shape->block);
+    if (shape->matrix != HMP_NONE) plan->block = HMP_MAX(plan->block, (size_t)shape->sizes[0]);
     plan->steady_length = HMP_MAX(plan->steady_length, steady);
     plan->factors_length = HMP_MAX(plan->factors_length, factors);
     plan->beliefs_length = HMP_MAX(plan->beliefs_length, beliefs);

@@ -31,6 +31,7 @@ typedef struct {
     hmp_index block;
     size_t message_length;
     bool has_steady;
+    hmp_index matrix; // that operand, if the cluster is a link (solve/table_links.h); otherwise HMP_NONE
     hmp_index operand_count;
     const hmp_table_operand *operands;
 } hmp_table_shape;

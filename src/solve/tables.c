@@ -4,9 +4,10 @@
 // is tiny beside the others in its own table, yet may be all that is left later on. So if anything underflows or
 // overflows, which the processor reports at no cost, the pass is done again in logarithms.
 
+#include "base/elementary.h"
 #include "factor/kind.h"
 #include "message/table.h"
-#include "solve/table_kernels.h"
+#include "solve/table_links.h"
 
 #include <fenv.h>
 
@@ -23,7 +24,7 @@ typedef struct {
 
     double *mail;
     cluster_note *notes;
-    double **arrived;       // the graph's messages, in the arithmetic of the pass
+    double **arrived;       // the graph's messages, end to end, in the arithmetic of the pass
     double *logged_factors; // those of the cluster at hand
     double *beliefs;        // of its children
     bool *is_needed;        // whether anything at or below each cluster will be read; NULL if everything will
@@ -79,16 +80,28 @@ HMP_INLINE void visit(workspace *work, hmp_index cluster, hmp_arithmetic how) {
 
 // The pass up
 
-static void take_in_messages(workspace *work) {
+HMP_KERNEL static void take_in_messages(workspace *work) {
+    enum { LEAST_EXPONENT = -708 };
+    int lost = 0;
     for (hmp_index m = 0; m < work->graph->message_count; m++) {
         const double *logs = work->graph->messages[m].values;
-        size_t length = message_length(work->graph, m);
-        double largest = logs[hmp_heaviest(logs, length)];
+        const size_t length = (size_t)(work->arrived[m + 1] - work->arrived[m]);
+        double largest = -INFINITY, *to = work->arrived[m];
+#pragma omp simd reduction(max : largest)
+        for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
         if (largest == -INFINITY) largest = 0;
         work->log_scale += largest;
-        for (size_t i = 0; i < length; i++)
-            work->arrived[m][i] = work->how.in_logs ? logs[i] - largest : exp(logs[i] - largest);
+        for (size_t i = 0; i < length; i++) to[i] = logs[i] - largest;
     }
+    if (work->how.in_logs) return;
+    double *weights = work->arrived[0];
+    const size_t count = (size_t)(work->arrived[work->graph->message_count] - weights);
+#pragma omp simd reduction(| : lost)
+    for (size_t i = 0; i < count; i++) {
+        lost |= (weights[i] < LEAST_EXPONENT) & (weights[i] > -INFINITY);
+        weights[i] = hmp_exp(HMP_MAX(weights[i], LEAST_EXPONENT - 1));
+    }
+    if (lost) feraiseexcept(FE_UNDERFLOW);
 }
 
 static bool is_out_of_range(const workspace *work) {
@@ -122,7 +135,8 @@ HMP_INLINE bool collect_clusters(workspace *work, hmp_arithmetic how) {
     for (hmp_index cluster = 0; cluster < work->plan->schedule.batch_count; cluster++) {
         visit(work, cluster, how);
         const hmp_table_shape *shape = work->at.shape;
-        hmp_table_range range = hmp_eliminate(&work->at, how);
+        hmp_table_range range = shape->matrix != HMP_NONE && !how.in_logs ? hmp_eliminate_link(&work->at, how.maximises)
+                                                                          : hmp_eliminate(&work->at, how);
         if (range.largest == hmp_zero(how)) {
             work->dead_end = cluster;
             return how.in_logs || !fetestexcept(FE_OVERFLOW | FE_UNDERFLOW);
@@ -169,12 +183,15 @@ static workspace *new_workspace(const hmp_graph *graph, const hmp_table_plan *pl
                          .ones = HMP_NEW(scratch, double, plan->block)},
                         .mail = HMP_NEW(scratch, double, plan->mail[count]),
                         .notes = HMP_NEW(scratch, cluster_note, count),
-                        .arrived = HMP_NEW(scratch, double *, graph->message_count),
+                        .arrived = HMP_NEW(scratch, double *, graph->message_count + 1),
                         .logged_factors = HMP_NEW(scratch, double, plan->factors_length),
                         .beliefs = HMP_NEW(scratch, double, plan->beliefs_length),
                         .is_needed = graph->wanted ? HMP_NEW(scratch, bool, count) : NULL};
+    size_t arriving = 0;
+    for (hmp_index m = 0; m < graph->message_count; m++) arriving += message_length(graph, m);
+    work->arrived[0] = HMP_NEW(scratch, double, arriving);
     for (hmp_index m = 0; m < graph->message_count; m++)
-        work->arrived[m] = HMP_NEW(scratch, double, message_length(graph, m));
+        work->arrived[m + 1] = work->arrived[m] + message_length(graph, m);
     return work;
 }
 
@@ -254,8 +271,9 @@ HMP_INLINE void distribute_clusters(workspace *work, const hmp_pass *pass, const
         if (outlet >= 0) divide(at->message, pass->outlets[outlet], at->shape->message_length, how);
         if (at->shape->scope_count == 1) at->message[0] = hmp_over(1, at->message[0], how);
         double unused = 0;
-        hmp_spread_belief(at, outlet >= 0 ? &unused : beliefs->values + beliefs->start[variable_of(work, cluster)],
-                          how);
+        double *marginal = outlet >= 0 ? &unused : beliefs->values + beliefs->start[variable_of(work, cluster)];
+        if (at->shape->matrix == HMP_NONE || how.in_logs || how.maximises || !hmp_spread_link(at, marginal))
+            hmp_spread_belief(at, marginal, how);
         for (hmp_index i = 0; i < at->shape->operand_count; i++)
             if (at->shape->operands[i].source == HMP_FROM_CHILD && at->beliefs[i] && at->beliefs[i] != at->values[i])
                 divide(at->values[i], at->beliefs[i], at->shape->operands[i].length, how);
@@ -270,9 +288,10 @@ HMP_KERNEL static void distribute_weights(workspace *work, const hmp_pass *pass,
 }
 
 // The best state of the eliminated variable, given the entry of the cluster's message. Leaves the operands there.
-static hmp_index best_state(workspace *work, size_t entry) {
+HMP_INLINE hmp_index best_state(workspace *work, size_t entry) {
     const hmp_table_cluster *at = &work->at;
     const hmp_table_shape *shape = at->shape;
+    if (shape->matrix != HMP_NONE && !work->how.in_logs) return hmp_best_row(at, entry);
     for (hmp_index slot = shape->scope_count - 1; slot > 0; entry /= (size_t)shape->sizes[slot--])
         for (hmp_index i = 0; i < shape->operand_count; i++)
             at->position[i] += entry % (size_t)shape->sizes[slot] * shape->operands[i].stride[slot];
@@ -290,7 +309,7 @@ static hmp_index best_state(workspace *work, size_t entry) {
     return best;
 }
 
-static void decode(workspace *work, const hmp_pass *pass, const hmp_beliefs *beliefs) {
+HMP_KERNEL static void decode(workspace *work, const hmp_pass *pass, const hmp_beliefs *beliefs) {
     for (hmp_index cluster = work->plan->schedule.batch_count - 1; cluster >= 0; cluster--) {
         visit(work, cluster, work->how);
         const hmp_table_shape *shape = work->at.shape;

@@ -72,7 +72,7 @@ def condition(rows, seen):
 
 
 class Enumeration:
-    """Sums over every joint state of the discrete variables. `network` gives its prior weight, rows and what is seen."""
+    """Sums over the joint states of the discrete variables. `network` gives each its weight, rows and what is seen."""
 
     def __init__(self, sizes, network):
         self.states = np.array(list(itertools.product(*map(range, sizes))))

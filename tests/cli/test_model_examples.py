@@ -70,7 +70,7 @@ def test_switching_filter(hmp):
     infer(hmp, EXAMPLES / "switching.yaml", "--mode", "filter")
     truths = [switching(steps) for steps in range(1, 9)]
     assert chances(hmp, "regime", state="calm") == approx([truth.chances()[-1] for truth in truths], abs=1e-8)
-    assert moments(hmp, "price").T == approx(np.array([truth.moments[:, t] for t, truth in enumerate(truths)]))
+    assert approx(np.array([truth.moments[:, t] for t, truth in enumerate(truths)])) == moments(hmp, "price").T
 
 
 def test_switching_likeliest(hmp):
