@@ -1,4 +1,4 @@
-// The bytes of a file, through libarchive unless it turns out to be plain.
+// The bytes of a file, through zlib and libarchive unless it turns out to be plain.
 
 #include "io/stream.h"
 
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { READ_SIZE = 64 << 10 };
 
@@ -17,8 +18,10 @@ struct hmp_stream {
     const char *path;
     int descriptor;
     struct archive *archive; // NULL for a plain file
+    gzFile gzip;             // NULL where libarchive reads the file itself
     bool ended;
     int64_t size, offset;
+    char unzipped[READ_SIZE];
 };
 
 static bool cannot_read(const hmp_stream *stream, const char *cause, hmp_error *error) {
@@ -31,12 +34,30 @@ static bool cannot_unpack(const hmp_stream *stream, hmp_error *error) {
                     cause ? cause : "unexpected end");
 }
 
+// libarchive's own gzip filter ignores the checksum. zlib checks it, and hands on any other bytes as they are.
+static la_ssize_t read_unzipped(struct archive *archive, void *context, const void **bytes) {
+    hmp_stream *stream = context;
+    *bytes = stream->unzipped;
+    int count = gzread(stream->gzip, stream->unzipped, READ_SIZE), status = Z_OK;
+    (void)gzerror(stream->gzip, &status);
+    if (status == Z_OK) return count;
+    archive_set_error(archive, EILSEQ, "%s", status == Z_BUF_ERROR ? "unexpected end" : zError(status));
+    return ARCHIVE_FATAL;
+}
+
+// A tar ends before the checksum of the gzip around it.
+static bool read_to_end(hmp_stream *stream, hmp_error *error) {
+    la_ssize_t count = stream->gzip != NULL;
+    for (const void *bytes = NULL; count > 0;) count = read_unzipped(stream->archive, stream, &bytes);
+    stream->ended = count == 0;
+    return stream->ended || cannot_unpack(stream, error);
+}
+
 // Passes over folders and hidden files, such as those that macOS adds to a zip.
 static bool next_member(hmp_stream *stream, hmp_error *error) {
     for (struct archive_entry *entry = NULL;;) {
         int status = archive_read_next_header(stream->archive, &entry);
-        stream->ended = status == ARCHIVE_EOF;
-        if (stream->ended) return true;
+        if (status == ARCHIVE_EOF) return read_to_end(stream, error);
         if (status < ARCHIVE_WARN) return cannot_unpack(stream, error);
         const char *name = archive_entry_pathname(entry);
         bool hidden = name && basename(name)[0] == '.' && archive_format(stream->archive) != ARCHIVE_FORMAT_RAW;
@@ -47,16 +68,22 @@ static bool next_member(hmp_stream *stream, hmp_error *error) {
 static bool open_archive(hmp_stream *stream, hmp_error *error) {
     // Not libarchive's whole list, some of which runs other programs or takes plain text for its own.
     static int (*const supports[])(struct archive *) = {
-        archive_read_support_filter_gzip, archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-        archive_read_support_filter_zstd, archive_read_support_filter_lz4,   archive_read_support_filter_compress,
-        archive_read_support_format_zip,  archive_read_support_format_tar,   archive_read_support_format_7zip,
-        archive_read_support_format_raw,  archive_read_support_format_empty};
+        archive_read_support_filter_bzip2, archive_read_support_filter_xz,       archive_read_support_filter_zstd,
+        archive_read_support_filter_lz4,   archive_read_support_filter_compress, archive_read_support_format_zip,
+        archive_read_support_format_tar,   archive_read_support_format_7zip,     archive_read_support_format_raw,
+        archive_read_support_format_empty};
     stream->archive = archive_read_new();
-    if (!stream->archive) return hmp_fail(error, HMP_FAILED, "no memory to read %s", stream->path);
+    stream->gzip = gzdopen(dup(stream->descriptor), "r");
+    if (!stream->archive || !stream->gzip) return hmp_fail(error, HMP_FAILED, "no memory to read %s", stream->path);
     for (size_t i = 0; i < HMP_COUNT(supports); i++) supports[i](stream->archive);
-    if (archive_read_open_fd(stream->archive, stream->descriptor, READ_SIZE) != ARCHIVE_OK)
-        return cannot_unpack(stream, error);
-    return next_member(stream, error);
+    // A zip or a 7z has to seek, which it cannot do through zlib.
+    if (gzdirect(stream->gzip) && lseek(stream->descriptor, 0, SEEK_SET) == 0) {
+        gzclose(stream->gzip);
+        stream->gzip = NULL;
+    }
+    int status = stream->gzip ? archive_read_open(stream->archive, stream, NULL, read_unzipped, NULL)
+                              : archive_read_open_fd(stream->archive, stream->descriptor, READ_SIZE);
+    return status == ARCHIVE_OK ? next_member(stream, error) : cannot_unpack(stream, error);
 }
 
 static bool start(hmp_stream *stream, hmp_error *error) {
@@ -65,7 +92,7 @@ static bool start(hmp_stream *stream, hmp_error *error) {
         return cannot_read(stream, strerror(errno), error);
     if (S_ISDIR(status.st_mode)) return cannot_read(stream, "it is a folder", error);
     if (!open_archive(stream, error)) return false;
-    if (S_ISREG(status.st_mode) && archive_format(stream->archive) == ARCHIVE_FORMAT_RAW &&
+    if (S_ISREG(status.st_mode) && !stream->gzip && archive_format(stream->archive) == ARCHIVE_FORMAT_RAW &&
         archive_filter_code(stream->archive, 0) == ARCHIVE_FILTER_NONE) {
         archive_read_free(stream->archive);
         stream->archive = NULL;
@@ -116,6 +143,7 @@ void hmp_stream_seek(hmp_stream *stream, int64_t offset) { stream->offset = offs
 void hmp_stream_close(hmp_stream *stream) {
     if (!stream) return;
     if (stream->archive) archive_read_free(stream->archive);
+    if (stream->gzip) gzclose(stream->gzip);
     if (stream->descriptor >= 0) close(stream->descriptor);
     free(stream);
 }
