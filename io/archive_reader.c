@@ -2,6 +2,7 @@
 
 #include "io/archive_reader.h"
 
+#include "io/file_names.h"
 #include "io/gpx.h"
 #include "io/time_cells.h"
 
@@ -78,6 +79,8 @@ static bool read_number(reader *r, const hmp_row *row, int role, double *value) 
     bool coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
     const char *hemispheres = !coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
     if (!hmp_read_real(&r->marks, cell, hemispheres, value)) return false;
+    if (column->unit && column->unit->scale < 0 && *value < 0)
+        return hmp_cell_fail(cell, "has a sign, so its heading must not say west or south as well");
     if (column->unit) *value *= column->unit->scale;
     int letters = role == HMP_ROLE_X ? HMP_SLOT_EAST_WEST : HMP_SLOT_NORTH_SOUTH;
     return !coordinate || !has(r, letters) ||
@@ -233,20 +236,6 @@ static void *hand_over(reader *r, int which) {
     return items;
 }
 
-// "ship" for "logs/ship.csv.gz".
-static hmp_field stem_of(const char *path) {
-    static const char *const packings[] = {".gz", ".zst", ".bz2", ".xz", ".lz4", ".Z", ".zip", ".7z", ".tar"};
-    hmp_field stem = {basename(path), path + strlen(path)};
-    for (bool packed = true; packed;) {
-        hmp_field extension = {memrchr(stem.text, '.', hmp_field_length(stem)), stem.end};
-        if (!extension.text || extension.text == stem.text) break;
-        stem.end = extension.text;
-        packed = false;
-        for (size_t i = 0; i < HMP_COUNT(packings); i++) packed |= hmp_field_is(extension, packings[i]);
-    }
-    return stem;
-}
-
 static void add_days(const reader *r, const hmp_open_date *dates, size_t count, hmp_time *times) {
     for (size_t i = 0; dates && i < count; i++)
         if (dates[i].middle) times[i] += hmp_date_in_order(dates[i], r->times.order);
@@ -277,8 +266,8 @@ static void finish_records(reader *r) {
     add_days(r, (const hmp_open_date *)r->grown[OPEN_DATES].items, records->count, records->time);
     settle_spilt_dates(r);
     records->time_style = r->times.style;
-    hmp_field stem = stem_of(records->path);
-    if (!has(r, HMP_ROLE_AGENT) && records->count) hmp_names_add(&records->names, stem.text, hmp_field_length(stem));
+    const char *stem = hmp_file_stem(records->path, &r->file.arena);
+    if (!has(r, HMP_ROLE_AGENT) && records->count) hmp_names_add(&records->names, stem, strlen(stem));
 }
 
 static void note_choices(reader *r, hmp_monitor *monitor) {

@@ -37,7 +37,9 @@ const hmp_column_kind hmp_column_kinds[] = {
                 "shipid ssvid vehicleid targetid pedestrianid personid userid deviceid id taglocalidentifier tagid ptt "
                 "pttid platformid platformidno platform tag collarid collar track trajectory vessel ship vehicle "
                 "aircraft bird robot person user subject device target object entity imei imo *id *identifier callsign "
-                "flight registration name vesselname shipname animalname trackname"},
+                "flight registration name vesselname shipname animalname trackname boat car bus truck taxi train drone "
+                "uav bot "
+                "asset tracker node particle fish pedestrian player participant who"},
     {"other", HMP_ROLE_OTHER, HMP_TEXT, .aliases = "other otheragent otherid agent2 id2"},
     {"time", HMP_ROLE_TIME, HMP_INSTANT,
      .aliases = "lastposupdate timeposition positiontime positiontimestamp fixtime gpsfixtime timestamp basedatetime "
@@ -107,6 +109,8 @@ const hmp_unit hmp_units[] = {
     {"kilometres", HMP_LENGTH, 1000, "km kilometer kilometers kilometre kilometres"},
     {"centimetres", HMP_LENGTH, 0.01, "cm centimeters centimetres"},
     {"millimetres", HMP_LENGTH, 0.001, "mm millimeters millimetres"},
+    {"micrometres", HMP_LENGTH, 1e-6, "um micron microns"},
+    {"inches", HMP_LENGTH, 0.0254, "in inch inches"},
     {"feet", HMP_LENGTH, 0.3048, "ft feet foot"},
     {"yards", HMP_LENGTH, 0.9144, "yd yds yards"},
     {"miles", HMP_LENGTH, 1609.344, "mi miles"},
@@ -117,6 +121,8 @@ const hmp_unit hmp_units[] = {
     {"miles an hour", HMP_SPEED, 0.44704, "mph"},
     {NULL, HMP_ANGLE, 1,
      "deg degree degrees dd decimal decimaldegrees degreesnorth degreeseast degn dege n e ns ew wgs84"},
+    {"degrees west", HMP_ANGLE, -1, "w west degw degreeswest"},
+    {"degrees south", HMP_ANGLE, -1, "s south degs degreessouth"},
     {"radians", HMP_ANGLE, 180 / M_PI, "rad radians"},
     {"1e-7 degrees", HMP_ANGLE, 1e-7, "e7"},
     {NULL, HMP_INSTANT, 0, "utc gmt z iso iso8601 unix epoch posix local"}, // which say nothing of a number's unit
@@ -127,6 +133,15 @@ const hmp_unit hmp_units[] = {
     {"minutes", HMP_INSTANT, 60e9, "min mins minutes"},
     {"hours", HMP_INSTANT, 3600e9, "h hr hrs hours"},
     {"days", HMP_INSTANT, 86400e9, "d days"},
+    {0}};
+
+const hmp_doubtful_remark hmp_doubtful_remarks[] = {
+    {HMP_LENGTH, "deg", "degrees are no length; call the columns longitude and latitude"},
+    {HMP_LENGTH, "nm", "nm has two meanings; write nmi for nautical miles"},
+    {HMP_INSTANT, "cst cdt ist bst africa america asia atlantic australia europe pacific",
+     "this zone has more than one offset; write the one that is meant, as in (UTC-6)"},
+    {HMP_INSTANT, "millisecondssince minutessince hourssince dayssince weeks years",
+     "write the unit alone, from nanoseconds to days, as in (hours)"},
     {0}};
 
 const hmp_convention hmp_conventions[] = {

@@ -56,3 +56,11 @@ typedef struct {
     hmp_date_order order;
 } hmp_date_clue;
 extern const hmp_date_clue hmp_date_clues[];
+
+// What may be in a heading's brackets, and can be neither read nor passed over.
+typedef struct {
+    hmp_quantity quantity;
+    const char *beginnings, *advice;
+} hmp_doubtful_remark;
+
+extern const hmp_doubtful_remark hmp_doubtful_remarks[];

@@ -235,6 +235,18 @@ static bool check_choice(chooser *c) {
     return true;
 }
 
+static bool check_remarks(const chooser *c) {
+    for (const hmp_chosen_column *column = c->slots; c->headings && column < c->slots + HMP_SLOT_COUNT; column++) {
+        if (!column->kind || column->wished || column->is_detail) continue;
+        const char *doubt = hmp_heading_doubt(&c->headings[column->index], column->kind->quantity);
+        if (doubt)
+            return hmp_delimited_fail(c->file, c->line, column->index,
+                                      "%s, or pass over the brackets with --columns %s=%d", doubt, column->kind->name,
+                                      column->index + 1);
+    }
+    return true;
+}
+
 // A first row such as ",UTC,degrees_north,degrees_east" is part of the header.
 static void take_units_row(const hmp_row *row, hmp_columns *columns) {
     hmp_columns with_units = *columns;
@@ -277,7 +289,7 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
             return false;
     for (const hmp_column_kind *each = hmp_column_kinds; layout->names && each->name; each++)
         if (wants(&c, each->slot) && !guess(&c, each)) return false;
-    if (!check_choice(&c)) return false;
+    if (!check_choice(&c) || !check_remarks(&c)) return false;
     columns->date_order = date_order_shown(&c);
     if (layout->names) take_units_row(&layout->first_row, columns);
     return true;

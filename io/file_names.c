@@ -6,7 +6,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-const char *const hmp_packed_endings[] = {".gz", ".zst", ".bz2", ".xz", ".lz4", ".zip", ".7z", ".tar", ".tgz", NULL};
+const char *const hmp_packed_endings[] = {".gz",  ".zst", ".bz2", ".xz",  ".lz4", ".Z",
+                                          ".zip", ".7z",  ".tar", ".tgz", NULL};
 const char *const hmp_yaml_endings[] = {".yaml", ".yml", NULL};
 
 bool hmp_has_ending(const char *path, const char *const *endings) {

@@ -42,9 +42,9 @@ static bool next_word(const char **list, hmp_field *word) {
     return word->text < word->end;
 }
 
-static bool is_false_friend(const char *name) {
+static bool begins_with_any(const char *name, const char *list) {
     hmp_field word;
-    for (const char *list = hmp_false_friends; next_word(&list, &word);)
+    while (next_word(&list, &word))
         if (strncmp(name, word.text, hmp_field_length(word)) == 0) return true;
     return false;
 }
@@ -56,7 +56,8 @@ static int place_in(const char *list, const char *name, size_t length) {
         bool ending = *word.text == '*';
         size_t letters = hmp_field_length(word) - ending;
         if (ending ? letters >= length : letters != length) continue;
-        if (memcmp(name + length - letters, word.end - letters, letters) == 0 && !(ending && is_false_friend(name)))
+        if (memcmp(name + length - letters, word.end - letters, letters) == 0 &&
+            !(ending && begins_with_any(name, hmp_false_friends)))
             return place;
     }
     return HMP_NO_MATCH;
@@ -80,7 +81,16 @@ static size_t unit_start(const hmp_heading *heading, hmp_quantity quantity) {
 
 const hmp_unit *hmp_heading_unit(const hmp_heading *heading, hmp_quantity quantity) {
     const hmp_unit *unit = hmp_unit_spelt(heading->name + unit_start(heading, quantity), quantity);
-    return unit && unit->scale != 0 ? unit : hmp_unit_spelt(heading->remark, quantity);
+    if (!unit || unit->scale == 0) unit = hmp_unit_spelt(heading->remark, quantity);
+    if (!unit && strncmp(heading->remark, "in", 2) == 0) unit = hmp_unit_spelt(heading->remark + 2, quantity); // in km
+    return unit;
+}
+
+const char *hmp_heading_doubt(const hmp_heading *heading, hmp_quantity quantity) {
+    if (hmp_heading_unit(heading, quantity)) return NULL;
+    for (const hmp_doubtful_remark *remark = hmp_doubtful_remarks; remark->advice; remark++)
+        if (remark->quantity == quantity && begins_with_any(heading->remark, remark->beginnings)) return remark->advice;
+    return NULL;
 }
 
 int hmp_heading_rank(const hmp_heading *heading, const hmp_column_kind *kind) {

@@ -20,5 +20,7 @@ int hmp_heading_rank(const hmp_heading *heading, const hmp_column_kind *kind);
 
 // The unit that the heading ends with or has in brackets, or NULL.
 const hmp_unit *hmp_heading_unit(const hmp_heading *heading, hmp_quantity quantity);
+// Advice, if what is in its brackets changes the values in a way that hmp cannot tell. Otherwise NULL.
+const char *hmp_heading_doubt(const hmp_heading *heading, hmp_quantity quantity);
 // The unit of that spelling, or NULL.
 const hmp_unit *hmp_unit_spelt(const char *spelling, hmp_quantity quantity);

@@ -46,13 +46,22 @@ def test_packed_files_read_as_plain_ones(hmp):
     assert read(hmp, "/dev/stdin", input=text.decode()) == expected
 
 
+@pytest.mark.parametrize("name", ["fixes.csv", "fixes.tar"])
+def test_a_wrong_gzip_checksum_is_refused(hmp, name):
+    plain = hmp.write("fixes.csv", HEADER + "".join(rows(300, lambda _: "n" * 999)))
+    with tarfile.open(hmp.folder / "fixes.tar", "w") as archive:
+        archive.add(plain, "fixes.csv")
+    stored = gzip.compress((hmp.folder / name).read_bytes() + bytes(10**6 if "tar" in name else 0), compresslevel=0)
+    assert "damaged" in refusal(hmp, hmp.write("changed.gz", stored.replace(b"nnn", b"non", 1)))
+
+
 def test_files_that_cannot_be_read_whole_are_refused(hmp):
     text = HEADER + "".join(rows(50))
     with zipfile.ZipFile(hmp.folder / "two.zip", "w") as archive:
         archive.writestr("monday.csv", text)
         archive.writestr("tuesday.csv", text)
     assert "holds several files" in refusal(hmp, "two.zip")
-    assert "UTF-8" in refusal(hmp, hmp.write("wide.csv", text.encode("utf-16")))
+    assert "save it as CSV in UTF-8" in refusal(hmp, hmp.write("wide.csv", text.encode("utf-16")))
     assert "No such file" in refusal(hmp, "absent.csv", ranks=2)
     long = gzip.compress((HEADER + "".join(rows(3000, lambda _: "n" * 999))).encode())
     assert "cut short" in refusal(hmp, hmp.write("cut.csv.gz", long[:-500]), ranks=2)
@@ -74,6 +83,24 @@ def test_quoted_lines_that_look_like_rows_stay_in_their_field(hmp, name, ranks):
     assert [line for line, _, _ in expected[1]] == starts
     hmp.write(name, gzip.compress(text.encode()) if name.endswith(".gz") else text)
     assert read(hmp, name, ranks=ranks) == expected
+
+
+def test_a_heading_may_give_a_unit_or_a_hemisphere(hmp):
+    text = "time (in hours),Lat (S),Lon (°W)\n1,33,70\n"
+    hmp("track", hmp.write("chile.csv", text))
+    [row] = hmp.table("chile.h5", "residuals")
+    assert (row["time"], row["latitude"], row["longitude"]) == ("3600", "-33", "-70")
+    assert '"-70" has a sign' in refusal(hmp, hmp.write("chile.csv", text.replace("70", "-70")))
+
+
+@pytest.mark.parametrize(
+    ("header", "column"),
+    [("Time (CST),x,y", "time=1"), ("t [Europe/Berlin],x,y", "time=1"), ("t,x (deg),y", "x=2"), ("t,x,y (NM)", "y=3")],
+)
+def test_a_doubtful_remark_in_a_heading_is_asked_about(hmp, header, column):
+    fixes = hmp.write("fixes.csv", header + "\n2020-01-01 10:00,5,50\n")
+    assert f"--columns {column}" in refusal(hmp, fixes)
+    hmp("track", fixes, "--columns", column)
 
 
 def test_ranks_may_outnumber_rows(hmp):
