@@ -54,10 +54,29 @@ static bool write_to_draft(hmp_draft *draft, hmp_stream_writer *writer, void *co
     return written && hmp_draft_publish(draft, error);
 }
 
-bool hmp_write_extract(const hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
+// The inputs' paths are as they were typed, most often in this folder or in the result's.
+static bool spare_inputs(hmp_result *result, const char *path, hmp_arena *arena, hmp_error *error) {
+    const hmp_table *inputs = hmp_find_table(result, "inputs");
+    const hmp_column *column = inputs ? hmp_find_column(inputs, "file") : NULL;
+    if (!column || column->type != HMP_COLUMN_TEXT) return true;
+    const char **files = hmp_read_values(result, column, (hmp_rows){0, (size_t)inputs->rows}, arena, error);
+    int folder_length = (int)(basename(result->path) - result->path);
+    for (int64_t i = 0; files && i < inputs->rows; i++)
+        if (hmp_same_file(path, files[i]) ||
+            hmp_same_file(path, hmp_format(arena, "%.*s%s", folder_length, result->path, files[i])))
+            return hmp_fail(error, HMP_BAD_INPUT, "%s: the output would overwrite a file that the result was made from",
+                            path);
+    return files != NULL;
+}
+
+bool hmp_write_extract(hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
                        hmp_error *error) {
     if (hmp_same_file(path, result->path))
         return hmp_fail(error, HMP_BAD_INPUT, "%s: the output would overwrite the result that it comes from", path);
+    hmp_arena arena = {0};
+    bool is_free = spare_inputs(result, path, &arena, error);
+    hmp_arena_free(&arena);
+    if (!is_free) return false;
     hmp_draft draft;
     bool written = hmp_draft_create(&draft, path, error) && write_to_draft(&draft, writer, context, error);
     hmp_draft_end(&draft);

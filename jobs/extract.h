@@ -13,5 +13,5 @@ bool hmp_choose_rows(const hmp_call *call, hmp_selection *selection, hmp_error *
 
 typedef bool hmp_stream_writer(void *context, FILE *stream, hmp_error *error);
 // The file takes its name only once it is complete, and never replaces the result.
-bool hmp_write_extract(const hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
+bool hmp_write_extract(hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
                        hmp_error *error);

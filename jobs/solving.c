@@ -22,7 +22,8 @@ const hmp_option hmp_solving_options[] = {
 };
 
 const hmp_option hmp_approximation_options[] = {
-    {"rounds", "N", &hmp_count_value, "stop after this many rounds of messages; a crowd takes just so many (default: 3000)"},
+    {"rounds", "N", &hmp_count_value,
+     "stop after this many rounds of messages; a crowd takes just so many (default: 3000)"},
     {"cluster-limit", "N", &hmp_total_value, "the most numbers in one cluster"},
     {"prune", "NATS", &hmp_spread_value, "in a crowd, delete edges that carry less (default: 0.02); 0 keeps all"},
     {0},
@@ -72,8 +73,17 @@ static bool is_result(const char *path) {
     return result != NULL;
 }
 
+// A model may itself be NAME.h5, so the result of any such input is NAME.result.h5.
+static const char *output_of(const hmp_call *call, const char *input) {
+    const char *ending = hmp_has_ending(input, (const char *const[]){".h5", NULL}) ? "result.h5" : "h5";
+    const char *output = hmp_format(call->arena, "%s.%s", hmp_file_stem(input, call->arena), ending);
+    hmp_option_given(call, "output", &output);
+    return output;
+}
+
 // `hmp track -o *.csv` makes an archive the output without its being an input, so its name has to protect it.
-static bool check_output(const char *output, const hmp_solving *solving, hmp_error *error) {
+// A name that the user did not choose may be that of any file.
+static bool check_output(const char *output, bool is_chosen, const hmp_solving *solving, hmp_error *error) {
     static const char *const data_endings[] = {".csv", ".tsv", ".txt", ".dat",  ".yaml", ".yml",    ".json", ".xlsx",
                                                ".xml", ".uai", ".bif", ".evid", ".net",  ".xmlbif", ".gpx",  NULL};
     struct stat existing;
@@ -84,7 +94,7 @@ static bool check_output(const char *output, const hmp_solving *solving, hmp_err
                             "%s: the result would replace the input %s; give another name with -o", output,
                             solving->inputs[i]);
     bool named_as_data = hmp_has_ending(output, data_endings) || hmp_has_ending(output, hmp_packed_endings);
-    if (named_as_data && S_ISREG(existing.st_mode) && existing.st_size > 0 && !is_result(output))
+    if ((named_as_data || !is_chosen) && S_ISREG(existing.st_mode) && existing.st_size > 0 && !is_result(output))
         return hmp_fail(error, HMP_BAD_INPUT,
                         "%s: the result, which is HDF5, would replace what looks like your data; "
                         "give another name with -o, or remove the file",
@@ -147,9 +157,8 @@ bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_e
     const hmp_files inputs = {solving->inputs, solving->input_count};
     if (call->receipt) call->receipt->inputs = inputs;
     if (call->receipt && call->receipt->is_survey) return true;
-    const char *output = hmp_format(call->arena, "%s.h5", hmp_file_stem(solving->inputs[0], call->arena));
-    hmp_option_given(call, "output", &output);
-    if (call->team->rank == 0) check_output(output, solving, error);
+    const char *output = output_of(call, solving->inputs[0]);
+    if (call->team->rank == 0) check_output(output, hmp_option_given(call, "output", NULL), solving, error);
     if (!hmp_agree(call->team, error)) return false;
 
     // The result is begun first, so that a bad name is found before the work and not after it.

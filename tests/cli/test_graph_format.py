@@ -124,3 +124,9 @@ def test_simulating_a_grid_needs_sensible_options(hmp):
     assert "at most" in hmp.refusal("simulate", "grid", "--coupling", 1000, "-o", "grid.h5")
     hmp("simulate", "grid", "--side", 1, "--shuffle", "--field", 0, "-o", "grid.h5")
     np.testing.assert_allclose(marginals(hmp, "grid.h5", "--method", "bp"), [0.5, 0.5])
+
+
+def test_the_result_of_a_graph_has_a_name_of_its_own(hmp):
+    hmp("simulate", "grid", "--side", 2, "-o", "grid.h5")
+    hmp("infer", "grid.h5")
+    assert len(hmp.table("grid.result.h5", "marginals")) == 8

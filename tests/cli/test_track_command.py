@@ -133,6 +133,26 @@ def test_other_data_is_not_replaced_but_a_result_is(hmp):
         hmp("track", "fixes.csv", *MODEL, "-o", name)
 
 
+def test_a_file_that_only_has_the_default_name_is_not_replaced(hmp):
+    hmp("simulate", "grid", "--side", 2, "-o", "fixes.h5")
+    assert "looks like your data" in hmp.refusal("track", "fixes.csv", *MODEL)
+    hmp("track", "fixes.csv", *MODEL, "-o", "fixes.h5")
+
+
+def test_an_export_does_not_replace_the_archive(hmp, fixes):
+    hmp("track", "fixes.csv", *MODEL)
+    assert "was made from" in hmp.refusal("export", "fixes.h5", "tracks", "-o", "./fixes.csv")
+    assert "was made from" in hmp.refusal("export", hmp.folder / "fixes.h5", "tracks", "-o", fixes, cwd="/")
+    assert fixes.read_text() == FIXES
+
+
+def test_files_with_no_agent_column_are_not_merged_unasked(hmp):
+    ann, bob, first, second = (hmp.write(name, "time,x,y\n0,1,1\n") for name in ["a/w.csv", "b/w.csv", "w.1", "w.2"])
+    assert "--columns agent=none" in hmp.refusal("track", ann, bob, *MODEL)
+    hmp("track", ann, bob, first, second, *MODEL, "--columns", "agent=none")
+    assert [row["agent"] for row in hmp.table("w.h5", "agents")] == ["w", "w.1", "w.2"]
+
+
 def test_a_failed_run_leaves_the_earlier_result(hmp):
     hmp("track", "fixes.csv", *MODEL)
     earlier = (hmp.folder / "fixes.h5").read_bytes()
