@@ -10,6 +10,7 @@ typedef struct {
     hmp_tracks *tracks;
     hmp_track_tables tables;
     hmp_exact *exact;
+    hmp_error contradiction;
 } job;
 
 static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
@@ -34,8 +35,11 @@ static bool solve(const hmp_context *context, job *work, hmp_error *error) {
         return false;
     hmp_enter(context->monitor, HMP_WRITING);
     work->tables = hmp_declare_track_tables(work->tracks, context->sink);
+    if (!work->tracks->adaptation) work->tables.contradiction = &work->contradiction;
     hmp_evidence evidence;
     if (!hmp_exact_solve(work->exact, &evidence, error)) return false;
+    if (!hmp_agree(context->team, &work->contradiction))
+        return hmp_fail(error, HMP_IMPOSSIBLE, "%s", work->contradiction.message);
     if (!isfinite(evidence.log_evidence))
         return hmp_fail(error, HMP_BAD_INPUT,
                         "the positions or noises are so large or small that the arithmetic overflows");

@@ -10,10 +10,11 @@
 #include <stdlib.h>
 
 enum {
-    PART_WORK = 16000,     // states: their graph, plan and conditionals then stay in cache
-    SHORTEST_STRETCH = 32, // on average, unless --parts needs shorter
+    PART_WORK = 16000,        // states: their graph, plan and conditionals then stay in cache
+    SHORTEST_STRETCH = 32,    // on average, unless --parts needs shorter
     SMALL_HYBRID_WORK = 2000, // cutting a crew with less would cost accuracy and gain nothing
- MOST_PART_WORK = 1 << 27,
+    MOST_PART_WORK = 1 << 27,
+    MOST_EMPTY_PARTS = 1 << 10,
 };
 static const int64_t most_work_on_a_rank = INT64_C(4000000000);
 
@@ -22,8 +23,8 @@ typedef struct {
     const hmp_roster *roster;
     const hmp_event_list *list;
     hmp_layout *layout;
- bool is_hybrid, is_crowd;
- hmp_crews crews;
+    bool is_hybrid, is_crowd;
+    hmp_crews crews;
     hmp_index *crew_of;           // each agent
     int32_t *first_part, *shares; // of each crew: its parts
     hmp_arena scratch;
@@ -42,11 +43,13 @@ static void form_crews(divider *divide) {
     for (const hmp_link *link = roster->links; link < roster->links + roster->link_count; link++) {
         bool is_beacon = (roster->agents[link->a].motion == HMP_MOTION_STATIC) !=
                          (roster->agents[link->b].motion == HMP_MOTION_STATIC);
-        if (!is_beacon || roster->scene->filter || (divide->is_hybrid && !is_pinned(roster, link))) hmp_sets_join(divide->crew_of, link->a, link->b);
+        if (!is_beacon || roster->scene->filter || (divide->is_hybrid && !is_pinned(roster, link)))
+            hmp_sets_join(divide->crew_of, link->a, link->b);
     }
     for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
         if (asked->b != HMP_NONE) hmp_sets_join(divide->crew_of, asked->a, asked->b);
-    for (hmp_index agent = 1; agent < roster->count && hmp_is_entangled(roster->scene); agent++) hmp_sets_join(divide->crew_of, 0, agent);
+    for (hmp_index agent = 1; agent < roster->count && hmp_is_entangled(roster->scene); agent++)
+        hmp_sets_join(divide->crew_of, 0, agent);
     divide->crews.count = hmp_sets_number(divide->crew_of, roster->count);
     divide->crews.members = hmp_bucket(divide->crew_of, roster->count, divide->crews.count, &divide->scratch);
 }
@@ -94,8 +97,8 @@ static void share_out_parts(divider *divide, int64_t total) {
     divide->shares = HMP_NEW(&divide->scratch, int32_t, count);
     double per_work = (double)parts / (double)HMP_MAX(total, 1);
     const bool *is_indivisible = find_indivisible(divide);
- int64_t before = 0;
- for (hmp_index crew = 0; crew < count; before += divide->crews.work[crew++]) {
+    int64_t before = 0;
+    for (hmp_index crew = 0; crew < count; before += divide->crews.work[crew++]) {
         double from = per_work * (double)before, to = per_work * (double)(before + divide->crews.work[crew]);
         bool stays_whole = to - from < 1.5 || (is_indivisible[crew] && !divide->is_crowd);
         divide->first_part[crew] = HMP_MIN((int32_t)(stays_whole ? (from + to) / 2 : from + 0.5), parts - 1);
@@ -218,6 +221,7 @@ static bool divide_scene(divider *divide, int32_t parts, hmp_arena *arena, hmp_e
         return hmp_fail(error, HMP_BAD_INPUT,
                         "the job has about %.3g states, and the limit is %.0e for each rank; is the step too short?",
                         (double)total, (double)most_work_on_a_rank);
+    parts = (int32_t)HMP_MIN(parts, HMP_MAX(total, MOST_EMPTY_PARTS));
     divide->layout->part_count = parts ? parts : (int32_t)HMP_MAX(1, (total + PART_WORK / 2) / PART_WORK);
     share_out_parts(divide, total);
     hmp_cut_stretches(divide->team, divide->roster, divide->list, &divide->crews, arena, divide->layout);
@@ -227,7 +231,12 @@ static bool divide_scene(divider *divide, int32_t parts, hmp_arena *arena, hmp_e
 
 bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_arena *arena, hmp_layout *layout, hmp_error *error) {
-    divider divide = {context->team, roster, list, layout, hmp_needs_hybrid(context, roster->scene), hmp_needs_crowd(context, roster)};
+    divider divide = {context->team,
+                      roster,
+                      list,
+                      layout,
+                      hmp_needs_hybrid(context, roster->scene),
+                      hmp_needs_crowd(context, roster)};
     bool is_divided = divide_scene(&divide, context->settings.parts, arena, error);
     hmp_arena_free(&divide.scratch);
     return is_divided;

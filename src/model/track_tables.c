@@ -6,6 +6,7 @@
 #include "model/adaptive_part.h"
 #include "model/fixes.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 // A state with a larger variance than this has not been tied to any position.
@@ -143,6 +144,17 @@ static inline void fill_reading(const hmp_input_kind *kind, const hmp_event *eve
     cells[LINE].integer[row] = event->line;
 }
 
+// An sd of 0 is a very large weight, so the solver splits the difference between such rows where they disagree.
+static void check_pin(const hmp_input *input, const hmp_event *event, double residual, hmp_error *error) {
+    double rounding = 1e-6 + 1e-12 * (fabs(event->reading[0]) + fabs(event->reading[1]));
+    if (residual > rounding)
+        hmp_fail(error, HMP_IMPOSSIBLE,
+                 "%s, line %" PRId64
+                 ": the evidence is impossible: this row has an sd of 0, and so has another row or a "
+                 "prior that disagrees with it",
+                 input->path, event->line);
+}
+
 // For a row that has its place in the graph. A repeat has the same account as the row before it.
 static inline void judge_row(writer *write, const hmp_piece *piece, const hmp_event *event, const hmp_cells *cells,
                              size_t row) {
@@ -164,6 +176,8 @@ static inline void judge_row(writer *write, const hmp_piece *piece, const hmp_ev
     if (hmp_has_noise(input->kind)) cells[SD].real[row] = sd;
     cells[RESIDUAL].real[row] = residual_of(write, input->kind, event);
     cells[OUTLIER].real[row] = outlier;
+    if (sd == 0 && write->tables->contradiction)
+        check_pin(input, event, cells[RESIDUAL].real[row], write->tables->contradiction);
 }
 
 static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {

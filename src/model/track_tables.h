@@ -6,6 +6,7 @@
 typedef struct {
     hmp_sink *sink;
     hmp_table_form states, residuals;
+    hmp_error *contradiction; // may be set, to hear of a row with an sd of 0 that its estimate misses
 } hmp_track_tables;
 
 // Collective. Declares `tracks` and `residuals`.

@@ -187,14 +187,23 @@ def test_a_filter_knows_nothing_before_the_first_fix(hmp):
 @pytest.mark.parametrize(
     ("agents", "complaint"),
     [
-        ("a,0,1,1,1\nb,0,1,1,1\na,0,2,2,1\n", "agents.csv:4: this agent is listed twice"),
-        ("a,0,1,1,\n", "agents.csv:2: a position needs an sd"),
+        ("a,0,1,1,1\nb,0,1,1,1\na,0,2,2,1\n", "agents.csv, line 4: this agent is listed twice"),
+        ("a,0,1,1,\n", "agents.csv, line 2: a position needs an sd"),
     ],
 )
 def test_a_bad_prior_is_named(hmp, agents, complaint):
     job = Team(seed=0).write(hmp)
     hmp.write("agents.csv", "agent,time,x,y,sd\n" + agents)
     assert complaint in hmp.refusal("track", job, "-o", "out.h5")
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_fixes_with_no_noise_must_agree(hmp, ranks):
+    exact = "agent,time,x,y,sd\na,0,5e6,0.1,0\na,0,5e6,0.1,0\nb,0,7,7,0\nb,1,8.3,7,0\n"
+    options = ("--motion", "constant_velocity", "--noise", 1, "--parts", 2**31 - 1, "-o", "out.h5")
+    hmp("track", hmp.write("fixes.csv", exact), *options, ranks=ranks)
+    done = hmp("track", hmp.write("fixes.csv", exact + "b,1,8.301,7,0\n"), *options, ranks=ranks, status=4)
+    assert done.stderr.count("fixes.csv, line 5: the evidence is impossible") == 1
 
 
 def test_jobs_that_are_too_large_are_refused(hmp):
