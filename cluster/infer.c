@@ -63,6 +63,8 @@ static const method methods[] = {
     {.name = "gibbs", .whole = hmp_gibbs_sampling},
 };
 
+const char *hmp_method_name(size_t number) { return number < HMP_COUNT(methods) ? methods[number].name : NULL; }
+
 static bool solve(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
                   hmp_error *error) {
     for (const method *known = methods; known < methods + HMP_COUNT(methods); known++) {

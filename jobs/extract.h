@@ -12,6 +12,6 @@ extern const hmp_option hmp_selection_options[];
 bool hmp_choose_rows(const hmp_call *call, hmp_selection *selection, hmp_error *error);
 
 typedef bool hmp_stream_writer(void *context, FILE *stream, hmp_error *error);
-// The file takes its name only once it is complete, and never replaces the result.
+// The file takes its name only once it is complete, and never replaces the result or its inputs.
 bool hmp_write_extract(hmp_result *result, const char *path, hmp_stream_writer *writer, void *context,
                        hmp_error *error);

@@ -14,6 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+
+#define METHODS "auto (default), exact, enumerate, bp, gbp, edbp, forward, rejection, weighting or gibbs"
 
 static bool parse_task(const char *text, void *value) {
     bool is_map = !strcasecmp(text, "map");
@@ -21,12 +24,15 @@ static bool parse_task(const char *text, void *value) {
     return is_map || !strcasecmp(text, "marginals");
 }
 
-static bool parse_damping(const char *text, void *value) {
-    return hmp_spread_value.parse(text, value) && *(double *)value < 1;
+static bool parse_method(const char *text, void *value) {
+    const char **name = value;
+    for (size_t i = 0; (*name = hmp_method_name(i)); i++)
+        if (!strcasecmp(text, *name)) return true;
+    return false;
 }
 
 static const hmp_value_type task_value = {"marginals or map", parse_task};
-static const hmp_value_type damping_value = {"a number from 0 up to, but not including, 1", parse_damping};
+static const hmp_value_type method_value = {METHODS, parse_method};
 
 static const hmp_option options[] = {
     {"evidence", "FILE", &hmp_text_value,
@@ -35,10 +41,9 @@ static const hmp_option options[] = {
      "observe one variable, or give its states likelihoods, as in VAR=0.8,0.2; can be repeated"},
     {"query", "VAR,...", &hmp_text_value, "answer for these variables only (default: all)"},
     {"task", "marginals|map", &task_value, "each variable's probabilities (default), or the most probable assignment"},
-    {"method", "METHOD", &hmp_text_value,
-     "auto (default), exact, enumerate, bp, gbp, edbp, forward, rejection, weighting or gibbs"},
+    {"method", "METHOD", &method_value, METHODS},
     {"samples", "N", &hmp_total_value, "how many samples a sampler draws (default: 100000)"},
-    {"damping", "D", &damping_value, "the share of its old value that a message keeps (default: chosen as it runs)"},
+    {"damping", "D", &hmp_chance_value, "the share of its old value that a message keeps (default: chosen as it runs)"},
     {"data", "FILE", &hmp_text_value, "a model file's observations, as CSV or HDF5, in place of its own"},
     {"mode", "smooth|filter", &hmp_mode_value, "use the whole sequence for each step (default), or only its past"},
     {"lag", "N", &hmp_step_count_value, "use the past and the next N steps"},
@@ -189,6 +194,14 @@ static bool read_series_and_infer(const hmp_context *context, void *problem, hmp
     return done;
 }
 
+// Ranks that shared a pipe would each get some of its bytes.
+static bool refuse_pipes(const hmp_team *team, const char *const *paths, hmp_error *error) {
+    for (struct stat status; team->size > 1 && *paths; paths++)
+        if (stat(*paths, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)))
+            hmp_fail(error, HMP_BAD_INPUT, "%s: every rank reads this, so it must be a file and not a pipe", *paths);
+    return hmp_agree(team, error);
+}
+
 static bool run(const hmp_call *call, hmp_error *error) {
     if (hmp_is_g2o(call->operands[0])) return run_on_poses(call, error);
     request asked = {call, {.task = HMP_TASK_MARGINALS, .method = "auto", .damping = NAN}};
@@ -201,6 +214,7 @@ static bool run(const hmp_call *call, hmp_error *error) {
     inputs[0] = call->operands[0];
     int count = 1;
     while ((inputs[count] = hmp_option_text(call, "evidence", count - 1))) count++;
+    if (!refuse_pipes(call->team, inputs, error)) return false;
     if (!hmp_has_ending(inputs[0], hmp_yaml_endings))
         return hmp_solve_to_result(call, &(hmp_solving){inputs, count, read_and_infer, &asked}, error);
 

@@ -12,12 +12,12 @@
 
 enum { MOST_EMPTY_PARTS = 1 << 10 };
 
-int64_t hmp_cluster_limit(const hmp_settings *settings) {
+static int64_t cluster_limit(const hmp_settings *settings) {
     return settings->cluster_limit ? settings->cluster_limit : INT64_C(1) << 29;
 }
 
 bool hmp_is_affordable(hmp_cost cost, const hmp_settings *settings) {
-    double limit = (double)hmp_cluster_limit(settings), total = HMP_MAX(limit, 0x1p29);
+    double limit = (double)cluster_limit(settings), total = HMP_MAX(limit, 0x1p29);
     return cost.largest <= limit && cost.stored <= total && cost.work <= 16 * total;
 }
 
@@ -26,7 +26,7 @@ static void try_queries_alone(hmp_inquiry *inquiry) {
     const hmp_settings *settings = &inquiry->context->settings;
     hmp_conditioned model = hmp_isolate_queries(inquiry->model.network, inquiry->question, &inquiry->arena);
     if (model.graph.variable_count == inquiry->model.graph.variable_count) return;
-    hmp_ordering ordering = hmp_search_order(&model.graph, (double)hmp_cluster_limit(settings), &inquiry->arena);
+    hmp_ordering ordering = hmp_search_order(&model.graph, (double)cluster_limit(settings), &inquiry->arena);
     if (!hmp_is_affordable(ordering.cost, settings)) return;
     inquiry->model = model;
     inquiry->ordering = ordering;
@@ -42,7 +42,7 @@ bool hmp_open_inquiry(const hmp_context *context, const hmp_network *network, co
     *inquiry = (hmp_inquiry){context, question};
     if (!hmp_condition(network, question, &inquiry->arena, &inquiry->model, error)) return false;
     inquiry->ordering =
-        hmp_search_order(&inquiry->model.graph, (double)hmp_cluster_limit(&context->settings), &inquiry->arena);
+        hmp_search_order(&inquiry->model.graph, (double)cluster_limit(&context->settings), &inquiry->arena);
     if (question->query_count && !hmp_is_affordable(inquiry->ordering.cost, &context->settings))
         try_queries_alone(inquiry);
     return true;

@@ -15,8 +15,7 @@ typedef struct {
     hmp_arena arena;
 } hmp_inquiry;
 
-// What hmp allows itself when it has the choice. Both depend on --cluster-limit alone, never on the machine.
-int64_t hmp_cluster_limit(const hmp_settings *settings);
+// What hmp allows itself when it has the choice. It depends on --cluster-limit alone, never on the machine.
 bool hmp_is_affordable(hmp_cost cost, const hmp_settings *settings);
 
 // Conditions the network and searches for an order. The caller frees the inquiry's arena, whatever the outcome.

@@ -122,7 +122,7 @@ def test_bad_evidence_table(hmp, clinic, evidence, cause):
         (["--query", "test,levl"], "did you mean 'level'?"),
         (["--task", "best"], "marginals or map"),
         (["--damping", "1"], "--damping"),
-        (["--method", "gibs"], "gibs"),
+        (["--method", "gibs"], "weighting or gibbs, not 'gibs'"),
     ],
 )
 def test_bad_options(hmp, clinic, options, cause):
@@ -133,6 +133,7 @@ def test_a_fault_is_told_once_on_many_ranks(hmp, clinic):
     broken = hmp.write("broken.bif", CLINIC.replace("0.2, 0.8", "0.2, 0.7"))
     assert "line 6: the row (no) of test sums to 0.9" in hmp.refusal("infer", broken, ranks=3)
     assert "cannot read absent.csv" in hmp.refusal("infer", clinic, "--evidence", "absent.csv", ranks=3)
+    assert "not a pipe" in hmp.refusal("infer", "/dev/stdin", ranks=2)
     assert not list(hmp.folder.glob("*.h5"))
 
 
