@@ -59,8 +59,8 @@ bool hmp_is_gpx(const char *path) {
 static int64_t current_line(const parser *gpx) { return (int64_t)XML_GetCurrentLineNumber(gpx->expat); }
 
 static void stop(parser *gpx, const char *text, const char *cause) {
-    hmp_fail(gpx->error, HMP_BAD_INPUT, "%s:%" PRId64 ": \"%s\" %s", gpx->path, current_line(gpx),
-             hmp_excerpt_of((hmp_field){text, text + strlen(text)}).text, cause);
+    hmp_fail_at(gpx->error, gpx->path, current_line(gpx), "\"%s\" %s",
+                hmp_excerpt_of((hmp_field){text, text + strlen(text)}).text, cause);
     XML_StopParser(gpx->expat, XML_FALSE);
 }
 
@@ -138,8 +138,8 @@ static bool parse(parser *gpx, hmp_stream *stream) {
     for (size_t count = BLOCK; count == BLOCK;) {
         if (!hmp_stream_read(stream, block, BLOCK, &count, gpx->error)) return false;
         if (XML_Parse(gpx->expat, block, (int)count, count < BLOCK) != XML_STATUS_OK)
-            return hmp_fail(gpx->error, HMP_BAD_INPUT, "%s:%" PRId64 ": bad XML: %s", gpx->path, current_line(gpx),
-                            XML_ErrorString(XML_GetErrorCode(gpx->expat)));
+            return hmp_fail_at(gpx->error, gpx->path, current_line(gpx), "bad XML: %s",
+                               XML_ErrorString(XML_GetErrorCode(gpx->expat)));
     }
     for (size_t i = 0; i < gpx->points.count; i++)
         if (gpx->points.items[i].time != HMP_NO_TIME) return true;

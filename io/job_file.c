@@ -217,7 +217,7 @@ static bool read_queries(const hmp_yaml_file *file, const hmp_yaml *node, void *
         hmp_yaml item = items[query - queries];
         item.key = "a query";
         if (!hmp_yaml_read_keys(file, &item, query_keys, query)) return false;
-        query->origin = hmp_format(file->arena, "%s:%zu", file->path, item.line);
+        query->origin = hmp_format(file->arena, "%s, line %zu", file->path, item.line);
         bool is_near = query->other && query->within > 0, is_inside = query->corners != NULL;
         if (is_inside ? query->other || query->within > 0 : !is_near)
             return hmp_yaml_fail(file, &item, "a query has either other and within, or inside");

@@ -164,9 +164,8 @@ static void lay_out(const sample *s, hmp_field head, hmp_arena *arena, hmp_layou
 static bool check_titles(const char *path, const sample *s, hmp_error *error) {
     for (int i = 0; i < s->header; i++)
         if (!s->rows[i].commented && s->rows[i].values > 2 && s->rows[i].width == s->rows[s->header].width)
-            return hmp_fail(error, HMP_BAD_INPUT,
-                            "%s, line %" PRId64 ": there is data above the header on line %" PRId64, path,
-                            s->rows[i].line, s->rows[s->header].line);
+            return hmp_fail_at(error, path, s->rows[i].line, "there is data above the header on line %" PRId64,
+                               s->rows[s->header].line);
     return true;
 }
 
@@ -175,13 +174,14 @@ bool hmp_find_layout(const char *path, hmp_field head, bool whole, hmp_vocabular
     static const char byte_order_mark[] = "\ufeff";
     size_t length = hmp_field_length(head);
     if (memchr(head.text, '\0', HMP_MIN(length, 16)))
-        return hmp_fail(error, HMP_BAD_INPUT, "%s, line 1: this is not plain text; save it as CSV in UTF-8", path);
+        return hmp_fail_at(error, path, 1,
+                           "this is binary, or UTF-16 (a spreadsheet's \"Unicode text\"); save it as CSV in UTF-8");
     char line_end = !memchr(head.text, '\n', length) && memchr(head.text, '\r', length) ? '\r' : '\n';
     hmp_field text = head;
     if (length >= 3 && memcmp(head.text, byte_order_mark, 3) == 0) text.text += 3;
     if (!whole) {
         const char *last = memrchr(head.text, line_end, length);
-        if (!last) return hmp_fail(error, HMP_BAD_INPUT, "%s, line 1: %s", path, HMP_LONG_ROW_FAULT);
+        if (!last) return hmp_fail_at(error, path, 1, "%s", HMP_LONG_ROW_FAULT);
         head.end = text.end = last + 1;
     }
     const sample *s = best_sample(text, line_end, vocabulary, arena);

@@ -271,7 +271,7 @@ bool hmp_close_law(hmp_model_reader *reader, hmp_law_source source) {
         if (entries > MOST_ENTRIES)
             return hmp_yaml_fail(reader->yaml, source.node, "a law may have at most %d entries", MOST_ENTRIES);
     }
-    law->origin = hmp_format(reader->arena, "%s:%zu", model->path, source.node->line);
+    law->origin = hmp_format(reader->arena, "%s, line %zu", model->path, source.node->line);
     HMP_PUSH(model->laws, *law);
     HMP_PUSH(reader->file->sources, source);
     reader->law = NULL;

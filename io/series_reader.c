@@ -60,7 +60,7 @@ static bool read_value(hmp_data_rows *rows, const hmp_model_variable *variable, 
 static bool start_observed(hmp_data_rows *rows, const hmp_yaml *item, size_t *steps) {
     hmp_series *series = rows->series;
     const hmp_yaml_file *yaml = &rows->file->yaml;
-    const char *origin = hmp_format(&series->arena, "%s:%zu:%zu", yaml->path, item->line, item->column);
+    const char *origin = hmp_format(&series->arena, "%s, line %zu, column %zu", yaml->path, item->line, item->column);
     hmp_index v = HMP_NONE;
     if (!hmp_find_model_variable(series->model, item->key, origin, &v, yaml->error)) return false;
     const hmp_model_variable *variable = &series->model->variables.items[v];

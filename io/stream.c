@@ -47,7 +47,7 @@ static la_ssize_t read_unzipped(struct archive *archive, void *context, const vo
 
 // A tar ends before the checksum of the gzip around it.
 static bool read_to_end(hmp_stream *stream, hmp_error *error) {
-    la_ssize_t count = stream->gzip != NULL;
+    la_ssize_t count = stream->gzip ? READ_SIZE : 0;
     for (const void *bytes = NULL; count > 0;) count = read_unzipped(stream->archive, stream, &bytes);
     stream->ended = count == 0;
     return stream->ended || cannot_unpack(stream, error);

@@ -6,8 +6,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { LETTER, SPACE, LINE_END, MARK, COMMENT, SLASH, WIDE };
@@ -183,13 +181,4 @@ bool hmp_unexpected(hmp_tokens *tokens, const char *what) {
     if (cause) return HMP_REFUSE(tokens, found.line, "expected %s, but %s", what, cause);
     found.length = HMP_MAX(found.length, 1);
     return HMP_REFUSE(tokens, found.line, "expected %s, but found '%.*s'", what, HMP_SHOWN(found));
-}
-
-bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *format, ...) {
-    char cause[sizeof error->message];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    return hmp_fail(error, HMP_BAD_INPUT, "%s, line %lld: %s", path, (long long)line, cause);
 }

@@ -62,10 +62,8 @@ bool hmp_skip_past(hmp_tokens *tokens, char mark);
 bool hmp_word_is(hmp_word word, const char *keyword);
 hmp_word hmp_trimmed(hmp_word word);
 
-// Both return false. The first says what was expected and what is there instead.
+// Says what was expected and what is there instead, and returns false.
 bool hmp_unexpected(hmp_tokens *tokens, const char *what);
-bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
 
 // For tokens, or anything else that has a `path` and an `error`.
 #define HMP_REFUSE(source, line, ...) hmp_fail_at((source)->error, (source)->path, line, __VA_ARGS__)

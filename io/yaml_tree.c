@@ -35,7 +35,8 @@ bool hmp_yaml_fail(const hmp_yaml_file *file, const hmp_yaml *node, const char *
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    return hmp_fail(file->error, HMP_BAD_INPUT, "%s:%zu:%zu: %s", file->path, node->line, node->column, cause);
+    return hmp_fail(file->error, HMP_BAD_INPUT, "%s, line %zu, column %zu: %s", file->path, node->line, node->column,
+                    cause);
 }
 
 static hmp_yaml place_at(yaml_mark_t mark) { return (hmp_yaml){.line = mark.line + 1, .column = mark.column + 1}; }

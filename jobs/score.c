@@ -51,9 +51,9 @@ static bool index_truth(scoring *self, hmp_arena *arena, hmp_error *error) {
     for (size_t i = 1; i < self->state_count; i++) {
         size_t a = self->states[i - 1].row, b = self->states[i].row;
         if (compare_states(&self->states[i - 1], &self->states[i]) == 0 && (x[a] != x[b] || y[a] != y[b]))
-            return hmp_fail(error, HMP_BAD_INPUT, "%s:%" PRId64 ": line %" PRId64 " puts %s elsewhere at this time",
-                            truth->path, truth->line[HMP_MAX(a, b)], truth->line[HMP_MIN(a, b)],
-                            hmp_name(&truth->names, truth->agent[a]));
+            return hmp_fail_at(error, truth->path, truth->line[HMP_MAX(a, b)],
+                               "line %" PRId64 " puts %s elsewhere at this time", truth->line[HMP_MIN(a, b)],
+                               hmp_name(&truth->names, truth->agent[a]));
     }
     return true;
 }

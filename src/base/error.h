@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // These are also the program's exit statuses.
 typedef enum {
@@ -20,3 +21,6 @@ typedef struct {
 
 // Returns false, for `return hmp_fail(...)`. The first failure is kept, since later ones tend to follow from it.
 bool hmp_fail(hmp_error *error, hmp_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+// The same for bad input, as "PATH, line N: cause".
+bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));

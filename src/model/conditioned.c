@@ -67,7 +67,7 @@ bool hmp_blame_factor(const hmp_network *network, hmp_id factor, hmp_error *erro
     const char *scope = blamed.arity ? "" : "no variable";
     for (hmp_index i = 0; i < HMP_MIN(blamed.arity, MOST_NAMED); i++)
         scope = hmp_format(&arena, "%s%s%s", scope, i ? ", " : "", name_of(network, blamed.variables[i], &arena));
-    const char *line = network->line ? hmp_format(&arena, ":%" PRId64, network->line[local]) : "";
+    const char *line = network->line ? hmp_format(&arena, ", line %" PRId64, network->line[local]) : "";
     hmp_fail(error, HMP_IMPOSSIBLE,
              "%s%s: the evidence is impossible: factor %" PRId64 " (on %s%s) gives no weight to any state that the "
              "evidence and the other factors allow",

@@ -4,7 +4,6 @@
 
 #include "base/dense.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MOST_DETECTIONS = 50000000, LONGEST_FILLED_GAP = 256 };
@@ -48,8 +47,7 @@ static bool take_row(const hmp_input *input, size_t row, hmp_detection *detectio
     if (!has_boxes(input)) return true;
     double width = value[HMP_ROLE_WIDTH][row], height = detection->scale = value[HMP_ROLE_HEIGHT][row];
     if (!(width > 0 && height > 0))
-        return hmp_fail(error, HMP_BAD_INPUT, "%s:%" PRId64 ": a box needs a width and a height above 0", input->path,
-                        detection->line);
+        return hmp_fail_at(error, input->path, detection->line, "a box needs a width and a height above 0");
     detection->value[HMP_LOG_WIDTH] = log(width);
     detection->value[HMP_LOG_HEIGHT] = log(height);
     detection->value[HMP_CENTRE_X] += input->has_corners ? width / 2 : 0;

@@ -4,7 +4,6 @@
 
 #include "model/fixes.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -63,8 +62,8 @@ static bool add_observations(lister *list, int number, hmp_error *error) {
         else if (event.other != event.agent)
             add_pair(list, &event);
         else
-            return hmp_fail(error, HMP_BAD_INPUT, "%s:%" PRId64 ": agent and other are both \"%s\"", input->path,
-                            event.line, list->roster->agents[event.agent].name);
+            return hmp_fail_at(error, input->path, event.line, "agent and other are both \"%s\"",
+                               list->roster->agents[event.agent].name);
     }
     return true;
 }

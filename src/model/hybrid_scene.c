@@ -4,7 +4,6 @@
 
 #include "model/borrowed_times.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -23,8 +22,7 @@ bool hmp_gather_walls(const hmp_team *team, const hmp_scene *scene, hmp_arena *a
             for (int role = HMP_ROLE_X1; role <= HMP_ROLE_Y2; role++) {
                 HMP_PUSH(ends, input->records.value[role][row]);
                 if (isnan(input->records.value[role][row]))
-                    hmp_fail(error, HMP_BAD_INPUT, "%s:%" PRId64 ": a wall needs both its ends", input->path,
-                             input->records.line[row]);
+                    hmp_fail_at(error, input->path, input->records.line[row], "a wall needs both its ends");
             }
     size_t bytes = 0;
     double(*walls)[4] = team->gather(team, ends.items, ends.count * sizeof(double), arena, &bytes);

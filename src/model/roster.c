@@ -94,7 +94,7 @@ static bool give_priors(const hmp_team *team, hmp_roster *roster, int input, hmp
     qsort(priors, bytes / sizeof *priors, sizeof *priors, compare_lines);
     for (const hmp_prior *prior = priors; prior < priors + bytes / sizeof *priors; prior++) {
         const char *fault = fault_in(prior, roster);
-        if (fault) return hmp_fail(error, HMP_BAD_INPUT, "%s:%" PRId64 ": %s", records->path, prior->line, fault);
+        if (fault) return hmp_fail_at(error, records->path, prior->line, "%s", fault);
         roster->agents[prior->agent].prior = prior;
         if (prior->motion) roster->agents[prior->agent].motion = prior->motion;
     }

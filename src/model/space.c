@@ -3,11 +3,11 @@
 
 #include "model/space.h"
 
+#include "base/dense.h"
+
 #include <math.h>
 
 static const double diameter = 2 * 6371000.0;
-
-static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 hmp_space hmp_chart_at(const double point[3]) {
     hmp_space chart = {HMP_ON_CHART, .frame = hmp_earth_place(point)};
@@ -29,8 +29,8 @@ void hmp_geographic_point(const hmp_space *space, const double coordinates[2], d
         height += away[axis] * up_along(&space->frame, axis);
     }
     double scale = diameter / fmax(diameter + height, 1);
-    point[0] = scale * dot(away, space->frame.east);
-    point[1] = scale * dot(away, space->frame.north);
+    point[0] = scale * hmp_dot(away, space->frame.east, 3);
+    point[1] = scale * hmp_dot(away, space->frame.north, 3);
     point[2] = 0;
 }
 
@@ -44,6 +44,7 @@ hmp_spot hmp_geographic_place(const hmp_space *space, const double *point) {
     }
     hmp_earth_exit(eye, ray, surface);
     hmp_spot place = hmp_earth_place(surface);
-    double turn = atan2(dot(place.east, frame->north) - dot(place.north, frame->east), dot(place.east, frame->east) + dot(place.north, frame->north));
+    double turn = atan2(hmp_dot(place.east, frame->north, 3) - hmp_dot(place.north, frame->east, 3),
+                        hmp_dot(place.east, frame->east, 3) + hmp_dot(place.north, frame->north, 3));
     return (hmp_spot){place.longitude, place.latitude, {cos(turn), sin(turn), 0}, {-sin(turn), cos(turn), 0}};
 }

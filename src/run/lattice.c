@@ -37,9 +37,8 @@ static hmp_index *order_arcs(const hmp_lattice *lattice, node *nodes, hmp_arena 
     }
     for (hmp_index a = 0; a < count; a++)
         if (nodes[from[a]].waiting > 0)
-            hmp_fail(error, HMP_BAD_INPUT,
-                     "%s:%" PRId64 ": this arc is on or after a cycle, which a lattice cannot have", lattice->path,
-                     lattice->arcs[a].line);
+            hmp_fail_at(error, lattice->path, lattice->arcs[a].line,
+                        "this arc is on or after a cycle, which a lattice cannot have");
     return ordered == count ? order : NULL;
 }
 

@@ -227,10 +227,10 @@ def test_gpx_tracks_are_agents(hmp):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        (gpx(("a", point(0, 95))), 'bad.gpx:2: "95" is not a lat'),
+        (gpx(("a", point(0, 95))), 'bad.gpx, line 2: "95" is not a lat'),
         (gpx(("a", point("x"))), "is not an ISO 8601 time"),
         (gpx(("a", point(None))), "no track point has a time"),
-        (gpx(("a", point(0)))[:-9], "bad.gpx:3: bad XML"),
+        (gpx(("a", point(0)))[:-9], "bad.gpx, line 3: bad XML"),
         ("<kml/>", "this is not GPX"),
     ],
 )

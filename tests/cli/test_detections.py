@@ -71,5 +71,5 @@ def test_a_single_detection_is_no_trouble(hmp):
 
 def test_what_detections_cannot_take_is_refused(hmp):
     hmp.write("det.txt", "1,-1,5,5,10,20,0.9,-1,-1,-1\n2,-1,5,5,0,20,0.9,-1,-1,-1\n")
-    assert "det.txt:2: a box needs a width" in hmp.refusal("track", "det.txt")
+    assert "det.txt, line 2: a box needs a width" in hmp.refusal("track", "det.txt")
     assert "take no" in hmp.refusal("track", "det.txt", "--step", 1)

@@ -58,7 +58,7 @@ def test_a_contradiction_round_a_loop_names_one_of_its_factors(hmp, options, ran
     factors = [((3, 4), harmless), ((0, 1), differ), ((1, 2), differ), ((0, 2), differ), ((4, 5), harmless)]
     write_uai(hmp.folder / "odd.uai", [2] * 6, factors)
     errors = hmp("infer", "odd.uai", *options, ranks=ranks, status=4).stderr
-    assert len(re.findall(r"odd\.uai:\d+: the evidence is impossible: factor [123] ", errors)) == 1
+    assert len(re.findall(r"odd\.uai, line \d+: the evidence is impossible: factor [123] ", errors)) == 1
     assert not (hmp.folder / "odd.h5").exists()
 
 

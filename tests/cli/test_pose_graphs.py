@@ -93,7 +93,7 @@ def test_a_pose_that_is_not_determined_is_reported(hmp):
 def test_a_bad_line_is_named(hmp, line, cause):
     message = hmp.refusal("infer", hmp.write("a.g2o", f"{EDGE}{line}\n{EDGE}"))
     assert cause in message
-    assert "a.g2o:2" in message or "line 2" in message
+    assert "a.g2o, line 2" in message
 
 
 @pytest.mark.parametrize(("name", "chi2"), [("intel", 45.005), ("manhattan", 3549.04), ("city10000", 511.985)])

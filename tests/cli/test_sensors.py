@@ -77,13 +77,19 @@ def test_a_chart_agrees_with_the_earth_across_the_date_line(hmp):
 @pytest.mark.parametrize(
     ("job", "complaint"),
     [
-        ("observations: {sensor: proximity, file: a.csv}", "job.yaml:2:1: a proximity sensor needs a range"),
+        (
+            "observations: {sensor: proximity, file: a.csv}",
+            "job.yaml, line 2, column 1: a proximity sensor needs a range",
+        ),
         ("observations: {sensor: proximity, file: a.csv, range: 1, silence: true}", "needs the job's step"),
         ("observations: {sensor: offset, file: a.csv, wrong_identity: 0.1}", "has no wrong_identity"),
         ("observations: {sensor: position, file: a.csv, outliers: {probability: 2, sd: 1}}", "a probability"),
         ("agents: a.csv\nqueries: {name: q, agent: a, within: 1}", "either other and within, or inside"),
-        ("agents: a.csv\nqueries: {name: q, agent: a, other: z, within: 1}", 'job.yaml:3: no file has an agent "z"'),
-        ("agents: a.csv\nmap: walls.csv", "walls.csv:3: a wall needs both its ends"),
+        (
+            "agents: a.csv\nqueries: {name: q, agent: a, other: z, within: 1}",
+            'job.yaml, line 3: no file has an agent "z"',
+        ),
+        ("agents: a.csv\nmap: walls.csv", "walls.csv, line 3: a wall needs both its ends"),
     ],
 )
 def test_a_model_that_makes_no_sense_is_refused(hmp, job, complaint):
