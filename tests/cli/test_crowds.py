@@ -54,7 +54,7 @@ def test_scores_are_those_of_the_gaussians(hmp):
     assert found["car2"]["rmse"] == pytest.approx(5)
     assert found["'=bus"]["coverage"] == 1
     hmp.write("truth.csv", "agent,time,x,y\ncar1,0,0,1\ncar1,0,0,2\n")
-    assert "truth.csv:3" in hmp.refusal("score", "r.h5", "--truth", "truth.csv")
+    assert "truth.csv, line 3" in hmp.refusal("score", "r.h5", "--truth", "truth.csv")
     hmp.write("truth.csv", "agent,time,x,y\nship,0,0,1\n")
     assert "no row" in hmp.refusal("score", "r.h5", "--truth", "truth.csv")
 
