@@ -49,7 +49,7 @@ int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_co
     int64_t *first = HMP_NEW(arena, int64_t, series->count + 1), filled = steps;
     *run_count = 0;
     for (int64_t s = 0; s < series->count; filled += HMP_MAX(hmp_step_count(series, s), 1), s++)
-        if (filled >= steps) {
+        if (filled >= steps || hmp_step_count(series, s) >= steps) {
             first[(*run_count)++] = s;
             filled = 0;
         }

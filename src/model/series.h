@@ -67,7 +67,8 @@ hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsign
 
 // Sets has_gaps and has_holes.
 void hmp_find_gaps(hmp_series *series);
-// Cuts the sequences into runs of about `steps` steps. Returns the first of each run, and then their number.
+// Cuts the sequences into runs of about `steps` steps; one that is longer is a run by itself.
+// Returns the first of each run, and then their number.
 int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena);
 // "sequence 'a'", for messages.
 const char *hmp_describe_sequence(const hmp_series *series, int64_t sequence, hmp_arena *arena);

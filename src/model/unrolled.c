@@ -32,10 +32,9 @@ typedef struct {
 
     HMP_LIST(hmp_index) sizes, choice_sizes, moment_variables;
     HMP_LIST(hmp_time) times;
-    hmp_time lag;
-    bool times_choices;                              // each must have a time, and be in a tangle
-    HMP_LIST(int64_t) last_gate;                     // the step at which each choice last gated a factor, or INT64_MIN
-    HMP_LIST(hmp_index) first_moments, last_moments; // of each variable
+    bool times_choices;          // each must have a time, and be in a tangle
+    HMP_LIST(int64_t) last_gate; // the step at which each choice last gated a factor, or INT64_MIN
+    HMP_LIST(hmp_index) reported_moments, last_moments; // of each variable
     hmp_names keys;
     HMP_LIST(draft) drafts;           // of each key
     draft tables[HMP_MOST_SLOTS + 1]; // by arity, less one
@@ -60,7 +59,7 @@ static hmp_index add_choice(unroller *at, hmp_index size) {
 static hmp_index add_variable(unroller *at, hmp_index size) {
     HMP_PUSH(at->sizes, size);
     HMP_PUSH(at->last_moments, add_moment(at, (hmp_index)at->sizes.count - 1, at->now.step));
-    HMP_PUSH(at->first_moments, (hmp_index)at->times.count - 1);
+    HMP_PUSH(at->reported_moments, (hmp_index)at->times.count - 1);
     return (hmp_index)at->sizes.count - 1;
 }
 
@@ -76,6 +75,7 @@ static void add_variables(unroller *at) {
     for (hmp_index v = 0; v < (hmp_index)at->model->variables.count; v++) {
         const hmp_model_variable *variable = &at->model->variables.items[v];
         if (variable->recurs != (at->now.step >= 0) || hmp_value_of(at->series, v, at->now)) continue;
+        if (variable->recurs && at->now.step + HMP_MAX(variable->reach, 0) < at->unrolled->first_step) continue;
         if (variable->reach == HMP_NONE && !hmp_is_reported(at->unrolled->tables, v, at->now) &&
             !is_partly_known(at, v))
             continue;
@@ -291,15 +291,23 @@ static void add_factors(unroller *at) {
             pin_known_components(at, v);
 }
 
-// A variable of the whole sequence is known from its start, and a filter's last word on it comes at its end.
+static void report_now(unroller *at, hmp_index v, int64_t step) {
+    const hmp_index node = *hmp_node_at(at->unrolled, v, (hmp_when){at->now.sequence, step});
+    if (node != HMP_NONE && at->model->variables.items[v].is_discrete)
+        anchor(at, node);
+    else if (node != HMP_NONE)
+        at->reported_moments.items[node] = moment_at(at, node, at->now.step);
+}
+
+// Each variable is known from its own step. A filter's last word on it comes after the delay, or at the sequence's end.
 static void finish_step(unroller *at) {
-    const bool is_last = at->now.step == hmp_step_count(at->series, at->now.sequence) - 1;
+    const int64_t now = at->now.step, due = now - at->unrolled->delay;
+    const bool is_last = now == hmp_step_count(at->series, at->now.sequence) - 1;
     for (hmp_index v = 0; v < (hmp_index)at->model->variables.count; v++) {
-        const hmp_model_variable *variable = &at->model->variables.items[v];
-        if (variable->recurs ? at->now.step < 0 : at->now.step >= 0 && !is_last) continue;
-        const hmp_index node = *hmp_node_at(at->unrolled, v, at->now);
-        if (node != HMP_NONE && variable->is_discrete) anchor(at, node);
-        if (node != HMP_NONE && !variable->is_discrete) moment_at(at, node, at->now.step);
+        const bool recurs = at->model->variables.items[v].recurs;
+        if (recurs ? now >= 0 : now < 0 || is_last) report_now(at, v, now);
+        for (int64_t step = HMP_MAX(due, 0); recurs && step < now && (step == due || is_last); step++)
+            report_now(at, v, step);
     }
 }
 
@@ -347,39 +355,50 @@ static void hand_over(unroller *at) {
         graph->groups[graph->group_count] = *factors;
     }
     const hmp_timeline timeline = {(hmp_index)at->times.count, KEEP(arena, at->moment_variables),
-                                   KEEP(arena, at->times), moment_of, at->lag};
+                                   KEEP(arena, at->times), moment_of, time_of(at->unrolled->lag)};
     at->part->timeline = hmp_copy(arena, &timeline, 1, sizeof timeline);
-    at->unrolled->first_moment = KEEP(arena, at->first_moments);
-    at->unrolled->last_moment = KEEP(arena, at->last_moments);
+    at->unrolled->reported_moment = KEEP(arena, at->reported_moments);
+    free(at->last_moments.items);
     hand_over_choices(at);
     free(at->last_gate.items);
     free(at->drafts.items);
     hmp_names_free(&at->keys);
 }
 
+static const uint8_t *keep_for_next_stretch(const unroller *at) {
+    const hmp_unrolled *unrolled = at->unrolled;
+    uint8_t *turn = HMP_ZEROED(at->arena, uint8_t, at->sizes.count);
+    for (hmp_index v = 0; v < (hmp_index)at->model->variables.count; v++) {
+        const hmp_model_variable *variable = &at->model->variables.items[v];
+        for (int back = variable->recurs ? variable->reach : 1; back > 0; back--) {
+            const hmp_index node = *hmp_node_at(unrolled, v, (hmp_when){unrolled->first, unrolled->end_step - back});
+            if (node != HMP_NONE) turn[node] = HMP_TURN_NEVER;
+        }
+    }
+    return turn;
+}
+
 bool hmp_unroll(hmp_unrolled plan, hmp_arena *arena, hmp_part *part, hmp_error *error) {
     const hmp_series *series = plan.series;
-    const int64_t rows =
-        series->start[plan.end] - series->start[plan.first] + (plan.end - plan.first) * (series->ahead + 1);
+    const int64_t lag = HMP_MAX(plan.lag, 0);
+    int64_t rows = 0;
+    for (int64_t s = plan.first; s < plan.end; s++) rows += 2 + hmp_end_step(&plan, s, lag) - hmp_earliest_step(&plan);
     hmp_unrolled *unrolled = hmp_copy(arena, &plan, 1, sizeof plan);
-    *part = (hmp_part){{.axes = 1, .freedom = 1}, .model = unrolled};
-    unroller at = {unrolled,
-                   series,
-                   series->model,
-                   part,
-                   arena,
-                   error,
-                   .shared_table = hmp_filled(arena, series->model->laws.count, HMP_NONE)};
     unrolled->nodes = hmp_filled(arena, (size_t)rows * series->model->variables.count, HMP_NONE);
-    const hmp_request request = plan.tables ? plan.tables->request : (hmp_request){.lag = HMP_NONE};
-    at.times_choices = request.decodes || request.lag != HMP_NONE;
-    at.lag = time_of(request.lag);
-    for (at.now.sequence = plan.first; at.now.sequence < plan.end; at.now.sequence++)
-        for (at.now.step = -1; at.now.step < hmp_step_count(series, at.now.sequence); at.now.step++) {
+    *part = (hmp_part){{.axes = 1, .freedom = 1}, .model = unrolled};
+    unroller at = {unrolled, series, series->model, part, arena, error};
+    at.shared_table = hmp_filled(arena, series->model->laws.count, HMP_NONE);
+    at.times_choices = plan.lag != HMP_NONE || (plan.tables && plan.tables->request.decodes);
+    for (at.now.sequence = plan.first; at.now.sequence < plan.end; at.now.sequence++) {
+        const int64_t end = hmp_end_step(&plan, at.now.sequence, lag);
+        for (at.now.step = -1; at.now.step < end; at.now.step = hmp_next_step(&plan, at.now.step)) {
             add_variables(&at);
-            add_factors(&at);
-            finish_step(&at);
+            if (hmp_is_own_step(&plan, at.now.step)) add_factors(&at);
+            if (hmp_is_own_step(&plan, at.now.step)) finish_step(&at);
         }
+    }
+    if (plan.lag == HMP_NONE && plan.end_step < hmp_step_count(series, plan.first))
+        part->graph.turn = keep_for_next_stretch(&at);
     hand_over(&at);
     return error->status == HMP_OK;
 }

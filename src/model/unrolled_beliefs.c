@@ -34,18 +34,29 @@ static const double *belief_of(const hmp_part *part, const hmp_beliefs *beliefs,
     const hmp_index node = *hmp_node_at(unrolled, v, when);
     if (node == HMP_NONE) return NULL;
     if (variable->is_discrete) return choices->values + choices->start[node];
-    const hmp_index moment = (variable->recurs ? unrolled->first_moment : unrolled->last_moment)[node];
-    return beliefs->values + beliefs->start[part->timeline ? moment : node];
+    return beliefs->values + beliefs->start[part->timeline ? unrolled->reported_moment[node] : node];
+}
+
+// Of the stretches that have a variable, a smoother's last reports it. A filter's belief is that of its own step.
+static bool is_reported_here(const hmp_part *part, hmp_index v, hmp_when when) {
+    const hmp_unrolled *unrolled = part->model;
+    const hmp_model_variable *variable = &unrolled->series->model->variables.items[v];
+    if (variable->recurs != (when.step >= 0) || !hmp_is_reported(unrolled->tables, v, when)) return false;
+    if (!variable->recurs) return unrolled->end_step >= hmp_step_count(unrolled->series, when.sequence);
+    const hmp_index node = *hmp_node_at(unrolled, v, when);
+    if (part->timeline || node == HMP_NONE) return hmp_is_own_step(unrolled, when.step);
+    return hmp_turn_of(&part->graph, node) != HMP_TURN_NEVER;
 }
 
 void hmp_report_unrolled(const hmp_part *part, const hmp_beliefs *beliefs, const hmp_beliefs *choices) {
     const hmp_unrolled *unrolled = part->model;
-    const hmp_model *model = unrolled->series->model;
-    for (hmp_when when = {unrolled->first}; when.sequence < unrolled->end; when.sequence++)
-        for (when.step = -1; when.step < hmp_step_count(unrolled->series, when.sequence); when.step++)
-            for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++)
-                if (model->variables.items[v].recurs == (when.step >= 0) && hmp_is_reported(unrolled->tables, v, when))
+    for (hmp_when when = {unrolled->first}; when.sequence < unrolled->end; when.sequence++) {
+        const int64_t end = hmp_end_step(unrolled, when.sequence, 0);
+        for (when.step = -1; when.step < end; when.step = hmp_next_step(unrolled, when.step))
+            for (hmp_index v = 0; v < (hmp_index)unrolled->series->model->variables.count; v++)
+                if (is_reported_here(part, v, when))
                     hmp_report_belief(unrolled->tables, v, when, belief_of(part, beliefs, choices, v, when));
+    }
 }
 
 void hmp_count_unrolled(const hmp_part *part) {
@@ -64,7 +75,8 @@ void hmp_count_unrolled(const hmp_part *part) {
         }
     }
     for (hmp_when when = {unrolled->first}; when.sequence < unrolled->end; when.sequence++)
-        for (when.step = -1; when.step < hmp_step_count(series, when.sequence); when.step++)
+        for (when.step = unrolled->first_step ? unrolled->first_step : -1;
+             when.step < hmp_end_step(unrolled, when.sequence, 0); when.step++)
             for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
                 if (law->learns && hmp_holds_at(law, when.step) && !hmp_observe(series, law, when, &setting))
                     hmp_count_setting(unrolled->statistics, law, &setting, 1);

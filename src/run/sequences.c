@@ -3,14 +3,14 @@
 
 #include "run/sequences.h"
 
-#include "model/unrolled.h"
-#include "run/exact.h"
 #include "run/hybrid.h"
+#include "run/linear_sweep.h"
 #include "run/sweep.h"
 
 #include <string.h>
 
 enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
+enum { LONGEST_HYBRID_LAG = 8 };          // that many steps are solved jointly
 static const double settled_gain = 1e-11; // of the log likelihood, as a share of it
 
 // A run of sequences is one part. A block of runs has one set of sums.
@@ -20,67 +20,31 @@ typedef struct {
     hmp_series_tables *tables;
     hmp_statistics *statistics;
 
-    bool is_discrete, filters;
+    bool is_discrete;
     hmp_sweep sweep;
+    hmp_linear_sweep linear;
     const int64_t *first_sequence; // of each run
-    int32_t run_count, block_count, first_run;
+    int32_t run_count, block_count;
     size_t sum_count; // of each block: its statistics, and then its log weight
     double log_weight, *log_shares;
-    hmp_tally tally;
     hmp_error fault; // that building or reporting a part has met
     hmp_arena arena;
 } job;
 
-static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
-    job *work = model;
-    const int64_t *first = work->first_sequence + work->first_run + number;
-    hmp_unroll((hmp_unrolled){work->series, first[0], first[1], work->tables, work->statistics}, arena, part,
-               &work->fault);
+static hmp_unrolled run_numbered(const job *work, int32_t number) {
+    const int64_t *first = work->first_sequence + number, lag = work->tables ? work->tables->request.lag : HMP_NONE;
+    return (hmp_unrolled){work->series, first[0], first[1], work->tables, work->statistics, lag, .end_step = INT64_MAX};
 }
 
-static void build_linear_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
-    build_part(model, number, arena, part);
-    if (!((job *)model)->filters) part->timeline = NULL;
-}
-
-static void report_linear_part(void *model, const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *scratch) {
-    (void)scratch;
-    job *work = model;
-    work->log_weight += part->log_constant;
-    if (work->tables) hmp_report_unrolled(part, beliefs, NULL);
-    if (work->statistics) hmp_count_unrolled(part);
-}
-
-static bool solve_linear_runs(job *work, int32_t count, hmp_error *error) {
-    hmp_context alone = *work->context;
-    alone.team = &hmp_solo;
-    const hmp_arena mark = work->arena;
-    const hmp_problem problem = {&hmp_gaussian_solver, count, work, build_linear_part, report_linear_part};
-    hmp_exact *exact = hmp_exact_new(&alone, &problem, &work->arena);
-    hmp_evidence evidence = {0};
-    hmp_exact_solve(exact, &evidence, error);
-    work->log_weight += evidence.log_evidence;
-    const hmp_tally tally = hmp_exact_tally(exact);
-    work->tally.variables += tally.variables;
-    work->tally.factors += tally.factors;
-    work->tally.edges += tally.edges;
-    work->tally.messages += tally.messages;
-    hmp_exact_free(exact);
-    hmp_arena_rewind(&work->arena, mark);
-    if (work->fault.status != HMP_OK) *error = work->fault;
-    return error->status == HMP_OK;
-}
-
-static bool solve_block(job *work, int32_t block, double *sums, hmp_error *error) {
-    work->first_run = (int32_t)hmp_share_start(work->run_count, block, work->block_count);
+static void solve_block(job *work, int32_t block, double *sums, hmp_error *error) {
+    const int32_t first = (int32_t)hmp_share_start(work->run_count, block, work->block_count);
     const int32_t end = (int32_t)hmp_share_start(work->run_count, block + 1, work->block_count);
+    double *log_weight = &sums[work->sum_count - 1];
     if (work->statistics) work->statistics->sums = sums;
-    work->log_weight = 0;
-    if (!work->is_discrete && !solve_linear_runs(work, end - work->first_run, error)) return false;
-    for (int64_t s = work->first_sequence[work->first_run]; work->is_discrete && s < work->first_sequence[end]; s++)
-        if (!hmp_sweep_sequence(&work->sweep, s, &work->log_weight, error)) return false;
-    sums[work->sum_count - 1] = work->log_weight;
-    return true;
+    for (int32_t run = first; !work->is_discrete && run < end; run++)
+        if (!hmp_sweep_linear(&work->linear, run_numbered(work, run), log_weight, error)) return;
+    for (int64_t s = work->first_sequence[first]; work->is_discrete && s < work->first_sequence[end]; s++)
+        if (!hmp_sweep_sequence(&work->sweep, s, log_weight, error)) return;
 }
 
 // Leaves the sums over all blocks in the statistics, and in log_weight.
@@ -108,31 +72,38 @@ static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
                     "the values or variances are so large or small that the arithmetic overflows");
 }
 
-static bool check_size(const job *work, hmp_error *error) {
-    const hmp_series *series = work->series;
+static int64_t longest_sequence(const hmp_series *series) {
     int64_t longest = 0;
     for (int64_t s = 0; s < series->count; s++) longest = HMP_MAX(longest, hmp_step_count(series, s));
-    if (series->model->has_steps && longest == 0)
-        return hmp_fail(error, HMP_BAD_INPUT, "%s has no steps to solve: give it data, or steps to predict by --ahead",
-                        series->model->path);
-    const double variables = (double)longest * (double)series->model->variables.count;
+    return longest;
+}
+
+// Whether this many steps can be unrolled at once. It is collective, since the ranks' memories may differ.
+static bool check_size(const job *work, int64_t steps, hmp_error *error) {
+    const double bytes = (double)steps * (double)work->series->model->variables.count * BYTES_FOR_EACH_VARIABLE;
     const int64_t memory = HMP_MIN(hmp_memory_limit(&work->context->settings), INT64_C(1) << 36);
-    return work->is_discrete || variables * BYTES_FOR_EACH_VARIABLE <= (double)memory ||
-           hmp_refuse_plan(variables * BYTES_FOR_EACH_VARIABLE, memory, error);
+    if (bytes > (double)memory) hmp_refuse_plan(bytes, memory, error);
+    return hmp_agree(work->context->team, error);
 }
 
 static bool start_job(job *work, hmp_error *error) {
     work->is_discrete = hmp_hides_only_states(work->series);
     work->sweep = (hmp_sweep){work->series, &work->context->settings, work->tables, work->statistics};
+    work->linear.engine =
+        (hmp_engine){&hmp_gaussian_solver, hmp_memory_limit(&work->context->settings), work->context->monitor};
     work->first_sequence = hmp_cut_series(work->series, STEPS_IN_A_RUN, &work->run_count, &work->arena);
     work->sum_count = 1 + (work->statistics ? work->statistics->start[work->series->model->laws.count] : 0);
     const size_t affordable = HMP_MAX((1 << 22) / work->sum_count, 8);
     work->block_count = (int32_t)HMP_MIN(affordable, (size_t)HMP_MIN(work->run_count, MOST_BLOCKS));
-    check_size(work, error);
-    return hmp_agree(work->context->team, error);
+    const int64_t longest = longest_sequence(work->series), lag = work->tables ? work->tables->request.lag : 0;
+    if (work->series->model->has_steps && longest == 0)
+        return hmp_fail(error, HMP_BAD_INPUT, "%s has no steps to solve: give it data, or steps to predict by --ahead",
+                        work->series->model->path);
+    return work->is_discrete || check_size(work, HMP_MIN(longest, lag), error);
 }
 
 static void end_job(job *work) {
+    hmp_linear_sweep_free(&work->linear);
     hmp_sweep_free(&work->sweep);
     hmp_arena_free(&work->arena);
 }
@@ -146,8 +117,17 @@ static bool infer_exactly(job *work, hmp_error *error) {
     hmp_fact_text(run, "exact", "true");
     hmp_fact_real(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
                   work->log_weight);
-    hmp_record_tally(work->context, work->is_discrete ? work->sweep.tally : work->tally, work->run_count, 1);
+    hmp_record_tally(work->context, work->is_discrete ? work->sweep.tally : work->linear.engine.tally, work->run_count,
+                     1);
     return true;
+}
+
+static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
+    job *work = model;
+    hmp_unrolled run = run_numbered(work, number);
+    run.delay = HMP_MAX(run.lag, 0);
+    run.lag -= run.delay;
+    hmp_unroll(run, arena, part, &work->fault);
 }
 
 static void report_hybrid_part(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {
@@ -163,26 +143,35 @@ static void report_hybrid_part(void *model, const hmp_part *part, const hmp_post
     hmp_report_unrolled(part, &posterior->beliefs, choices);
 }
 
-// Each sequence is a part, so that one with a second mode costs the others nothing.
-static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error) {
-    const hmp_request *request = &work->tables->request;
-    hmp_context context = *work->context;
-    hmp_settings *settings = &context.settings;
-    const bool needs_mixtures =
-        request->decodes || (traits.has_choices && !traits.is_curved && settings->refit == HMP_AUTO_REFIT);
-    if (needs_mixtures && settings->messages == HMP_AUTO_MESSAGES) settings->messages = HMP_MIXTURE_MESSAGES;
+// The Gaussian stage can neither decode choices nor revise them after their step, so those requests go to tangles.
+static bool choose_messages(const hmp_request *request, hmp_model_traits traits, hmp_settings *settings,
+                            hmp_error *error) {
+    const bool delays_choices = traits.has_choices && request->lag > 0,
+               is_open = settings->messages == HMP_AUTO_MESSAGES;
+    if (is_open && delays_choices) settings->messages = traits.is_curved ? HMP_PARTICLE_MESSAGES : HMP_MIXTURE_MESSAGES;
+    if (is_open && (request->decodes || (traits.has_choices && !traits.is_curved && settings->refit == HMP_AUTO_REFIT)))
+        settings->messages = HMP_MIXTURE_MESSAGES;
     if (request->decodes && (!traits.has_choices || settings->messages != HMP_MIXTURE_MESSAGES))
         return hmp_fail(error, HMP_BAD_INPUT,
                         "--task map on a model that is not linear and Gaussian needs hidden "
                         "discrete variables, and mixture messages");
-    if (request->lag > 0)
-        return hmp_fail(error, HMP_BAD_INPUT,
-                        "--lag needs a model whose hidden variables are all discrete, or all "
-                        "linear and Gaussian; use --mode filter or smooth");
+    if (delays_choices && settings->messages == HMP_GAUSSIAN_MESSAGES)
+        return hmp_fail(error, HMP_BAD_INPUT, "--lag on a switching model needs mixture or particle messages");
+    return request->lag <= LONGEST_HYBRID_LAG ||
+           hmp_fail(error, HMP_BAD_INPUT, "a switching or nonlinear model may have a --lag of at most %d",
+                    LONGEST_HYBRID_LAG);
+}
+
+// Each sequence is a part, so that one with a second mode costs the others nothing.
+static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error) {
+    const hmp_request *request = &work->tables->request;
+    hmp_context context = *work->context;
+    if (!choose_messages(request, traits, &context.settings, error)) return false;
+    if (!check_size(work, longest_sequence(work->series), error)) return false;
     work->first_sequence = hmp_cut_series(work->series, 1, &work->run_count, &work->arena);
     work->log_shares = HMP_ZEROED(&work->arena, double, work->run_count);
-    const hmp_hybrid_problem problem = {work->run_count, work->filters,      work,
-                                        build_part,      report_hybrid_part, .decodes = request->decodes};
+    const hmp_hybrid_problem problem = {work->run_count, request->lag != HMP_NONE, work,
+                                        build_part,      report_hybrid_part,       .decodes = request->decodes};
     hmp_hybrid_outcome outcome = {0};
     hmp_solve_hybrid(&context, &problem, &outcome, error);
     const hmp_team *team = context.team;
@@ -197,7 +186,7 @@ static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error
 
 bool hmp_infer_series(const hmp_context *context, const hmp_series *series, hmp_request request, hmp_error *error) {
     hmp_series_tables tables = {series, request, context->sink, context->monitor};
-    job work = {context, series, &tables, .filters = request.lag != HMP_NONE};
+    job work = {context, series, &tables};
     if (start_job(&work, error)) {
         const hmp_model_traits traits = hmp_traits_of(series, request.is_wanted);
         const hmp_messages messages = context->settings.messages;

@@ -48,6 +48,15 @@ def test_linear_gaussian_em_ends_at_a_maximum(hmp):
         assert float(infer(hmp, model(*best * (1 + 0.002 * nudge)))["log_evidence"]) < top
 
 
+def test_every_stretch_of_a_long_sequence_is_counted_once(hmp):
+    values = np.random.default_rng(0).normal(size=20000)
+    write_csv(hmp, y=values)
+    x = {"first": {"mean": 0, "sd": 1}, "mean": "0 * x(t-1)", "sd": 1, "learn": "sd"}
+    model = write_model(hmp, {"each_step": {"x": x, "y": {"mean": "x", "sd": 1}}, "data": "d.csv"})
+    sd = learn(hmp, model, "--rounds", 1, status=3)["each_step"]["x"]["sd"]
+    assert sd**2 == approx(0.5 + np.mean(values[1:] ** 2) / 4, rel=1e-12)
+
+
 def test_regression_with_a_covariance(hmp):
     random = np.random.default_rng(2)
     x = random.normal(size=50)

@@ -66,11 +66,15 @@ def test_switching_smoother(hmp):
     assert moments(hmp, "quote", step="6")[:, 0] == approx(truth.moments[:, 13])
 
 
-def test_switching_filter(hmp):
-    infer(hmp, EXAMPLES / "switching.yaml", "--mode", "filter")
-    truths = [switching(steps) for steps in range(1, 9)]
-    assert chances(hmp, "regime", state="calm") == approx([truth.chances()[-1] for truth in truths], abs=1e-8)
-    assert approx(np.array([truth.moments[:, t] for t, truth in enumerate(truths)])) == moments(hmp, "price").T
+@pytest.mark.parametrize("lag", [0, 2])
+def test_switching_filter(hmp, lag):
+    infer(hmp, EXAMPLES / "switching.yaml", "--mode", "filter", "--lag", lag)
+    truths = list(enumerate(switching(min(steps + lag, 8)) for steps in range(1, 9)))
+    assert chances(hmp, "regime", state="calm") == approx([truth.chances()[t] for t, truth in truths], abs=1e-8)
+    assert moments(hmp, "price").T == approx(np.array([truth.moments[:, t] for t, truth in truths]))
+    infer(hmp, EXAMPLES / "switching.yaml", "--lag", lag, "--messages", "particles")
+    assert chances(hmp, "regime", state="calm") == approx([truth.chances()[t] for t, truth in truths], abs=0.05)
+    assert moments(hmp, "price")[0] == approx([truth.moments[0, t] for t, truth in truths], abs=0.08)
 
 
 def test_switching_likeliest(hmp):

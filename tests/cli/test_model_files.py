@@ -37,6 +37,25 @@ def test_a_long_chain_is_solved_again_from_checkpoints(hmp, states, steps):
     assert np.log(weights).sum() == approx(best.max(), rel=1e-12)
 
 
+@pytest.mark.parametrize("lag", [None, 0, 2])
+def test_a_long_gaussian_sequence_is_solved_again_from_checkpoints(hmp, lag):
+    """The model forgets quickly, so steps far from the ends are as they would be in a short piece of it."""
+    values = np.random.default_rng(0).normal(size=17000)
+    hmp.write("d.csv", "y\n" + "\n".join("NA" if t % 4096 == 4095 else str(y) for t, y in enumerate(values)))
+    x = {"first": {"mean": 0, "sd": 1}, "mean": "0.4 * x(t-1) - 0.2 * x(t-2)", "sd": 1}
+    steps = {"x": x, "y": {"mean": "x + shift", "sd": 1}}
+    model = write_model(hmp, {"variables": {"shift": {"mean": 2, "sd": 0}}, "each_step": steps, "data": "d.csv"})
+    infer(hmp, model, "--query", "x,shift", *([] if lag is None else ["--lag", lag]))
+    with h5py.File(hmp.folder / "r.h5") as file:
+        found = np.array([file["estimates"][name][:] for name in ("mean", "variance")])
+    assert found[:, 0] == approx([2, 0])
+    rows = [(0, {t - 1: 0.4, t - 2: -0.2} if t > 1 else {}, 1) for t in range(60)] + [(2, {t: 1}, 1) for t in range(60)]
+    for step in [*range(8188, 8196), 16383, 16384]:
+        known = range(step - 30, step + (30 if lag is None else lag + 1))
+        seen = {90 + t - step: values[t] for t in known if t % 4096 != 4095}
+        assert found[:, 1 + step] == approx(np.array(condition(rows, seen)[1:])[:, 30], abs=1e-9)
+
+
 def test_lag(hmp):
     first, moves, likelihoods = random_hmm(hmp, 3, 20)
     infer(hmp, "m.yaml", "--lag", 3)
