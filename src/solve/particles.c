@@ -7,13 +7,19 @@
 #include "solve/particle_run.h"
 #include "solve/solver.h"
 
-enum { GROWTH = 4, FEWEST_PARTICLES = 2048, MOST_PARTICLES = 1 << 18, FEWEST_IN_MEMORY = 256, MOST_RUNS = 5 };
+enum {
+    GROWTH = 4,
+    LEAST_GROWTH = 2,
+    FEWEST_PARTICLES = 2048,
+    MOST_PARTICLES = 1 << 18,
+    FEWEST_IN_MEMORY = 256,
+    MOST_RUNS = 5
+};
 
-// Work is particles times the plan's cost. It has this much at first, up to the second to reach the error that is
-// wanted, and up to the third to reach one that can be trusted.
-static const double usual_work = 1.5e7, work_for_wanted = 1e8, work_for_trusted = 5e8;
+// Work is particles times the plan's cost. It has the usual work at first, and may spend more the larger its error is.
+static const double usual_work = 1.5e7, work_for_wanted = 1e8, work_for_fair = 2e8, work_for_trusted = 5e8;
 // Errors are in standard deviations of the beliefs. With less effort, a larger one will do.
-static const double wanted_error = 0.015, trusted_error = 0.15;
+static const double wanted_error = 0.015, fair_error = 0.04, trusted_error = 0.15;
 static const double fewest_trusted = 10;
 static const double most_bytes = 0x1p31;
 
@@ -58,7 +64,7 @@ static double run_once(solver *work, size_t count, int number) {
 
 // The error of the latest beliefs, judged by how far they are from the previous ones, which they then replace. Errors
 // along a path are much alike, so the largest counts too.
-static double compare_beliefs(solver *work) {
+static double compare_beliefs(solver *work, double growth_in_count) {
     const hmp_tangle *tangle = work->reader.tangle;
     const hmp_beliefs *beliefs = &work->reader.result->beliefs;
     double sum = 0, largest = 0, count = 0, *previous = work->previous;
@@ -78,7 +84,7 @@ static double compare_beliefs(solver *work) {
             count++;
         }
     }
-    return count > 0 ? sqrt(fmax(sum / count, largest / (1 + log(count))) / (1 + GROWTH)) : 0;
+    return count > 0 ? sqrt(fmax(sum / count, largest / (1 + log(count))) / (1 + growth_in_count)) : 0;
 }
 
 // A smoother keeps each slot in about two generations, with their parents. A filter keeps what a move could reach.
@@ -95,6 +101,18 @@ static double bytes_for_a_particle(const hmp_particle_plan *plan) {
     return sizeof(double) * (arrays + HMP_MOVE_REACH);
 }
 
+static double work_allowed(double error) {
+    if (error > trusted_error) return work_for_trusted;
+    return error > fair_error ? work_for_fair : work_for_wanted;
+}
+
+// The weight of a mode is one number for a whole path, on which two runs often agree by luck.
+static bool has_modes(const hmp_reader *reader) {
+    for (hmp_index m = 0; m < reader->tangle->timeline.moment_count; m++)
+        if (reader->result->modes[m].count > 1) return true;
+    return false;
+}
+
 static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) {
     const hmp_tangle *tangle = work->reader.tangle;
     const double effort = fmin(tangle->effort, 1), cost = work->plan.cost, bytes = bytes_for_a_particle(&work->plan);
@@ -105,21 +123,22 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
             fmin(fmax(tangle->effort * fmin(usual_work / cost, effort * MOST_PARTICLES), FEWEST_PARTICLES), room));
     if (count * bytes > (double)tangle->memory) return hmp_refuse_plan(count * bytes, tangle->memory, error);
 
-    double fewest = run_once(work, (size_t)ceil(count / GROWTH), 0), doubt = INFINITY;
+    double fewest = run_once(work, (size_t)ceil(count / GROWTH), 0), doubt = INFINITY, growth = GROWTH;
     bool has_result = fewest > 0;
-    if (has_result) compare_beliefs(work);
+    if (has_result) compare_beliefs(work, GROWTH);
     work->reader.arena = arena;
     for (int number = 1; number < MOST_RUNS; number++) {
         bool can_compare = fewest > 0;
         fewest = run_once(work, (size_t)count, number);
         // A filter that fails has overwritten some beliefs, but with ones that are just as good.
         has_result |= fewest > 0;
-        doubt = fewest > 0 ? compare_beliefs(work) : INFINITY;
+        doubt = fewest > 0 ? compare_beliefs(work, growth) : INFINITY;
         if (!can_compare || fewest < fewest_trusted) doubt = INFINITY;
-        double allowed = doubt > trusted_error ? work_for_trusted : work_for_wanted;
-        if (tangle->particles || doubt <= fmin(wanted_error / effort, trusted_error / 2)) break;
-        count *= GROWTH;
-        if (count > fmin(room, effort * allowed / work->cost)) break;
+        const bool may_be_luck = number == 1 && effort == 1 && has_modes(&work->reader);
+        if (tangle->particles || (doubt <= fmin(wanted_error / effort, trusted_error / 2) && !may_be_luck)) break;
+        growth = fmin(GROWTH, fmin(room, effort * work_allowed(doubt) / work->cost) / count);
+        if (growth < LEAST_GROWTH) break;
+        count = floor(count * growth);
     }
     if (!has_result)
         return hmp_fail(error, HMP_IMPOSSIBLE, "no particle met every constraint, so the evidence seems impossible");
