@@ -154,6 +154,11 @@ static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error)
         hmp_fail(error, HMP_INCOMPLETE,
                  "the Gaussian fits to %" PRId64 " factors had not settled after %" PRId64 " rounds",
                  account->unsettled, drive->rounds);
+    if (account->grave_misfits > 0)
+        hmp_fail(error, HMP_INCOMPLETE,
+                 "%" PRId64 " factors are far from Gaussian, and too entangled for mixtures or particles, so beliefs "
+                 "near them may be too sure; --messages gaussian accepts that",
+                 account->grave_misfits);
     if (drive->untangler.doubt) hmp_fail(error, HMP_INCOMPLETE, "%s", drive->untangler.doubt);
     const bool is_settled = hmp_agree(context->team, error);
     outcome->is_exact = account->inexact == 0;
@@ -170,7 +175,7 @@ static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error)
     hmp_fact_integer(run, "particle_beliefs", account->variables[HMP_PARTICLES]);
     if (!drive->untangler.promotes) return is_settled;
     hmp_fact_integer(run, "misfits", account->misfits);
-    if (account->misfits > 0)
+    if (account->misfits > 0 && account->grave_misfits == 0)
         hmp_note(context->monitor,
                  "%" PRId64 " factors that a Gaussian fits badly are too entangled for mixtures or particles, so "
                  "beliefs near them may be too sure",

@@ -17,6 +17,12 @@ static const double least_effort = 0.1;
 // In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
 static const double sampling_error = 0.3;
 
+// In nats. A site that fits worse than this, and that no tangle took, makes the result doubtful.
+static const double grave_misfit = 0.1;
+
+// A tangle either stands for a site, or has only confirmed it.
+enum { LEFT_OUT, CONFIRMED, TAKEN };
+
 typedef struct {
     hmp_untangler *untangler;
     hmp_staged *staged;
@@ -27,7 +33,7 @@ typedef struct {
     hmp_posterior *posterior;
     uint8_t *type;
     hmp_modes *modes;
-    bool *is_taken; // of each site: a tangle stands for it
+    uint8_t *fate; // of each site
     hmp_arena *arena, scratch;
 } work;
 
@@ -151,7 +157,7 @@ static void take_in(work *at, const hmp_cut *cut, const hmp_untangled *result, h
     for (hmp_index c = 0; c < cut->choices.count; marginal += cut->tangle.choices.size[c++])
         memcpy(at->posterior->choices.values + at->posterior->choices.start[cut->choices.variables[c]], marginal,
                (size_t)cut->tangle.choices.size[c] * sizeof *marginal);
-    for (hmp_index i = 0; i < cut->sites.count; i++) at->is_taken[cut->sites.variables[i]] = true;
+    for (hmp_index i = 0; i < cut->sites.count; i++) at->fate[cut->sites.variables[i]] = TAKEN;
     at->untangler->account.tangles++;
     at->untangler->account.inexact += !result->is_exact || cut->outlets.count > 0 || at->staged->ports.count > 0;
     if (!at->untangler->doubt) at->untangler->doubt = result->unsettled;
@@ -209,6 +215,7 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
         size_t length = hmp_gaussian_solver.length(&tangle->graph, (hmp_scope){message->count, message->variables});
         memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
     }
+    for (hmp_index i = 0; i < cut.sites.count; i++) at->fate[cut.sites.variables[i]] = CONFIRMED;
     if (!result.unsettled && only_confirms(at, &cut, &result)) return true;
     if (result.likeliest) keep_likeliest(at, tangle, &result);
     take_in(at, &cut, &result, type);
@@ -323,7 +330,7 @@ static bool account_for_sites(const work *at, hmp_error *error) {
     for (hmp_index m = 0; m < sites->timeline.moment_count; m++) account->variables[at->type[m]]++;
     for (hmp_index site = 0; site < sites->count; site++) {
         const hmp_bank *bank = hmp_site_numbered(sites, site).bank;
-        if (at->is_taken[site] || bank->shape.role == HMP_ASKED) continue;
+        if (at->fate[site] == TAKEN || bank->shape.role == HMP_ASKED) continue;
         if (sites->state[site].log_scale == -INFINITY)
             return hmp_fail(error, HMP_IMPOSSIBLE,
                             "the evidence is impossible: nothing that the rest allows satisfies a %s factor",
@@ -331,7 +338,9 @@ static bool account_for_sites(const work *at, hmp_error *error) {
         at->staged->log_evidence += sites->state[site].log_scale;
         account->inexact++;
         account->unsettled += sites->state[site].change >= 1;
+        if (at->fate[site] == CONFIRMED || !at->untangler->promotes) continue;
         account->misfits += hmp_fits_badly(sites, site);
+        account->grave_misfits += sites->state[site].misfit > grave_misfit;
     }
     return at->staged->log_evidence > HMP_LEAST_LOG_MASS / 2 ||
            hmp_fail(error, HMP_IMPOSSIBLE, "the evidence is impossible: it leaves some choice no state");
@@ -345,7 +354,7 @@ bool hmp_untangle(hmp_untangler *untangler, hmp_staged *staged, hmp_posterior *p
                staged,
                .posterior = posterior,
                .type = HMP_ZEROED(arena, uint8_t, sites->timeline.moment_count),
-               .is_taken = HMP_ZEROED(arena, bool, sites->count),
+               .fate = HMP_ZEROED(arena, uint8_t, sites->count),
                .arena = arena};
     *posterior = (hmp_posterior){
         hmp_new_moment_beliefs(&hmp_gaussian_solver, &sites->graph, &sites->timeline, arena), at.type,

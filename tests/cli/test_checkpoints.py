@@ -57,6 +57,15 @@ def ranging(hmp, agents):
     return "track", "job.yaml"
 
 
+def straying(hmp):
+    """One track with many outliers, long enough to be cut, so that parts send each other mixtures."""
+    rows = "".join(f"a,{t},{t / 9 + 9 * (t % 7 == 3)},{t % 3}\n" for t in range(2100))
+    hmp.write("fixes.csv", "agent,time,x,y\n" + rows)
+    sensor = "{sensor: position, file: fixes.csv, sd: 2, outliers: {probability: 0.1, sd: 30}}"
+    hmp.write("job.yaml", f"motion: {{model: random_walk, noise: 1}}\nobservations: [{sensor}]\n")
+    return "track", "job.yaml"
+
+
 JOBS = {
     "separate tracks": lambda hmp: (*fleet(hmp), *MODEL, "--parts", 6),
     "one long track": lambda hmp: (*fleet(hmp, 1, 2000), *MODEL, "--parts", 6),
@@ -70,9 +79,10 @@ JOBS = {
     "gibbs": lambda hmp: (*ladder(hmp, 9), "--method", "gibbs", "--samples", 3e5, "--checkpoint", 0.001),
     "hybrid parts": lambda hmp: (*ranging(hmp, 4), "--parts", 4, "--messages", "gaussian"),
     "hybrid rounds": lambda hmp: (*ranging(hmp, 1), "--parts", 4),
+    "hybrid exchange": lambda hmp: (*straying(hmp), "--parts", 40),
 }
 
-ON_MORE_RANKS = ("one long track", "default model", "loopy", "hybrid rounds")
+ON_MORE_RANKS = ("one long track", "default model", "loopy", "hybrid rounds", "hybrid exchange")
 
 
 def answer(hmp, result="out.h5"):

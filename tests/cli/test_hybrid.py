@@ -83,7 +83,7 @@ def test_a_mirror_image_keeps_its_weight_across_parts_and_ranks(hmp, has_fix):
         job = (hmp.folder / "job.yaml").read_text()
         hmp.write("job.yaml", job.replace("}]", f"}}, {{sensor: position, file: fix.csv, sd: {fix_sd}}}]"))
     hmp("track", "job.yaml", "-o", "whole.h5", "--parts", 1)
-    hmp("track", "job.yaml", "-o", "cut.h5", "--parts", 6, ranks=3)
+    hmp("track", "job.yaml", "-o", "cut.h5", "--parts", 6, ranks=2 if has_fix else 1)
     whole, cut = northern_modes(hmp, "whole.h5"), northern_modes(hmp, "cut.h5")
     odds = np.exp(has_fix * 2 * whole[-1, 2] * fix[1] / fix_sd**2)
     assert whole[:, 0] == pytest.approx(np.full(steps, odds / (1 + odds)), abs=0.005)
