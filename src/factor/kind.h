@@ -118,6 +118,11 @@ struct hmp_factor_kind {
 
 static inline bool hmp_is_linear(const hmp_factor_kind *kind) { return kind->linear.rows > 0; }
 
+// Whether a group is solved as it stands: linear, and neither gated nor questions.
+static inline bool hmp_is_plain(const hmp_factors *group) {
+    return hmp_is_linear(group->kind) && !group->gate && !group->answers;
+}
+
 // A stored row is its weight, a coefficient for each term, and its target. A weight of 0 says nothing.
 static inline double *hmp_stored_rows(const hmp_factors *group, hmp_index entry, int terms) {
     return group->column[0] + (size_t)entry * (size_t)group->kind->linear.rows * (size_t)(terms + 2);

@@ -32,12 +32,6 @@ static hmp_density from(const hmp_density *other, const hmp_means *means) {
     return (void)means, (hmp_density){HMP_CONSTANT, other->size};
 }
 
-static hmp_density exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
-                            double *log_scale) {
-    hmp_density unknown = hmp_convert(density, HMP_GAUSSIAN, &(hmp_means){.arena = arena});
-    return hmp_exchange(&unknown, gained, lost, arena, log_scale);
-}
-
 const hmp_density_operations hmp_constant_operations = {
     .term_length = term_length,
     .moments = moments,
@@ -45,5 +39,4 @@ const hmp_density_operations hmp_constant_operations = {
     .draw = draw,
     .as_mixture = as_mixture,
     .from = from,
-    .exchange = exchange,
 };

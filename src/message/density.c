@@ -72,11 +72,6 @@ hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_m
     return other->type == HMP_CONSTANT ? *holder : hmp_operations_of(holder)->multiply(holder, other, means, log_scale);
 }
 
-hmp_density hmp_exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
-                         double *log_scale) {
-    return hmp_operations_of(density)->exchange(density, gained, lost, arena, log_scale);
-}
-
 // Points whose weighted mean of a function is its expectation. A Gaussian's are exact for quadratics.
 static hmp_density quadrature(const hmp_density *p, const hmp_density *q, hmp_arena *arena) {
     if (p->type == HMP_PARTICLES) return *p;

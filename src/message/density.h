@@ -51,10 +51,6 @@ hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const
 // The normalised product, in the type that holds it best. `log_scale` gets the logarithm of its integral. If that is
 // -infinity, the two have nothing in common and the product is a constant.
 hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_means *means, double *log_scale);
-// The same, with the ratio of two Gaussian messages in place of `b`. Either may be NULL, for 1. This is how a belief
-// that was formed with one message is brought up to date with another. Terms that become improper are dropped.
-hmp_density hmp_exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
-                         double *log_scale);
 
 // KL(p ‖ q) in nats. It is exact between Gaussians and between tables, and otherwise found by a fixed quadrature.
 double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *arena);
@@ -63,6 +59,9 @@ double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *are
 #define HMP_LIGHTEST_MODE 0.005
 // A mixture with one term for each peak, heaviest first, and at most `most` of them. It has the density's moments.
 hmp_density hmp_find_modes(const hmp_density *density, hmp_index most, hmp_arena *arena);
+
+// A Gaussian or a mixture, with every covariance multiplied by `factor`.
+hmp_density hmp_widen_terms(const hmp_density *density, double factor, hmp_arena *arena);
 
 hmp_density hmp_copy_density(const hmp_density *density, hmp_arena *arena);
 

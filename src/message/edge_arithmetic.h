@@ -1,4 +1,6 @@
-// What the exchange between parts needs of a type of message on one variable. It never divides, as not every type can.
+// The arithmetic of loopy rounds on their cut edges. Those messages are all of the solver's one type, have a fixed
+// length, need not be distributions, and are updated in place by the million. It never divides, as not every type can.
+// message/density.h is for the opposite case: a few normalised messages, of mixed types and any length.
 #pragma once
 
 #include "base/types.h"
@@ -17,6 +19,6 @@ typedef struct {
     void (*multiply)(hmp_message_shape shape, const double *a, const double *b, double *product);
     // How far a belief has moved. Both beliefs are products.
     double (*distance)(hmp_message_shape shape, const double *before, const double *after);
-} hmp_message_algebra;
+} hmp_edge_arithmetic;
 
-extern const hmp_message_algebra hmp_table_messages;
+extern const hmp_edge_arithmetic hmp_table_messages;

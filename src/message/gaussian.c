@@ -12,11 +12,6 @@ static double log_integral(const double *message, int components) {
     return sum;
 }
 
-double hmp_belief_of_message(const double *message, int components, double *to) {
-    hmp_solve_message(to, message, components, 1);
-    return log_integral(message, components);
-}
-
 double hmp_message_of_belief(const double *belief, int components, double *to) {
     hmp_factor_belief(to, belief, components, 1);
     return log_integral(to, components);
@@ -91,5 +86,4 @@ const hmp_density_operations hmp_gaussian_operations = {
     .as_mixture = hmp_mixture_shortened,
     .from = from,
     .multiply = hmp_mixture_multiply,
-    .exchange = hmp_mixture_exchange,
 };

@@ -47,9 +47,6 @@ static inline void hmp_gaussian_marginal(const double *belief, hmp_triangle shap
 
 // These work on one axis, and `to` must not overlap what is read.
 
-// The belief that a message alone gives. Returns the logarithm of its integral, where d = 0 counts as a factor of 1,
-// or NaN if some d is negative.
-double hmp_belief_of_message(const double *message, int components, double *to);
 // The message that is proportional to a belief. Returns the logarithm of its integral.
 double hmp_message_of_belief(const double *belief, int components, double *to);
 // As full rows: each is a weight, a coefficient for each component, and a target.

@@ -2,7 +2,7 @@
 
 #include "message/log_weights.h"
 
-#include "message/algebra.h"
+#include "message/edge_arithmetic.h"
 
 static size_t length(hmp_message_shape shape) { return (size_t)shape.size; }
 
@@ -22,4 +22,4 @@ static double distance(hmp_message_shape shape, const double *before, const doub
     return largest;
 }
 
-const hmp_message_algebra hmp_table_messages = {length, clear, multiply, distance};
+const hmp_edge_arithmetic hmp_table_messages = {length, clear, multiply, distance};

@@ -84,6 +84,16 @@ void hmp_colour_terms(const hmp_density *density, const hmp_index *terms, hmp_in
     }
 }
 
+hmp_density hmp_widen_terms(const hmp_density *density, double factor, hmp_arena *arena) {
+    hmp_density wide = *density;
+    double *next = hmp_copy(arena, wide.terms, (size_t)wide.count * hmp_gaussian_length(wide.size), sizeof *next);
+    wide.terms = next;
+    for (hmp_index k = 0; k < wide.count; k++)
+        for (int i = 0; i < wide.size; i++, next++)
+            for (int j = i; j < wide.size; j++) *next++ *= factor;
+    return wide;
+}
+
 hmp_density hmp_mixture_shortened(const hmp_density *density, hmp_index most, hmp_arena *arena) {
     hmp_density result = *density;
     result.type = HMP_MIXTURE;
@@ -104,22 +114,6 @@ static hmp_pool messages_of(const hmp_density *density, hmp_arena *arena) {
     return hmp_pool_messages(&beliefs, arena);
 }
 
-// The density, with these messages for its terms and its weights raised by their gains.
-static hmp_density with_terms(hmp_density density, const hmp_pool *messages, double *log_gains, hmp_arena *arena,
-                              double *log_scale) {
-    hmp_index *kept = HMP_NEW(arena, hmp_index, density.count), count = 0;
-    double *weights = HMP_NEW(arena, double, density.count);
-    for (hmp_index k = 0; k < density.count; k++) {
-        if (!(hmp_least_weight(messages, k) >= 0)) continue;
-        weights[count] = density.weights[k];
-        log_gains[count] = log_gains[k];
-        kept[count++] = k;
-    }
-    hmp_pool proper = hmp_pick(messages, kept, count, arena), beliefs = hmp_pool_beliefs(&proper, arena);
-    density = (hmp_density){density.type, density.size, count, weights, hmp_pool_terms(&beliefs, arena)};
-    return hmp_reweigh(&density, log_gains, log_scale);
-}
-
 hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_means *means,
                                  double *log_scale) {
     hmp_arena *arena = means->arena;
@@ -137,25 +131,10 @@ hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *
     own = hmp_pick(&own, left, count, arena);
     theirs = hmp_pick(&theirs, right, count, arena);
     hmp_pool_exchange(&own, &theirs, NULL, log_gains, arena);
-    hmp_density product = {density->type, density->size, count, weights};
-    product = with_terms(product, &own, log_gains, arena, log_scale);
+    own = hmp_pool_beliefs(&own, arena);
+    hmp_density product = {density->type, density->size, count, weights, hmp_pool_terms(&own, arena)};
+    product = hmp_reweigh(&product, log_gains, log_scale);
     return product.type == HMP_MIXTURE ? hmp_mixture_shortened(&product, means->terms, arena) : product;
-}
-
-// One message for every term.
-static const hmp_pool *repeated(const double *message, const hmp_density *density, hmp_arena *arena) {
-    if (!message) return NULL;
-    hmp_pool one = hmp_pool_of(message, density->size, 1, arena);
-    hmp_pool all = hmp_pick(&one, HMP_ZEROED(arena, hmp_index, density->count), density->count, arena);
-    return hmp_copy(arena, &all, 1, sizeof all);
-}
-
-hmp_density hmp_mixture_exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
-                                 double *log_scale) {
-    hmp_pool messages = messages_of(density, arena);
-    double *log_gains = HMP_ZEROED(arena, double, density->count);
-    hmp_pool_exchange(&messages, repeated(gained, density, arena), repeated(lost, density, arena), log_gains, arena);
-    return with_terms(*density, &messages, log_gains, arena, log_scale);
 }
 
 const hmp_density_operations hmp_mixture_operations = {
@@ -167,5 +146,4 @@ const hmp_density_operations hmp_mixture_operations = {
     .as_mixture = hmp_mixture_shortened,
     .from = from,
     .multiply = hmp_mixture_multiply,
-    .exchange = hmp_mixture_exchange,
 };

@@ -23,8 +23,6 @@ typedef struct {
     // `other` is no constant, and its type ranks no higher.
     hmp_density (*multiply)(const hmp_density *density, const hmp_density *other, const hmp_means *means,
                             double *log_scale);
-    hmp_density (*exchange)(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
-                            double *log_scale);
 } hmp_density_operations;
 
 extern const hmp_density_operations hmp_gaussian_operations, hmp_mixture_operations, hmp_particle_operations,
@@ -43,8 +41,6 @@ void hmp_mixture_draw(const hmp_density *density, const hmp_index *terms, hmp_in
                       double *points, hmp_arena *arena);
 hmp_density hmp_mixture_shortened(const hmp_density *density, hmp_index most, hmp_arena *arena);
 hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_means *means,
-                                 double *log_scale);
-hmp_density hmp_mixture_exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
                                  double *log_scale);
 
 // A table is particles at the whole numbers.

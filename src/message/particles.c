@@ -77,14 +77,6 @@ static hmp_density multiply(const hmp_density *density, const hmp_density *other
     return product.count ? from(&product, means) : product;
 }
 
-static hmp_density exchange(const hmp_density *density, const double *gained, const double *lost, hmp_arena *arena,
-                            double *log_scale) {
-    double *log_gains = HMP_ZEROED(arena, double, density->count);
-    if (gained) hmp_add_log_message(gained, density->size, 1, density->terms, density->count, log_gains);
-    if (lost) hmp_add_log_message(lost, density->size, -1, density->terms, density->count, log_gains);
-    return hmp_reweigh(density, log_gains, log_scale);
-}
-
 const hmp_density_operations hmp_particle_operations = {
     .rank = 3,
     .term_length = term_length,
@@ -94,5 +86,4 @@ const hmp_density_operations hmp_particle_operations = {
     .as_mixture = hmp_fit_mixture,
     .from = from,
     .multiply = multiply,
-    .exchange = exchange,
 };

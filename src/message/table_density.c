@@ -83,13 +83,6 @@ static hmp_density multiply(const hmp_density *table, const hmp_density *other, 
     return hmp_reweigh(table, log_gains, log_scale);
 }
 
-static hmp_density exchange(const hmp_density *table, const double *gained, const double *lost, hmp_arena *arena,
-                            double *log_scale) {
-    hmp_density points = hmp_table_particles(table, arena),
-                result = hmp_exchange(&points, gained, lost, arena, log_scale);
-    return result.count ? (hmp_density){HMP_TABLE, 1, result.count, result.weights} : result;
-}
-
 const hmp_density_operations hmp_table_operations = {
     .rank = 4,
     .term_length = term_length,
@@ -99,5 +92,4 @@ const hmp_density_operations hmp_table_operations = {
     .as_mixture = as_mixture,
     .from = from,
     .multiply = multiply,
-    .exchange = exchange,
 };

@@ -75,13 +75,13 @@ typedef struct {
 } copy;
 
 static void add_junctions(hmp_rounds *self, int32_t number, const hmp_part *part) {
-    const hmp_message_algebra *algebra = self->problem->solver->messages;
+    const hmp_edge_arithmetic *arithmetic = self->problem->solver->messages;
     junction *junctions = HMP_NEW(&self->arena, junction, part->shared_count);
     size_t edges = 0, numbers = 0;
     for (hmp_index i = 0; i < part->shared_count; i++) {
         hmp_shared shared = part->shared[i];
         hmp_message_shape shape = {part->graph.size[shared.variable], part->graph.axes};
-        junctions[i] = (junction){shape, abs(shared.claims), .length = algebra->length(shape)};
+        junctions[i] = (junction){shape, abs(shared.claims), .length = arithmetic->length(shape)};
         edges += (size_t)junctions[i].edge_count;
         numbers += 2 * (size_t)junctions[i].edge_count * junctions[i].length;
         self->cut_edges += shared.claims < 0;
@@ -95,7 +95,8 @@ static void add_junctions(hmp_rounds *self, int32_t number, const hmp_part *part
         at->far_end = far_end;
         at->said = messages;
         at->heard = messages + (size_t)at->edge_count * at->length;
-        for (hmp_index i = 0; i < 2 * at->edge_count; i++, messages += at->length) algebra->clear(at->shape, messages);
+        for (hmp_index i = 0; i < 2 * at->edge_count; i++, messages += at->length)
+            arithmetic->clear(at->shape, messages);
     }
     self->parts[number - self->first] = (live_part){NULL, junctions, part->shared_count, .is_awake = true};
 }
@@ -156,23 +157,23 @@ hmp_rounds *hmp_rounds_new(const hmp_context *context, const hmp_iterative_probl
 // Each edge is told the product of the part's own message and of what was heard on the other edges. Returns how far
 // that moves the belief at any far end.
 static double speak(hmp_rounds *self, const live_part *part, hmp_index shared) {
-    const hmp_message_algebra *algebra = self->problem->solver->messages;
+    const hmp_edge_arithmetic *arithmetic = self->problem->solver->messages;
     const junction *at = &part->junctions[shared];
     size_t length = at->length, edges = (size_t)at->edge_count, bytes = length * sizeof(double);
     hmp_arena mark = self->scratch;
     double *earlier = HMP_NEW(&self->scratch, double, (edges + 4) * length), *message = earlier + length;
     double *before = message + length, *after = before + length, *later = after + length, largest = 0;
     self->problem->solver->tell(part->iteration, shared, earlier);
-    algebra->clear(at->shape, later + (edges - 1) * length);
+    arithmetic->clear(at->shape, later + (edges - 1) * length);
     for (size_t i = edges - 1; i > 0; i--)
-        algebra->multiply(at->shape, later + i * length, at->heard + i * length, later + (i - 1) * length);
+        arithmetic->multiply(at->shape, later + i * length, at->heard + i * length, later + (i - 1) * length);
     for (size_t i = 0; i < edges; i++) {
         double *said = at->said + i * length, *heard = at->heard + i * length;
-        if (i > 0) algebra->multiply(at->shape, earlier, heard - length, earlier);
-        algebra->multiply(at->shape, earlier, later + i * length, message);
-        algebra->multiply(at->shape, said, heard, before);
-        algebra->multiply(at->shape, message, heard, after);
-        double change = algebra->distance(at->shape, before, after);
+        if (i > 0) arithmetic->multiply(at->shape, earlier, heard - length, earlier);
+        arithmetic->multiply(at->shape, earlier, later + i * length, message);
+        arithmetic->multiply(at->shape, said, heard, before);
+        arithmetic->multiply(at->shape, message, heard, after);
+        double change = arithmetic->distance(at->shape, before, after);
         if (change <= TOLERANCE) continue;
         largest = HMP_MAX(largest, change);
         memcpy(said, message, bytes);

@@ -105,7 +105,7 @@ static void split_versions(refitter *work) {
         encounter.belief = beliefs + (size_t)k * hmp_gaussian_length(terms);
         encounter.importance = importance[k];
         const hmp_arena mark = *scratch;
-        const hmp_pieces pieces = hmp_split_factor(&encounter, scratch);
+        const hmp_split pieces = hmp_split_factor(&encounter, scratch);
         for (hmp_index i = 0; i < pieces.count; i++, next++) {
             work->origin[next] = k;
             work->log_gains[next] = pieces.log_heights[i];

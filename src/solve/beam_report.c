@@ -8,7 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_MODES = 8 };
 static const hmp_likeness for_modes = {HMP_LIGHTEST_MODE / 2, 16}, for_sending = {1e-8, 32}, for_asking = {1e-9, 256},
                           for_checking = {1e-4, 64};
 // One Gaussian that is fitted to a disc has 0.135 outside it, and its moments are still right.
@@ -60,11 +59,7 @@ static void report_moment(hmp_search *search, hmp_index moment) {
     const hmp_pool beliefs = marginal_on(search, &all.block, scope);
     const hmp_density rough = shortened(&beliefs, all.weights, for_modes, &search->scratch);
     hmp_moments(&rough, result->beliefs.values + result->beliefs.start[moment]);
-    hmp_density modes = hmp_find_modes(&rough, MOST_MODES, &search->scratch);
-    if (modes.count > 1) {
-        modes = hmp_copy_density(&modes, search->lasting);
-        result->modes[moment] = (hmp_modes){modes.count, modes.weights, modes.terms};
-    }
+    result->modes[moment] = hmp_modes_of(&rough, search->lasting, &search->scratch);
     if (!search->agenda.is_sent || !search->agenda.is_sent[moment]) return;
     hmp_density sent = shortened(&beliefs, all.weights, for_sending, &search->scratch);
     sent = hmp_copy_density(&sent, search->lasting);

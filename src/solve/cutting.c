@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static hmp_scope bucket_of(hmp_buckets buckets, hmp_index key) {
-    return (hmp_scope){buckets.start[key + 1] - buckets.start[key], buckets.items + buckets.start[key]};
-}
-
 hmp_index hmp_label_inside(const hmp_index *labels, const double *const *pinned, hmp_scope scope) {
     for (const hmp_index *v = scope.variables; v < scope.variables + scope.count; v++)
         if (labels[*v] == HMP_NONE && !pinned[*v]) return HMP_NONE;
@@ -118,7 +114,8 @@ static hmp_scope number_in_order(index_list *list, hmp_index *local, hmp_arena *
 static hmp_scope renumber(hmp_cutter *cutter, hmp_index number, hmp_cut *cut, hmp_arena *arena) {
     const hmp_part *part = cutter->sites->part;
     index_list variables = {0}, moments = {0};
-    const hmp_scope own = bucket_of(cutter->variables, number), own_moments = bucket_of(cutter->moments, number);
+    const hmp_scope own = hmp_bucket_of(cutter->variables, number),
+                    own_moments = hmp_bucket_of(cutter->moments, number);
     for (hmp_index i = 0; i < own.count; i++) enlist(&variables, cutter->local_variable, own.variables[i]);
     for (hmp_index i = 0; i < own_moments.count; i++) enlist(&moments, cutter->local_moment, own_moments.variables[i]);
     for (int g = 0; g < part->graph.group_count; g++) {
@@ -250,9 +247,9 @@ static void copy_moments(const hmp_cutter *cutter, hmp_cut *cut, hmp_arena *aren
 
 hmp_cut hmp_cut_tangle(hmp_cutter *cutter, hmp_index number, hmp_arena *arena) {
     const hmp_graph *whole = &cutter->sites->part->graph;
-    hmp_cut cut = {.choices = bucket_of(cutter->choices, number),
-                   .outlets = bucket_of(cutter->messages, number),
-                   .sites = bucket_of(cutter->own_sites, number)};
+    hmp_cut cut = {.choices = hmp_bucket_of(cutter->choices, number),
+                   .outlets = hmp_bucket_of(cutter->messages, number),
+                   .sites = hmp_bucket_of(cutter->own_sites, number)};
     const hmp_scope variables = renumber(cutter, number, &cut, arena);
     hmp_index *size = HMP_NEW(arena, hmp_index, variables.count);
     for (hmp_index v = 0; v < variables.count; v++) size[v] = whole->size[variables.variables[v]];

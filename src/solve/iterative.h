@@ -3,7 +3,7 @@
 
 #include "base/checkpoint.h"
 #include "graph/part.h"
-#include "message/algebra.h"
+#include "message/edge_arithmetic.h"
 #include "solve/solver.h"
 
 // What one round asks of a part.
@@ -23,7 +23,7 @@ typedef struct {
 
 // Shared variables go by their places in the part's list of them.
 typedef struct {
-    const hmp_message_algebra *messages;
+    const hmp_edge_arithmetic *messages;
 
     // The state goes in `arena`, and keeps nothing of `part`.
     hmp_iteration *(*start)(const hmp_part *part, hmp_arena *arena, hmp_arena *scratch);

@@ -30,8 +30,3 @@ hmp_sparse_row hmp_slots_of(const hmp_particle_order *order, hmp_factor_id id, h
 static inline hmp_index hmp_slot_of_choice(const hmp_particle_order *order, hmp_index choice) {
     return order->slot_of[order->first_component[order->tangle->graph.variable_count] + choice];
 }
-
-// Whether the group's factors are part of the linear evidence.
-static inline bool hmp_is_plain(const hmp_factors *group) {
-    return hmp_is_linear(group->kind) && !group->gate && !group->answers;
-}

@@ -5,7 +5,7 @@
 #include "message/table.h"
 #include "solve/particle_run.h"
 
-enum { MOST_MODES = 8, PARTICLES_SENT = 4096, PARTICLES_LOOKED_AT = 2048, BINS = 14 };
+enum { PARTICLES_SENT = 4096, PARTICLES_LOOKED_AT = 2048, BINS = 14 };
 // In standard deviations; and a chi-squared divergence from the normal that is well short of any second peak's.
 static const double bin_width = 0.4, harmless_misfit = 0.02;
 
@@ -103,12 +103,7 @@ static void read_belief(const hmp_particle_run *run, const hmp_term *term) {
     if (!is_sent && (run->plan->slots[term->row.slots[0]].is_fixed || looks_gaussian(run, &term->row, belief))) return;
     hmp_density particles = thinned(run, &term->row, PARTICLES_SENT, is_sent ? reader->arena : scratch);
     if (is_sent) result->sent[term->number] = hmp_copy(reader->arena, &particles, 1, sizeof particles);
-    hmp_density modes = hmp_find_modes(&particles, MOST_MODES, scratch);
-    size_t count = modes.count > 1 ? (size_t)modes.count : 0;
-    result->modes[term->number] =
-        (hmp_modes){(int)count, hmp_copy(reader->arena, modes.weights, count, sizeof(double)),
-                    hmp_copy(reader->arena, modes.terms, count * hmp_triangle_length((hmp_triangle){modes.size, 1}),
-                             sizeof(double))};
+    result->modes[term->number] = hmp_modes_of(&particles, reader->arena, scratch);
 }
 
 HMP_KERNEL static void read_answer(const hmp_particle_run *run, const hmp_term *term) {

@@ -21,15 +21,6 @@ static bool is_smooth(const hmp_graph *graph) {
     return true;
 }
 
-static hmp_density widen(const hmp_modes *modes, int size, hmp_arena *arena) {
-    const size_t length = hmp_triangle_length((hmp_triangle){size, 1});
-    double *terms = hmp_copy(arena, modes->gaussians, (size_t)modes->count * length, sizeof *terms), *next = terms;
-    for (int k = 0; k < modes->count; k++)
-        for (int i = 0; i < size; i++, next++)
-            for (int j = i; j < size; j++) *next++ *= widening;
-    return (hmp_density){HMP_MIXTURE, size, modes->count, modes->weights, terms};
-}
-
 static bool are_far_apart(const hmp_density *modes, hmp_arena *arena) {
     for (hmp_index a = 0; a < modes->count; a++)
         for (hmp_index b = 0; b < modes->count; b++) {
@@ -79,7 +70,10 @@ bool hmp_solve_by_scaffolded_mixtures(const hmp_tangle *tangle, hmp_untangled *r
         if (next != HMP_NONE) last = next;
     }
     if (last == first) return true;
-    const hmp_density modes = widen(&result->modes[first], tangle->graph.size[timeline->variable[first]], arena);
+    const hmp_modes *found = &result->modes[first];
+    hmp_density modes = {HMP_MIXTURE, tangle->graph.size[timeline->variable[first]], found->count, found->weights,
+                         found->gaussians};
+    modes = hmp_widen_terms(&modes, widening, arena);
     if (!are_far_apart(&modes, arena)) return true;
 
     hmp_tangle held = *tangle;

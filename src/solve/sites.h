@@ -91,11 +91,6 @@ const double *const *hmp_find_pinned(const hmp_graph *graph, const hmp_beliefs *
 // The earliest moment of each variable.
 hmp_index *hmp_first_moments(const hmp_graph *graph, const hmp_timeline *timeline, hmp_arena *arena);
 
-// Whether it is solved as it stands: linear, and neither gated nor questions.
-static inline bool hmp_is_plain(const hmp_factors *group) {
-    return hmp_is_linear(group->kind) && !group->gate && !group->answers;
-}
-
 // The graph and timeline of a part's plain groups alone, with room for `spare` more. Returns the groups' moments.
 hmp_index **hmp_take_plain_groups(const hmp_part *part, int spare, hmp_graph *graph, hmp_timeline *timeline,
                                   hmp_arena *arena);

@@ -129,13 +129,10 @@ static hmp_density cover(const view *at, const hmp_density *proposal, const doub
 static hmp_density propose(const view *at, const hmp_density *fit, double widening) {
     const size_t length = hmp_gaussian_length(fit->size);
     double *weights = HMP_NEW(at->arena, double, fit->count + 1);
-    double *terms = HMP_NEW(at->arena, double, (size_t)(fit->count + 1) * length), *next = terms;
-    const double *from = fit->terms;
-    for (hmp_index k = 0; k < fit->count; k++) {
-        weights[k] = 0.9 * fit->weights[k];
-        for (int i = 0; i < fit->size; i++)
-            for (int j = i; j <= fit->size; j++) *next++ = *from++ * (j < fit->size ? widening : 1);
-    }
+    double *terms = HMP_NEW(at->arena, double, (size_t)(fit->count + 1) * length),
+           *next = terms + (size_t)fit->count * length;
+    memcpy(terms, hmp_widen_terms(fit, widening, at->arena).terms, (size_t)fit->count * length * sizeof *terms);
+    for (hmp_index k = 0; k < fit->count; k++) weights[k] = 0.9 * fit->weights[k];
     weights[fit->count] = 0.1;
     memcpy(next, at->cavity.terms, length * sizeof *next);
     return (hmp_density){HMP_MIXTURE, fit->size, fit->count + 1, weights, terms};
@@ -206,10 +203,10 @@ static void write_rows(const view *at, const double *message, double power, doub
 }
 
 // Each piece is a term of the product over the cavity.
-static hmp_pieces pieces_of(const view *at, const hmp_density *product, double log_mean) {
+static hmp_split pieces_of(const view *at, const hmp_density *product, double log_mean) {
     const int size = product->size, length = size * (at->factor->terms + 2);
-    hmp_pieces pieces = {product->count, HMP_NEW(at->arena, hmp_quadratic, product->count),
-                         HMP_NEW(at->arena, double, product->count)};
+    hmp_split pieces = {product->count, HMP_NEW(at->arena, hmp_quadratic, product->count),
+                        HMP_NEW(at->arena, double, product->count)};
     double *message = HMP_NEW(at->arena, double, hmp_gaussian_length(size));
     for (hmp_index k = 0; k < product->count; k++) {
         const double log_integral = hmp_message_of_belief(hmp_term_of(product, k), size, message);
@@ -236,7 +233,7 @@ static bool is_level(const view *at, double *log_mean) {
     return true;
 }
 
-hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
+hmp_split hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
     const view at = view_of(encounter, &encounter->factor, arena);
     const moments exact = exact_moments(&at);
     const hmp_density whole = hmp_gaussian_density(exact.belief, at.cavity.size);

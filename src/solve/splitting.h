@@ -18,9 +18,9 @@ typedef struct {
     hmp_index count;
     hmp_quadratic *sites; // on the factor's terms
     double *log_heights;
-} hmp_pieces;
+} hmp_split;
 
-hmp_pieces hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena);
+hmp_split hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena);
 
 // How much of the belief lies where the factor is zero.
 double hmp_forbidden_share(const hmp_encounter *encounter, hmp_arena *scratch);

@@ -57,6 +57,15 @@ typedef struct {
     double log_map;       // that assignment's share of the evidence, as a log
 } hmp_untangled;
 
+// The peaks of a belief as a result lists them, in `arena`.
+static inline hmp_modes hmp_modes_of(const hmp_density *belief, hmp_arena *arena, hmp_arena *scratch) {
+    enum { MOST_MODES = 8 };
+    hmp_density modes = hmp_find_modes(belief, MOST_MODES, scratch);
+    if (modes.count == 1) return (hmp_modes){0};
+    modes = hmp_copy_density(&modes, arena);
+    return (hmp_modes){modes.count, modes.weights, modes.terms};
+}
+
 // Modes and sent beliefs go in `arena`. It fails with HMP_IMPOSSIBLE if it finds nothing that the evidence allows.
 typedef bool hmp_tangle_solver(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena, hmp_error *error);
 

@@ -112,25 +112,6 @@ static void every_type_converts_to_every_other(void **state) {
         }
 }
 
-static void every_type_exchanges_one_message_for_another(void **state) {
-    (void)state;
-    // Their ratio is the example Gaussian, but for its height.
-    const double gained[] = {0.25 + 0.1, 5}, lost[] = {0.1, 5};
-    for (hmp_message_type type = 0; type < HMP_TYPE_COUNT; type++) {
-        const hmp_density density = example(type);
-        double log_scale = NAN;
-        const hmp_density result = hmp_exchange(&density, gained, lost, &arena, &log_scale);
-        const summary expected = integrate(type, HMP_GAUSSIAN);
-        assert_summary(&result, expected, tolerance_for(type, type));
-        if (type != HMP_CONSTANT)
-            assert_near(log_scale, log(expected.mass * sqrt(8 * M_PI)), tolerance_for(type, type));
-    }
-    double log_scale = 0;
-    const hmp_density narrow = hmp_exchange(&line, NULL, (double[]){1, 3}, &arena, &log_scale);
-    assert_int_equal(narrow.count, 1);
-    assert_summary(&narrow, (summary){1, 3, 1}, 1e-12);
-}
-
 static void divergences_match_their_integrals(void **state) {
     (void)state;
     for (hmp_message_type p = 0; p < HMP_CONSTANT; p++)
@@ -238,7 +219,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_pair_of_types_multiplies),
         cmocka_unit_test(every_type_converts_to_every_other),
-        cmocka_unit_test(every_type_exchanges_one_message_for_another),
         cmocka_unit_test(divergences_match_their_integrals),
         cmocka_unit_test(a_product_in_the_plane_matches_the_grid),
         cmocka_unit_test(a_sharp_product_is_drawn_afresh),

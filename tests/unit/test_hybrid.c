@@ -5,6 +5,7 @@
 #include "base/grouping.h"
 #include "factor/evaluate.h"
 #include "factor/inside.h"
+#include "factor/walls.h"
 #include "message/type.h"
 #include "run/hybrid.h"
 
@@ -45,7 +46,10 @@ static const hmp_factor_kind banana = {"banana", .log_density = banana_density};
 static const hmp_factor_kind bearing = {"bearing", .residual = {1, bearing_residual, .loss = cauchy_loss}};
 static const hmp_polygon notch = {6, (const double[][2]){{-3, -2}, {5, -3}, {4, 4}, {1, 0.5}, {0, 5}, {-2, 3}}};
 
-// A factor on a position with a round prior. If it is on a pair, the first is pinned at `other`.
+static const double corner[][4] = {{3, -4, 3, 1}, {3, 1, -1, 2}};
+
+// A factor on a position with a round prior. If it is on a pair, the first is pinned at `other`, with a velocity
+// if the factor reads one. The walled kinds have `corner` for their map, and the prior is the motion beside them.
 typedef struct {
     const char *name;
     const hmp_factor_kind *kind;
@@ -56,7 +60,7 @@ typedef struct {
     bool is_gentle; // so nearly linear that linearising is right too
 } example;
 
-static const double other[] = {1, -1};
+static const double other[] = {1, -1, 0.5, 0.25};
 static const example examples[] = {
     {"position", &hmp_position, 1, {4, 2, 1}, {0, 0}, 3, .is_gentle = true},
     {"offset", &hmp_offset, 2, {4, 2, 1}, {0, 0}, 3, .is_gentle = true},
@@ -70,6 +74,8 @@ static const example examples[] = {
     {"silence", &hmp_proximity, 2, {3, 0}, {2, 0}, 3},
     {"unlikely silence", &hmp_proximity, 2, {3, 0}, {1.5, -1}, 1.2},
     {"inside", &hmp_inside, 1, {0}, {2, 1}, 3, &notch},
+    {"walled walk", &hmp_walled_walk, 2, {9}, {1, -1}, 3},
+    {"walled velocity", &hmp_walled_velocity, 2, {3}, {2.5, -0.25}, 3},
     {"banana", &banana, 1, {0}, {1, 1}, 3},
     {"bearing", &bearing, 2, {M_PI}, {-40, -2}, 1, .is_gentle = true},
 };
@@ -108,26 +114,28 @@ static const hmp_timeline *timeless(const hmp_graph *graph, hmp_arena *arena) {
 
 static void build_example(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
     (void)number;
-    static const hmp_index sizes[] = {2, 2}, entry = 0;
+    static const hmp_index sizes[] = {4, 2, 2}, entry = 0;
     static const hmp_gate gate = {0, 1};
     trial *test = model;
     const example *at = test->at;
     hmp_factors *groups = HMP_NEW(arena, hmp_factors, 5);
+    const bool has_velocity = at->kind->reads[0] == 2;
     groups[0] = group_of(&hmp_position, 1, 0, (double[]){0, other[0], other[1]}, arena);
     groups[1] = group_of(&hmp_position, 1, 1, (double[]){at->sd * at->sd, at->mean[0], at->mean[1]}, arena);
     groups[2] = group_of(at->kind, at->arity, 2 - at->arity, at->columns, arena);
-    groups[2].context = at->context;
+    groups[2].context = at->kind->has_no_site ? hmp_new_wall_map(corner, HMP_COUNT(corner), arena) : at->context;
     groups[3] = group_of(&hmp_inside, 1, 1, (double[3]){0}, arena);
     groups[3].context = &notch;
     groups[3].answers = &test->answer;
-    *part = (hmp_part){{2, sizes, NULL, 1, 1, groups, 4, .folded_axes = 2}};
+    groups[4] = group_of(&hmp_velocity, 1, 0, (double[]){0, other[2], other[3]}, arena);
+    *part = (hmp_part){{2, sizes + !has_velocity, NULL, 1, 1, groups, 4 + has_velocity, .folded_axes = 2}};
     part->timeline = timeless(&part->graph, arena);
     if (!at->is_gated) return;
     groups[2].gate = &gate;
     groups[4] = (hmp_factors){
         &hmp_table_factor, 1, 1, groups[0].variables, {hmp_copy(arena, (double[]){0.7, 0.3}, 2, sizeof one)},
         .entry = &entry};
-    part->choices = (hmp_graph){1, sizes, .groups = &groups[4], .group_count = 1};
+    part->choices = (hmp_graph){1, sizes + 1, .groups = &groups[4], .group_count = 1};
 }
 
 static void report_example(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {
@@ -154,22 +162,24 @@ static findings sum_over_grid(const example *at, hmp_arena *arena) {
     enum { SIDE = 700 };
     hmp_part part;
     build_example(&(trial){at}, 0, arena, &part);
-    double *room = HMP_NEW(arena, double, 7 * SIDE), *term[] = {room, room + SIDE, room + 2 * SIDE, room + 3 * SIDE};
-    double *log_value[] = {room + 4 * SIDE, room + 5 * SIDE, room + 6 * SIDE}, cell = 12 * at->sd / SIDE;
+    const int pinned = part.graph.size[0];
+    double *term[6], *log_value[3], *const *place = term + pinned;
+    for (int t = 0; t < 6; t++) term[t] = HMP_NEW(arena, double, SIDE);
+    for (int g = 0; g < 3; g++) log_value[g] = HMP_NEW(arena, double, SIDE);
+    const double cell = 12 * at->sd / SIDE;
     double mass = 0, holds = 0, inside = 0, sum[2] = {0}, squares[4] = {0};
     for (int i = 0; i < SIDE; i++) {
         for (int j = 0; j < SIDE; j++) {
-            term[0][j] = other[0];
-            term[1][j] = other[1];
-            term[2][j] = at->mean[0] + (i - SIDE / 2.0 + fmod(j * 0.618, 1)) * cell;
-            term[3][j] = at->mean[1] + (j - SIDE / 2.0 + fmod(i * 0.618, 1)) * cell;
+            for (int t = 0; t < pinned; t++) term[t][j] = other[t];
+            place[0][j] = at->mean[0] + (i - SIDE / 2.0 + fmod(j * 0.618, 1)) * cell;
+            place[1][j] = at->mean[1] + (j - SIDE / 2.0 + fmod(i * 0.618, 1)) * cell;
         }
         for (int g = 1; g <= 3; g++) {
             const hmp_factor factor = hmp_factor_at(&part.graph, (hmp_factor_id){g, 0});
-            hmp_log_density(&factor, &(hmp_points){SIDE, term + 4 - factor.terms}, log_value[g - 1], arena);
+            hmp_log_density(&factor, &(hmp_points){SIDE, place + 2 - factor.terms}, log_value[g - 1], arena);
         }
         for (int j = 0; j < SIDE; j++) {
-            const double prior = exp(log_value[0][j]) * cell * cell, x[] = {term[2][j], term[3][j]};
+            const double prior = exp(log_value[0][j]) * cell * cell, x[] = {place[0][j], place[1][j]};
             const double held = prior * exp(log_value[1][j]) * (at->is_gated ? 0.3 : 1);
             const double weight = held + (at->is_gated ? 0.7 * prior : 0);
             mass += weight;
@@ -217,7 +227,10 @@ static void every_kind_conforms_with_every_message(void **state) {
     for (const example *at = examples; at < examples + HMP_COUNT(examples); at++) {
         const findings exact = sum_over_grid(at, &arena);
         for (hmp_messages messages = HMP_AUTO_MESSAGES; messages <= HMP_PARTICLE_MESSAGES; messages++)
-            compare(at, &exact, (hmp_settings){.messages = messages}, false);
+            if (messages != HMP_GAUSSIAN_MESSAGES || !at->kind->has_no_site)
+                compare(at, &exact, (hmp_settings){.messages = messages}, false);
+        compare(at, &exact, (hmp_settings){.messages = HMP_PARTICLE_MESSAGES}, true);
+        if (at->kind->has_no_site) continue; // Gaussian messages leave it out
         compare(at, &exact, (hmp_settings){.messages = HMP_GAUSSIAN_MESSAGES}, true);
         for (hmp_refit refit = HMP_LINEARISE; refit <= HMP_MOMENTS; refit++)
             if (at->is_gentle || at->is_gated || at->kind->residual.count == 0 || refit == HMP_MOMENTS)
@@ -233,8 +246,9 @@ static void gradients_are_those_of_the_log_density(void **state) {
         hmp_part part;
         build_example(&(trial){at}, 0, &arena, &part);
         const hmp_factor factor = hmp_factor_at(&part.graph, (hmp_factor_id){2, 0});
-        double x[] = {0.3, -0.4, 1.7, 0.9}, slope[4], *term[] = {x, x + 1, x + 2, x + 3};
-        hmp_gradient(&factor, &(hmp_points){1, term}, (double *[]){slope, slope + 1, slope + 2, slope + 3}, &arena);
+        double x[] = {0.3, -0.4, 1.7, 0.9, 2.1, -0.6}, slope[6], *term[] = {x, x + 1, x + 2, x + 3, x + 4, x + 5};
+        hmp_gradient(&factor, &(hmp_points){1, term},
+                     (double *[]){slope, slope + 1, slope + 2, slope + 3, slope + 4, slope + 5}, &arena);
         for (int t = 0; t < factor.terms; t++) {
             double before = 0, after = 0;
             hmp_log_density(&factor, &(hmp_points){1, term}, &before, &arena);
