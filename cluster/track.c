@@ -8,8 +8,10 @@
 #include "cluster/track_detections.h"
 #include "cluster/track_methods.h"
 #include "cluster/track_windows.h"
+#include "model/robots.h"
 #include "model/track_account.h"
 #include "partition/track_layout.h"
+#include "run/robots.h"
 
 typedef struct {
     const hmp_context *context;
@@ -107,6 +109,7 @@ bool hmp_streams(const hmp_context *context, const hmp_scene *scene) {
 }
 
 bool hmp_track(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
+    if (hmp_has_robots(scene)) return hmp_track_robots(context, scene, error);
     for (int i = 0; i < scene->input_count; i++)
         if (scene->inputs[i].kind == &hmp_detection_input) return hmp_track_detections(context, scene, error);
     job work = {context};

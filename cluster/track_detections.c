@@ -2,6 +2,7 @@
 
 #include "cluster/track_detections.h"
 
+#include "model/track_account.h"
 #include "model/track_reading.h"
 #include "run/association.h"
 
@@ -16,11 +17,6 @@ typedef struct {
 } job;
 
 static bool has_boxes(const job *work) { return work->detections.channels == HMP_CHANNELS; }
-
-static void write_whole(const job *work, const hmp_rows *rows, hmp_index count) {
-    hmp_declare_form(work->context->sink, rows->form, count);
-    hmp_write_rows(work->context->sink, rows, 0, work->context->team->rank == 0 ? (size_t)count : 0);
-}
 
 // With two more columns, from `width` on, if there are boxes. An image's units are its pixels.
 static hmp_table_form form_with_box(const job *work, const char *name, int width) {
@@ -69,7 +65,7 @@ static void write_tracks(job *work) {
             for (int axis = 0; axis < 2 && has_boxes(work); axis++)
                 rows.cells[WIDTH + axis].real[state] = exp(tracks->beliefs[HMP_LOG_WIDTH + axis][state].p);
         }
-    write_whole(work, &rows, count);
+    hmp_write_whole(work->context->sink, work->context->team, &rows, (size_t)count);
 }
 
 static void write_agents(job *work) {
@@ -93,7 +89,7 @@ static void write_agents(job *work) {
         rows.cells[EXISTENCE].real[track] = work->found.linking.real[tracks->detection[tracks->first_state[track]]];
     }
     form.columns[NAME].width = hmp_text_width(rows.cells[NAME].text, (size_t)tracks->count);
-    write_whole(work, &rows, tracks->count);
+    hmp_write_whole(work->context->sink, work->context->team, &rows, (size_t)tracks->count);
 }
 
 static void write_residuals(job *work) {
@@ -121,16 +117,7 @@ static void write_residuals(job *work) {
     for (hmp_index track = 0; track < tracks->count; track++)
         for (hmp_index state = tracks->first_state[track]; state < tracks->first_state[track + 1]; state++)
             rows.cells[HMP_AGENT_COLUMN].code[tracks->detection[state]] = track;
-    write_whole(work, &rows, work->detections.count);
-}
-
-static void write_inputs(job *work) {
-    const hmp_scene *scene = work->detections.scene;
-    hmp_table_form form = {"inputs", {{"file", HMP_COLUMN_TEXT, .description = "path"}}};
-    hmp_rows rows = hmp_new_rows(&form, (size_t)scene->input_count, &work->arena);
-    for (int i = 0; i < scene->input_count; i++) rows.cells[0].text[i] = scene->inputs[i].path;
-    form.columns[0].width = hmp_text_width(rows.cells[0].text, (size_t)scene->input_count);
-    write_whole(work, &rows, scene->input_count);
+    hmp_write_whole(work->context->sink, work->context->team, &rows, (size_t)work->detections.count);
 }
 
 static void write_model(job *work) {
@@ -180,7 +167,7 @@ static bool track(job *work, hmp_scene *scene, hmp_error *error) {
     write_tracks(work);
     write_agents(work);
     write_residuals(work);
-    write_inputs(work);
+    hmp_write_input_paths(scene, work->context->team, work->context->sink, &work->arena);
     write_model(work);
     record(work);
     return true;

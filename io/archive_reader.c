@@ -4,9 +4,11 @@
 
 #include "io/file_names.h"
 #include "io/gpx.h"
+#include "io/number.h"
 #include "io/time_cells.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +34,7 @@ typedef struct {
     hmp_delimited file;
     const hmp_input_kind *kind;
     hmp_records *records;
+    const char *agent; // as in hmp_input
     hmp_columns columns;
     hmp_decimal_marks marks;
     hmp_time_cells times;
@@ -126,9 +129,20 @@ static bool fail_for_blank(reader *r, const hmp_row *row, int role, const char *
     return hmp_delimited_fail(&r->file, row->line, r->columns.slots[role].index, "the row has no %s", name);
 }
 
+// MATLAB and NumPy save a whole table in one format, so that agent 2 becomes 2.0000000e+00.
+static bool is_saved_as_real(hmp_field name, double *number) {
+    if (hmp_field_length(name) < strlen("2.000000e+00") || name.text[1] != '.') return false;
+    return memchr(name.text, '+', hmp_field_length(name)) && hmp_scan_real(name.text, name.end, number) == name.end &&
+           *number < 1e15 && *number == floor(*number);
+}
+
 // HMP_NONE if it is blank.
 static hmp_index read_name(reader *r, const hmp_row *row, int role) {
     hmp_field name = row->fields[r->columns.slots[role].index];
+    char digits[HMP_REAL_TEXT_SIZE];
+    double number = 0;
+    if (is_saved_as_real(name, &number))
+        name = (hmp_field){digits, digits + snprintf(digits, sizeof digits, "%.0f", number)};
     return name.text < name.end ? hmp_names_add(&r->records->names, name.text, hmp_field_length(name)) : HMP_NONE;
 }
 
@@ -266,15 +280,17 @@ static void finish_records(reader *r) {
     add_days(r, (const hmp_open_date *)r->grown[OPEN_DATES].items, records->count, records->time);
     settle_spilt_dates(r);
     records->time_style = r->times.style;
-    const char *stem = hmp_file_stem(records->path, &r->file.arena);
-    if (!has(r, HMP_ROLE_AGENT) && records->count) hmp_names_add(&records->names, stem, strlen(stem));
+    if (has(r, HMP_ROLE_AGENT) || records->count == 0) return;
+    const char *name = r->agent ? r->agent : hmp_file_stem(records->path, &r->file.arena);
+    hmp_index lone = hmp_names_add(&records->names, name, strlen(name));
+    for (size_t i = 0; lone > 0 && i < records->count; i++) records->agent[i] = lone;
 }
 
 static void note_choices(reader *r, hmp_monitor *monitor) {
     const char *path = r->records->path;
     const char *columns = hmp_describe_columns(&r->file.layout, &r->columns, &r->file.arena);
     // A column that was passed over might have been meant for the agent.
-    bool lone = r->kind != &hmp_detection_input && !has(r, HMP_ROLE_AGENT) && r->number_count &&
+    bool lone = !r->agent && r->kind != &hmp_detection_input && !has(r, HMP_ROLE_AGENT) && r->number_count &&
                 r->file.layout.width > r->number_count + 1;
     if (columns || lone)
         hmp_note(monitor, "%s: %s%s%s", path, columns ? columns : "", columns && lone ? "; " : "",
@@ -325,7 +341,7 @@ bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_in
                     hmp_error *error) {
     input->records = (hmp_records){.path = input->path, .spool = hints->spool};
     if (hmp_is_gpx(input->path)) return hmp_read_gpx(team, input, monitor, error);
-    reader r = {.kind = input->kind, .records = &input->records};
+    reader r = {.kind = input->kind, .records = &input->records, .agent = input->agent};
     hmp_column_wishes wishes;
     bool good = hmp_parse_column_wishes(hints->columns, &wishes, error) &&
                 hmp_start_time_cells(&r.times, hints->dates, error) &&
@@ -335,9 +351,11 @@ bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_in
     if (good && !hints->columns && is_mot(&r)) good = take_as_mot(&r, input, &wishes, error);
     wishes.wants_details = hints->wants_details;
     good = good && read_records(&r, &wishes, error);
+    if (good && input->agent && has(&r, HMP_ROLE_AGENT))
+        good = hmp_fail(error, HMP_BAD_INPUT, "%s has a column of agents, so its entry takes no agent", input->path);
     if (good) {
         finish_records(&r);
-        note_choices(&r, monitor);
+        if (!hints->is_quiet) note_choices(&r, monitor);
     } else {
         hmp_records_free(&input->records);
     }

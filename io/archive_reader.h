@@ -11,6 +11,9 @@ typedef struct {
     const char *decimal; // "point" or "comma"
     bool wants_details;  // of position fixes: their speeds, courses and accuracies
     hmp_spool *spool;    // if not NULL, most of the rows go there
+
+    bool is_quiet;        // the columns are those of a known format, and need no note
+    const char *barcodes; // the file that says which subject each `other` stands for; see io/mrclam.h
 } hmp_reading_hints;
 
 // Collective: the outcome is the same on every rank. Each rank gets some of the rows in input->records: one slice of a

@@ -7,7 +7,16 @@
 // Columns that only complete another. They are numbered after the roles.
 enum { HMP_SLOT_DATE = HMP_ROLE_COUNT, HMP_SLOT_EAST_WEST, HMP_SLOT_NORTH_SOUTH, HMP_SLOT_COUNT };
 
-typedef enum { HMP_TEXT, HMP_CHOICE, HMP_INSTANT, HMP_PURE_NUMBER, HMP_LENGTH, HMP_SPEED, HMP_ANGLE } hmp_quantity;
+typedef enum {
+    HMP_TEXT,
+    HMP_CHOICE,
+    HMP_INSTANT,
+    HMP_PURE_NUMBER,
+    HMP_LENGTH,
+    HMP_SPEED,
+    HMP_ANGLE,
+    HMP_ROTATION
+} hmp_quantity;
 
 typedef struct {
     const char *name; // hmp's own, as in --columns
@@ -31,7 +40,7 @@ extern const char hmp_false_friends[];
 typedef struct {
     const char *name; // NULL for hmp's own unit
     hmp_quantity quantity;
-    double scale; // to metres, metres a second, degrees or nanoseconds
+    double scale; // to metres, metres a second, degrees, nanoseconds or, for a rotation, radians
     const char *spellings;
 } hmp_unit;
 

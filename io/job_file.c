@@ -88,6 +88,7 @@ static bool read_outliers(const hmp_yaml_file *file, const hmp_yaml *node, void 
 static const hmp_yaml_key sensor_keys[] = {
     {"sensor", .offset = offsetof(entry, input.kind), .read = read_sensor, .required = true},
     {"sd", &hmp_spread_value, offsetof(entry, input.sd)},
+    {"agent", &hmp_text_value, offsetof(entry, input.agent)},
     {"outliers", .offset = offsetof(entry, input), .read = read_outliers},
     {"wrong_identity", &hmp_chance_value, offsetof(entry, input.wrong_identity)},
     {"range", &hmp_positive_value, offsetof(entry, input.range)},

@@ -4,7 +4,9 @@
 #include "cluster/holdout.h"
 #include "io/file_names.h"
 #include "io/job_file.h"
+#include "io/mrclam.h"
 #include "io/spool_file.h"
+#include "model/robots.h"
 #include "solving.h"
 
 #include <inttypes.h>
@@ -44,6 +46,8 @@ static bool take_operands(const hmp_call *call, hmp_job *job, hmp_error *error) 
     const char *model = NULL;
     if (!hmp_option_given(call, "job", &model) && call->operand_count == 1 && is_job_file(call->operands[0]))
         return hmp_read_job(call->operands[0], call->arena, job, error);
+    if (!model && call->operand_count == 1 && hmp_is_folder(call->operands[0]))
+        return hmp_add_mrclam(call->operands[0], call->arena, job, error);
     for (int i = 0; i < call->operand_count; i++)
         if (is_job_file(call->operands[i]))
             return hmp_fail(error, HMP_BAD_INPUT, "%s: a job file must be the only input; list the archives in it",
@@ -126,7 +130,7 @@ static bool check_namesakes(const hmp_job *job, hmp_error *error) {
     hmp_names agents = {0};
     for (int i = 0; i < job->scene.input_count; i++) {
         const hmp_input *input = &job->scene.inputs[i];
-        bool has_agents = input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT);
+        bool has_agents = input->agent || input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT);
         const char *columns = job->hints[i].columns;
         if (input->kind != &hmp_position_input || has_agents || (columns && strstr(columns, "agent=none"))) continue;
         const char *name = hmp_file_stem(input->path, &arena), *key = hmp_format(&arena, "%d %s", input->entry, name);
@@ -174,6 +178,10 @@ static bool track_job(const hmp_context *context, hmp_job *job, hmp_error *error
     for (int i = 0; i < job->scene.input_count; i++)
         if (!hmp_read_input(context->team, &job->hints[i], &job->scene.inputs[i], context->monitor, error))
             return false;
+    for (int i = 0; i < job->scene.input_count; i++)
+        if (job->hints[i].barcodes &&
+            !hmp_read_barcodes(context->team, job->hints[i].barcodes, &job->scene.inputs[i], context->monitor, error))
+            return false;
     bool is_done = check_namesakes(job, error) && hmp_track(context, &job->scene, error);
     if (context->team->rank == 0) print_holdout(context->run);
     return is_done;
@@ -181,7 +189,7 @@ static bool track_job(const hmp_context *context, hmp_job *job, hmp_error *error
 
 static bool read_and_track(const hmp_context *context, void *problem, hmp_error *error) {
     hmp_job *job = problem;
-    if (!hmp_streams(context, &job->scene)) return track_job(context, job, error);
+    if (hmp_has_robots(&job->scene) || !hmp_streams(context, &job->scene)) return track_job(context, job, error);
     hmp_spool_file file;
     hmp_spool_open(&file);
     job->scene.spool = &file.spool;
@@ -216,7 +224,7 @@ static bool run(const hmp_call *call, hmp_error *error) {
 const hmp_command hmp_track_command = {
     .name = "track",
     .summary = "Estimate agents' tracks, from archives of positions or from a job file",
-    .operands = "ARCHIVE... | JOB.yaml",
+    .operands = "ARCHIVE... | JOB.yaml | MRCLAM_FOLDER",
     .fewest_operands = 1,
     .most_operands = HMP_ANY_NUMBER,
     .options = {options, hmp_hybrid_options, hmp_approximation_options, hmp_solving_options},

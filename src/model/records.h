@@ -29,6 +29,10 @@ typedef enum {
     HMP_ROLE_WIDTH, // of a detection's box
     HMP_ROLE_HEIGHT,
     HMP_ROLE_SCORE,
+    HMP_ROLE_BEARING, // these three are in radians, anticlockwise
+    HMP_ROLE_TURN,
+    HMP_ROLE_TURN_RATE,
+    HMP_ROLE_FORWARD_SPEED,
     // What else a fix's row may say. These are only hints, so a cell that makes no sense is a missing value.
     HMP_ROLE_SPEED,
     HMP_ROLE_COURSE,   // in degrees, clockwise from north

@@ -2,6 +2,8 @@
 
 #include "model/scene.h"
 
+#include "factor/sighting.h"
+
 #include <math.h>
 #include <strings.h>
 
@@ -57,6 +59,34 @@ const hmp_input_kind hmp_detection_input = {
     .factor = &hmp_position,
 };
 
+const hmp_input_kind hmp_odometry_input = {
+    .name = "odometry",
+    .required = HMP_ROLE_BIT(HMP_ROLE_TIME),
+    .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_RANGE) | HMP_ROLE_BIT(HMP_ROLE_TURN) |
+                HMP_ROLE_BIT(HMP_ROLE_FORWARD_SPEED) | HMP_ROLE_BIT(HMP_ROLE_TURN_RATE),
+    .factor = &hmp_odometry,
+};
+
+const hmp_input_kind hmp_range_bearing_input = {
+    .name = "range_bearing",
+    .required = HMP_ROLE_BIT(HMP_ROLE_OTHER) | HMP_ROLE_BIT(HMP_ROLE_TIME) | HMP_ROLE_BIT(HMP_ROLE_RANGE) |
+                HMP_ROLE_BIT(HMP_ROLE_BEARING),
+    .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_SD),
+    .factor = &hmp_sighting_factor,
+    .reading_count = 2,
+    .reading = {HMP_ROLE_RANGE, HMP_ROLE_BEARING},
+};
+
+const hmp_input_kind hmp_relative_pose_input = {
+    .name = "relative_pose",
+    .required = HMP_ROLE_BIT(HMP_ROLE_OTHER) | HMP_ROLE_BIT(HMP_ROLE_TIME) | HMP_ROLE_BIT(HMP_ROLE_DX) |
+                HMP_ROLE_BIT(HMP_ROLE_DY) | HMP_ROLE_BIT(HMP_ROLE_TURN),
+    .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_SD),
+    .factor = &hmp_sighting_factor,
+    .reading_count = 2,
+    .reading = {HMP_ROLE_DX, HMP_ROLE_DY},
+};
+
 const hmp_input_kind hmp_map_input = {
     .name = "map",
     .required =
@@ -78,8 +108,9 @@ const hmp_input_kind hmp_at_input = {
     .optional = HMP_ROLE_BIT(HMP_ROLE_AGENT),
 };
 
-const hmp_input_kind *const hmp_sensors[] = {&hmp_position_input,  &hmp_offset_input,    &hmp_range_input,
-                                             &hmp_proximity_input, &hmp_detection_input, NULL};
+const hmp_input_kind *const hmp_sensors[] = {&hmp_position_input,      &hmp_offset_input,        &hmp_range_input,
+                                             &hmp_proximity_input,     &hmp_detection_input,     &hmp_odometry_input,
+                                             &hmp_range_bearing_input, &hmp_relative_pose_input, NULL};
 
 hmp_scene hmp_blank_scene(void) { return (hmp_scene){.noise = NAN, .span = {HMP_NO_TIME, HMP_NO_TIME}}; }
 

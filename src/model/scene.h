@@ -28,6 +28,7 @@ typedef struct {
 
 extern const hmp_input_kind hmp_position_input, hmp_offset_input, hmp_range_input, hmp_proximity_input; // sensors
 extern const hmp_input_kind hmp_detection_input; // a sensor whose rows name no agent
+extern const hmp_input_kind hmp_odometry_input, hmp_range_bearing_input, hmp_relative_pose_input; // of robots
 extern const hmp_input_kind hmp_agents_input, hmp_at_input, hmp_map_input;
 
 // The sensors, ended by NULL.
@@ -46,6 +47,7 @@ typedef struct {
     double range;          // of a proximity detector
     bool silence;          // where it lists no contact, there was none
     bool has_corners;      // a box's x and y are its least, and not its centre
+    const char *agent;     // of a file that has no column for one; NULL to name it after the file
     hmp_records records;
 } hmp_input;
 

@@ -104,6 +104,15 @@ static void write_agents(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
     hmp_write_rows(sink, &rows, 0, count);
 }
 
+void hmp_write_input_paths(const hmp_scene *scene, const hmp_team *team, hmp_sink *sink, hmp_arena *arena) {
+    const size_t count = (size_t)scene->input_count;
+    hmp_table_form form = {"inputs", {{"file", HMP_COLUMN_TEXT, .description = "path"}}};
+    hmp_rows rows = hmp_new_rows(&form, count, arena);
+    for (size_t i = 0; i < count; i++) rows.cells[0].text[i] = scene->inputs[i].path;
+    form.columns[0].width = hmp_text_width(rows.cells[0].text, count);
+    hmp_write_whole(sink, team, &rows, count);
+}
+
 static void write_inputs(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
     enum { PATH, KIND, OBSERVATIONS, BLANKS, SD, SD_SOURCE, OUTLIERS, OUTLIER_SD, WRONG_IDENTITY, RANGE, SILENCE };
     hmp_table_form form = {

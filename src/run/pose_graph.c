@@ -52,13 +52,11 @@ static hmp_least_squares new_fit(job *work, const hmp_factor_kind *kind, int siz
     return (hmp_least_squares){graph, hmp_new_point(graph, arena), .arena = arena, .scratch = &work->scratch};
 }
 
-static double *values_of(const hmp_least_squares *fit, hmp_index v) { return fit->point.values + fit->point.start[v]; }
-
 // Holds one component where the point has it.
 static void pin(const hmp_least_squares *fit, hmp_index v, int component) {
     hmp_factors *pins = &fit->graph->groups[1];
     ((hmp_component_prior *)pins->context)[pins->count] =
-        (hmp_component_prior){component, values_of(fit, v)[component]};
+        (hmp_component_prior){component, hmp_values_of(fit, v)[component]};
     pins->variables[pins->count++] = v;
 }
 
@@ -67,8 +65,8 @@ static bool find_directions(job *work, hmp_least_squares *fit, hmp_error *error)
     for (hmp_index v = 0; v < work->poses->vertex_count; v++) {
         const hmp_vertex *vertex = &work->poses->vertices[v];
         if (!vertex->is_fixed || vertex->is_landmark) continue;
-        values_of(fit, v)[0] = cos(vertex->guess.heading);
-        values_of(fit, v)[1] = sin(vertex->guess.heading);
+        hmp_values_of(fit, v)[0] = cos(vertex->guess.heading);
+        hmp_values_of(fit, v)[1] = sin(vertex->guess.heading);
         pin(fit, v, 0);
         pin(fit, v, 1);
     }
@@ -86,11 +84,11 @@ static bool start_poses(job *work, hmp_least_squares *fit, hmp_error *error) {
     const hmp_vertex *vertices = work->poses->vertices, *origin = vertices;
     while (!origin->is_fixed) origin++;
     for (hmp_index v = 0; v < work->poses->vertex_count; v++) {
-        const double *direction = values_of(&directions, v);
+        const double *direction = hmp_values_of(&directions, v);
         bool is_found = !vertices[v].is_landmark && hypot(direction[0], direction[1]) > 0;
         hmp_pose start = {origin->guess.x, origin->guess.y,
                           is_found ? atan2(direction[1], direction[0]) : vertices[v].guess.heading};
-        hmp_set_pose(values_of(fit, v), vertices[v].is_fixed ? vertices[v].guess : start);
+        hmp_set_pose(hmp_values_of(fit, v), vertices[v].is_fixed ? vertices[v].guess : start);
         for (int i = 0; i < HMP_POSE_SIZE; i++)
             if (vertices[v].is_fixed || (i == HMP_HEADING && vertices[v].is_landmark)) pin(fit, v, i);
     }

@@ -5,7 +5,7 @@
 #include "solve/sites.h"
 
 hmp_pose_belief hmp_pose_belief_of(const hmp_least_squares *fit, hmp_index variable) {
-    hmp_pose_belief belief = {hmp_pose_at(fit->point.values + fit->point.start[variable])};
+    hmp_pose_belief belief = {hmp_pose_at(hmp_values_of(fit, variable))};
     const double *values = fit->beliefs.values + fit->beliefs.start[variable];
     for (int i = 0; i < HMP_POSE_SIZE; i++)
         for (int j = 0; j < HMP_POSE_SIZE; j++) {

@@ -37,7 +37,7 @@ bool hmp_plan_least_squares(hmp_least_squares *fit, int64_t memory, hmp_error *e
 
 static hmp_factor evaluate(const hmp_least_squares *fit, hmp_factor_id id, double *residuals, double *jacobian) {
     double terms[HMP_MAX_TERMS];
-    hmp_factor factor = {&fit->graph->groups[id.group], id.index, 0, 1};
+    hmp_factor factor = {&fit->graph->groups[id.group], hmp_entry_of(&fit->graph->groups[id.group], id.index), 0, 1};
     hmp_scope scope = hmp_scope_of(fit->graph, id);
     for (const hmp_index *v = scope.variables; v < scope.variables + scope.count; v++)
         for (size_t i = fit->point.start[*v]; i < fit->point.start[*v + 1]; i++)
@@ -46,8 +46,8 @@ static hmp_factor evaluate(const hmp_least_squares *fit, hmp_factor_id id, doubl
     return factor;
 }
 
-void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals, double *jacobian) {
-    evaluate(fit, id, residuals, jacobian);
+void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals) {
+    evaluate(fit, id, residuals, NULL);
 }
 
 // Returns the cost at the point and, if asked, makes the tangent's rows there.
@@ -120,6 +120,11 @@ static double finish_step(hmp_least_squares *fit, const hmp_pass *pass, hmp_step
 double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail) {
     hmp_pass pass = pass_up(fit);
     return finish_step(fit, &pass, detail);
+}
+
+void hmp_find_step(hmp_least_squares *fit) {
+    hmp_pass pass = pass_up(fit);
+    find_beliefs(fit, &pass, HMP_WITH_COVARIANCES);
 }
 
 bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps) {

@@ -6,7 +6,8 @@
 #include "solve/solver.h"
 
 typedef struct {
-    const hmp_graph *graph; // one axis; within a group, the variables in each place are of one size
+    const hmp_graph *graph; // one axis, and at most HMP_MAX_TERMS terms in a factor. Within a group, the variables in
+                            // each place are of one size
     hmp_beliefs point;      // each variable's components
     double cost;            // the sum of the factors' losses there
     hmp_beliefs beliefs;    // after a step with covariances. Their means are that step, not the point
@@ -18,6 +19,10 @@ typedef struct {
     hmp_arena *arena, *scratch;
 } hmp_least_squares;
 
+static inline double *hmp_values_of(const hmp_least_squares *fit, hmp_index variable) {
+    return fit->point.values + fit->point.start[variable];
+}
+
 // Room for a point, at zero.
 hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena);
 
@@ -28,10 +33,12 @@ typedef enum { HMP_STEP_ALONE, HMP_WITH_COVARIANCES, HMP_WITH_LEVERAGES } hmp_st
 
 // Moves the point as far along one step as lowers the cost, and returns by how much that fell.
 double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail);
+// Finds the step and the covariances, and leaves the point where it is.
+void hmp_find_step(hmp_least_squares *fit);
 // Steps until the cost falls by less than this share of itself, and finds covariances. False if the steps ran out.
 bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps);
 
-// As hmp_residuals, at the fit's point. A factor has at most HMP_MAX_TERMS terms.
-void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals, double *jacobian);
+// One factor's, at the fit's point.
+void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals);
 // The share of one residual that the fit absorbs, after a step with leverages.
 double hmp_leverage(const hmp_least_squares *fit, hmp_factor_id id, int residual);
