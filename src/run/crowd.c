@@ -12,8 +12,9 @@
 enum { MOST_STAGES = 16, ROUNDS_IN_A_REVIEW = 24, ROUNDS_IN_A_COUNT = 6, USUAL_KEEPS = 8, TOLL_CYCLES = 3 };
 // Momentum lasts about as long as the slowest swings, unless the run is too short to cool down many times over.
 static const double least_friction = 0.035, coolings = 20;
-static const double annealing_share = 0.6;                      // of the rounds
-static const double first_contact = 0.12, first_silence = 0.01; // powers
+static const double annealing_share = 0.6; // of the rounds
+// At first, an encounter's contacts weigh as much as a few would alone, and its silence as a fraction of one.
+static const double first_contacts = 4, first_silences = 1.0 / 3, shortest_encounter = 10; // steps
 static const double lowest_toll = 0.07, highest_toll = 3;
 
 typedef struct {
@@ -95,17 +96,15 @@ static void take_round(sampler *self, int32_t age) {
 // By equal factors.
 static double between(double first, double last, double progress) { return first * pow(last / first, progress); }
 
-static void set_temper(hmp_flock *flock, double progress) {
-    flock->temper = (hmp_temper){progress, between(first_contact, 1, progress), between(first_silence, 1, progress)};
-
-    hmp_tune_flock(flock);
-}
-
 static void anneal(sampler *self) {
     int32_t rounds = (int32_t)(self->rounds * annealing_share),
             stages = HMP_MAX(HMP_MIN(rounds / ROUNDS_IN_A_REVIEW, MOST_STAGES), 4);
+    double encounter = fmax(hmp_steps_in_an_encounter(&self->flock), shortest_encounter);
     for (int32_t stage = 0; stage < stages; stage++) {
-        set_temper(&self->flock, (double)stage / (stages - 1));
+        double progress = (double)stage / (stages - 1);
+        self->flock.temper = (hmp_temper){progress, between(first_contacts / encounter, 1, progress),
+                                          between(first_silences / encounter, 1, progress)};
+        hmp_tune_flock(&self->flock);
         int64_t end = hmp_share_start(rounds, stage + 1, stages);
         for (int32_t age = 0; self->round < end; age++) take_round(self, age);
     }

@@ -109,6 +109,8 @@ void hmp_tie_flock(hmp_flock *flock);
 // flock_tuning.c: scatters the first draws; and fits the chains' sites to the present draws and temper.
 void hmp_scatter_flock(hmp_flock *flock);
 void hmp_tune_flock(hmp_flock *flock);
+// How long a typical draw takes to stray by a detector's range, or 1 if there is no silence.
+double hmp_steps_in_an_encounter(const hmp_flock *flock);
 
 // flock_meetings.c: lists a part's visits, which is not collective; and finds the meetings of this rank's parts, by
 // part, own visit and other agent. Those of part p start at first[p].

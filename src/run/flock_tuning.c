@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-enum { SPARE_ROUNDS = 2 }; // after the last chain has been found
+enum { SPARE_ROUNDS = 2 };                    // after the last chain has been found
+static const double longest_encounter = 1000; // steps
 
 static void share_outlines(hmp_flock *flock) {
     hmp_fetch_halo(&flock->partners, flock->outlines, flock->partner_outlines, sizeof(hmp_outline));
@@ -64,6 +65,40 @@ void hmp_scatter_flock(hmp_flock *flock) {
             hmp_scatter_chain(&part->chains.laws[c], &draws, flock->outlines + part->first_place, part->map, &random);
         }
     }
+}
+
+// The mean square of the way from one variable to another, on each axis.
+static double squared_move(const hmp_flock *flock, hmp_index from, hmp_index to) {
+    const hmp_cloud *a = &flock->draws.now[0][from], *b = &flock->draws.now[0][to];
+    hmp_place start = flock->outlines[from].origin, end = flock->outlines[to].origin;
+    double sum = 0;
+    for (int lane = 0; lane < HMP_LANES; lane++) {
+        double x = end.x - start.x + b->x[lane] - a->x[lane], y = end.y - start.y + b->y[lane] - a->y[lane];
+        sum += x * x + y * y;
+    }
+    return sum / (2 * HMP_LANES);
+}
+
+// It is a geometric mean over the visits, to the nearest power of two. Sums are in thousandths, so that the ranks
+// change no bit.
+double hmp_steps_in_an_encounter(const hmp_flock *flock) {
+    int64_t logs = 0, count = 0;
+    for (const hmp_flock_part *part = flock->parts; part < flock->end; part++)
+        for (size_t i = 0; i < part->visits.count; i++) {
+            const hmp_index *variables = part->visits.items[i].variables;
+            int first = 0, last = HMP_BLOCK - 1;
+            while (variables[first] == HMP_NONE) first++;
+            while (variables[last] == HMP_NONE) last--;
+            double square =
+                squared_move(flock, part->first_place + variables[first], part->first_place + variables[last]);
+            if (!(square > 0)) continue;
+            double steps = (last - first) * flock->crowd->ranges[0] * flock->crowd->ranges[0] / square;
+            logs += llround(1000 * log(fmax(fmin(steps, longest_encounter), 1)));
+            count++;
+        }
+    const hmp_team *team = flock->context->team;
+    double all_logs = (double)hmp_sum(team, logs), all = (double)hmp_sum(team, count);
+    return exp2(round(all_logs / 1000 / fmax(all, 1) / M_LN2));
 }
 
 HMP_INLINE hmp_place centre_of(const hmp_cloud *cloud) {

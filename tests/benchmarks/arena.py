@@ -7,7 +7,7 @@ from pathlib import Path
 
 import common
 
-FAST = ("--rounds", 400)
+FAST = ("--rounds", 600)
 KINDS = ("full", "detector", "dark", "target")
 FLOOR = dict(zip(KINDS, (4.9, 7.6, 10, 7.9), strict=True))  # on the reference arena: MCMC that starts at the truth
 
