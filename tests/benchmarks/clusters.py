@@ -119,7 +119,16 @@ def checkpoints():
 
 def kills(count=50):
     """The campaign of the tests, at full length."""
-    words = [shutil.which("pytest-3") or "pytest", "-q", "-p", "no:cacheprovider", "--junitxml=kills.xml", "-k", "kill"]
+    words = [
+        shutil.which("pytest-3") or "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--junitxml=kills.xml",
+        "-ojunit_family=legacy",
+        "-k",
+        "kill",
+    ]
     subprocess.run([*words, HERE.parent / "cli/test_faults.py"], env=os.environ | {"HMP_KILLS": str(count)}, check=True)
     show(f"of {count} kills, those that came before the end", Path("kills.xml").read_text().count('value="True"'))
 
