@@ -10,17 +10,19 @@
 
 extern const hmp_command hmp_track_command, hmp_infer_command;
 
-// Whether a YAML file is a model, which has variables, and not a tracking job.
-static bool lists_variables(const char *path, hmp_arena *arena) {
+// Whether a YAML file is a model, and not a tracking job.
+static bool has_model_keys(const char *path, hmp_arena *arena) {
+    static const char *const keys[] = {"variables", "each_step", "lattice"};
     const hmp_yaml *root = hmp_yaml_load(&(hmp_yaml_file){path, arena, &(hmp_error){0}});
     for (size_t i = 0; root && root->kind == HMP_YAML_MAPPING && i < root->count; i++)
-        if (strcmp(root->items[i].key, "variables") == 0) return true;
+        for (size_t k = 0; k < HMP_COUNT(keys); k++)
+            if (strcmp(root->items[i].key, keys[k]) == 0) return true;
     return false;
 }
 
 static bool is_model(const char *path, hmp_arena *arena) {
-    static const char *const endings[] = {".uai", ".bif", ".xmlbif", ".xml", ".net", ".h5", ".hdf5", NULL};
-    if (hmp_has_ending(path, hmp_yaml_endings)) return lists_variables(path, arena);
+    static const char *const endings[] = {".uai", ".bif", ".xmlbif", ".xml", ".net", ".h5", ".hdf5", ".g2o", NULL};
+    if (hmp_has_ending(path, hmp_yaml_endings)) return has_model_keys(path, arena);
     char *name = hmp_format(arena, "%s", path);
     while (hmp_has_ending(name, hmp_packed_endings)) *strrchr(name, '.') = '\0';
     return hmp_has_ending(name, endings);

@@ -8,7 +8,7 @@ import time
 
 import pytest
 import xarray as xr
-from conftest import wait_until
+from conftest import ROOT, wait_until
 
 MODEL = ("--noise", 0.5, "--sd", 3)
 COIN = "MARKOV 1 2 1 1 0 2 1 3\n"
@@ -66,6 +66,11 @@ def test_every_file_gets_a_result_or_a_reason(hmp, ranks):
     shown = hmp("show", "out").stdout
     assert "8 done, 0 incomplete, 1 failed, 0 running, 0 queued" in shown
     assert "bad.csv, line 10" in shown
+
+
+def test_every_kind_of_example_finds_its_command(hmp):
+    hmp("batch", ROOT / "jobs/examples", "-o", "out")
+    assert len(hmp.table("out/index.h5", "files")) == len(list(ROOT.glob("jobs/examples/**/*.yaml")))
 
 
 def test_a_rerun_redoes_only_what_changed(hmp):
