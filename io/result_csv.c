@@ -6,7 +6,6 @@
 #include "io/result_text.h"
 
 #include <csv.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,11 +57,9 @@ static void add_row(csv_writer *self, const hmp_cells *cells, size_t row) {
 }
 
 static bool flush(csv_writer *self, hmp_error *error) {
-    size_t count = self->text.count;
+    (void)fwrite(self->text.items, 1, self->text.count, self->output->stream);
     self->text.count = 0;
-    if (fwrite(self->text.items, 1, count, self->output->stream) == count && fflush(self->output->stream) == 0)
-        return true;
-    return hmp_fail(error, HMP_FAILED, "%s: cannot write: %s", self->output->name, strerror(errno));
+    return hmp_flush_export(self->output, error);
 }
 
 static bool add_rows(void *context, hmp_rows rows, const bool *wanted, hmp_error *error) {

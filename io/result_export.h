@@ -16,7 +16,10 @@ struct hmp_export {
     hmp_exporter *write;
 };
 
-hmp_exporter hmp_write_csv, hmp_write_mot;
+hmp_exporter hmp_write_csv, hmp_write_mot, hmp_write_geojson, hmp_write_geojson_points, hmp_write_uai;
+
+// Fails if anything that was put on the stream could not be written.
+bool hmp_flush_export(const hmp_export *output, hmp_error *error);
 
 // One cell of text, quoted and made harmless as in a table.
 void hmp_write_csv_text(FILE *stream, const char *text);

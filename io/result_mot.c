@@ -3,9 +3,6 @@
 #include "io/result_export.h"
 #include "io/time_text.h"
 
-#include <errno.h>
-#include <string.h>
-
 enum { TIME, AGENT, X, Y, WIDTH, HEIGHT, COLUMNS };
 
 typedef struct {
@@ -31,8 +28,7 @@ static bool write_rows(void *context, hmp_rows rows, const bool *wanted, hmp_err
                       ((const hmp_index *)values[AGENT])[row] + 1L, x[row] - width[row] / 2, y[row] - height[row] / 2,
                       width[row], height[row]);
     }
-    return fflush(export->output->stream) == 0 ||
-           hmp_fail(error, HMP_FAILED, "%s: %s", export->output->name, strerror(errno));
+    return hmp_flush_export(export->output, error);
 }
 
 bool hmp_write_mot(hmp_result *result, const hmp_selection *selection, const hmp_export *output, hmp_error *error) {

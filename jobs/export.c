@@ -1,6 +1,7 @@
-// hmp export: one table of a result, as CSV.
+// hmp export: one table of a result, as CSV or in the format of another tool.
 
 #include "extract.h"
+#include "io/file_names.h"
 #include "io/result_export.h"
 
 #include <string.h>
@@ -17,6 +18,22 @@ static bool choose_table(const hmp_call *call, const hmp_result *result, hmp_sel
     return hmp_fail(error, HMP_BAD_INPUT, "%s: there is no table \"%s\"; it has %s", result->path, name, tables);
 }
 
+static const struct {
+    const char *name;
+    hmp_exporter *write;
+} formats[] = {
+    {"csv", hmp_write_csv}, {"geojson", hmp_write_geojson}, {"geojson-points", hmp_write_geojson_points},
+    {"mot", hmp_write_mot}, {"uai", hmp_write_uai},
+};
+
+static bool parse_format(const char *text, void *value) {
+    for (size_t i = 0; i < HMP_COUNT(formats); i++) {
+        *(hmp_exporter **)value = formats[i].write;
+        if (strcasecmp(text, formats[i].name) == 0) return true;
+    }
+    return false;
+}
+
 typedef struct {
     hmp_result *result;
     const hmp_selection *selection;
@@ -31,9 +48,10 @@ static bool write_stream(void *context, FILE *stream, hmp_error *error) {
 
 static bool write_table(const hmp_call *call, hmp_result *result, const hmp_selection *selection, hmp_error *error) {
     request self = {result, selection, {stdout, "standard output", hmp_option_given(call, "raw", NULL), hmp_write_csv}};
-    hmp_option_given(call, "format", &self.output.write);
     const char *path = "-";
     hmp_option_given(call, "output", (void *)&path);
+    if (hmp_has_ending(path, (const char *[]){".geojson", NULL})) self.output.write = hmp_write_geojson;
+    hmp_option_given(call, "format", &self.output.write);
     if (strcmp(path, "-") == 0) return write_stream(&self, stdout, error);
     self.output.name = path;
     return hmp_write_extract(result, path, write_stream, &self, error);
@@ -49,34 +67,18 @@ static bool run(const hmp_call *call, hmp_error *error) {
     return done;
 }
 
-static const struct {
-    const char *name;
-    hmp_exporter *write;
-} formats[] = {
-    {"csv", hmp_write_csv},
-    {"mot", hmp_write_mot},
-};
-
-static bool parse_format(const char *text, void *value) {
-    for (size_t i = 0; i < HMP_COUNT(formats); i++) {
-        *(hmp_exporter **)value = formats[i].write;
-        if (strcasecmp(text, formats[i].name) == 0) return true;
-    }
-    return false;
-}
-
-static const hmp_value_type format_value = {"csv or mot", parse_format};
+static const hmp_value_type format_value = {"csv, geojson, geojson-points, mot or uai", parse_format};
 
 static const hmp_option options[] = {
     {"output", "FILE", &hmp_text_value, "write to this file, not to standard output", 'o'},
-    {"format", "csv|mot", &format_value, "CSV (default), or the boxes of tracks as MOTChallenge has them"},
+    {"format", "FORMAT", &format_value, "csv (default), geojson, geojson-points, mot (MOTChallenge) or uai"},
     {"raw", NULL, NULL, "do not put ' before text that a spreadsheet would run as a formula"},
     {0},
 };
 
 const hmp_command hmp_export_command = {
     .name = "export",
-    .summary = "Print one table of a result as CSV.",
+    .summary = "Print one table of a result as CSV, GeoJSON or another format.",
     .operands = "RESULT.h5 TABLE",
     .fewest_operands = 1, // so that a missing table gets the list of them
     .most_operands = 2,
@@ -86,6 +88,8 @@ const hmp_command hmp_export_command = {
                "Examples:\n"
                "  hmp export ships.h5 tracks -o tracks.csv\n"
                "  hmp export ships.h5 tracks --agent 235031617 --from 2016-01-12T13:30:00Z\n"
+               "  hmp export ships.h5 tracks -o tracks.geojson\n"
+               "  hmp export grid.h5 marginals --format uai -o grid.MAR\n"
                "  hmp export ships.h5 run\n",
     .run = run,
 };
