@@ -4,6 +4,7 @@
 
 #include "base/mail.h"
 #include "base/random.h"
+#include "base/rows.h"
 
 #include <float.h>
 #include <math.h>
@@ -40,6 +41,7 @@ typedef struct {
     junction *junctions;
     hmp_index junction_count;
     bool is_awake, has_news;
+    int64_t variables, cut_edges;
 } live_part;
 
 struct hmp_rounds {
@@ -54,7 +56,8 @@ struct hmp_rounds {
         hmp_convergence outcome;
         hmp_effort effort;
         double last_mark;
-    } course; // the same on every rank
+    } course;                 // the same on every rank
+    HMP_LIST(double) changes; // the largest of each round
     hmp_mail mail;
     hmp_arena arena, scratch;
 };
@@ -98,7 +101,12 @@ static void add_junctions(hmp_rounds *self, int32_t number, const hmp_part *part
         for (hmp_index i = 0; i < 2 * at->edge_count; i++, messages += at->length)
             arithmetic->clear(at->shape, messages);
     }
-    self->parts[number - self->first] = (live_part){NULL, junctions, part->shared_count, .is_awake = true};
+    self->parts[number - self->first] = (live_part){NULL,
+                                                    junctions,
+                                                    part->shared_count,
+                                                    .is_awake = true,
+                                                    .variables = part->graph.variable_count,
+                                                    .cut_edges = (int64_t)edges};
 }
 
 // By key, with the home first.
@@ -246,6 +254,34 @@ static hmp_effort effort_with(double damping) {
     return (hmp_effort){damping > 0 ? DAMPED_SWEEPS : SWEEPS, damping, TOLERANCE};
 }
 
+static void write_changes(hmp_rounds *self) {
+    static const hmp_table_form form = {"rounds",
+                                        {{"round", HMP_COLUMN_INTEGER, .description = "its number, from 1"},
+                                         {"change", HMP_COLUMN_REAL, .description = "the most that a belief moved"}}};
+    size_t count = (size_t)self->course.outcome.rounds;
+    hmp_rows rows = hmp_new_rows(&form, count, &self->scratch);
+    for (size_t i = 0; i < count; i++) rows.cells[0].integer[i] = (int64_t)i + 1;
+    rows.cells[1].real = self->changes.items;
+    hmp_write_whole(self->context->sink, self->context->team, &rows, count);
+}
+
+static void write_parts(hmp_rounds *self) {
+    static const hmp_table_form form = {
+        "parts",
+        {{"part", HMP_COLUMN_INTEGER, .description = "its number, from 0"},
+         {"variables", HMP_COLUMN_INTEGER, .description = "with its copies of shared ones"},
+         {"edges_cut", HMP_COLUMN_INTEGER, .description = "that join it to other parts"},
+         {"messages", HMP_COLUMN_INTEGER, .description = "that it computed"}}};
+    hmp_rows rows = hmp_new_rows(&form, (size_t)self->count, &self->scratch);
+    for (int32_t i = 0; i < self->count; i++) {
+        const live_part *part = &self->parts[i];
+        const int64_t values[] = {self->first + i, part->variables, part->cut_edges, part->iteration->messages};
+        for (size_t c = 0; c < HMP_COUNT(values); c++) rows.cells[c].integer[i] = values[c];
+    }
+    hmp_declare_form(self->context->sink, &form, self->problem->part_count);
+    hmp_write_rows(self->context->sink, &rows, self->first, (size_t)self->count);
+}
+
 static void record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     const hmp_team *team = self->context->team;
     hmp_tally tally = self->tally;
@@ -259,11 +295,15 @@ static void record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     hmp_record_tally(self->context, tally, self->problem->part_count, outcome->rounds);
     hmp_fact_integer(self->context->run, "edges_cut", hmp_sum(team, self->cut_edges));
     hmp_fact_real(self->context->run, "damping", damping);
+    write_changes(self);
+    write_parts(self);
 }
 
 static void keep_rounds(void *state, hmp_loop *loop) {
     hmp_rounds *self = state;
     HMP_KEEP(loop, "course", HMP_NONE, &self->course, 1);
+    HMP_RESERVE(self->changes, (size_t)self->course.outcome.rounds + 1);
+    HMP_KEEP(loop, "course", HMP_NONE, self->changes.items, self->course.outcome.rounds);
     hmp_agree(loop->team, &self->unblamed);
     HMP_KEEP(loop, "course", HMP_NONE, &self->unblamed, 1);
     hmp_keep_sums(loop, "tally", &self->tally, sizeof self->tally);
@@ -289,7 +329,8 @@ static bool run_rounds(hmp_rounds *self, hmp_loop *loop, hmp_error *error) {
         outcome->change = hmp_largest(context->team, run_round(self, &self->course.effort, error));
         if (isinf(outcome->change)) return hmp_agree(context->team, error);
         outcome->has_converged = outcome->change <= TOLERANCE;
-        outcome->rounds++;
+        HMP_RESERVE(self->changes, (size_t)outcome->rounds + 1);
+        self->changes.items[outcome->rounds++] = outcome->change;
         double settled = outcome->has_converged ? 1 : log(outcome->change) / log(TOLERANCE);
         hmp_progress(context->monitor, "solving", HMP_MAX(settled, (double)outcome->rounds / limit));
         if (outcome->rounds % PATIENCE == 0) {
@@ -331,6 +372,7 @@ double hmp_rounds_finish(hmp_rounds *self) {
 }
 
 void hmp_rounds_free(hmp_rounds *self) {
+    free(self->changes.items);
     hmp_mail_free(&self->mail);
     hmp_arena_free(&self->scratch);
     hmp_arena arena = self->arena;
