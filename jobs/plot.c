@@ -1,8 +1,9 @@
-// hmp plot: a picture of a result.
+// hmp plot: a picture of a result, or a report with all of its pictures.
 
 #include "extract.h"
 #include "io/file_names.h"
 #include "io/number.h"
+#include "plot/report.h"
 #include "plot/view.h"
 
 #include <string.h>
@@ -14,6 +15,7 @@ typedef struct {
     hmp_subject subject;
     const hmp_view *view;
     hmp_image_format format;
+    bool is_report;
 } request;
 
 static bool parse_view(const char *text, void *value) {
@@ -50,13 +52,14 @@ static bool parse_region(const char *text, void *value) {
 }
 _Static_assert(2 * sizeof(hmp_range) <= sizeof(hmp_any_value), "a region fits where options are checked");
 
-static const hmp_value_type view_value = {"tracks", parse_view};
+static const hmp_value_type view_value = {"tracks, agent, modes, queries, marginals, convergence or parts", parse_view};
 static const hmp_value_type size_value = {"a width and a height from 600x400 to 6000x6000", parse_size};
 static const hmp_value_type region_value = {"the lower left corner and then the upper right, as in 0,0,40,30",
                                             parse_region};
 
 static bool write_stream(void *context, FILE *stream, hmp_error *error) {
     const request *self = context;
+    if (self->is_report) return hmp_write_report(&self->subject, stream, error);
     return hmp_draw_view(self->view ? self->view : hmp_choose_view(&self->subject), &self->subject, self->format,
                          stream, error);
 }
@@ -67,8 +70,11 @@ static bool ends_in(const char *path, const char *ending) {
 
 static bool choose_format(const char *path, request *self, hmp_error *error) {
     self->format = ends_in(path, ".png") ? HMP_PNG : HMP_SVG;
-    return ends_in(path, ".png") || ends_in(path, ".svg") ||
-           hmp_fail(error, HMP_BAD_INPUT, "%s: the output's name must end in .png or .svg", path);
+    self->is_report = ends_in(path, ".html") || ends_in(path, ".htm");
+    if (self->is_report && self->view)
+        return hmp_fail(error, HMP_BAD_INPUT, "%s: a report has every view; for --view, write a .png or .svg", path);
+    return self->is_report || ends_in(path, ".png") || ends_in(path, ".svg") ||
+           hmp_fail(error, HMP_BAD_INPUT, "%s: the output's name must end in .png, .svg or .html", path);
 }
 
 static bool run(const hmp_call *call, hmp_error *error) {
@@ -76,6 +82,7 @@ static bool run(const hmp_call *call, hmp_error *error) {
     hmp_subject *subject = &self.subject;
     hmp_option_given(call, "view", (void *)&self.view);
     hmp_option_given(call, "size", &subject->size);
+    hmp_option_given(call, "variables", (void *)&subject->variables);
     subject->has_region = hmp_option_given(call, "region", subject->region);
     const char *path = hmp_format(call->arena, "%s.png", hmp_file_stem(call->operands[0], call->arena));
     bool is_named = hmp_option_given(call, "output", (void *)&path);
@@ -91,21 +98,27 @@ static bool run(const hmp_call *call, hmp_error *error) {
 }
 
 static const hmp_option options[] = {
-    {"output", "FILE", &hmp_text_value, "a .png or .svg (default: RESULT.png, in this folder)", 'o'},
+    {"output", "FILE", &hmp_text_value, "a .png or .svg, or a report in .html (default: RESULT.png, in this folder)",
+     'o'},
     {"view", "NAME", &view_value, "what to draw (default: what suits the result)"},
     {"region", "X1,Y1,X2,Y2", &region_value, "the part of the map to show; degrees, if the tracks are geographic"},
+    {"variables", "VAR,...", &hmp_text_value, "only these variables of a network"},
     {"size", "WxH", &size_value, "in pixels (default: 1500x1050)"},
     {0},
 };
 
 const hmp_command hmp_plot_command = {
     .name = "plot",
-    .summary = "Draw a result as a picture.",
+    .summary = "Draw a result as a picture, or as a report for a browser.",
     .operands = "RESULT.h5",
     .fewest_operands = 1,
     .most_operands = 1,
     .options = {options, hmp_selection_options},
-    .details = "Examples:\n"
+    .details = "Views: tracks, agent, modes, queries, marginals, convergence, parts.\n"
+               "\n"
+               "Examples:\n"
+               "  hmp plot ships.h5 -o report.html\n"
+               "  hmp plot ships.h5 --agent 235031617 -o ship.png\n"
                "  hmp plot ships.h5 -o ships.png\n"
                "  hmp plot ships.h5 --region -1.13,50.78,-1.08,50.81 -o harbour.svg\n",
     .run = run,

@@ -53,7 +53,8 @@ static void print_tick(char *text, const hmp_axis *axis, double value, double st
 static double draw_ticks(const hmp_panel *panel, bool is_across) {
     const hmp_axis *axis = is_across ? &panel->x : &panel->y;
     hmp_box box = panel->box;
-    double step = step_of(axis, is_across ? (box.right - box.left) / 100 : (box.bottom - box.top) / 36), longest = 0;
+    double step = step_of(axis, is_across ? (box.right - box.left) / 100 : sqrt(box.bottom - box.top) / 2.4),
+           longest = 0;
     double first = ceil(fmin(axis->range.low, axis->range.high) / step), end = fmax(axis->range.low, axis->range.high);
     for (int i = 0; i < MOST_TICKS && (first + i) * step <= end; i++) {
         double value = (first + i) * step;
@@ -85,6 +86,11 @@ void hmp_open_panel(const hmp_panel *panel) {
         hmp_write(canvas, (hmp_point){fmax(box.left - fmax(indent + 18, 54), 8), (box.top + box.bottom) / 2},
                   (hmp_lettering){12, HMP_BLACK, 0.5, box.bottom - box.top, .upward = true}, panel->y.label);
     hmp_clip(canvas, &box);
+}
+
+void hmp_add_bar(const hmp_panel *panel, hmp_range across, double height) {
+    hmp_point top = hmp_place(panel, across.low, height), foot = hmp_place(panel, across.high, 0);
+    hmp_add_box(panel->canvas, (hmp_box){top.x, top.y, foot.x, foot.y});
 }
 
 hmp_box hmp_stacked(hmp_box box, int number, int count) {

@@ -53,5 +53,7 @@ static inline bool hmp_is_inside(hmp_box box, hmp_point point) {
 
 // Draws the grid and the axes, and then keeps drawing within the box.
 void hmp_open_panel(const hmp_panel *panel);
+// Adds to the path a bar that stands on zero.
+void hmp_add_bar(const hmp_panel *panel, hmp_range across, double height);
 // One of `count` boxes that fill `box` from the top down.
 hmp_box hmp_stacked(hmp_box box, int number, int count);

@@ -186,6 +186,11 @@ double hmp_write(hmp_canvas *canvas, hmp_point place, hmp_lettering style, const
     double length = length_of(canvas, shown);
     call->cairo_translate(canvas->pen, tame(place.x), tame(place.y));
     if (style.upward) call->cairo_rotate(canvas->pen, -M_PI / 2);
+    if (style.backed) {
+        double start = -style.anchor * length, reach = 0.6 * style.size;
+        hmp_add_box(canvas, (hmp_box){start - 2, -reach, start + length + 2, reach});
+        hmp_fill(canvas, (hmp_ink){HMP_WHITE, 0.8});
+    }
     dip(canvas, hmp_solid(style.rgb));
     call->cairo_move_to(canvas->pen, -style.anchor * length, 0.36 * style.size);
     call->cairo_show_text(canvas->pen, shown);

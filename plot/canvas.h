@@ -35,6 +35,7 @@ typedef struct {
     double anchor; // the share of the text that comes before its place: 0, 0.5 or 1
     double room;   // longer text is cut short; 0 for no limit
     bool upward;
+    bool backed; // with white, to be read over a drawing
 } hmp_lettering;
 
 typedef enum { HMP_PNG, HMP_SVG } hmp_image_format;

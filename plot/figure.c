@@ -69,6 +69,16 @@ void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns,
     hmp_arena_free(&self.scratch);
 }
 
+const char *hmp_settle_agent(hmp_figure *figure, const char *table) {
+    hmp_selection *selection = &figure->subject.selection;
+    if (!selection->agent) selection->agent = hmp_text_at(figure, table, "agent", 0);
+    return selection->agent;
+}
+
+bool hmp_find_nothing(hmp_figure *figure, const char *reason) {
+    return hmp_fail(figure->error, HMP_BAD_INPUT, "%s: nothing to draw: %s", figure->subject.result->path, reason);
+}
+
 const char *hmp_text_at(hmp_figure *figure, const char *table, const char *column, int64_t row) {
     hmp_result *result = figure->subject.result;
     hmp_cells cells = {&(hmp_table){table, hmp_column_in(result, table, column), 1}};
@@ -103,6 +113,11 @@ const char *hmp_time_label(hmp_figure *figure, double time) {
     hmp_time_style style = time_style(figure);
     *hmp_print_time(text, llround(time * unit_of(style) / (double)millisecond) * millisecond, style) = '\0';
     return hmp_format(&figure->arena, "%s", text);
+}
+
+const char *hmp_with_units(hmp_figure *figure, const char *label, const hmp_column *column) {
+    if (!column || !column->units) return label;
+    return hmp_format(&figure->arena, "%s (%s)", label, strcmp(column->units, "m s-1") == 0 ? "m/s" : column->units);
 }
 
 const char *hmp_counted(hmp_figure *figure, int64_t count, const char *noun) {

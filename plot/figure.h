@@ -36,6 +36,11 @@ enum { HMP_MOST_SCANNED = 12 };
 // Takes the selected rows of the table, if it is there. `columns` ends with NULL.
 void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_row_taker *take, void *context);
 
+// For a view of one agent: selects that of the table's first row, unless one is selected. Returns its name.
+const char *hmp_settle_agent(hmp_figure *figure, const char *table);
+// Fails because the selection is empty.
+bool hmp_find_nothing(hmp_figure *figure, const char *reason);
+
 // A cell as `hmp export` prints it, or "" if there is none.
 const char *hmp_text_at(hmp_figure *figure, const char *table, const char *column, int64_t row);
 // The value of a key in `run`, or "".
@@ -43,6 +48,8 @@ const char *hmp_run_fact(hmp_figure *figure, const char *key);
 // For times as hmp_scan gives them.
 hmp_axis hmp_time_axis(const hmp_figure *figure, hmp_range times);
 const char *hmp_time_label(hmp_figure *figure, double time);
+// As in "x (m)". The column may be NULL.
+const char *hmp_with_units(hmp_figure *figure, const char *label, const hmp_column *column);
 // As in "1,200 states".
 const char *hmp_counted(hmp_figure *figure, int64_t count, const char *noun);
 

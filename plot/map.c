@@ -34,7 +34,6 @@ void hmp_scan_places(hmp_figure *figure, const char *table, hmp_row_taker *take,
 typedef struct {
     hmp_extent *extent;
     hmp_range eastward; // longitudes from 0 to 360
-    double sum_of_sds;
 } survey;
 
 static void take_place(void *context, const double *row) {
@@ -51,8 +50,6 @@ static void take_state(void *context, const double *row) {
     if (!isfinite(row[HMP_AT_X] + row[HMP_AT_Y])) return;
     take_place(context, row);
     hmp_widen(&extent->time, row[HMP_AT_TIME]);
-    double variance = HMP_MAX(row[HMP_AT_VAR_X], row[HMP_AT_VAR_Y]);
-    if (variance > 0) self->sum_of_sds += sqrt(variance);
     extent->states++;
     extent->agents += row[HMP_AT_AGENT] != extent->last_agent;
     extent->last_agent = row[HMP_AT_AGENT];
@@ -64,10 +61,7 @@ bool hmp_measure_extent(hmp_figure *figure, hmp_extent *extent) {
     survey self = {extent, HMP_EMPTY_RANGE};
     hmp_scan_places(figure, "tracks", take_state, &self);
     hmp_scan_places(figure, "modes", take_place, &self);
-    if (extent->states == 0)
-        return hmp_fail(figure->error, HMP_BAD_INPUT, "%s: nothing to draw: no state that was asked for has a position",
-                        figure->subject.result->path);
-    extent->typical_sd = self.sum_of_sds / (double)extent->states;
+    if (extent->states == 0) return hmp_find_nothing(figure, "no state that was asked for has a position");
     extent->spans_date_line = extent->is_geographic && hmp_span(self.eastward) < hmp_span(extent->x) - 1;
     if (extent->spans_date_line) extent->x = self.eastward;
     return true;
@@ -82,9 +76,7 @@ hmp_axis hmp_ground_axis(hmp_figure *figure, const hmp_extent *extent, int numbe
     if (extent->is_geographic && number == 0) return (hmp_axis){.label = "longitude (°)", .kind = HMP_LONGITUDE_AXIS};
     if (extent->is_geographic) return (hmp_axis){.label = "latitude (°)"};
     const char *name = number ? "y" : "x";
-    const hmp_column *column = hmp_column_in(figure->subject.result, "tracks", name);
-    return (hmp_axis){.label =
-                          column && column->units ? hmp_format(&figure->arena, "%s (%s)", name, column->units) : name};
+    return (hmp_axis){.label = hmp_with_units(figure, name, hmp_column_in(figure->subject.result, "tracks", name))};
 }
 
 static const char *const wall_columns[] = {"x1", "y1", "x2", "y2", NULL};
@@ -94,20 +86,45 @@ static void frame_wall(void *context, const double *ends) {
     for (int i = 0; i < 4; i++) hmp_widen(&frame[i % 2], ends[i]);
 }
 
-// The states with their usual uncertainty, and the walls as far as they don't dwarf those.
-static void choose_frame(hmp_map *map, hmp_range frame[2]) {
+typedef struct {
+    const hmp_extent *extent;
+    hmp_range reach[2];
+    double sum_of_radii, count;
+} ellipses;
+
+static void frame_ellipse(void *context, const double *row) {
+    ellipses *self = context;
+    hmp_point radii = {radius_of_95 * sqrt(row[HMP_AT_VAR_X]), radius_of_95 * sqrt(row[HMP_AT_VAR_Y])};
+    if (!isfinite(radii.x + radii.y)) return;
+    hmp_point metres = hmp_metres_at(self->extent, row[HMP_AT_Y]);
+    for (int side = -1; side <= 1; side += 2) {
+        hmp_widen(&self->reach[0], hmp_unwrapped(self->extent, row[HMP_AT_X]) + side * radii.x / metres.x);
+        hmp_widen(&self->reach[1], row[HMP_AT_Y] + side * radii.y / metres.y);
+    }
+    self->sum_of_radii += fmax(radii.x, radii.y);
+    self->count++;
+}
+
+static hmp_range stretched(hmp_range range, hmp_range wanted, double most) {
+    return (hmp_range){fmax(fmin(range.low, wanted.low), range.low - most),
+                       fmin(fmax(range.high, wanted.high), range.high + most)};
+}
+
+// The states, and their ellipses and the walls as far as those don't dwarf them.
+static void choose_frame(hmp_map *map, const char *beliefs, hmp_range frame[2]) {
     const hmp_extent *extent = &map->extent;
     hmp_range walls[2] = {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE};
     hmp_scan(map->figure, "walls", wall_columns, frame_wall, walls);
+    ellipses seen = {extent, {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE}};
+    if (extent->states <= HMP_MOST_LINES) hmp_scan_places(map->figure, beliefs, frame_ellipse, &seen);
     hmp_point metres = hmp_metres_at(extent, hmp_middle(extent->y));
-    double reach = extent->typical_sd > 0 || extent->states > 1 ? radius_of_95 * extent->typical_sd : 1;
-    frame[0] = (hmp_range){extent->x.low - reach / metres.x, extent->x.high + reach / metres.x};
-    frame[1] = (hmp_range){extent->y.low - reach / metres.y, extent->y.high + reach / metres.y};
+    double most = 2 * seen.sum_of_radii / fmax(seen.count, 1);
+    frame[0] = stretched(extent->x, seen.reach[0], most / metres.x);
+    frame[1] = stretched(extent->y, seen.reach[1], most / metres.y);
     double size = fmax(hmp_span(frame[0]), hmp_span(frame[1]));
     for (int axis = 0; axis < 2; axis++) {
-        frame[axis].low = fmax(fmin(frame[axis].low, walls[axis].low), frame[axis].low - size / 2);
-        frame[axis].high = fmin(fmax(frame[axis].high, walls[axis].high), frame[axis].high + size / 2);
-        frame[axis] = hmp_padded(frame[axis]);
+        frame[axis] = stretched(frame[axis], walls[axis], size / 2);
+        if (size == 0 || hmp_span(frame[axis]) > 0) frame[axis] = hmp_padded(frame[axis]);
     }
 }
 
@@ -115,7 +132,7 @@ static hmp_range centred(hmp_range range, double span) {
     return (hmp_range){hmp_middle(range) - span / 2, hmp_middle(range) + span / 2};
 }
 
-bool hmp_open_map(hmp_figure *figure, hmp_map *map) {
+bool hmp_open_map(hmp_figure *figure, const char *beliefs, hmp_map *map) {
     *map = (hmp_map){figure};
     hmp_extent *extent = &map->extent;
     if (!hmp_measure_extent(figure, extent)) return false;
@@ -123,7 +140,7 @@ bool hmp_open_map(hmp_figure *figure, hmp_map *map) {
     if (figure->subject.has_region)
         extent->spans_date_line = extent->is_geographic && frame[0].high > 180;
     else
-        choose_frame(map, frame);
+        choose_frame(map, beliefs, frame);
     hmp_box box = figure->body;
     hmp_point metres = hmp_metres_at(extent, hmp_middle(frame[1])), size = {box.right - box.left, box.bottom - box.top};
     double metres_in_a_point = fmax(hmp_span(frame[0]) * metres.x / size.x, hmp_span(frame[1]) * metres.y / size.y);

@@ -19,12 +19,14 @@ enum {
 };
 void hmp_scan_places(hmp_figure *figure, const char *table, hmp_row_taker *take, void *context);
 
+// More states than this in sight are summed into pixels, and have no ellipses.
+enum { HMP_MOST_LINES = 60000 };
+
 // Where and when the selected states are.
 typedef struct {
     bool is_geographic;
     bool spans_date_line; // longitudes then run from 0 to 360
     hmp_range x, y, time;
-    double typical_sd; // metres
     int64_t states, agents;
     double last_agent;
 } hmp_extent;
@@ -45,7 +47,8 @@ typedef struct {
     hmp_panel panel;
 } hmp_map;
 
-bool hmp_open_map(hmp_figure *figure, hmp_map *map);
+// It makes room for the ellipses of the table `beliefs`.
+bool hmp_open_map(hmp_figure *figure, const char *beliefs, hmp_map *map);
 static inline hmp_point hmp_on_map(const hmp_map *map, const double *row) {
     return hmp_place(&map->panel, hmp_unwrapped(&map->extent, row[HMP_AT_X]), row[HMP_AT_Y]);
 }

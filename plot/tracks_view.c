@@ -4,11 +4,7 @@
 #include "plot/raster.h"
 #include "plot/view.h"
 
-enum {
-    MOST_LINES = 60000, // in sight. More are summed into pixels
-    MOST_ELLIPSES = 120,
-    MOST_NAMES = 12,
-};
+enum { MOST_ELLIPSES = 120, MOST_NAMES = 12 };
 
 typedef struct {
     hmp_point place;
@@ -100,21 +96,21 @@ static void write_names(tracer *self) {
                 if (fabs(other->place.x - at->x) < 60 && fabs(other->place.y - at->y) < 13) at->y = other->place.y + 14;
         bool leftward = at->x > figure->body.right - 150;
         hmp_write(figure->canvas, (hmp_point){at->x + (leftward ? -6 : 6), at->y},
-                  (hmp_lettering){12, hmp_hue(self->ends[i].agent), leftward, 140},
+                  (hmp_lettering){12, hmp_hue(self->ends[i].agent), leftward, 140, .backed = true},
                   hmp_text_at(figure, "agents", "agent", self->ends[i].agent));
     }
 }
 
 static void draw(hmp_figure *figure) {
     tracer self = {.last.agent = HMP_NONE};
-    if (!hmp_open_map(figure, &self.map)) return;
+    if (!hmp_open_map(figure, "tracks", &self.map)) return;
     const hmp_extent *extent = &self.map.extent;
     self.in_sight = figure->subject.has_region ? 0 : extent->states;
     if (figure->subject.has_region) hmp_scan_places(figure, "tracks", count_state, &self);
-    bool is_dense = self.in_sight > MOST_LINES;
+    bool is_dense = self.in_sight > HMP_MOST_LINES;
     if (is_dense) self.raster = hmp_raster_new(figure->body, HMP_PIXELS_PER_POINT, &figure->arena);
     if (!is_dense) hmp_scan_places(figure, "tracks", draw_ellipse, &self);
-    self.width = extent->agents <= MOST_NAMES && self.in_sight < 3000 ? 1.6 : 1;
+    self.width = extent->agents <= MOST_NAMES && self.in_sight < 500 ? 1.6 : 1;
     hmp_fix_counts fixes =
         hmp_draw_fixes(figure, (hmp_fix_layer){&self.map.panel, extent, HMP_AT_X, HMP_AT_Y, is_dense});
     self.last.agent = HMP_NONE;
