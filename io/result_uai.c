@@ -72,8 +72,8 @@ static bool write_states(void *context, hmp_rows rows, const bool *wanted, hmp_e
 static bool write_variables(answer *self, const hmp_selection *selection, hmp_error *error) {
     const hmp_column *columns = self->table->columns;
     bool is_marginals = self->table->column_count > PROBABILITY;
-    if (columns[VARIABLE].type != HMP_COLUMN_INTEGER || columns[STATE].type != HMP_COLUMN_INTEGER ||
-        (is_marginals && columns[PROBABILITY].type != HMP_COLUMN_REAL))
+    if (strcmp(columns[VARIABLE].name, "variable") != 0 || columns[VARIABLE].type != HMP_COLUMN_INTEGER ||
+        columns[STATE].type != HMP_COLUMN_INTEGER || (is_marginals && columns[PROBABILITY].type != HMP_COLUMN_REAL))
         return hmp_fail(error, HMP_BAD_INPUT,
                         "%s: the UAI format is for numbered variables and states, and these have names",
                         self->result->path);

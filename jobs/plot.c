@@ -52,7 +52,8 @@ static bool parse_region(const char *text, void *value) {
 }
 _Static_assert(2 * sizeof(hmp_range) <= sizeof(hmp_any_value), "a region fits where options are checked");
 
-static const hmp_value_type view_value = {"tracks, agent, modes, queries, marginals, convergence or parts", parse_view};
+static const hmp_value_type view_value = {"tracks, agent, modes, queries, series, marginals, convergence or parts",
+                                          parse_view};
 static const hmp_value_type size_value = {"a width and a height from 600x400 to 6000x6000", parse_size};
 static const hmp_value_type region_value = {"the lower left corner and then the upper right, as in 0,0,40,30",
                                             parse_region};
@@ -77,6 +78,15 @@ static bool choose_format(const char *path, request *self, hmp_error *error) {
            hmp_fail(error, HMP_BAD_INPUT, "%s: the output's name must end in .png, .svg or .html", path);
 }
 
+static bool choose_rows(const hmp_call *call, hmp_subject *subject, hmp_error *error) {
+    hmp_selection *selection = &subject->selection;
+    selection->table = hmp_find_table(subject->result, "tracks");
+    if (!hmp_choose_rows(call, selection, error)) return false;
+    return selection->table || (!selection->agent && !selection->timed) ||
+           hmp_fail(error, HMP_BAD_INPUT, "%s: --agent, --from and --to are for tracks, and the result has none",
+                    subject->result->path);
+}
+
 static bool run(const hmp_call *call, hmp_error *error) {
     request self = {.subject.size = {1000, 700}};
     hmp_subject *subject = &self.subject;
@@ -89,9 +99,8 @@ static bool run(const hmp_call *call, hmp_error *error) {
     if (!choose_format(path, &self, error)) return false;
     subject->result = hmp_result_open(call->operands[0], error);
     if (!subject->result) return false;
-    subject->selection.table = hmp_find_table(subject->result, "tracks");
-    bool done = hmp_choose_rows(call, &subject->selection, error) &&
-                hmp_write_extract(subject->result, path, write_stream, &self, error);
+    bool done =
+        choose_rows(call, subject, error) && hmp_write_extract(subject->result, path, write_stream, &self, error);
     if (done && !is_named) hmp_note(call->monitor, "wrote %s", path);
     hmp_result_close(subject->result);
     return done;
@@ -102,7 +111,7 @@ static const hmp_option options[] = {
      'o'},
     {"view", "NAME", &view_value, "what to draw (default: what suits the result)"},
     {"region", "X1,Y1,X2,Y2", &region_value, "the part of the map to show; degrees, if the tracks are geographic"},
-    {"variables", "VAR,...", &hmp_text_value, "only these variables of a network"},
+    {"variables", "VAR,...", &hmp_text_value, "only these variables of a network or a model"},
     {"size", "WxH", &size_value, "in pixels (default: 1500x1050)"},
     {0},
 };
@@ -114,7 +123,7 @@ const hmp_command hmp_plot_command = {
     .fewest_operands = 1,
     .most_operands = 1,
     .options = {options, hmp_selection_options},
-    .details = "Views: tracks, agent, modes, queries, marginals, convergence, parts.\n"
+    .details = "Views: tracks, agent, modes, queries, series, marginals, convergence, parts.\n"
                "\n"
                "Examples:\n"
                "  hmp plot ships.h5 -o report.html\n"

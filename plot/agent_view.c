@@ -4,8 +4,6 @@
 #include "plot/trace.h"
 #include "plot/view.h"
 
-static const double half_width_of_95 = 1.96;
-
 enum { X, Y, SD, SPEED, PANELS };
 
 typedef struct {
@@ -22,8 +20,8 @@ static void take_state(void *context, const double *row) {
     double time = row[HMP_AT_TIME], var_x = row[HMP_AT_VAR_X], var_y = row[HMP_AT_VAR_Y];
     hmp_point metres = hmp_metres_at(&self->extent, row[HMP_AT_Y]);
     hmp_trace_add(&self->traces[X], (hmp_point){time, hmp_unwrapped(&self->extent, row[HMP_AT_X])},
-                  half_width_of_95 * sqrt(var_x) / metres.x);
-    hmp_trace_add(&self->traces[Y], (hmp_point){time, row[HMP_AT_Y]}, half_width_of_95 * sqrt(var_y) / metres.y);
+                  HMP_HALF_WIDTH_OF_95 * sqrt(var_x) / metres.x);
+    hmp_trace_add(&self->traces[Y], (hmp_point){time, row[HMP_AT_Y]}, HMP_HALF_WIDTH_OF_95 * sqrt(var_y) / metres.y);
     hmp_trace_add(&self->traces[SD], (hmp_point){time, sqrt((var_x + var_y) / 2)}, 0);
     hmp_trace_add(&self->traces[SPEED], (hmp_point){time, hypot(row[HMP_AT_VX], row[HMP_AT_VY])}, 0);
 }
@@ -92,12 +90,14 @@ static void draw(hmp_figure *figure) {
     hmp_write_title(figure, hmp_format(&figure->arena, "Agent %s over time", name));
 }
 
+static bool fits(hmp_result *result) { return hmp_rows_in(result, "tracks") > 0; }
+
 const hmp_view hmp_agent_view = {
     .name = "agent",
     .caption =
         "One agent's coordinates, with a band of 1.96 standard deviations to each side of the mean. Below them is "
         "that standard deviation, as the root mean square of the two.",
     .needs = "tracks",
-    .fits = hmp_has_tracks,
+    .fits = fits,
     .draw = draw,
 };

@@ -75,6 +75,24 @@ const char *hmp_settle_agent(hmp_figure *figure, const char *table) {
     return selection->agent;
 }
 
+bool hmp_is_wanted(const hmp_figure *figure, const char *variable) {
+    size_t length = strlen(variable);
+    for (const char *at = figure->subject.variables; at; at = strchr(at, ',')) {
+        at += strspn(at, ", ");
+        if (strncmp(at, variable, length) == 0 && (at[length] == ',' || !at[length])) return true;
+    }
+    return !figure->subject.variables;
+}
+
+void hmp_check_wanted(hmp_figure *figure, int64_t found) {
+    const char *list = figure->subject.variables;
+    int64_t named = list != NULL;
+    for (const char *at = list; at && *at; at++) named += *at == ',';
+    if (found < named)
+        hmp_fail(figure->error, HMP_BAD_INPUT, "%s: it has %" PRId64 " of the %s \"%s\"", figure->subject.result->path,
+                 found, hmp_counted(figure, named, "variable"), list);
+}
+
 bool hmp_find_nothing(hmp_figure *figure, const char *reason) {
     return hmp_fail(figure->error, HMP_BAD_INPUT, "%s: nothing to draw: %s", figure->subject.result->path, reason);
 }

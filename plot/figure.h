@@ -38,6 +38,10 @@ void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns,
 
 // For a view of one agent: selects that of the table's first row, unless one is selected. Returns its name.
 const char *hmp_settle_agent(hmp_figure *figure, const char *table);
+// Whether the subject includes the variable.
+bool hmp_is_wanted(const hmp_figure *figure, const char *variable);
+// Fails if the subject names more variables than were found.
+void hmp_check_wanted(hmp_figure *figure, int64_t found);
 // Fails because the selection is empty.
 bool hmp_find_nothing(hmp_figure *figure, const char *reason);
 

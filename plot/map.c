@@ -31,6 +31,8 @@ void hmp_scan_places(hmp_figure *figure, const char *table, hmp_row_taker *take,
     hmp_scan(figure, table, columns, take, context);
 }
 
+const char *hmp_states_table(const hmp_result *result) { return hmp_find_table(result, "tracks") ? "tracks" : "poses"; }
+
 typedef struct {
     hmp_extent *extent;
     hmp_range eastward; // longitudes from 0 to 360
@@ -51,15 +53,15 @@ static void take_state(void *context, const double *row) {
     take_place(context, row);
     hmp_widen(&extent->time, row[HMP_AT_TIME]);
     extent->states++;
-    extent->agents += row[HMP_AT_AGENT] != extent->last_agent;
-    extent->last_agent = row[HMP_AT_AGENT];
+    extent->agents += hmp_agent_at(row) != extent->last_agent;
+    extent->last_agent = hmp_agent_at(row);
 }
 
 bool hmp_measure_extent(hmp_figure *figure, hmp_extent *extent) {
     *extent = (hmp_extent){is_geographic(figure), false,           HMP_EMPTY_RANGE,
                            HMP_EMPTY_RANGE,       HMP_EMPTY_RANGE, .last_agent = HMP_NONE};
     survey self = {extent, HMP_EMPTY_RANGE};
-    hmp_scan_places(figure, "tracks", take_state, &self);
+    hmp_scan_places(figure, hmp_states_table(figure->subject.result), take_state, &self);
     hmp_scan_places(figure, "modes", take_place, &self);
     if (extent->states == 0) return hmp_find_nothing(figure, "no state that was asked for has a position");
     extent->spans_date_line = extent->is_geographic && hmp_span(self.eastward) < hmp_span(extent->x) - 1;
@@ -76,7 +78,9 @@ hmp_axis hmp_ground_axis(hmp_figure *figure, const hmp_extent *extent, int numbe
     if (extent->is_geographic && number == 0) return (hmp_axis){.label = "longitude (°)", .kind = HMP_LONGITUDE_AXIS};
     if (extent->is_geographic) return (hmp_axis){.label = "latitude (°)"};
     const char *name = number ? "y" : "x";
-    return (hmp_axis){.label = hmp_with_units(figure, name, hmp_column_in(figure->subject.result, "tracks", name))};
+    return (hmp_axis){
+        .label = hmp_with_units(figure, name,
+                                hmp_column_in(figure->subject.result, hmp_states_table(figure->subject.result), name))};
 }
 
 static const char *const wall_columns[] = {"x1", "y1", "x2", "y2", NULL};

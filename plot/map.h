@@ -18,6 +18,11 @@ enum {
     HMP_AT_VY
 };
 void hmp_scan_places(hmp_figure *figure, const char *table, hmp_row_taker *take, void *context);
+// The poses of a pose graph stand in for tracks, as those of one agent.
+const char *hmp_states_table(const hmp_result *result);
+static inline int64_t hmp_agent_at(const double *row) {
+    return isnan(row[HMP_AT_AGENT]) ? 0 : (int64_t)row[HMP_AT_AGENT];
+}
 
 // More states than this in sight are summed into pixels, and have no ellipses.
 enum { HMP_MOST_LINES = 60000 };
@@ -27,8 +32,7 @@ typedef struct {
     bool is_geographic;
     bool spans_date_line; // longitudes then run from 0 to 360
     hmp_range x, y, time;
-    int64_t states, agents;
-    double last_agent;
+    int64_t states, agents, last_agent;
 } hmp_extent;
 
 // Fails if no selected state has a position.

@@ -26,18 +26,8 @@ typedef struct {
     hmp_arena scratch;
 } census;
 
-static bool is_listed(const char *list, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = list; at; at = strchr(at, ',')) {
-        at += strspn(at, ", ");
-        if (strncmp(at, name, length) == 0 && (at[length] == ',' || !at[length])) return true;
-    }
-    return false;
-}
-
 static void end_variable(census *self) {
-    const char *wanted = self->figure->subject.variables;
-    if (self->current.rows == 0 || (wanted && !is_listed(wanted, self->name.items))) return;
+    if (self->current.rows == 0 || !hmp_is_wanted(self->figure, self->name.items)) return;
     self->count++;
     self->by_certainty[(int)fmin(self->current.certainty * CERTAINTY_BINS, CERTAINTY_BINS - 1)]++;
     if (self->shown_count < self->room)
@@ -154,16 +144,6 @@ static const hmp_table *table_of(const hmp_result *result) {
     return table ? table : hmp_find_table(result, "assignment");
 }
 
-static void check_names(census *self) {
-    const char *list = self->figure->subject.variables;
-    int64_t named = list != NULL;
-    for (const char *at = list; at && *at; at++) named += *at == ',';
-    if (self->count < named)
-        hmp_fail(self->figure->error, HMP_BAD_INPUT,
-                 "%s: of the variables \"%s\" it has %lld; `hmp export` lists its %s",
-                 self->figure->subject.result->path, list, (long long)self->count, self->table->name);
-}
-
 static void draw(hmp_figure *figure) {
     census self = {figure, table_of(figure->subject.result)};
     self.has_probabilities =
@@ -172,7 +152,7 @@ static void draw(hmp_figure *figure) {
     self.shown = HMP_NEW(&figure->arena, variable, self.room);
     if (hmp_visit_rows(figure->subject.result, &(hmp_selection){self.table}, take_rows, &self, figure->error)) {
         end_variable(&self);
-        check_names(&self);
+        hmp_check_wanted(figure, self.count);
     }
     if (figure->error->status == HMP_OK) draw_census(&self);
     free(self.name.items);
@@ -181,7 +161,8 @@ static void draw(hmp_figure *figure) {
 
 static bool fits(hmp_result *result) {
     const hmp_table *table = table_of(result);
-    return table && table->rows > 0 && table->column_count > STATE;
+    return table && table->rows > 0 && table->column_count > STATE &&
+           strcmp(table->columns[VARIABLE].name, "variable") == 0;
 }
 
 const hmp_view hmp_marginals_view = {
@@ -189,7 +170,7 @@ const hmp_view hmp_marginals_view = {
     .caption =
         "Each bar is a variable. Marginals divide it among the states by their probabilities, given the evidence; "
         "an assignment gives it all to one.",
-    .needs = "discrete variables",
+    .needs = "discrete variables with no steps",
     .fits = fits,
     .draw = draw,
 };

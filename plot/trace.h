@@ -3,6 +3,8 @@
 
 #include "plot/axes.h"
 
+#define HMP_HALF_WIDTH_OF_95 1.96 // in standard deviations
+
 typedef struct {
     hmp_range domain;
     hmp_range values, band; // over all of it

@@ -30,7 +30,7 @@ static void count_state(void *context, const double *row) {
 // At evenly spaced states, but not on top of the one before.
 static void draw_ellipse(void *context, const double *row) {
     tracer *self = context;
-    track_end here = {hmp_on_map(&self->map, row), (int64_t)row[HMP_AT_AGENT]};
+    track_end here = {hmp_on_map(&self->map, row), hmp_agent_at(row)};
     if (!hmp_is_inside(self->map.panel.box, here.place) || self->passed++ % (self->in_sight / MOST_ELLIPSES + 1))
         return;
     if (here.agent == self->last.agent &&
@@ -70,7 +70,7 @@ static void add_step(tracer *self, hmp_point from, hmp_point to) {
 static void trace_state(void *context, const double *row) {
     tracer *self = context;
     const hmp_panel *panel = &self->map.panel;
-    track_end here = {hmp_on_map(&self->map, row), (int64_t)row[HMP_AT_AGENT]};
+    track_end here = {hmp_on_map(&self->map, row), hmp_agent_at(row)};
     if (!isfinite(here.place.x + here.place.y)) return;
     double across = fabs(here.place.x - self->last.place.x), down = fabs(here.place.y - self->last.place.y);
     if (here.agent != self->last.agent) {
@@ -89,32 +89,33 @@ static void write_names(tracer *self) {
     hmp_figure *figure = self->map.figure;
     for (int i = 0; i < self->end_count; i++) {
         hmp_point *at = &self->ends[i].place;
-        if (!hmp_is_inside(figure->body, *at)) continue;
+        const char *name = hmp_text_at(figure, "agents", "agent", self->ends[i].agent);
+        if (!*name || !hmp_is_inside(figure->body, *at)) continue;
         at->y = fmax(at->y - 9, figure->body.top + 9);
         for (int tries = 0; tries < i; tries++)
             for (const track_end *other = self->ends; other < self->ends + i; other++)
                 if (fabs(other->place.x - at->x) < 60 && fabs(other->place.y - at->y) < 13) at->y = other->place.y + 14;
         bool leftward = at->x > figure->body.right - 150;
         hmp_write(figure->canvas, (hmp_point){at->x + (leftward ? -6 : 6), at->y},
-                  (hmp_lettering){12, hmp_hue(self->ends[i].agent), leftward, 140, .backed = true},
-                  hmp_text_at(figure, "agents", "agent", self->ends[i].agent));
+                  (hmp_lettering){12, hmp_hue(self->ends[i].agent), leftward, 140, .backed = true}, name);
     }
 }
 
 static void draw(hmp_figure *figure) {
     tracer self = {.last.agent = HMP_NONE};
-    if (!hmp_open_map(figure, "tracks", &self.map)) return;
+    const char *states = hmp_states_table(figure->subject.result);
+    if (!hmp_open_map(figure, states, &self.map)) return;
     const hmp_extent *extent = &self.map.extent;
     self.in_sight = figure->subject.has_region ? 0 : extent->states;
-    if (figure->subject.has_region) hmp_scan_places(figure, "tracks", count_state, &self);
+    if (figure->subject.has_region) hmp_scan_places(figure, states, count_state, &self);
     bool is_dense = self.in_sight > HMP_MOST_LINES;
     if (is_dense) self.raster = hmp_raster_new(figure->body, HMP_PIXELS_PER_POINT, &figure->arena);
-    if (!is_dense) hmp_scan_places(figure, "tracks", draw_ellipse, &self);
+    if (!is_dense) hmp_scan_places(figure, states, draw_ellipse, &self);
     self.width = extent->agents <= MOST_NAMES && self.in_sight < 500 ? 1.6 : 1;
     hmp_fix_counts fixes =
         hmp_draw_fixes(figure, (hmp_fix_layer){&self.map.panel, extent, HMP_AT_X, HMP_AT_Y, is_dense});
     self.last.agent = HMP_NONE;
-    hmp_scan_places(figure, "tracks", trace_state, &self);
+    hmp_scan_places(figure, states, trace_state, &self);
     end_track(&self);
     if (is_dense) hmp_raster_paint(&self.raster, figure->canvas, &figure->arena);
     if (extent->agents <= MOST_NAMES) write_names(&self);
@@ -127,12 +128,14 @@ static void draw(hmp_figure *figure) {
                                        hmp_counted(figure, extent->states, "state")));
 }
 
+static bool fits(hmp_result *result) { return hmp_rows_in(result, hmp_states_table(result)) > 0; }
+
 const hmp_view hmp_tracks_view = {
     .name = "tracks",
     .caption =
         "Each line is an agent's estimated path, which ends in a dot. Ellipses are the 95% regions of some of its "
         "states, where they are large enough to see.",
     .needs = "tracks",
-    .fits = hmp_has_tracks,
+    .fits = fits,
     .draw = draw,
 };

@@ -4,10 +4,9 @@
 
 #include <string.h>
 
-const hmp_view *const hmp_views[] = {&hmp_tracks_view,    &hmp_modes_view,       &hmp_agent_view, &hmp_queries_view,
-                                     &hmp_marginals_view, &hmp_convergence_view, &hmp_parts_view, NULL};
-
-bool hmp_has_tracks(hmp_result *result) { return hmp_rows_in(result, "tracks") > 0; }
+const hmp_view *const hmp_views[] = {&hmp_tracks_view,      &hmp_modes_view,  &hmp_agent_view,
+                                     &hmp_queries_view,     &hmp_series_view, &hmp_marginals_view,
+                                     &hmp_convergence_view, &hmp_parts_view,  NULL};
 
 // One agent has modes at many of its states, which the track of its mean would hide.
 static bool is_in_doubt(hmp_result *result) {
@@ -22,7 +21,7 @@ static bool is_in_doubt(hmp_result *result) {
 
 const hmp_view *hmp_choose_view(const hmp_subject *subject) {
     hmp_result *result = subject->result;
-    if (subject->variables) return &hmp_marginals_view;
+    if (subject->variables) return hmp_series_view.fits(result) ? &hmp_series_view : &hmp_marginals_view;
     if (subject->has_region) return &hmp_tracks_view;
     if (subject->selection.agent) return &hmp_agent_view;
     if (is_in_doubt(result)) return &hmp_modes_view;

@@ -11,8 +11,8 @@ typedef struct {
     void (*draw)(hmp_figure *figure);
 } hmp_view;
 
-extern const hmp_view hmp_tracks_view, hmp_agent_view, hmp_modes_view, hmp_queries_view, hmp_marginals_view,
-    hmp_convergence_view, hmp_parts_view;
+extern const hmp_view hmp_tracks_view, hmp_agent_view, hmp_modes_view, hmp_queries_view, hmp_series_view,
+    hmp_marginals_view, hmp_convergence_view, hmp_parts_view;
 // Ended by NULL.
 extern const hmp_view *const hmp_views[];
 
@@ -21,5 +21,3 @@ const hmp_view *hmp_choose_view(const hmp_subject *subject);
 // A failure to write is left in the stream.
 bool hmp_draw_view(const hmp_view *view, const hmp_subject *subject, hmp_image_format format, FILE *stream,
                    hmp_error *error);
-
-bool hmp_has_tracks(hmp_result *result);

@@ -47,7 +47,9 @@ def test_points_hold_every_column(ships, table, form):
         assert feature["geometry"]["coordinates"] == [float(row["longitude"]), float(row["latitude"])]
         assert list(feature["properties"]) == list(row)
         for key, value in feature["properties"].items():
-            assert row[key] == "" if value is None else value == (row[key] if isinstance(value, str) else float(row[key]))
+            assert (
+                row[key] == "" if value is None else value == (row[key] if isinstance(value, str) else float(row[key]))
+            )
 
 
 def test_a_plane_is_not_geojson(hmp):
