@@ -2,6 +2,8 @@
 
 #include "cluster/mpi_team.h"
 
+#include "base/grouping.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,97 +52,90 @@ static void *gather(const hmp_team *team, const void *data, size_t bytes, hmp_ar
     return all;
 }
 
-typedef struct {
-    hmp_parcel parcel;
-    size_t order;
-} arrival;
+typedef HMP_LIST(MPI_Request) requests;
 
-// One swap. A parcel is announced by its size, in a synchronous send, and its contents follow. A rank whose
-// announcements have all been heard enters a barrier, and listens until that ends: no one has more to announce then.
-// This is the NBX protocol of Hoefler, Siebert and Lumsdaine. Its cost follows a rank's neighbours, not the team's
-// size.
-typedef struct {
-    const hmp_mpi_context *mpi;
-    int tag;
-    hmp_arena *arena;
-    HMP_LIST(MPI_Request) announcements, transfers;
-    HMP_LIST(arrival) arrivals;
-} exchange;
-
-static void arrive(exchange *swap, hmp_parcel parcel) {
-    arrival latest = {parcel, swap->arrivals.count};
-    HMP_PUSH(swap->arrivals, latest);
+static MPI_Request *new_request(requests *pending) {
+    HMP_PUSH(*pending, MPI_REQUEST_NULL);
+    return &pending->items[pending->count - 1];
 }
 
-static void send_parcel(exchange *swap, const hmp_parcel *parcel) {
-    const hmp_mpi_context *mpi = swap->mpi;
-    HMP_PUSH(swap->announcements, MPI_REQUEST_NULL);
-    MPI_Issend(&parcel->bytes, sizeof parcel->bytes, MPI_BYTE, parcel->rank, swap->tag, mpi->communicator,
-               &swap->announcements.items[swap->announcements.count - 1]);
-    for (size_t at = 0; at < parcel->bytes; at += (size_t)mpi->largest_count) {
-        HMP_PUSH(swap->transfers, MPI_REQUEST_NULL);
+// A parcel's size goes ahead of its contents.
+static void start_sending(const hmp_mpi_context *mpi, const hmp_parcel *parcel, requests *pending) {
+    MPI_Isend(&parcel->bytes, sizeof parcel->bytes, MPI_BYTE, parcel->rank, HMP_TAG_SIZE, mpi->communicator,
+              new_request(pending));
+    for (size_t at = 0; at < parcel->bytes; at += (size_t)mpi->largest_count)
         MPI_Isend((const char *)parcel->data + at, piece(mpi, parcel->bytes - at), MPI_BYTE, parcel->rank,
-                  HMP_TAG_CONTENTS, mpi->communicator, &swap->transfers.items[swap->transfers.count - 1]);
-    }
+                  HMP_TAG_CONTENTS, mpi->communicator, new_request(pending));
 }
 
-// Starts to receive one parcel, if any has been announced.
-static bool receive_parcel(exchange *swap) {
-    const hmp_mpi_context *mpi = swap->mpi;
-    int announced = 0;
-    MPI_Status status;
-    MPI_Iprobe(MPI_ANY_SOURCE, swap->tag, mpi->communicator, &announced, &status);
-    if (!announced) return false;
+static hmp_parcel start_receiving(const hmp_mpi_context *mpi, int sender, hmp_arena *arena, requests *pending) {
     size_t bytes = 0;
-    MPI_Recv(&bytes, sizeof bytes, MPI_BYTE, status.MPI_SOURCE, swap->tag, mpi->communicator, MPI_STATUS_IGNORE);
-    char *data = HMP_NEW(swap->arena, char, bytes);
-    for (size_t at = 0; at < bytes; at += (size_t)mpi->largest_count) {
-        HMP_PUSH(swap->transfers, MPI_REQUEST_NULL);
-        MPI_Irecv(data + at, piece(mpi, bytes - at), MPI_BYTE, status.MPI_SOURCE, HMP_TAG_CONTENTS, mpi->communicator,
-                  &swap->transfers.items[swap->transfers.count - 1]);
+    MPI_Recv(&bytes, sizeof bytes, MPI_BYTE, sender, HMP_TAG_SIZE, mpi->communicator, MPI_STATUS_IGNORE);
+    char *data = HMP_NEW(arena, char, bytes);
+    for (size_t at = 0; at < bytes; at += (size_t)mpi->largest_count)
+        MPI_Irecv(data + at, piece(mpi, bytes - at), MPI_BYTE, sender, HMP_TAG_CONTENTS, mpi->communicator,
+                  new_request(pending));
+    return (hmp_parcel){sender, data, bytes};
+}
+
+static hmp_parcels trade(const hmp_team *team, hmp_parcels outgoing, hmp_ranks senders, hmp_arena *arena) {
+    requests pending = {0};
+    for (size_t i = 0; i < outgoing.count; i++)
+        if (outgoing.items[i].rank != team->rank) start_sending(team->context, &outgoing.items[i], &pending);
+    hmp_parcels incoming = {HMP_NEW(arena, hmp_parcel, senders.count), senders.count};
+    for (size_t i = 0, own = 0; i < senders.count; i++) {
+        if (senders.items[i] != team->rank) {
+            incoming.items[i] = start_receiving(team->context, senders.items[i], arena, &pending);
+            continue;
+        }
+        while (outgoing.items[own].rank != team->rank) own++;
+        incoming.items[i] = outgoing.items[own++];
     }
-    arrive(swap, (hmp_parcel){status.MPI_SOURCE, data, bytes});
-    return true;
+    for (size_t i = 0; i < pending.count; i++) MPI_Wait(&pending.items[i], MPI_STATUS_IGNORE);
+    free(pending.items);
+    return incoming;
 }
 
-static void listen_until_done(exchange *swap, MPI_Request *request) {
-    for (int done = 0; !done;)
-        if (!receive_parcel(swap)) MPI_Test(request, &done, MPI_STATUS_IGNORE);
-}
-
-static int by_sender(const void *first, const void *second) {
-    const arrival *a = first, *b = second;
-    return a->parcel.rank != b->parcel.rank ? HMP_COMPARE(a->parcel.rank, b->parcel.rank)
-                                            : HMP_COMPARE(a->order, b->order);
+// Word of each parcel goes to its receiver in hops of 1, 2, 4... ranks, one for each bit of the distance. So the cost
+// follows the number of parcels, and only the logarithm of the team's size.
+static hmp_ranks find_senders(const hmp_team *team, hmp_parcels outgoing, hmp_arena *arena) {
+    hmp_arena scratch = {0};
+    typedef struct {
+        int sender, distance;
+    } notice;
+    HMP_LIST(notice) held = {0};
+    for (size_t i = 0; i < outgoing.count; i++)
+        HMP_PUSH(held, (notice){team->rank, (outgoing.items[i].rank - team->rank + team->size) % team->size});
+    for (int hop = 1; hop < team->size; hop *= 2) {
+        notice *leaving = HMP_NEW(&scratch, notice, held.count);
+        size_t left = 0, kept = 0;
+        for (size_t i = 0; i < held.count; i++)
+            *(held.items[i].distance & hop ? &leaving[left++] : &held.items[kept++]) = held.items[i];
+        held.count = kept;
+        hmp_parcel onward = {(team->rank + hop) % team->size, leaving, left * sizeof *leaving};
+        int behind = (team->rank - hop + team->size) % team->size;
+        hmp_parcel arrived = trade(team, (hmp_parcels){&onward, 1}, (hmp_ranks){&behind, 1}, &scratch).items[0];
+        for (size_t i = 0; i < arrived.bytes / sizeof(notice); i++) HMP_PUSH(held, ((const notice *)arrived.data)[i]);
+        hmp_arena_reset(&scratch);
+    }
+    hmp_arena_free(&scratch);
+    int *senders = HMP_NEW(arena, int, held.count);
+    for (size_t i = 0; i < held.count; i++) senders[i] = held.items[i].sender;
+    hmp_sort_indices(senders, held.count);
+    free(held.items);
+    return (hmp_ranks){senders, held.count};
 }
 
 static hmp_parcels swap_parcels(const hmp_team *team, hmp_parcels outgoing, hmp_arena *arena) {
-    hmp_mpi_context *mpi = team->context;
-    exchange swap = {.mpi = mpi, .tag = mpi->swaps++ % 2 ? HMP_TAG_ODD_SWAP : HMP_TAG_EVEN_SWAP, .arena = arena};
-    for (size_t i = 0; i < outgoing.count; i++) {
-        if (outgoing.items[i].rank == team->rank)
-            arrive(&swap, outgoing.items[i]);
-        else
-            send_parcel(&swap, &outgoing.items[i]);
-    }
-    for (size_t i = 0; i < swap.announcements.count; i++) listen_until_done(&swap, &swap.announcements.items[i]);
-    MPI_Request barrier = MPI_REQUEST_NULL;
-    MPI_Ibarrier(mpi->communicator, &barrier);
-    listen_until_done(&swap, &barrier);
-    for (size_t i = 0; i < swap.transfers.count; i++) MPI_Wait(&swap.transfers.items[i], MPI_STATUS_IGNORE);
-
-    hmp_parcels incoming = {HMP_NEW(arena, hmp_parcel, swap.arrivals.count), swap.arrivals.count};
-    if (incoming.count) qsort(swap.arrivals.items, incoming.count, sizeof(arrival), by_sender);
-    for (size_t i = 0; i < incoming.count; i++) incoming.items[i] = swap.arrivals.items[i].parcel;
-    free(swap.announcements.items);
-    free(swap.transfers.items);
-    free(swap.arrivals.items);
+    hmp_arena scratch = {0};
+    hmp_parcels incoming = trade(team, outgoing, find_senders(team, outgoing, &scratch), arena);
+    hmp_arena_free(&scratch);
     return incoming;
 }
 
 hmp_team hmp_mpi_team(MPI_Comm communicator, hmp_mpi_context *context) {
     *context = (hmp_mpi_context){.communicator = communicator, .largest_count = 1 << 30};
-    hmp_team team = {.context = context, .reduce = reduce, .gather = gather, .swap = swap_parcels};
+    hmp_team team = {.context = context, .reduce = reduce, .gather = gather, .swap = swap_parcels, .trade = trade};
     MPI_Comm_rank(communicator, &team.rank);
     MPI_Comm_size(communicator, &team.size);
     return team;

@@ -5,14 +5,12 @@
 
 #include <mpi.h>
 
-// A rank can be one swap ahead of another, but never two, so two tags keep their announcements apart.
-enum { HMP_TAG_EVEN_SWAP, HMP_TAG_ODD_SWAP, HMP_TAG_CONTENTS, HMP_TAG_DEALER };
+enum { HMP_TAG_SIZE, HMP_TAG_CONTENTS, HMP_TAG_DEALER };
 
 // What an MPI team's `context` points to.
 typedef struct {
     MPI_Comm communicator;
     int largest_count; // MPI counts in ints, so anything longer goes in pieces of this many elements
-    unsigned swaps;
 } hmp_mpi_context;
 
 // A team of the communicator's ranks. `context` is filled in, and must outlive the team.

@@ -181,7 +181,9 @@ static void list_variables(hmp_routing *self, hmp_routed_part *part, hmp_mail *m
     part->variables = HMP_NEW(&self->arena, hmp_id, listed.count);
     part->size = HMP_NEW(&self->arena, hmp_index, listed.count);
     part->claims = HMP_NEW(&self->factors, int32_t, listed.count);
+    part->home = HMP_NEW(&self->factors, int32_t, part->variable_count - part->home_count);
     for (hmp_index v = 0; v < part->variable_count; v++) {
+        if (v >= part->home_count) part->home[v - part->home_count] = listed.items[v].home;
         part->variables[v] = listed.items[v].id;
         part->size[v] = listed.items[v].size;
         part->claims[v] = v < part->home_count ? 0 : -1;
@@ -321,8 +323,9 @@ void hmp_build_routed_part(const hmp_routing *routing, int32_t number, hmp_arena
     *part = (hmp_part){{routed->variable_count, routed->size, turn}, shared};
     for (hmp_index v = 0; v < routed->variable_count; v++) {
         turn[v] = routed->claims[v] ? HMP_TURN_NEVER : HMP_TURN_ANY;
-        if (routed->claims[v])
-            shared[part->shared_count++] = (hmp_shared){{routed->variables[v]}, v, routed->claims[v]};
+        if (!routed->claims[v]) continue;
+        int32_t home = v < routed->home_count ? number : routed->home[v - routed->home_count];
+        shared[part->shared_count++] = (hmp_shared){{routed->variables[v]}, v, routed->claims[v], home};
     }
     filling fill = {&part->graph, .arena = arena};
     start_groups(&fill, routed, routing->question);

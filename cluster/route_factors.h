@@ -10,6 +10,7 @@ typedef struct {
     hmp_index variable_count, home_count;
     hmp_index *size;
     int32_t *claims; // of each variable, as in hmp_shared; or 0
+    int32_t *home;   // of each guest
 
     const struct hmp_piece **pieces; // one from each rank that had something for it, in rank order
     size_t piece_count;

@@ -46,6 +46,7 @@ hmp_lookup hmp_lookup_new(const hmp_team *team, hmp_id total, const hmp_id *ids,
         }
         lookup.place[i] = recent[slot].ghost;
     }
+    lookup.owners = hmp_mail_addressees(&mail, arena);
     lookup.requests = hmp_mail_deliver(&mail, team, arena); // none is from this rank, so none points into the mail
     hmp_mail_free(&mail);
     size_t asked = 0;
@@ -65,7 +66,7 @@ static void fetch_some(const hmp_lookup *lookup, size_t turn, int64_t *values, h
         for (size_t i = 0; i < count; i++) replies[i] = (reply){requests[i].ghost, values[requests[i].source]};
         parcels.items[p] = (hmp_parcel){asked.rank, replies, count * sizeof *replies};
     }
-    parcels = lookup->team->swap(lookup->team, parcels, scratch);
+    parcels = lookup->team->trade(lookup->team, parcels, lookup->owners, scratch);
     for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
         const reply *replies = parcel->data;
         for (size_t i = 0; i < parcel->bytes / sizeof *replies; i++) values[replies[i].ghost] = replies[i].value;

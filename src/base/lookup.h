@@ -10,7 +10,8 @@ typedef struct {
     hmp_index count, length;
     hmp_index *place; // in that array, of each id
     hmp_parcels requests;
-    size_t turns; // that a fetch takes
+    hmp_ranks owners; // of the ghosts
+    size_t turns;     // that a fetch takes
 } hmp_lookup;
 
 // The most ids, and the longest run, that one rank may have.

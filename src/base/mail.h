@@ -19,7 +19,12 @@ void *hmp_mail_room(hmp_mail *mail, int rank, size_t bytes) __attribute__((retur
 
 // Collective. Empties the mail, and returns the parcels for this rank, by sender. They last until more is posted.
 hmp_parcels hmp_mail_deliver(hmp_mail *mail, const hmp_team *team, hmp_arena *arena);
+// The same, as a trade. Every rank that was ever written to gets a parcel, even an empty one.
+hmp_parcels hmp_mail_trade(hmp_mail *mail, const hmp_team *team, hmp_ranks senders, hmp_arena *arena);
 // Collective. Frees the mail, and returns the records for this rank, all of one size, as one array.
 void *hmp_mail_collect(hmp_mail *mail, const hmp_team *team, size_t size, hmp_arena *arena, size_t *count);
+
+// The ranks that have been written to.
+hmp_ranks hmp_mail_addressees(const hmp_mail *mail, hmp_arena *arena);
 
 void hmp_mail_free(hmp_mail *mail);

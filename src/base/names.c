@@ -83,7 +83,9 @@ void hmp_names_pool(hmp_names *names, const hmp_team *team) {
     for (int distance = 1; distance < team->size; distance *= 2) {
         bool sends = team->rank % (2 * distance) == distance;
         hmp_parcel mine = sends ? pack(names, team->rank - distance, &arena) : (hmp_parcel){0};
-        hmp_parcels arrived = team->swap(team, (hmp_parcels){&mine, sends}, &arena);
+        int sender = team->rank + distance;
+        hmp_ranks senders = {&sender, team->rank % (2 * distance) == 0 && sender < team->size};
+        hmp_parcels arrived = team->trade(team, (hmp_parcels){&mine, sends}, senders, &arena);
         if (arrived.count) add_packed(names, arrived.items[0].data, arrived.items[0].bytes);
         hmp_arena_reset(&arena);
     }

@@ -2,6 +2,8 @@
 
 #include "base/team.h"
 
+#include <math.h>
+
 static void solo_reduce(const hmp_team *team, void *values, size_t count, hmp_reduction how) {
     (void)team, (void)values, (void)count, (void)how;
 }
@@ -17,7 +19,13 @@ static hmp_parcels solo_swap(const hmp_team *team, hmp_parcels outgoing, hmp_are
     return (hmp_parcels){hmp_copy(arena, outgoing.items, outgoing.count, sizeof(hmp_parcel)), outgoing.count};
 }
 
-const hmp_team hmp_solo = {.size = 1, .reduce = solo_reduce, .gather = solo_gather, .swap = solo_swap};
+static hmp_parcels solo_trade(const hmp_team *team, hmp_parcels outgoing, hmp_ranks senders, hmp_arena *arena) {
+    (void)senders;
+    return solo_swap(team, outgoing, arena);
+}
+
+const hmp_team hmp_solo = {
+    .size = 1, .reduce = solo_reduce, .gather = solo_gather, .swap = solo_swap, .trade = solo_trade};
 
 bool hmp_agree(const hmp_team *team, hmp_error *error) {
     int64_t first_failed = error->status == HMP_OK ? team->size : team->rank;
@@ -40,23 +48,47 @@ double hmp_largest(const hmp_team *team, double value) {
     return value;
 }
 
+// Each step doubles the run of ranks, ending with this one, that `sum` covers.
 int64_t hmp_sum_below(const hmp_team *team, int64_t value) {
     hmp_arena arena = {0};
-    const int64_t *values = team->gather(team, &value, sizeof value, &arena, &(size_t){0});
-    int64_t sum = 0;
-    for (int rank = 0; rank < team->rank; rank++) sum += values[rank];
+    int64_t sum = value;
+    for (int distance = 1; distance < team->size; distance *= 2) {
+        hmp_parcel onward = {team->rank + distance, &sum, sizeof sum};
+        int sender = team->rank - distance;
+        hmp_parcels arrived = team->trade(team, (hmp_parcels){&onward, onward.rank < team->size},
+                                          (hmp_ranks){&sender, sender >= 0}, &arena);
+        if (arrived.count) sum += *(const int64_t *)arrived.items[0].data;
+    }
     hmp_arena_free(&arena);
-    return sum;
+    return sum - value;
 }
 
+// Each term is cut into digits, counted down from the top of the largest. Sums of 2^33 such digits are exact.
 double hmp_ordered_sum(const hmp_team *team, const double *terms, size_t count) {
-    hmp_arena arena = {0};
-    size_t bytes = 0;
-    const double *all = team->gather(team, terms, count * sizeof *terms, &arena, &bytes);
+    enum { DIGITS = 4, BITS = 30 };
+    double extremes[] = {0, 0}; // up and down. NaN counts as both infinities
+    for (size_t i = 0; i < count; i++) {
+        extremes[0] = isnan(terms[i]) ? INFINITY : fmax(extremes[0], terms[i]);
+        extremes[1] = isnan(terms[i]) ? INFINITY : fmax(extremes[1], -terms[i]);
+    }
+    team->reduce(team, extremes, HMP_COUNT(extremes), HMP_MAX_DOUBLE);
+    double largest = fmax(extremes[0], extremes[1]);
+    if (isinf(largest)) return extremes[0] - extremes[1];
+
+    int top = 0;
+    (void)frexp(largest, &top);
+    int64_t sums[DIGITS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        double rest = ldexp(terms[i], -top), digit = 0;
+        for (int d = 0; d < DIGITS; d++) {
+            rest = modf(rest * (1 << BITS), &digit);
+            sums[d] += (int64_t)digit;
+        }
+    }
+    team->reduce(team, sums, DIGITS, HMP_SUM_INT64);
     double sum = 0;
-    for (size_t i = 0; i < bytes / sizeof *all; i++) sum += all[i];
-    hmp_arena_free(&arena);
-    return sum;
+    for (int d = DIGITS - 1; d >= 0; d--) sum = (sum + (double)sums[d]) / (1 << BITS);
+    return ldexp(sum, top);
 }
 
 // Rounded up, so that when there are fewer things than ranks, rank 0 has the first.

@@ -16,6 +16,12 @@ typedef struct {
     size_t count;
 } hmp_parcels;
 
+// In rising order.
+typedef struct {
+    const int *items;
+    size_t count;
+} hmp_ranks;
+
 // There is no sum of doubles, because its bits would depend on the number of ranks.
 typedef enum { HMP_SUM_INT64, HMP_MIN_INT64, HMP_MAX_INT64, HMP_MAX_DOUBLE } hmp_reduction;
 
@@ -31,6 +37,8 @@ struct hmp_team {
     // Delivers each parcel, without the receivers knowing what to expect. Those that arrive are ordered by sender,
     // and then as they were sent. A parcel to oneself is not copied: it comes back as the same pointer.
     hmp_parcels (*swap)(const hmp_team *team, hmp_parcels outgoing, hmp_arena *arena);
+    // A swap in which the receivers know the sender of each parcel. A rank then waits only for its own senders.
+    hmp_parcels (*trade)(const hmp_team *team, hmp_parcels outgoing, hmp_ranks senders, hmp_arena *arena);
 };
 
 // One rank, with no MPI.
@@ -43,7 +51,7 @@ int64_t hmp_sum(const hmp_team *team, int64_t value);
 double hmp_largest(const hmp_team *team, double value);
 // The sum of `value` over the ranks below this one.
 int64_t hmp_sum_below(const hmp_team *team, int64_t value);
-// Adds up the ranks' terms one by one, in rank order. If they are one for each part, the ranks change no bit.
+// Adds up the ranks' terms in fixed point, so that neither their order nor which rank has each changes a bit.
 double hmp_ordered_sum(const hmp_team *team, const double *terms, size_t count);
 
 // Things numbered 0 to count - 1 (parts, rows, bytes) are dealt to ranks in even runs. Not collective.

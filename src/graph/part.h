@@ -15,6 +15,7 @@ typedef struct {
     // One part has the number of other parts here, and each of those has -1. So over a set of parts these sum to zero
     // just when no part outside the set has the variable.
     int32_t claims;
+    int32_t home; // the part with the positive claim. Only inference in rounds needs it
 } hmp_shared;
 
 // When things become known, for a part that is filtered. A moment is one variable at one time.

@@ -18,6 +18,7 @@ static int compare_ghosts(const void *first, const void *second, void *halo) {
 
 void hmp_connect_halo(hmp_halo *halo) {
     hmp_index count = halo->ghosts.count;
+    hmp_mail_free(&halo->mail);
     halo->arrivals = HMP_NEW(&halo->arena, hmp_index, count);
     for (hmp_index ghost = 0; ghost < count; ghost++) halo->arrivals[ghost] = ghost;
     qsort_r(halo->arrivals, (size_t)count, sizeof(hmp_index), compare_ghosts, halo);
@@ -26,7 +27,9 @@ void hmp_connect_halo(hmp_halo *halo) {
         HMP_POST(&halo->mail, hmp_rank_of_part(halo->places, address.part), hmp_address, address.part,
                  address.variable);
     }
+    halo->owners = hmp_mail_addressees(&halo->mail, &halo->arena);
     halo->requests = hmp_mail_deliver(&halo->mail, halo->places->team, &halo->arena);
+    hmp_mail_free(&halo->mail);
 }
 
 void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size) {
@@ -39,7 +42,7 @@ void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size) 
             reply = mempcpy(reply, (const char *)own + (size_t)hmp_place_of(halo, wanted[i]) * size, size);
     }
     hmp_arena_reset(&halo->scratch);
-    hmp_parcels replies = hmp_mail_deliver(&halo->mail, halo->places->team, &halo->scratch);
+    hmp_parcels replies = hmp_mail_trade(&halo->mail, halo->places->team, halo->owners, &halo->scratch);
     const hmp_index *ghost = halo->arrivals;
     for (const hmp_parcel *reply = replies.items; reply < replies.items + replies.count; reply++)
         for (size_t at = 0; at < reply->bytes; at += size)

@@ -24,6 +24,7 @@ typedef struct {
     hmp_names ghosts;     // their addresses
     hmp_index *arrivals;  // the ghosts, in the order in which they come
     hmp_parcels requests; // the addresses that other ranks want
+    hmp_ranks owners;     // of the ghosts
     hmp_mail mail;
     hmp_arena arena, scratch;
 } hmp_halo;

@@ -3,7 +3,6 @@
 #include "run/rounds.h"
 
 #include "base/mail.h"
-#include "base/random.h"
 #include "base/rows.h"
 
 #include <float.h>
@@ -59,6 +58,7 @@ struct hmp_rounds {
     } course;                 // the same on every rank
     HMP_LIST(double) changes; // the largest of each round
     hmp_mail mail;
+    hmp_ranks neighbours; // at the far ends of the cut edges
     hmp_arena arena, scratch;
 };
 
@@ -70,7 +70,7 @@ static junction *junction_at(const hmp_rounds *self, address end) {
     return &self->parts[end.part - self->first].junctions[end.shared];
 }
 
-// The copies of a variable find each other on a rank that its key picks.
+// The copies of a variable find each other on the rank of its home.
 typedef struct {
     hmp_key key;
     address at;
@@ -88,9 +88,7 @@ static void add_junctions(hmp_rounds *self, int32_t number, const hmp_part *part
         edges += (size_t)junctions[i].edge_count;
         numbers += 2 * (size_t)junctions[i].edge_count * junctions[i].length;
         self->cut_edges += shared.claims < 0;
-        uint64_t hash = hmp_scramble(hmp_scramble((uint64_t)shared.key.major) + (uint64_t)shared.key.minor);
-        HMP_POST(&self->mail, (int)(hash % (uint64_t)self->context->team->size), copy, shared.key, {number, i},
-                 shared.claims);
+        HMP_POST(&self->mail, rank_of(self, shared.home), copy, shared.key, {number, i}, shared.claims);
     }
     address *far_end = HMP_NEW(&self->arena, address, edges);
     double *messages = HMP_NEW(&self->arena, double, numbers);
@@ -136,8 +134,11 @@ static void join_copies(hmp_rounds *self) {
         home.edge++;
     }
     const edge *edges = hmp_mail_collect(&self->mail, team, sizeof *edges, &self->scratch, &count);
-    for (const edge *at = edges; at < edges + count; at++)
+    for (const edge *at = edges; at < edges + count; at++) {
         junction_at(self, at->near)->far_end[at->near.edge] = at->far;
+        (void)hmp_mail_room(&self->mail, rank_of(self, at->far.part), 0);
+    }
+    self->neighbours = hmp_mail_addressees(&self->mail, &self->arena);
 }
 
 hmp_rounds *hmp_rounds_new(const hmp_context *context, const hmp_iterative_problem *problem) {
@@ -194,7 +195,7 @@ static double speak(hmp_rounds *self, const live_part *part, hmp_index shared) {
 }
 
 static void receive(hmp_rounds *self) {
-    hmp_parcels parcels = hmp_mail_deliver(&self->mail, self->context->team, &self->scratch);
+    hmp_parcels parcels = hmp_mail_trade(&self->mail, self->context->team, self->neighbours, &self->scratch);
     for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++)
         for (const char *next = parcel->data, *end = next + parcel->bytes; next < end;) {
             const address *letter = (const address *)next;
@@ -321,12 +322,16 @@ static void keep_rounds(void *state, hmp_loop *loop) {
 }
 
 static bool run_rounds(hmp_rounds *self, hmp_loop *loop, hmp_error *error) {
+    enum { CHANGE, MEETING_IS_DUE, NEWS }; // a round's one reduction
     const hmp_context *context = self->context;
     int32_t limit = context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS;
     hmp_convergence *outcome = &self->course.outcome;
     while (outcome->rounds < limit && !outcome->has_converged) {
         self->course.effort.is_last = outcome->rounds + 1 == limit;
-        outcome->change = hmp_largest(context->team, run_round(self, &self->course.effort, error));
+        double news[NEWS] = {[CHANGE] = run_round(self, &self->course.effort, error)};
+        news[MEETING_IS_DUE] = hmp_is_meeting_due(loop);
+        context->team->reduce(context->team, news, NEWS, HMP_MAX_DOUBLE);
+        outcome->change = news[CHANGE];
         if (isinf(outcome->change)) return hmp_agree(context->team, error);
         outcome->has_converged = outcome->change <= TOLERANCE;
         HMP_RESERVE(self->changes, (size_t)outcome->rounds + 1);
@@ -338,7 +343,7 @@ static bool run_rounds(hmp_rounds *self, hmp_loop *loop, hmp_error *error) {
                 self->course.effort = effort_with(0.5);
             self->course.last_mark = outcome->change;
         }
-        if (!hmp_checkpoint(loop, error)) return false;
+        if (news[MEETING_IS_DUE] > 0 && !hmp_checkpoint(loop, error)) return false;
     }
     if (!hmp_agree(context->team, &self->unblamed))
         return hmp_fail(error, self->unblamed.status, "%s", self->unblamed.message);

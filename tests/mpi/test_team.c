@@ -2,6 +2,7 @@
 
 #include "cluster/mpi_team.h"
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -91,6 +92,43 @@ static void a_parcel_to_oneself_is_not_copied(void **state) {
     hmp_arena_free(&arena);
 }
 
+// Each rank sends to all those above it, so the lowest can be many trades ahead. Swaps come in between.
+static void trades_keep_their_own_parcels(void **state) {
+    const hmp_team *team = *state;
+    hmp_arena arena = {0};
+    for (int trade = 0; trade < SWAPS; trade++, hmp_arena_reset(&arena)) {
+        hmp_parcels outgoing = {HMP_NEW(&arena, hmp_parcel, team->size), 0};
+        int *senders = HMP_NEW(&arena, int, team->rank + 1);
+        for (int to = team->rank; to < team->size; to++)
+            outgoing.items[outgoing.count++] = parcel_of(trade, team->rank, to, 0, &arena);
+        for (int from = 0; from <= team->rank; from++) senders[from] = from;
+        hmp_ranks expected = {senders, (size_t)team->rank + 1};
+        hmp_parcels incoming =
+            trade % 7 ? team->trade(team, outgoing, expected, &arena) : team->swap(team, outgoing, &arena);
+        assert_int_equal(incoming.count, expected.count);
+        for (int from = 0; from <= team->rank; from++) {
+            hmp_parcel sent = parcel_of(trade, from, team->rank, 0, &arena);
+            assert_int_equal(incoming.items[from].bytes, sent.bytes);
+            assert_memory_equal(incoming.items[from].data, sent.data, sent.bytes);
+        }
+    }
+    hmp_arena_free(&arena);
+}
+
+static void sums_do_not_depend_on_who_has_the_terms(void **state) {
+    const hmp_team *team = *state;
+    assert_int_equal(hmp_sum_below(team, team->rank + 1), team->rank * (team->rank + 1) / 2);
+    const double terms[] = {1e17, 0.1, -1e17, 0.25, -3e-5};
+    int64_t first = hmp_share_start(HMP_COUNT(terms), team->rank, team->size);
+    size_t count = (size_t)(hmp_share_start(HMP_COUNT(terms), team->rank + 1, team->size) - first);
+    double sum = hmp_ordered_sum(team, terms + first, count);
+    assert_true(sum == hmp_ordered_sum(&hmp_solo, terms, HMP_COUNT(terms)));
+    assert_true(fabs(sum - 0.34997) < 1e-15);
+    assert_true(hmp_ordered_sum(team, &(double){0.1}, team->rank == 1) == 0.1);
+    assert_true(hmp_ordered_sum(team, &(double){team->rank ? 1 : -INFINITY}, 1) == -INFINITY);
+    assert_true(isnan(hmp_ordered_sum(team, &(double){team->rank ? 1 : NAN}, 1)));
+}
+
 static void all_ranks_get_the_error_of_the_first_that_failed(void **state) {
     const hmp_team *team = *state;
     hmp_error error = {0};
@@ -108,6 +146,8 @@ int main(void) {
         cmocka_unit_test_prestate(gather_joins_in_rank_order, &team),
         cmocka_unit_test_prestate(swaps_in_a_row_keep_their_own_parcels_in_order, &team),
         cmocka_unit_test_prestate(a_parcel_to_oneself_is_not_copied, &team),
+        cmocka_unit_test_prestate(trades_keep_their_own_parcels, &team),
+        cmocka_unit_test_prestate(sums_do_not_depend_on_who_has_the_terms, &team),
         cmocka_unit_test_prestate(all_ranks_get_the_error_of_the_first_that_failed, &team),
     };
     int failures = cmocka_run_group_tests_name("whole", tests, NULL, NULL);
