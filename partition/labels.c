@@ -2,20 +2,18 @@
 
 #include "partition/labels.h"
 
-#include "base/mail.h"
 #include "base/random.h"
-#include "partition/metis_cut.h"
+#include "partition/blocks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MOST_LEVELS = 48,
-    SMALL_GRAPH = 1 << 15, // METIS takes this many vertices, or
-    VERTICES_A_PART = 32,  // this many for each part,
-    EDGES_A_VERTEX = 8,    // and about this many edges for each vertex that it could take
-    HUB_DEGREE = 256,      // a hub has more neighbours than this, and than
-    HUB_RATIO = 32,        // this many times the mean
+    SMALL_GRAPH = 1 << 15,  // vertices, which METIS takes on one rank
+    VERTICES_A_BLOCK = 128, // at least, or the blocks would be uneven
+    HUB_DEGREE = 256,       // a hub has more neighbours than this, and than
+    HUB_RATIO = 32,         // this many times the mean
     LONERS_A_CLUSTER = 8,
     SMOOTHING_PASSES = 4,
 };
@@ -23,12 +21,11 @@ enum {
 typedef struct {
     hmp_sliced_graph graph;
     bool *is_hub;
-    int64_t *label; // of each vertex and ghost: its cluster on the way down, and then its part. HMP_NONE has no vote
+    int64_t *label; // of each vertex and ghost: its cluster on the way down, and then its block. HMP_NONE has no vote
 } level;
 
 typedef struct {
     const hmp_team *team;
-    hmp_id small_enough;
     int64_t heaviest; // a vertex with more work joins no other
     HMP_LIST(hmp_vote) votes;
     hmp_arena arena, scratch;
@@ -81,7 +78,7 @@ typedef enum {
 // too few, so the lowest hashes of all are seeds too.
 static role *cast_roles(cutter *self, level *at) {
     const hmp_sliced_graph *graph = &at->graph;
-    int64_t *key = at->label, low_key = INT64_MAX / HMP_MAX(graph->total, 1) * (self->small_enough / 4);
+    int64_t *key = at->label, low_key = INT64_MAX / HMP_MAX(graph->total, 1) * (SMALL_GRAPH / 4);
     for (hmp_index v = 0; v < graph->vertices.count; v++)
         key[v] = at->is_hub[v] || graph->work[v] > self->heaviest ? HMP_NONE : (int64_t)(hash_of(graph, v) >> 1);
     hmp_lookup_fetch(&graph->vertices, key);
@@ -151,48 +148,15 @@ static void add_clusters(const void *context, hmp_graph_builder *builder) {
     }
 }
 
-// A graph with no good cut, such as a random one, keeps most of its edges however it shrinks. METIS then sees a sample.
-static void post_edges(cutter *self, level *at, hmp_mail *mail) {
-    const hmp_sliced_graph *graph = &at->graph;
-    int64_t *id = at->label, edge_count = graph->start[graph->vertices.count], weight = 0;
-    for (hmp_index v = 0; v < graph->vertices.count; v++) id[v] = graph->vertices.first + v;
-    hmp_lookup_fetch(&graph->vertices, id);
-    for (int64_t edge = 0; edge < edge_count; edge++) weight += graph->weight[edge];
-    int64_t room = 2 * self->small_enough * EDGES_A_VERTEX, total_weight = hmp_sum(self->team, weight);
-    int64_t least = hmp_sum(self->team, edge_count) > room ? total_weight / room + 1 : 1;
-    for (hmp_index v = 0; v < graph->vertices.count; v++)
-        for (int64_t edge = graph->start[v]; edge < graph->start[v + 1]; edge++) {
-            hmp_id other = id[graph->vertices.place[edge]];
-            int64_t draw = (int64_t)(hmp_scramble(hash_of(graph, v) + (uint64_t)other) % (uint64_t)least);
-            if (id[v] < other && draw < graph->weight[edge])
-                HMP_POST(mail, 0, hmp_coarse_edge, (hmp_index)id[v], (hmp_index)other,
-                         HMP_MAX(graph->weight[edge], least));
-        }
+// Cuts the blocks as finely as this level allows.
+static bool divide(level *at, bool is_finest, hmp_blocks *blocks, hmp_error *error) {
+    int64_t span = 1;
+    while (!is_finest && span < blocks->span && blocks->part_count * (int64_t)VERTICES_A_BLOCK > span * at->graph.total)
+        span *= 2;
+    return span == blocks->span || hmp_divide_blocks(&at->graph, blocks, span, at->label, error);
 }
 
-// Labels each vertex of the smallest graph with its part.
-static bool cut_on_first_rank(cutter *self, level *at, int32_t part_count, hmp_error *error) {
-    const hmp_team *team = self->team;
-    const hmp_lookup *vertices = &at->graph.vertices;
-    hmp_mail mail = {0};
-    hmp_coarse_graph coarse = {0};
-    post_edges(self, at, &mail);
-    coarse.edges = hmp_mail_collect(&mail, team, sizeof *coarse.edges, &self->scratch, &coarse.edge_count);
-    size_t bytes = (size_t)vertices->count * sizeof *coarse.work, count = 0;
-    memcpy(hmp_mail_room(&mail, 0, bytes), at->graph.work, bytes);
-    coarse.work = hmp_mail_collect(&mail, team, sizeof *coarse.work, &self->scratch, &count);
-    coarse.vertex_count = (hmp_index)count;
-
-    int32_t *part = HMP_NEW(&self->scratch, int32_t, count);
-    if (team->rank == 0 && hmp_metis_cut(&coarse, part_count, part, error))
-        for (hmp_index v = 0; v < coarse.vertex_count; v++)
-            HMP_POST(&mail, hmp_share_owner(at->graph.total, v, team->size), int64_t, part[v]);
-    const int64_t *labels = hmp_mail_collect(&mail, team, sizeof *labels, &self->scratch, &count);
-    memcpy(at->label, labels, count * sizeof *labels);
-    return hmp_agree(team, error);
-}
-
-// From labels that are clusters, to the parts of those clusters.
+// From labels that are clusters, to the blocks of those clusters.
 static void inherit_parts(cutter *self, level *at, const level *coarser) {
     hmp_arena_reset(&self->scratch);
     hmp_index count = at->graph.vertices.count;
@@ -223,22 +187,26 @@ static void smooth(cutter *self, level *at) {
 bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
                           hmp_error *error) {
     hmp_index count = graph->vertices.count;
-    cutter self = {graph->vertices.team, HMP_MAX(SMALL_GRAPH, (int64_t)VERTICES_A_PART * part_count)};
+    cutter self = {graph->vertices.team};
     level levels[MOST_LEVELS] = {new_level(&self, *graph)}, *at = levels;
     for (hmp_index v = 0; v < count; v++) {
         if (at->is_hub[v]) graph->work[v] = 1;
         self.heaviest += graph->work[v];
     }
-    self.heaviest = hmp_sum(self.team, self.heaviest) / (self.small_enough / 4);
+    self.heaviest = hmp_sum(self.team, self.heaviest) / (SMALL_GRAPH / 4);
 
-    for (; at->graph.total > self.small_enough && at < levels + MOST_LEVELS - 1; at++) {
+    for (; at->graph.total > SMALL_GRAPH && at < levels + MOST_LEVELS - 1; at++) {
         hmp_id clusters = cluster(&self, at);
         at[1] = new_level(&self, hmp_build_sliced_graph(self.team, clusters, add_clusters, at, &self.arena));
     }
-    bool done = cut_on_first_rank(&self, at, part_count, error);
+    hmp_blocks blocks = {part_count, 1};
+    while (blocks.span < part_count) blocks.span *= 2;
+    memset(at->label, 0, (size_t)at->graph.vertices.count * sizeof *at->label);
+    bool done = divide(at, at == levels, &blocks, error);
     for (; done && at > levels; at--) {
         inherit_parts(&self, at - 1, at);
         smooth(&self, at - 1);
+        done = divide(at - 1, at - 1 == levels, &blocks, error);
     }
     *cut = (hmp_cut){HMP_NEW(arena, int32_t, count), hmp_copy(arena, levels->is_hub, (size_t)count, sizeof(bool))};
     for (hmp_index v = 0; done && v < count; v++) cut->part[v] = (int32_t)levels->label[v];

@@ -1,6 +1,7 @@
-// Cuts a sliced graph into parts: label propagation shrinks it, METIS cuts what is left, and label propagation smooths
-// the cut on the way back. Vertices choose in step, and by hashes of their ids, so neither the ranks nor the order of
-// the numbering plays any part.
+// Cuts a sliced graph into parts. Label propagation shrinks it, and METIS cuts what is left into a few blocks. On the
+// way back, label propagation smooths the cut, and the blocks are cut again, each on a rank of its own, until they are
+// parts. Vertices choose in step, and by hashes of their ids, so neither the ranks nor the order of the numbering plays
+// any part.
 #pragma once
 
 #include "partition/sliced_graph.h"

@@ -14,6 +14,7 @@ enum { WEIGHT_BUDGET = 1 << 28 }; // with 1 more for each vertex or edge, sums s
 typedef struct {
     idx_t vertex_count;
     idx_t *start, *neighbour, *vertex_weight, *edge_weight;
+    real_t *shares; // of the work, for each part. NULL if they are equal
 } metis_graph;
 
 static int compare_edges(const void *left, const void *right) {
@@ -77,8 +78,8 @@ static int call_metis(metis_graph *graph, idx_t part_count, idx_t *part_of) {
 
     idx_t constraints = 1, cut = 0;
     int outcome = METIS_PartGraphRecursive(&graph->vertex_count, &constraints, graph->start, graph->neighbour,
-                                           graph->vertex_weight, NULL, graph->edge_weight, &part_count, NULL, NULL,
-                                           NULL, &cut, part_of);
+                                           graph->vertex_weight, NULL, graph->edge_weight, &part_count, graph->shares,
+                                           NULL, NULL, &cut, part_of);
     (void)fflush(stdout);
     if (old_stdout >= 0) {
         dup2(old_stdout, STDOUT_FILENO);
@@ -100,6 +101,10 @@ bool hmp_metis_cut(const hmp_coarse_graph *graph, int32_t part_count, int32_t *p
     if (edge_count > WEIGHT_BUDGET) return hmp_fail(error, HMP_FAILED, "the coarse graph has too many edges for METIS");
     hmp_arena arena = {0};
     metis_graph converted = convert(graph, edge_count, &arena);
+    if (graph->shortfall > 0) converted.shares = HMP_NEW(&arena, real_t, part_count);
+    for (int32_t p = 0; converted.shares && p < part_count; p++)
+        converted.shares[p] =
+            (real_t)((p + 1 < part_count ? 1 : 1 - graph->shortfall) / (part_count - graph->shortfall));
     idx_t *found = HMP_NEW(&arena, idx_t, graph->vertex_count);
     int outcome = call_metis(&converted, part_count, found);
     for (hmp_index v = 0; v < graph->vertex_count && outcome == METIS_OK; v++) part_of[v] = (int32_t)found[v];

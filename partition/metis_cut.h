@@ -15,6 +15,7 @@ typedef struct {
     const int64_t *work; // of each vertex
     size_t edge_count;
     hmp_coarse_edge *edges;
+    double shortfall; // the last part is to have this much less work than each other, as a share below 1
 } hmp_coarse_graph;
 
 // Gives each vertex a part from 0 to part_count - 1; some may stay empty. The graph is halved again and again, so parts

@@ -4,8 +4,8 @@
 
 // In table entries and states.
 enum { PART_SIZE = 1 << 18, LARGEST_UNCUT = 1 << 21 };
-// The graph that METIS sees on one rank grows with the parts, so past this many it is they that grow.
-enum { MOST_PARTS = 1 << 15 };
+// Routing keeps a few words for every part on each rank, so past this many it is the parts that grow.
+enum { MOST_PARTS = 1 << 17 };
 
 hmp_network hmp_network_share(const hmp_network *network, const hmp_team *team) {
     hmp_network share = *network;

@@ -9,6 +9,8 @@ if(HMP_SANITIZE)
   target_sources(hmp_cluster INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/mpi_leaks.c)
 endif()
 
+add_subdirectory(benchmarks/simulated)
+
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 find_program(PYTEST NAMES pytest-3 pytest)
 if(NOT CMOCKA_FOUND OR NOT PYTEST)

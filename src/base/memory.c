@@ -11,7 +11,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { LINE = 64, PAGE = 4096, SMALLEST_BLOCK = 16 << 10, HUGE_PAGE = 2 << 20, LARGEST_SHARED_BLOCK = 16 << 20 };
+enum { LINE = 64, PAGE = 4096, SMALLEST_BLOCK = 16 << 10, HUGE_PAGE = 2 << 20 };
+// Most of a large block may never be touched, so a build that counts allocations wants small ones.
+#ifndef LARGEST_SHARED_BLOCK
+#define LARGEST_SHARED_BLOCK (16 << 20)
+#endif
 
 struct hmp_block {
     struct hmp_block *next;
