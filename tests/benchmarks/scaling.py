@@ -12,13 +12,14 @@ from pathlib import Path
 from common import PROGRAM, scratch_folder, show
 
 SIMULATOR = PROGRAM.parent / "tests" / "benchmarks" / "simulated" / "simulated"
-SENDING = "0:5e-7:8e-11"  # a sender is busy for 0.5 microseconds, and then sends 12.5 GB/s
+# Times are powers of two, because SimGrid's constant model loses a message whose time does not count down exactly.
+SENDING = f"0:{2**-21!r}:{2**-33!r}"  # a sender is busy for 0.5 microseconds, and then sends 8.6 GB/s
 SETTINGS = {
     "network/model": "Constant",
-    "network/latency-factor": "1.5e-6",  # in this model, the seconds that any message is under way
-    "surf/precision": "1e-9",
-    "smpi/host-speed": "1Gf",  # as the hosts have, so computing takes as long as it does here
-    "smpi/cpu-threshold": "3e-5",  # shorter bursts are mostly the simulator's own switching between ranks
+    "network/latency-factor": 2**-19,  # the 1.9 microseconds that any message is then under way
+    "surf/precision": 1e-12,
+    "smpi/simulate-computation": "no",  # it is timed apart: at each round, all would wait for this machine's hiccups
+    "smpi/wtime": 0,
     "smpi/os": SENDING,
     "smpi/ois": SENDING,
     # Where no algorithm is named, SimGrid has every rank talk to every other. No real MPI does.
@@ -52,7 +53,6 @@ def simulate(asked, ranks):
     command = [SIMULATOR, write_xml("platform.xml", cluster), write_xml("deployment.xml", actors), workload]
     command += [str(size), str(asked.parts * ranks), str(rounds), "--log=root.thres:error"]
     command += [f"--cfg={key}:{value}" for key, value in SETTINGS.items()]
-    command += [f"--cfg=smpi/simulate-computation:{'yes' if asked.timeline else 'no'}"]
     facts = {}
     for line in subprocess.check_output(command, text=True).splitlines():
         key, value = line.split(" ", 1)
@@ -61,11 +61,12 @@ def simulate(asked, ranks):
     return facts
 
 
-def figures(facts, is_timeline):
+def figures(facts):
     found = {}
     for phase in "plan", "solve", "write":
-        simulated, busiest = 1e3 * facts[f"seconds_{phase}"], 1e3 * facts[f"largest_work_{phase}"]
-        found[phase, "ms"] = simulated if is_timeline else simulated + busiest
+        network, busiest = 1e3 * facts[f"seconds_{phase}"], 1e3 * facts[f"largest_work_{phase}"]
+        found[phase, "ms"] = network + busiest
+        found[f"{phase}, network", "ms"] = network
         found[f"{phase}, busiest rank", "ms"] = busiest
         found[f"{phase}, mean rank", "ms"] = 1e3 * facts[f"mean_work_{phase}"]
     return found | {(f"memory, {rank} rank", "MB"): facts[f"{rank}_allocated"] / 1e6 for rank in ("largest", "mean")}
@@ -78,12 +79,11 @@ def main():
     parser.add_argument("--share", type=int, help="variables or bots for each rank")
     parser.add_argument("--rounds", type=int)
     parser.add_argument("--parts", type=int, default=1, help="for each rank")
-    parser.add_argument("--timeline", action="store_true", help="simulate computing too; needs a quiet machine")
     asked = parser.parse_args()
     first = None
     for ranks in asked.ranks:
         with scratch_folder():
-            found = figures(simulate(asked, ranks), asked.timeline)
+            found = figures(simulate(asked, ranks))
         first = first or found
         for key, value in found.items():
             beside = f"{asked.ranks[0]} ranks", first[key]

@@ -195,6 +195,15 @@ def test_ranks_change_no_bit(hmp, side, parts, task, status):
     assert int(facts["edges_cut"]) < 2 * squares
 
 
+def test_many_parts_are_cut_in_stages_and_stay_compact(hmp):
+    side, parts = 300, 333
+    hmp("simulate", "grid", "--side", side, "--shuffle", "--coupling", 0.1, "-o", "grid.h5")
+    alone, facts = bp(hmp, "grid.h5", "--parts", parts)
+    assert alone.tobytes() == bp(hmp, "grid.h5", "--parts", parts, ranks=3)[0].tobytes()
+    between_squares = 2 * side * (parts**0.5 - 1)
+    assert 0.6 * between_squares < int(facts["edges_cut"]) < 1.3 * between_squares
+
+
 def test_a_random_graph_is_cut_alike_on_any_ranks(hmp):
     random = np.random.default_rng(0)
     first = random.integers(40_000, size=400_000)

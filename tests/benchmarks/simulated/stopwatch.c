@@ -41,9 +41,7 @@ int simulated_clock(clockid_t clock, struct timespec *time) {
 static void chill(const hmp_team *team) {
     static volatile char ballast[BALLAST];
     size_t share = sizeof ballast / (size_t)team->size;
-    smpi_bench_end();
     for (size_t i = 0; i < share; i += CACHE_LINE) ballast[share * (size_t)team->rank + i]++;
-    smpi_bench_begin();
 }
 
 static void reduce(const hmp_team *team, void *values, size_t count, hmp_reduction how) {
