@@ -113,6 +113,12 @@ static bool has_modes(const hmp_reader *reader) {
     return false;
 }
 
+// Modes that sampled choices lead to have weights with heavy tails, so two runs understate their error.
+static double error_to_trust(const hmp_reader *reader, double effort) {
+    const bool has_heavy_tails = reader->tangle->choices.variable_count > 0 && has_modes(reader);
+    return has_heavy_tails ? fmin(trusted_error / (3 * effort), trusted_error) : trusted_error;
+}
+
 static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) {
     const hmp_tangle *tangle = work->reader.tangle;
     const double effort = fmin(tangle->effort, 1), cost = work->plan.cost, bytes = bytes_for_a_particle(&work->plan);
@@ -142,7 +148,7 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
     }
     if (!has_result)
         return hmp_fail(error, HMP_IMPOSSIBLE, "no particle met every constraint, so the evidence seems impossible");
-    if (doubt > trusted_error)
+    if (doubt > error_to_trust(&work->reader, effort))
         work->reader.result->unsettled =
             isinf(doubt) ? "too few particles survived" : "two runs of particles disagreed";
     return true;
