@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     hmp_map map;
     hmp_raster raster; // has no pixels if the lines are drawn one by one
-    double width;
+    double width, last_radius;
     track_end last;
     hmp_point pen;
     int64_t in_sight, passed, ellipses;
@@ -33,10 +33,10 @@ static void draw_ellipse(void *context, const double *row) {
     track_end here = {hmp_on_map(&self->map, row), hmp_agent_at(row)};
     if (!hmp_is_inside(self->map.panel.box, here.place) || self->passed++ % (self->in_sight / MOST_ELLIPSES + 1))
         return;
-    if (here.agent == self->last.agent &&
-        hypot(here.place.x - self->last.place.x, here.place.y - self->last.place.y) < 6)
-        return;
-    if (hmp_add_uncertainty(&self->map, row) == 0) return;
+    double gap = hypot(here.place.x - self->last.place.x, here.place.y - self->last.place.y);
+    if (here.agent == self->last.agent && gap < fmax(6, self->last_radius)) return;
+    self->last_radius = hmp_add_uncertainty(&self->map, row);
+    if (self->last_radius == 0) return;
     hmp_fill_and_outline(self->map.panel.canvas, (hmp_ink){hmp_hue(here.agent), 0.05}, 0.3);
     self->last = here;
     self->ellipses++;
