@@ -70,9 +70,10 @@ static void draw_variable(census *self, variable shown, hmp_box box, double name
     double middle = (box.top + box.bottom) / 2, width = box.right - box.left;
     hmp_write(figure->canvas, (hmp_point){box.left - 8, middle}, (hmp_lettering){11, HMP_BLACK, 1, name_room},
               hmp_text_at(figure, table, "variable", shown.first_row));
-    for (int64_t state = 0; state < HMP_MIN(shown.rows, MOST_STATES); state++, box.left = box.right) {
+    for (int64_t state = 0; state < HMP_MIN(shown.rows, MOST_STATES); state++) {
         int64_t row = shown.first_row + state;
         double probability = self->has_probabilities ? strtod(hmp_text_at(figure, table, "probability", row), NULL) : 1;
+        if (state > 0) box.left = box.right;
         box.right = box.left + width * probability;
         hmp_add_box(figure->canvas, box);
         hmp_fill(figure->canvas, (hmp_ink){hmp_hue(state), 0.4});
