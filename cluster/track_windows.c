@@ -35,7 +35,8 @@ typedef struct {
     hmp_monitor quiet;
     int64_t windows, most_parts;
     double sums[HMP_COUNT(summed)];
-    hmp_error unsettled; // the first window that was
+    bool is_stated[HMP_COUNT(summed)]; // a crowd has no evidence
+    hmp_error unsettled;               // the first window that was
 } slider;
 
 static hmp_time later_by(hmp_time time, hmp_time length) {
@@ -170,7 +171,10 @@ static bool solve_window(slider *slide, const hmp_time span[2], hmp_time cut, hm
     }
     for (size_t f = 0; f < facts.keys.count; f++)
         for (size_t s = luggage || cut == INT64_MAX ? 0 : FIRST_WORK; s < HMP_COUNT(summed); s++)
-            if (strcmp(facts.keys.items[f], summed[s]) == 0) slide->sums[s] += strtod(facts.values.items[f], NULL);
+            if (strcmp(facts.keys.items[f], summed[s]) == 0) {
+                slide->sums[s] += strtod(facts.values.items[f], NULL);
+                slide->is_stated[s] = true;
+            }
     hmp_facts_free(&facts);
     return is_solved;
 }
@@ -212,7 +216,8 @@ static void finish(slider *slide, hmp_arena *arena) {
     hmp_fact_text(run, "exact", slide->hybrid ? "false" : "true");
     hmp_fact_integer(run, "parts", slide->most_parts);
     hmp_fact_integer(run, "windows", (slide->windows + 1) / 2);
-    for (size_t s = 0; s < HMP_COUNT(summed); s++) hmp_fact_real(run, summed[s], slide->sums[s]);
+    for (size_t s = 0; s < HMP_COUNT(summed); s++)
+        if (slide->is_stated[s]) hmp_fact_real(run, summed[s], slide->sums[s]);
 }
 
 bool hmp_track_in_windows(const hmp_context *context, hmp_scene *scene, hmp_roster *roster, hmp_hybrid_scene *hybrid,
