@@ -134,6 +134,18 @@ static bool is_sighting(const hmp_robots *robots, const hmp_robot_row *row) {
     return kind->factor && kind != &hmp_odometry_input;
 }
 
+static void find_reaches(const builder *build) {
+    const hmp_robots *robots = build->robots;
+    double *logs = HMP_ZEROED(build->arena, double, robots->sensor_count);
+    double *count = HMP_ZEROED(build->arena, double, robots->sensor_count);
+    for (const hmp_sighting_origin *at = robots->origins; at < robots->origins + robots->sighting_count; at++) {
+        if (hmp_distance_of(at) == 0) continue;
+        logs[at->sensor] += log(hmp_distance_of(at));
+        count[at->sensor]++;
+    }
+    for (hmp_index s = 0; s < robots->sensor_count; s++) robots->sensors[s].reach = exp(logs[s] / fmax(count[s], 1));
+}
+
 static bool list_sightings(const builder *build) {
     hmp_robots *robots = build->robots;
     const hmp_robot_row *end = robots->rows + robots->row_count;
@@ -147,12 +159,7 @@ static bool list_sightings(const builder *build) {
     for (const hmp_robot_row *row = robots->rows; row < end; row++)
         if (is_sighting(robots, row)) add_sightings(robots, row);
     qsort(robots->origins, (size_t)robots->sighting_count, sizeof *robots->origins, compare_origins);
-    double *count = HMP_ZEROED(build->arena, double, robots->sensor_count);
-    for (const hmp_sighting_origin *at = robots->origins; at < robots->origins + robots->sighting_count; at++)
-        robots->sensors[at->sensor].reach +=
-            (hmp_distance_of(at) - robots->sensors[at->sensor].reach) / ++count[at->sensor];
-    for (hmp_index s = 0; s < robots->sensor_count; s++)
-        if (!(robots->sensors[s].reach > 0)) robots->sensors[s].reach = 1;
+    find_reaches(build);
     return true;
 }
 

@@ -33,8 +33,8 @@ static const char *fault_in(const hmp_input *input) {
 static bool check_scene(const hmp_scene *scene, hmp_error *error) {
     for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
         if (fault_in(input)) return hmp_fail(error, HMP_BAD_INPUT, "%s: %s", input->path, fault_in(input));
-    bool has_more = scene->filter || scene->ahead || scene->motion || !isnan(scene->noise) || scene->query_count ||
-                    scene->holds_out;
+    bool has_more = scene->filter || scene->lag || scene->ahead || scene->motion || !isnan(scene->noise) ||
+                    scene->query_count || scene->holds_out;
     return !has_more || hmp_fail(error, HMP_BAD_INPUT,
                                  "%s: robots are smoothed, and move as their odometry says, so they take no mode, lag, "
                                  "ahead, motion, noise, queries or holdout",

@@ -18,7 +18,7 @@ typedef struct {
     hmp_times times;       // of its poses
     hmp_index first;       // its first pose's variable; HMP_NONE for a landmark that is known exactly
     hmp_index calibration; // the variable
-    hmp_index offset;      // the variable that is added to every range to it; HMP_NONE if it is never seen
+    hmp_index offset;      // the variable that is added to every range to it; HMP_NONE if none is measured
     hmp_index first_leg;
     double speed, turn_rate; // their root mean squares
     bool is_adrift;          // nothing ties it to the map
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     hmp_index agent, input; // its first file
     hmp_index calibration;  // the variable
-    double reach;           // the mean distance that it measures, or 1
+    double reach;           // the geometric mean of the distances that it measures, or 1
     bool measures[HMP_SEEN_COUNT];
 } hmp_robot_sensor;
 
@@ -67,7 +67,7 @@ typedef struct {
     hmp_index sighting_count;
     hmp_graph graph; // the poses, then the calibrations, and then the offsets
     hmp_index pose_count, first_offset;
-    hmp_component_prior *offset_priors; // the first is of an offset that is pinned at 0, for fixes
+    hmp_component_prior *offset_priors; // the first is of an offset that is pinned at 0, for all but ranges
 } hmp_robots;
 
 static inline bool hmp_is_robot(const hmp_robot *robot) { return robot->path.count > 0; }

@@ -25,6 +25,9 @@ static bool fit_robots(const hmp_context *context, const hmp_robot_noise *noise,
 }
 
 static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_squares fit, hmp_error *error) {
+    const hmp_settings *settings = &context->settings;
+    if (settings->messages > HMP_GAUSSIAN_MESSAGES || settings->refit > HMP_LINEARISE)
+        return hmp_fail(error, HMP_BAD_INPUT, "robots take only --messages gaussian and --refit linearise");
     hmp_robots robots;
     if (!hmp_gather_robots(context->team, scene, fit.arena, &robots, error)) return false;
     hmp_enter(context->monitor, HMP_PLANNING);

@@ -176,6 +176,8 @@ def test_a_robot_that_nothing_ties_to_the_map_is_unsolved(hmp, team):
         ("6,5,1,1,0", [], "is a landmark"),
         ("1,5,6,1,45", [], "bearing (deg)"),
         ("1,5,6,1,0", ["--mode", "filter"], "take no mode"),
+        ("1,5,6,1,0", ["--lag", "5"], "take no mode, lag"),
+        ("1,5,6,1,0", ["--messages", "particles"], "only --messages gaussian"),
     ],
 )
 def test_refusals(hmp, team, row, option, cause):
