@@ -95,3 +95,17 @@ def test_a_mirror_image_keeps_its_weight_across_parts_and_ranks(hmp, has_fix):
     if has_fix:
         hmp("track", "job.yaml", "-o", "alone.h5", "--parts", 6)
         assert hmp.bits("alone.h5") == hmp.bits("cut.h5")
+
+
+def test_a_wide_piece_that_fits_badly_is_not_passed_as_sound(hmp):
+    """Sixteen lost agents each know only their distance to the next, so all matter at once and every fit is a ring."""
+    places = [(30 * np.cos(a), 30 * np.sin(a)) for a in np.linspace(0, 6, 16)]
+    rows = "".join(f"a{a},0,{x},{y},20\n" for a, (x, y) in enumerate(places))
+    hmp.write("agents.csv", "agent,time,x,y,sd\n" + rows)
+    rows = "".join(f"a{a},a{a + 1},{t},12\n" for a in range(15) for t in range(2))
+    hmp.write("ranges.csv", "agent,other,time,range\n" + rows)
+    sensor = "observations: [{sensor: range, file: ranges.csv, sd: 0.5}]"
+    hmp.write("job.yaml", f"motion: {{model: random_walk, noise: 5}}\nagents: agents.csv\n{sensor}\n")
+    assert "far from Gaussian" in hmp("track", "job.yaml", status=3).stderr
+    assert int(hmp.facts("job.h5")["misfits"]) > 0
+    hmp("track", "job.yaml", "--messages", "gaussian", "-o", "accepted.h5")
