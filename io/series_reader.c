@@ -14,7 +14,7 @@ enum { MOST_UNLISTED_STEPS = 100000000 };
 static const char *parse_value(hmp_series *series, const hmp_model_variable *variable, const char *text,
                                double *value) {
     const hmp_index state = variable->is_discrete ? hmp_state_named(variable, text, strlen(text)) : HMP_NONE;
-    *value = state == HMP_NONE ? NAN : state;
+    *value = state == HMP_NONE ? NAN : (double)state;
     if (state != HMP_NONE || !strcmp(text, "~") || hmp_is_missing((hmp_field){text, strchr(text, 0)})) return NULL;
     if (variable->is_discrete) return hmp_state_advice(variable, text, &series->arena);
     return hmp_real_value.parse(text, value) ? NULL : "is not a number";

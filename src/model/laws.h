@@ -50,7 +50,7 @@ typedef struct {
     double scale; // the kind's shared number
 
     unsigned learns;
-    const char *origin; // "model.yaml:12"
+    const char *origin; // "model.yaml, line 12"
 } hmp_law;
 
 typedef struct {

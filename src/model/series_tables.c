@@ -141,7 +141,8 @@ void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when w
     hmp_belief_table *table = &tables->tables[own->is_discrete];
     const hmp_cells *cells = table->rows.cells;
     int64_t first = first_row_of(tables, table, when.sequence) + tables->place[variable];
-    if (own->recurs) first += table->lasting + when.step / tables->request.every * table->recurring;
+    const int64_t every = tables->request.every; // to divide by 1 would take longer than all the rest
+    if (own->recurs) first += table->lasting + (every > 1 ? when.step / every : when.step) * table->recurring;
     const int64_t count = rows_of(tables, own), row = claim(tables, table, first, count);
     const double step = own->recurs ? (double)hmp_step_name(series, when) : NAN;
     const hmp_index first_state = tables->first_state[variable];

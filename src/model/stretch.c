@@ -183,13 +183,17 @@ static void report_step(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
     for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++) {
         if (model->variables.items[v].recurs != recurs || !hmp_is_reported(tables, v, when)) continue;
         const hmp_index node = *hmp_node_in(shape, v, step);
-        const hmp_stretch_layer *layer = shape->layers, *end = layer + (node == HMP_NONE ? shape->layer_count : 0);
+        if (node != HMP_NONE) {
+            hmp_report_belief(tables, v, when, beliefs->values + beliefs->start[node]);
+            continue;
+        }
+        const hmp_stretch_layer *layer = shape->layers, *end = layer + shape->layer_count;
         while (layer < end && (layer->variable != v || step < layer->first || step >= layer->first + layer->count))
             layer++;
         if (layer < end)
             report_leaf(stretch, beliefs, layer, step - layer->first, tables);
         else
-            hmp_report_belief(tables, v, when, node == HMP_NONE ? NULL : beliefs->values + beliefs->start[node]);
+            hmp_report_belief(tables, v, when, NULL);
     }
 }
 

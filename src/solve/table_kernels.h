@@ -177,7 +177,7 @@ HMP_INLINE void hmp_widen_range(hmp_table_range *range, const double *weights, h
     if (count <= 4) {
         for (hmp_index i = 0; i < count; i++) {
             largest = HMP_MAX(largest, weights[i]);
-            faintest = weights[i] > 0 ? HMP_MIN(faintest, weights[i]) : faintest;
+            faintest = HMP_MIN(faintest, weights[i] + (weights[i] <= 0));
         }
     } else {
 #pragma omp simd reduction(max : largest) reduction(min : faintest)

@@ -116,8 +116,8 @@ HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range rang
         work->log_scale += range.largest;
     } else if (range.largest < 0x1p-32 || range.largest > 0x1p32) {
         if (range.largest < 1e-140 || range.largest > 1e140) return false;
-        int exponent = ilogb(range.largest);
-        scale = ldexp(1, -exponent);
+        const int exponent = (int)(hmp_bits_of(range.largest) >> 52) - 1023;
+        scale = hmp_from_bits((uint64_t)(1023 - exponent) << 52);
         work->exponent += exponent;
     }
     work->notes[cluster].scale = scale;

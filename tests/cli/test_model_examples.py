@@ -71,7 +71,7 @@ def test_switching_filter(hmp, lag):
     infer(hmp, EXAMPLES / "switching.yaml", "--mode", "filter", "--lag", lag)
     truths = list(enumerate(switching(min(steps + lag, 8)) for steps in range(1, 9)))
     assert chances(hmp, "regime", state="calm") == approx([truth.chances()[t] for t, truth in truths], abs=1e-8)
-    assert moments(hmp, "price").T == approx(np.array([truth.moments[:, t] for t, truth in truths]))
+    assert moments(hmp, "price") == approx(np.transpose([truth.moments[:, t] for t, truth in truths]))
     infer(hmp, EXAMPLES / "switching.yaml", "--lag", lag, "--messages", "particles")
     assert chances(hmp, "regime", state="calm") == approx([truth.chances()[t] for t, truth in truths], abs=0.05)
     assert moments(hmp, "price")[0] == approx([truth.moments[0, t] for t, truth in truths], abs=0.08)

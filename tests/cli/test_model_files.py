@@ -230,10 +230,10 @@ def test_ranks_change_no_bit(hmp, example, name):
         (
             "given: rain\n",
             "given: rian\n",
-            ":11:5: there is no variable or constant called 'rian'; did you mean 'rain'?",
+            "line 11, column 5: there is no variable or constant called 'rian'; did you mean 'rain'?",
         ),
-        ("first:", "frist:", ":6:5: unknown key 'frist'; did you mean 'first'?"),
-        ("    first: [0.5, 0.5]\n", "", ":4:3: rain depends on an earlier step, so it needs `first`"),
+        ("first:", "frist:", "line 6, column 5: unknown key 'frist'; did you mean 'first'?"),
+        ("    first: [0.5, 0.5]\n", "", "line 4, column 3: rain depends on an earlier step, so it needs `first`"),
         ("rain(t-1)", "rain", "rain cannot depend on itself"),
         ("rain(t-1)", "rain[t-1]", "an earlier step is x(t-1)"),
         ("rain(t-1)", "umbrella", "umbrella must be declared before"),
