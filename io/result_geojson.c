@@ -6,6 +6,7 @@
 #include "io/result_text.h"
 #include "io/time_text.h"
 
+#include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,11 +125,36 @@ static void extend_line(collection *self, const char *agent, vertex next) {
     HMP_PUSH(self->line, next);
 }
 
+static bool is_utf8(iconv_t decoder, const char *text, hmp_arena *arena) {
+    size_t left = strlen(text), room = left * sizeof(wchar_t);
+    hmp_arena mark = *arena;
+    iconv(decoder, &(char *){(char *)text}, &left, &(char *){HMP_NEW(arena, char, room)}, &room);
+    hmp_arena_rewind(arena, mark);
+    return left == 0;
+}
+
+// JSON can hold nothing else.
+static bool check_encoding(collection *self, const hmp_cells *cells, size_t count, const bool *wanted,
+                           hmp_error *error) {
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    const char *spoilt = NULL;
+    for (int c = 0; c < self->table->column_count; c++)
+        for (size_t row = 0; row < count && hmp_cell_text(cells, c, row); row++)
+            if (wanted[row] && !is_utf8(decoder, hmp_cell_text(cells, c, row), &self->arena))
+                spoilt = self->table->columns[c].name;
+    iconv_close(decoder);
+    return !spoilt || hmp_fail(error, HMP_BAD_INPUT,
+                               "%s: GeoJSON needs UTF-8, and a name in the column %s is not; save the input as UTF-8",
+                               self->result->path, spoilt);
+}
+
 static bool add_rows(void *context, hmp_rows rows, const bool *wanted, hmp_error *error) {
     collection *self = context;
     hmp_cells cells = {.table = self->table};
     hmp_arena_reset(&self->arena);
-    if (!hmp_read_cells(self->result, rows, &cells, &self->arena, error)) return false;
+    if (!hmp_read_cells(self->result, rows, &cells, &self->arena, error) ||
+        !check_encoding(self, &cells, rows.count, wanted, error))
+        return false;
     const double *longitudes = cells.values[self->columns[LONGITUDE]],
                  *latitudes = cells.values[self->columns[LATITUDE]];
     const hmp_time *times = cells.values[self->columns[TIME]];

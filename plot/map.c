@@ -92,12 +92,12 @@ static void frame_wall(void *context, const double *ends) {
 
 typedef struct {
     const hmp_extent *extent;
-    hmp_range reach[2];
+    hmp_range reach[2], marks[2]; // of ellipses; of walls and fixes
     double sum_of_radii, count;
-} ellipses;
+} surroundings;
 
 static void frame_ellipse(void *context, const double *row) {
-    ellipses *self = context;
+    surroundings *self = context;
     hmp_point radii = {radius_of_95 * sqrt(row[HMP_AT_VAR_X]), radius_of_95 * sqrt(row[HMP_AT_VAR_Y])};
     if (!isfinite(radii.x + radii.y)) return;
     hmp_point metres = hmp_metres_at(self->extent, row[HMP_AT_Y]);
@@ -109,25 +109,34 @@ static void frame_ellipse(void *context, const double *row) {
     self->count++;
 }
 
+static void frame_fix(void *context, const double *row) {
+    surroundings *self = context;
+    if (row[HMP_AT_OUTLIER] > 0.5) return;
+    hmp_widen(&self->marks[0], hmp_unwrapped(self->extent, row[HMP_AT_X]));
+    hmp_widen(&self->marks[1], row[HMP_AT_Y]);
+}
+
 static hmp_range stretched(hmp_range range, hmp_range wanted, double most) {
     return (hmp_range){fmax(fmin(range.low, wanted.low), range.low - most),
                        fmin(fmax(range.high, wanted.high), range.high + most)};
 }
 
-// The states, and their ellipses and the walls as far as those don't dwarf them.
+// The states, and their ellipses, fixes and walls as far as those don't dwarf them.
 static void choose_frame(hmp_map *map, const char *beliefs, hmp_range frame[2]) {
     const hmp_extent *extent = &map->extent;
-    hmp_range walls[2] = {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE};
-    hmp_scan(map->figure, "walls", wall_columns, frame_wall, walls);
-    ellipses seen = {extent, {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE}};
-    if (extent->states <= HMP_MOST_LINES) hmp_scan_places(map->figure, beliefs, frame_ellipse, &seen);
+    surroundings seen = {extent, {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE}, {HMP_EMPTY_RANGE, HMP_EMPTY_RANGE}};
+    hmp_scan(map->figure, "walls", wall_columns, frame_wall, seen.marks);
+    if (extent->states <= HMP_MOST_LINES) {
+        hmp_scan_places(map->figure, beliefs, frame_ellipse, &seen);
+        hmp_scan_places(map->figure, "residuals", frame_fix, &seen);
+    }
     hmp_point metres = hmp_metres_at(extent, hmp_middle(extent->y));
     double most = 2 * seen.sum_of_radii / fmax(seen.count, 1);
     frame[0] = stretched(extent->x, seen.reach[0], most / metres.x);
     frame[1] = stretched(extent->y, seen.reach[1], most / metres.y);
     double size = fmax(hmp_span(frame[0]), hmp_span(frame[1]));
     for (int axis = 0; axis < 2; axis++) {
-        frame[axis] = stretched(frame[axis], walls[axis], size / 2);
+        frame[axis] = stretched(frame[axis], seen.marks[axis], size / 2);
         if (size == 0 || hmp_span(frame[axis]) > 0) frame[axis] = hmp_padded(frame[axis]);
     }
 }

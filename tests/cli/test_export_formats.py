@@ -52,6 +52,13 @@ def test_points_hold_every_column(ships, table, form):
             )
 
 
+def test_a_name_that_is_not_utf8_is_refused_but_drawn(hmp):
+    hmp("track", hmp.write("gull.csv", b"agent,time,lon,lat\nM\xf6we,0,1,2\n"), *MODEL, "-o", "gull.h5")
+    assert "needs UTF-8" in hmp.refusal("export", "gull.h5", "tracks", "--format", "geojson")
+    hmp("plot", "gull.h5")
+    assert (hmp.folder / "gull.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_a_plane_is_not_geojson(hmp):
     hmp("track", hmp.write("flat.csv", "agent,time,x,y\na,0,1,2\n"), *MODEL, "-o", "flat.h5")
     assert "has no longitude" in hmp.refusal("export", "flat.h5", "tracks", "--format", "geojson")
