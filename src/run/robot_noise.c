@@ -7,6 +7,7 @@
 
 enum { SPANS = 9 }; // of time between two sightings, each twice as long as the last
 static const hmp_time shortest_span = HMP_SECOND / 4;
+static const double farthest = 100; // reaches. Beyond that a reading is wild, and its noise grows no more
 // What noise that follows Student's t tells, as a share of what its trust claims on average.
 static const double robust_information = (HMP_SIGHTING_FREEDOM + 1.0) / (HMP_SIGHTING_FREEDOM + 3);
 
@@ -34,7 +35,7 @@ static features features_of_leg(const hmp_leg *leg, const double *calibration) {
 }
 
 static features features_of_sighting(const hmp_robots *robots, const hmp_sighting_origin *origin) {
-    double ratio = hmp_distance_of(origin) / robots->sensors[origin->sensor].reach;
+    double ratio = fmin(hmp_distance_of(origin) / robots->sensors[origin->sensor].reach, farthest);
     return (features){{1, origin->sighting.quantity == HMP_SEEN_BEARING ? 1 / (ratio * ratio + 0.01) : ratio * ratio}};
 }
 
