@@ -30,9 +30,8 @@ HMP_INLINE void hmp_sum_rows(const hmp_table_cluster *at, hmp_link_size size, hm
     for (hmp_index r = 0; r < size.rows; r++, row += size.columns) {
         const double weight = weights[r];
 #pragma GCC unroll 8
-        for (int piece = 0; piece < width; piece += 4)
-            HMP_EACH_LANE(i, HMP_MIN(width, 4))
-            sums[piece + i] = hmp_plus(sums[piece + i], row[piece + i] * weight, maximises);
+        for (int piece = 0; piece < width; piece += 4) HMP_EACH_LANE(i, HMP_MIN(width, 4))
+        sums[piece + i] = hmp_plus(sums[piece + i], row[piece + i] * weight, maximises);
     }
     memcpy(at->message + first, sums, (size_t)width * sizeof *sums);
 }
@@ -119,21 +118,25 @@ HMP_INLINE bool hmp_spread_link(const hmp_table_cluster *at, double *marginal) {
     return hmp_spread_sized_link(at, size, marginal, at->product, at->sums);
 }
 
-// The row that gave this entry of the message its maximum. Leaves the matrix at that column.
-HMP_INLINE hmp_index hmp_best_row(const hmp_table_cluster *at, size_t column) {
-    const hmp_table_shape *shape = at->shape;
-    const hmp_index rows = shape->sizes[0];
-    const double *entry = at->values[shape->matrix] + (at->position[shape->matrix] = column);
-    double few[HMP_FEW], *weights = rows == HMP_FEW ? few : at->sums, most = 0;
-    if (rows == HMP_FEW)
-        hmp_weigh_rows(at, HMP_FEW, few);
-    else
-        hmp_weigh_rows(at, rows, weights);
+HMP_INLINE hmp_index hmp_best_sized_row(const hmp_table_cluster *at, hmp_link_size size, size_t column,
+                                        double *restrict weights) {
+    const double *entry = at->values[at->shape->matrix] + column;
+    hmp_weigh_rows(at, size.rows, weights);
     hmp_index best = 0;
-    for (hmp_index row = 0; row < rows; row++, entry += shape->block) {
+    double most = 0;
+    for (hmp_index row = 0; row < size.rows; row++, entry += size.columns) {
         const double weight = *entry * weights[row];
-        best += (row - best) * (weight > most); // with no branch to mispredict
+        best ^= (row ^ best) & -(weight > most); // with no branch to mispredict
         most = HMP_MAX(most, weight);
     }
     return best;
+}
+
+// The row that gave this entry of the message its maximum. Leaves the matrix at that column.
+HMP_INLINE hmp_index hmp_best_row(const hmp_table_cluster *at, size_t column) {
+    const hmp_link_size size = {at->shape->sizes[0], at->shape->block};
+    double weights[HMP_FEW];
+    at->position[at->shape->matrix] = column;
+    if (size.rows == 4 && size.columns == 4) return hmp_best_sized_row(at, (hmp_link_size){4, 4}, column, weights);
+    return hmp_best_sized_row(at, size, column, at->sums);
 }
