@@ -6,13 +6,14 @@
 static const double least_change = 1e-12; // a change of zero has no logarithm
 
 static void take_round(void *context, const double *row) {
-    hmp_trace_add(context, (hmp_point){row[0], log10(fmax(row[1], least_change))}, 0);
+    hmp_trace *changes = context;
+    hmp_trace_add(changes, (hmp_point){(double)changes->count + 1, log10(fmax(row[0], least_change))}, 0);
 }
 
 static void draw(hmp_figure *figure) {
     int64_t rounds = hmp_rows_in(figure->subject.result, "rounds");
     hmp_trace changes = hmp_trace_new((hmp_range){1, (double)rounds}, &figure->arena);
-    hmp_scan(figure, "rounds", (const char *[]){"round", "change", NULL}, take_round, &changes);
+    hmp_scan(figure, "rounds", (const char *[]){"change", NULL}, take_round, &changes);
     hmp_range decades = {floor(changes.values.low), changes.values.high};
     hmp_panel panel = {figure->canvas,
                        figure->body,

@@ -34,22 +34,25 @@ static void draw_edges(hmp_figure *figure, hmp_box box) {
 typedef struct {
     hmp_trace trace;
     hmp_panel panel;
+    double bars; // so far
 } load;
 
 static void take_part(void *context, const double *row) {
-    hmp_trace_add(&((load *)context)->trace, (hmp_point){row[0], row[1]}, 0);
+    load *self = context;
+    hmp_trace_add(&self->trace, (hmp_point){(double)self->trace.count, row[0]}, 0);
 }
 
 static void add_bar(void *context, const double *row) {
-    hmp_add_bar(&((load *)context)->panel, (hmp_range){row[0] - 0.4, row[0] + 0.4}, row[1]);
+    load *self = context;
+    hmp_add_bar(&self->panel, (hmp_range){self->bars - 0.4, self->bars + 0.4}, row[0]);
+    self->bars++;
 }
 
 static void draw_loads(hmp_figure *figure, hmp_box box, int64_t parts) {
-    static const char *const measures[][2] = {
-        {"variables", "variables"}, {"edges_cut", "cut edges"}, {"messages", "messages"}};
+    static const char *const measures[][2] = {{"variables", "variables"}, {"edges_cut", "cut edges"}};
     enum { MEASURES = HMP_COUNT(measures) };
     for (int i = 0; i < MEASURES; i++) {
-        const char *columns[] = {"part", measures[i][0], NULL};
+        const char *columns[] = {measures[i][0], NULL};
         load self = {hmp_trace_new((hmp_range){-0.5, (double)parts - 0.5}, &figure->arena)};
         hmp_scan(figure, "parts", columns, take_part, &self);
         self.panel = (hmp_panel){figure->canvas,

@@ -257,27 +257,20 @@ static hmp_effort effort_with(double damping) {
 
 static void write_changes(hmp_rounds *self) {
     static const hmp_table_form form = {"rounds",
-                                        {{"round", HMP_COLUMN_INTEGER, .description = "its number, from 1"},
-                                         {"change", HMP_COLUMN_REAL, .description = "the most that a belief moved"}}};
-    size_t count = (size_t)self->course.outcome.rounds;
-    hmp_rows rows = hmp_new_rows(&form, count, &self->scratch);
-    for (size_t i = 0; i < count; i++) rows.cells[0].integer[i] = (int64_t)i + 1;
-    rows.cells[1].real = self->changes.items;
-    hmp_write_whole(self->context->sink, self->context->team, &rows, count);
+                                        {{"change", HMP_COLUMN_REAL, .description = "the most that a belief moved"}}};
+    hmp_rows rows = {&form, {{.real = self->changes.items}}};
+    hmp_write_whole(self->context->sink, self->context->team, &rows, (size_t)self->course.outcome.rounds);
 }
 
 static void write_parts(hmp_rounds *self) {
     static const hmp_table_form form = {
         "parts",
-        {{"part", HMP_COLUMN_INTEGER, .description = "its number, from 0"},
-         {"variables", HMP_COLUMN_INTEGER, .description = "with its copies of shared ones"},
-         {"edges_cut", HMP_COLUMN_INTEGER, .description = "that join it to other parts"},
-         {"messages", HMP_COLUMN_INTEGER, .description = "that it computed"}}};
+        {{"variables", HMP_COLUMN_INTEGER, .description = "with its copies of shared ones"},
+         {"edges_cut", HMP_COLUMN_INTEGER, .description = "that join it to other parts"}}};
     hmp_rows rows = hmp_new_rows(&form, (size_t)self->count, &self->scratch);
     for (int32_t i = 0; i < self->count; i++) {
-        const live_part *part = &self->parts[i];
-        const int64_t values[] = {self->first + i, part->variables, part->cut_edges, part->iteration->messages};
-        for (size_t c = 0; c < HMP_COUNT(values); c++) rows.cells[c].integer[i] = values[c];
+        rows.cells[0].integer[i] = self->parts[i].variables;
+        rows.cells[1].integer[i] = self->parts[i].cut_edges;
     }
     hmp_declare_form(self->context->sink, &form, self->problem->part_count);
     hmp_write_rows(self->context->sink, &rows, self->first, (size_t)self->count);

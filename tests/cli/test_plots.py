@@ -99,7 +99,7 @@ def test_rounds_and_parts_agree_with_the_run(hmp):
     assert len(rounds) == int(facts["rounds"])
     assert float(rounds[-1]["change"]) <= 1e-9 < float(rounds[-2]["change"])
     assert sum(int(part["edges_cut"]) for part in parts) == 2 * int(facts["edges_cut"])
-    assert sum(int(part["messages"]) for part in parts) == int(facts["messages"])
+    assert sum(int(part["variables"]) for part in parts) == 12 * 12 + int(facts["edges_cut"])
     assert list(Report(hmp, "r.h5").pictures) == ["marginals", "convergence", "parts"]
 
 
