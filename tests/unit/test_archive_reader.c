@@ -247,8 +247,8 @@ static void notes_say_what_was_inferred(void **state) {
         {PLAIN "a,1,2,3\n", ""},
         {"MMSI,time,x (km),y\n1,13/04/2020,2,3\n",
          "log.csv: agent = MMSI, time = time, x = x (km) in kilometres, y = y\nlog.csv: dates are day first\n"},
-        {"who,time,x,y\na,1583334367000,2,3\n", "log.csv: all rows are one agent, unless --columns agent=NAME says "
-                                                "otherwise\nlog.csv: times are Unix milliseconds\n"},
+        {"tint,time,x,y\na,1583334367000,2,3\n", "log.csv: all rows are one agent, unless --columns agent=NAME says "
+                                                 "otherwise\nlog.csv: times are Unix milliseconds\n"},
     };
     for (size_t i = 0; i < HMP_COUNT(examples); i++) {
         notebook book = {{.note = write_down}, ""};

@@ -103,13 +103,17 @@ static void draw_network(const recipe *how, hmp_network *network, hmp_question *
     }
 }
 
+static bool is_about_the_run(const char *table) { return strcmp(table, "rounds") == 0 || strcmp(table, "parts") == 0; }
+
 static void declare(hmp_sink *sink, const hmp_table *table) {
+    if (is_about_the_run(table->name)) return;
     assert_in_range(table->rows, 1, MOST_ROWS);
     ((outcome *)sink)->rows = (size_t)table->rows;
 }
 
 static void write_rows(hmp_sink *sink, const char *table, int64_t first, size_t count, const void *const *values) {
     outcome *result = (outcome *)sink;
+    if (is_about_the_run(table)) return;
     assert_string_equal(table, result->is_map ? "assignment" : "marginals");
     memcpy(result->variable + first, values[0], count * sizeof(int64_t));
     memcpy(result->state + first, values[1], count * sizeof(int64_t));
