@@ -159,8 +159,6 @@ static void sort_pieces(hmp_routing *self, hmp_parcels parcels) {
         }
 }
 
-static int compare_ids(const void *a, const void *b) { return HMP_COMPARE(*(const hmp_id *)a, *(const hmp_id *)b); }
-
 // Lists the part's variables, and tells each guest's home of it.
 static void list_variables(hmp_routing *self, hmp_routed_part *part, hmp_mail *mail) {
     HMP_LIST(variable) listed = {0};
@@ -193,7 +191,7 @@ static void list_variables(hmp_routing *self, hmp_routed_part *part, hmp_mail *m
 }
 
 static hmp_index find_at_home(const hmp_routed_part *part, hmp_id id) {
-    const hmp_id *found = bsearch(&id, part->variables, (size_t)part->home_count, sizeof id, compare_ids);
+    const hmp_id *found = bsearch(&id, part->variables, (size_t)part->home_count, sizeof id, hmp_compare_ids);
     return found ? (hmp_index)(found - part->variables) : HMP_NONE;
 }
 

@@ -63,8 +63,6 @@ static void post_entries(divider *self, int64_t *block) {
     }
 }
 
-static int compare_ids(const void *a, const void *b) { return HMP_COMPARE(*(const hmp_id *)a, *(const hmp_id *)b); }
-
 static bool cut_block(divider *self, const entry *entries, const hmp_index *members, hmp_index count,
                       hmp_error *error) {
     hmp_arena_reset(&self->scratch);
@@ -83,7 +81,7 @@ static bool cut_block(divider *self, const entry *entries, const hmp_index *memb
         const entry *at = &entries[members[i]];
         from += !at->is_edge;
         if (!at->is_edge) continue;
-        const hmp_id *to = bsearch(&at->id, ids, vertex_count, sizeof *ids, compare_ids);
+        const hmp_id *to = bsearch(&at->id, ids, vertex_count, sizeof *ids, hmp_compare_ids);
         coarse.edges[coarse.edge_count++] = (hmp_coarse_edge){from, (hmp_index)(to - ids), at->weight};
     }
 

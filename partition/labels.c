@@ -157,7 +157,7 @@ static bool divide(level *at, bool is_finest, hmp_blocks *blocks, hmp_error *err
 }
 
 // From labels that are clusters, to the blocks of those clusters.
-static void inherit_parts(cutter *self, level *at, const level *coarser) {
+static void inherit_blocks(cutter *self, level *at, const level *coarser) {
     hmp_arena_reset(&self->scratch);
     hmp_index count = at->graph.vertices.count;
     hmp_lookup clusters = hmp_lookup_new(self->team, coarser->graph.total, at->label, (size_t)count, &self->scratch);
@@ -204,7 +204,7 @@ bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena
     memset(at->label, 0, (size_t)at->graph.vertices.count * sizeof *at->label);
     bool done = divide(at, at == levels, &blocks, error);
     for (; done && at > levels; at--) {
-        inherit_parts(&self, at - 1, at);
+        inherit_blocks(&self, at - 1, at);
         smooth(&self, at - 1);
         done = divide(at - 1, at - 1 == levels, &blocks, error);
     }

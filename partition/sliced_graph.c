@@ -47,12 +47,10 @@ static void add_parcels(hmp_graph_builder *self, hmp_parcels parcels) {
     }
 }
 
-static int compare_votes(const void *a, const void *b) {
-    return HMP_COMPARE(*(const hmp_vote *)a, *(const hmp_vote *)b);
-}
+int hmp_compare_ids(const void *a, const void *b) { return HMP_COMPARE(*(const hmp_id *)a, *(const hmp_id *)b); }
 
 size_t hmp_count_votes(hmp_vote *votes, size_t count) {
-    if (count > SHORT_LIST) qsort(votes, count, sizeof *votes, compare_votes);
+    if (count > SHORT_LIST) qsort(votes, count, sizeof *votes, hmp_compare_ids);
     size_t distinct = 0;
     for (size_t i = 0; i < count; i++) {
         hmp_vote vote = votes[i];

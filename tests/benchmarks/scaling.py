@@ -20,6 +20,7 @@ SETTINGS = {
     "surf/precision": 1e-12,
     "smpi/simulate-computation": "no",  # it is timed apart: at each round, all would wait for this machine's hiccups
     "smpi/wtime": 0,
+    "smpi/send-is-detached-thresh": 0,  # SimGrid searches a list of all detached sends for each one
     "smpi/os": SENDING,
     "smpi/ois": SENDING,
     # Where no algorithm is named, SimGrid has every rank talk to every other. No real MPI does.
