@@ -13,6 +13,12 @@ void *glibc_realloc(void *block, size_t bytes) __asm__("__libc_realloc");
 void *glibc_memalign(size_t alignment, size_t bytes) __asm__("__libc_memalign");
 void glibc_free(void *block) __asm__("__libc_free");
 
+void *counted_malloc(size_t bytes) __asm__("malloc");
+void *counted_calloc(size_t count, size_t size) __asm__("calloc");
+void *counted_realloc(void *block, size_t bytes) __asm__("realloc");
+void *counted_aligned_alloc(size_t alignment, size_t bytes) __asm__("aligned_alloc");
+void counted_free(void *block) __asm__("free");
+
 static holding *of_actor;
 static const struct link_map *program, *metis;
 
@@ -38,8 +44,12 @@ static void *tally(void *caller, void *block, int sign) {
 
 #define CALLER __builtin_return_address(0)
 
-void *malloc(size_t bytes) { return tally(CALLER, glibc_malloc(bytes), 1); }
-void *calloc(size_t count, size_t size) { return tally(CALLER, glibc_calloc(count, size), 1); }
-void *realloc(void *block, size_t bytes) { return tally(CALLER, glibc_realloc(tally(CALLER, block, -1), bytes), 1); }
-void *aligned_alloc(size_t alignment, size_t bytes) { return tally(CALLER, glibc_memalign(alignment, bytes), 1); }
-void free(void *block) { glibc_free(tally(CALLER, block, -1)); }
+void *counted_malloc(size_t bytes) { return tally(CALLER, glibc_malloc(bytes), 1); }
+void *counted_calloc(size_t count, size_t size) { return tally(CALLER, glibc_calloc(count, size), 1); }
+void *counted_realloc(void *block, size_t bytes) {
+    return tally(CALLER, glibc_realloc(tally(CALLER, block, -1), bytes), 1);
+}
+void *counted_aligned_alloc(size_t alignment, size_t bytes) {
+    return tally(CALLER, glibc_memalign(alignment, bytes), 1);
+}
+void counted_free(void *block) { glibc_free(tally(CALLER, block, -1)); }
