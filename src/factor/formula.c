@@ -88,6 +88,10 @@ double hmp_formula_value(hmp_formula formula, const double *terms, double *gradi
     return value;
 }
 
+HMP_INLINE void apply_in_lanes(hmp_operator what, const double *a, const double *b, double *restrict to) {
+    for (int lane = 0; lane < HMP_LANES; lane++) to[lane] = apply(what, a[lane], b[lane]);
+}
+
 HMP_KERNEL void hmp_formula_values(hmp_formula formula, const double (*terms)[HMP_LANES], double *out) {
     double values[HMP_LONGEST_FORMULA][HMP_LANES];
     for (int i = 0; i < formula.count; i++) {
@@ -96,13 +100,13 @@ HMP_KERNEL void hmp_formula_values(hmp_formula formula, const double (*terms)[HM
         double *to = i == formula.count - 1 ? out : values[i];
         switch (at->what) {
         case HMP_OP_NUMBER: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = at->number; break;
-        case HMP_OP_TERM: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane]; break;
-        case HMP_OP_ADD: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] + b[lane]; break;
-        case HMP_OP_SUBTRACT: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] - b[lane]; break;
-        case HMP_OP_MULTIPLY: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] * b[lane]; break;
-        case HMP_OP_DIVIDE: HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] / b[lane]; break;
-        default:
-            for (int lane = 0; lane < HMP_LANES; lane++) to[lane] = apply(at->what, a[lane], b[lane]);
+        case HMP_OP_TERM: memcpy(to, a, sizeof values[i]); break;
+        // The commonest get loops of their own, which vectorise.
+        case HMP_OP_ADD: apply_in_lanes(HMP_OP_ADD, a, b, to); break;
+        case HMP_OP_SUBTRACT: apply_in_lanes(HMP_OP_SUBTRACT, a, b, to); break;
+        case HMP_OP_MULTIPLY: apply_in_lanes(HMP_OP_MULTIPLY, a, b, to); break;
+        case HMP_OP_DIVIDE: apply_in_lanes(HMP_OP_DIVIDE, a, b, to); break;
+        default: apply_in_lanes(at->what, a, b, to);
         }
     }
 }

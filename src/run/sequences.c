@@ -245,7 +245,8 @@ static bool check_learnable(const job *work, const hmp_learning *learning, hmp_e
 
 static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *scratch, hmp_error *error) {
     const int32_t most = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
-    for (double before = -INFINITY; learning->rounds < most; before = work->log_weight) {
+    while (learning->rounds < most) {
+        const double before = learning->rounds ? work->log_weight : -INFINITY;
         hmp_arena_reset(scratch);
         if (!solve_exactly(work, scratch, error)) return false;
         learning->rounds++;
