@@ -6,6 +6,7 @@ Needs libsimgrid-dev, and `cmake --build build --target simulated`. See docs/sca
 import argparse
 import contextlib
 import math
+import os
 import subprocess
 from pathlib import Path
 
@@ -29,6 +30,8 @@ SETTINGS = {
     "smpi/allgatherv": "mpich_rdb",
     "smpi/bcast": "binomial_tree",
 }
+# The ranks share one heap with SimGrid. Left alone, glibc tidies up after them all at the cost of whichever is running.
+ALLOCATOR = {"GLIBC_TUNABLES": f"glibc.malloc.mxfast=0:glibc.malloc.trim_threshold={2**34}"}
 # A rank's share, in variables or bots, and the rounds that are run.
 USUAL = {"grid": (10000, 10), "shuffled": (10000, 10), "arena": (64, 48), "fleet": (512, 0)}
 
@@ -55,7 +58,7 @@ def simulate(asked, ranks):
     command += [str(size), str(asked.parts * ranks), str(rounds), "--log=root.thres:error"]
     command += [f"--cfg={key}:{value}" for key, value in SETTINGS.items()]
     facts = {}
-    for line in subprocess.check_output(command, text=True).splitlines():
+    for line in subprocess.check_output(command, text=True, env=os.environ | ALLOCATOR).splitlines():
         key, value = line.split(" ", 1)
         with contextlib.suppress(ValueError):
             facts[key] = float(value)
