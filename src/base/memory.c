@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { LINE = 64, PAGE = 4096, SMALLEST_BLOCK = 16 << 10, HUGE_PAGE = 2 << 20 };
@@ -148,8 +147,13 @@ void *hmp_grow(void *items, size_t *capacity, size_t wanted, size_t size) {
 
 int64_t hmp_machine_memory(void) { return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
+// Not getrusage, whose figure starts at the size of whatever launched the program.
 int64_t hmp_peak_memory(void) {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss * INT64_C(1024);
+    static const char key[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    int64_t kilobytes = 0;
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0) kilobytes = strtoll(line + strlen(key), NULL, 10);
+    if (status) (void)fclose(status);
+    return kilobytes * 1024;
 }
