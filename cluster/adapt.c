@@ -7,7 +7,7 @@
 #include "cluster/route_fits.h"
 #include "learn/first_guess.h"
 #include "learn/reweigh.h"
-#include "model/fixes.h"
+#include "model/scene/fixes.h"
 #include "partition/track_layout.h"
 #include "run/windows.h"
 
@@ -28,8 +28,8 @@ typedef struct {
 
     hmp_index *cut; // the stretches of the tracks that have several
     hmp_index cut_count;
-    hmp_traits *traits; // of each stretch's track; only this rank's are kept up
-    hmp_score *scores;  // likewise
+    hmp_traits *traits;      // of each stretch's track; only this rank's are kept up
+    hmp_trait_score *scores; // likewise
     hmp_hyperprior prior;
     int rounds_done;
 
@@ -142,7 +142,7 @@ static void guess_traits(learner *learn) {
     hmp_traits least = hmp_least_traits(&learn->gathered.tracks.roster->space, &learn->survey);
     learn->prior = hmp_first_hyperprior(&all, &least);
     learn->traits = HMP_NEW(&learn->arena, hmp_traits, count);
-    learn->scores = HMP_NEW(&learn->arena, hmp_score, count);
+    learn->scores = HMP_NEW(&learn->arena, hmp_trait_score, count);
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         learn->traits[*s] = hmp_first_traits(&learn->prior, &own[*s]);
     reset_weights(learn);
@@ -175,10 +175,11 @@ static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *er
 
 // Every stretch of a track takes the same step, and the first speaks for them in the pool.
 static void update_traits(learner *learn) {
-    sum_over_tracks(learn, learn->scores, DOUBLES_IN(hmp_score));
-    hmp_pool *of_parts = HMP_ZEROED(&learn->round, hmp_pool, learn->part_count), all = {0}, others = {0};
+    sum_over_tracks(learn, learn->scores, DOUBLES_IN(hmp_trait_score));
+    hmp_trait_pool *of_parts = HMP_ZEROED(&learn->round, hmp_trait_pool, learn->part_count), all = {0}, others = {0};
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++) {
-        hmp_pool *pool = stretch_of(learn, *s)->after == HMP_NO_TIME ? &of_parts[own_part_of(learn, *s)] : &others;
+        hmp_trait_pool *pool =
+            stretch_of(learn, *s)->after == HMP_NO_TIME ? &of_parts[own_part_of(learn, *s)] : &others;
         hmp_update_traits(&learn->prior, &learn->scores[*s], &learn->traits[*s], pool);
     }
     sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
@@ -187,7 +188,8 @@ static void update_traits(learner *learn) {
 
 static bool smooth(learner *learn, int round, hmp_error *error) {
     hmp_arena_reset(&learn->round);
-    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++) learn->scores[*s] = (hmp_score){0};
+    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
+        learn->scores[*s] = (hmp_trait_score){0};
     for (int32_t p = 0; p < learn->part_count; p++)
         if (learn->parts[p].fix_count && !smooth_part(learn, p, round, error)) break;
     if (!hmp_agree(learn->context->team, error)) return false;

@@ -1,7 +1,7 @@
 // Learns the adaptive model of every track, on a team of ranks.
 #pragma once
 
-#include "model/adaptive_part.h"
+#include "model/tracks/adaptive_part.h"
 #include "run/settings.h"
 
 // Collective. Makes the scene's motion adaptive if it can be, and fails if it is said to be and cannot.

@@ -3,7 +3,7 @@
 #include "cluster/fix_stretches.h"
 
 #include "cluster/route_events.h"
-#include "model/fixes.h"
+#include "model/scene/fixes.h"
 #include "partition/track_layout.h"
 
 #include <string.h>

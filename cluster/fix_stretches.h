@@ -1,7 +1,7 @@
 // A scene's fixes alone, in stretches and parts of their own. These depend on nothing else that was asked for.
 #pragma once
 
-#include "model/tracks.h"
+#include "model/tracks/tracks.h"
 #include "run/settings.h"
 
 typedef struct {

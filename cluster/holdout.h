@@ -1,7 +1,7 @@
 // Hides some of a scene's fixes, tracks it again, and measures how far off they are predicted.
 #pragma once
 
-#include "model/events.h"
+#include "model/scene/events.h"
 #include "run/settings.h"
 
 // Of every `period` times at which a track has a fix, those from `first` to `end` are hidden.

@@ -3,9 +3,9 @@
 #include "cluster/infer.h"
 
 #include "cluster/loopy.h"
-#include "run/approximate.h"
-#include "run/enumerate.h"
-#include "run/samplers.h"
+#include "run/networks/approximate.h"
+#include "run/networks/enumerate.h"
+#include "run/networks/samplers.h"
 
 #include <string.h>
 

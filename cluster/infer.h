@@ -1,7 +1,7 @@
 // Inference on a discrete network, by the method that the question names.
 #pragma once
 
-#include "model/network.h"
+#include "model/networks/network.h"
 #include "run/settings.h"
 
 // NULL past the last.

@@ -6,8 +6,8 @@
 #include "cluster/route_factors.h"
 #include "factor/kind.h"
 #include "message/table.h"
-#include "model/conditioned.h"
-#include "run/narrow.h"
+#include "model/networks/conditioned.h"
+#include "run/networks/narrow.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -127,7 +127,7 @@ static void drop_factors(inference *self) {
 }
 
 static bool route(inference *self, hmp_error *error) {
-    hmp_cut cut;
+    hmp_label_cut cut;
     if (!hmp_cut_network(&self->share, self->context->team, self->routing.part_count, &self->scratch, &cut, error))
         return false;
     hmp_pack_factors(&self->routing, &self->share, &cut);

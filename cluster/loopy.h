@@ -1,7 +1,7 @@
 // Loopy belief propagation on a network of any size, whole or sliced.
 #pragma once
 
-#include "run/answer.h"
+#include "run/networks/answer.h"
 
 // The factors of a sliced network move to their parts, so afterwards it holds only its variables.
 hmp_method hmp_infer_loopy;

@@ -63,7 +63,7 @@ static variable unpack_facts(hmp_id id, int64_t facts) {
 }
 
 // A factor goes to the home of its first variable that is not a hub, or else of its last.
-static destinations find_destinations(const hmp_team *team, const hmp_network *share, const hmp_cut *cut,
+static destinations find_destinations(const hmp_team *team, const hmp_network *share, const hmp_label_cut *cut,
                                       hmp_arena *arena) {
     hmp_arena scratch = {0};
     const hmp_id *scope = share->scopes + share->scope_start[0];
@@ -88,8 +88,8 @@ static destinations find_destinations(const hmp_team *team, const hmp_network *s
     return found;
 }
 
-static piece *measure_pieces(int32_t part_count, const hmp_network *share, const hmp_cut *cut, const destinations *to,
-                             hmp_arena *arena) {
+static piece *measure_pieces(int32_t part_count, const hmp_network *share, const hmp_label_cut *cut,
+                             const destinations *to, hmp_arena *arena) {
     piece *headers = HMP_ZEROED(arena, piece, part_count);
     for (hmp_id v = 0; v < share->variable_count; v++) headers[cut->part[v]].variable_count++;
     for (size_t i = 0; i < to->guests.count; i++) headers[to->guests.items[i].part].variable_count++;
@@ -124,7 +124,7 @@ static char **lay_out_pieces(hmp_routing *self, const piece *headers, hmp_arena 
     return next;
 }
 
-void hmp_pack_factors(hmp_routing *self, const hmp_network *share, const hmp_cut *cut) {
+void hmp_pack_factors(hmp_routing *self, const hmp_network *share, const hmp_label_cut *cut) {
     hmp_arena scratch = {0};
     destinations to = find_destinations(self->team, share, cut, &scratch);
     char **next = lay_out_pieces(self, measure_pieces(self->part_count, share, cut, &to, &scratch), &scratch);

@@ -32,7 +32,7 @@ typedef struct {
 } hmp_routing;
 
 // Both are collective. Between them, the network's factors can be freed. Those of no variable are left behind.
-void hmp_pack_factors(hmp_routing *self, const hmp_network *share, const hmp_cut *cut);
+void hmp_pack_factors(hmp_routing *self, const hmp_network *share, const hmp_label_cut *cut);
 // Fails if a part is too large to be built.
 bool hmp_deliver_factors(hmp_routing *self, hmp_error *error);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learn/chains.h"
-#include "model/adaptive_part.h"
+#include "model/tracks/adaptive_part.h"
 
 // Collective. The chains' sources are stretches of `learnt`. Returns the fits of each stretch of `solved`.
 const hmp_fits *hmp_route_fits(const hmp_team *team, const hmp_chains *parts, int32_t part_count,

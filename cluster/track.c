@@ -8,10 +8,10 @@
 #include "cluster/track_detections.h"
 #include "cluster/track_methods.h"
 #include "cluster/track_windows.h"
-#include "model/robots.h"
-#include "model/track_account.h"
+#include "model/poses/robots.h"
+#include "model/tracks/track_account.h"
 #include "partition/track_layout.h"
-#include "run/robots.h"
+#include "run/poses/robots.h"
 
 typedef struct {
     const hmp_context *context;

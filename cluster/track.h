@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "model/scene.h"
+#include "model/scene/scene.h"
 #include "run/settings.h"
 
 // Collective. Uses up the scene's records. Writes every table but `run`, whose facts it adds to `run`.

@@ -1,11 +1,11 @@
 // A tracking scene with too many agents tied together for one cluster tree, solved as a crowd.
 
-#include "model/track_crowd.h"
+#include "model/tracks/track_crowd.h"
 #include "cluster/track_methods.h"
-#include "model/hybrid_tables.h"
-#include "model/track_tables.h"
-#include "run/crowd.h"
-#include "solve/chains.h"
+#include "model/tracks/hybrid_tables.h"
+#include "model/tracks/track_tables.h"
+#include "run/crowd/crowd.h"
+#include "solve/crowd/chains.h"
 
 #include <math.h>
 
@@ -14,7 +14,7 @@ typedef struct {
     hmp_tracks *tracks;
     size_t count; // of this rank's parts
     hmp_crowd_part *parts;
-    hmp_chains *chains; // of each, if anything is learnt
+    hmp_crowd_chains *chains; // of each, if anything is learnt
     hmp_arena arena, scratch;
 } job;
 
@@ -22,7 +22,7 @@ typedef struct {
 static bool log_evidence(void *model, double *value, hmp_error *error) {
     job *work = model;
     if (!work->chains) {
-        work->chains = HMP_NEW(&work->arena, hmp_chains, work->count);
+        work->chains = HMP_NEW(&work->arena, hmp_crowd_chains, work->count);
         for (size_t p = 0; p < work->count; p++)
             hmp_plan_chains(&work->chains[p], &work->parts[p], &work->arena, &work->scratch, error);
         if (!hmp_agree(work->context->team, error)) return false;

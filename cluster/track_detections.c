@@ -2,9 +2,9 @@
 
 #include "cluster/track_detections.h"
 
-#include "model/track_account.h"
-#include "model/track_reading.h"
-#include "run/association.h"
+#include "model/tracks/track_account.h"
+#include "model/tracks/track_reading.h"
+#include "run/detections/association.h"
 
 #include <inttypes.h>
 
@@ -34,7 +34,7 @@ static void write_tracks(job *work) {
     hmp_table_form form = form_with_box(work, "tracks", WIDTH);
     hmp_describe_velocity(&form.columns[VX]);
     for (int column = VX; column <= VAR_VY && has_boxes(work); column++) form.columns[column].units = NULL;
-    const hmp_chains *tracks = &work->found.tracks;
+    const hmp_detection_chains *tracks = &work->found.tracks;
     hmp_index count = tracks->first_state[tracks->count];
     hmp_rows rows = hmp_new_rows(&form, (size_t)count, &work->arena);
     double per_second = 1 / work->detections.interval;
@@ -70,7 +70,7 @@ static void write_tracks(job *work) {
 
 static void write_agents(job *work) {
     enum { NAME, STATUS, MESSAGE_TYPE, STATES, EXISTENCE };
-    const hmp_chains *tracks = &work->found.tracks;
+    const hmp_detection_chains *tracks = &work->found.tracks;
     hmp_table_form form = {
         "agents",
         {
@@ -113,7 +113,7 @@ static void write_residuals(job *work) {
         rows.cells[LINE].integer[i] = detection->line;
         rows.cells[OUTLIER].real[i] = 1 - work->found.linking.real[i];
     }
-    const hmp_chains *tracks = &work->found.tracks;
+    const hmp_detection_chains *tracks = &work->found.tracks;
     for (hmp_index track = 0; track < tracks->count; track++)
         for (hmp_index state = tracks->first_state[track]; state < tracks->first_state[track + 1]; state++)
             rows.cells[HMP_AGENT_COLUMN].code[tracks->detection[state]] = track;
@@ -142,7 +142,7 @@ static void write_model(job *work) {
 
 static void record(const job *work) {
     hmp_facts *run = work->context->run;
-    const hmp_chains *tracks = &work->found.tracks;
+    const hmp_detection_chains *tracks = &work->found.tracks;
     hmp_fact_text(run, "exact", "false");
     hmp_fact_real(run, "log_evidence", tracks->log_evidence);
     hmp_fact_integer(run, "parts", 1);

@@ -1,7 +1,7 @@
 // A tracking job whose rows name no agent.
 #pragma once
 
-#include "model/scene.h"
+#include "model/scene/scene.h"
 #include "run/settings.h"
 
 // Collective, and as hmp_track.

@@ -1,7 +1,7 @@
 // A tracking scene as one Gaussian, solved exactly.
 
 #include "cluster/track_methods.h"
-#include "model/track_tables.h"
+#include "model/tracks/track_tables.h"
 #include "run/exact.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
 // A tracking scene with awkward sensors, walls or queries, solved by hybrid messages.
 
 #include "cluster/track_methods.h"
-#include "model/hybrid_tables.h"
-#include "model/track_tables.h"
-#include "run/hybrid.h"
+#include "model/tracks/hybrid_tables.h"
+#include "model/tracks/track_tables.h"
+#include "run/hybrid/hybrid.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 // stated, writes the tables that have rows for states or observations, and records its evidence and its work.
 #pragma once
 
-#include "model/tracks.h"
+#include "model/tracks/tracks.h"
 #include "run/settings.h"
 
 // Completes a hybrid scene, once its roster has been surveyed.

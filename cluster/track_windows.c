@@ -8,8 +8,8 @@
 
 #include "cluster/track_methods.h"
 #include "cluster/window_sink.h"
-#include "model/event_store.h"
-#include "model/track_reading.h"
+#include "model/scene/event_store.h"
+#include "model/tracks/track_reading.h"
 #include "solve/solver.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // Tracking with a lag, in memory that does not grow with the archive.
 #pragma once
 
-#include "model/hybrid_scene.h"
-#include "model/tracks.h"
+#include "model/scene/hybrid_scene.h"
+#include "model/tracks/tracks.h"
 #include "run/settings.h"
 
 // Collective. The scene's rows are in its spool. Writes the tables of states and observations, and leaves in `tracks`

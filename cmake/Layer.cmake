@@ -1,4 +1,4 @@
-# hmp_layer(FOLDER [USES layer...] [LIBRARIES library...]) makes the library hmp_<name> from every source in FOLDER.
+# hmp_layer(FOLDER [USES layer...] [LIBRARIES library...]) makes the library hmp_<name> from every source under FOLDER.
 #
 # Its headers are included as "<name>/header.h", through a link in an include folder of its own. So a layer that
 # reaches for one that it does not use fails to compile.
@@ -9,7 +9,7 @@ function(hmp_layer folder)
   file(MAKE_DIRECTORY ${includes})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${includes}/${name} SYMBOLIC)
 
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   list(TRANSFORM arg_USES PREPEND hmp_)
   if(sources)
     add_library(hmp_${name} STATIC ${sources})

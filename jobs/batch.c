@@ -3,8 +3,8 @@
 #include "batch.h"
 
 #include "cluster/dealer.h"
-#include "io/batch_index.h"
-#include "io/draft.h"
+#include "io/batch/batch_index.h"
+#include "io/files/draft.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -50,14 +50,14 @@ static bool make_folder(const char *path, hmp_arena *arena, hmp_error *error) {
 }
 
 // The ranks of a run that has just been killed may take a moment to go.
-static bool claim_share(const hmp_batch *batch, hmp_error *error) {
+static bool claim_share(const hmp_file_batch *batch, hmp_error *error) {
     for (int tries = 0; tries < CLAIM_TRIES; tries++, hmp_sleep(tick, -1))
         if (hmp_ledger_claim(&batch->ledger, batch->share.number)) return true;
     return hmp_fail(error, HMP_BAD_INPUT, "%s: another batch is at work in this folder", batch->ledger.folder);
 }
 
 // Collective.
-static bool open_folder(hmp_batch *batch, const char *folder, hmp_error *error) {
+static bool open_folder(hmp_file_batch *batch, const char *folder, hmp_error *error) {
     const hmp_team *team = batch->call->team;
     if (team->rank == 0 && make_folder(folder, batch->call->arena, error) &&
         hmp_ledger_open(&batch->ledger, folder, true, error))
@@ -68,12 +68,12 @@ static bool open_folder(hmp_batch *batch, const char *folder, hmp_error *error) 
 }
 
 // Collective, as are the next two.
-static bool goes_on(const hmp_batch *batch, hmp_error *error) {
+static bool goes_on(const hmp_file_batch *batch, hmp_error *error) {
     if (hmp_stop_signal()) hmp_fail(error, HMP_STOPPED, "stopped");
     return hmp_agree(batch->call->team, error);
 }
 
-static const hmp_index *announce(const hmp_batch *batch, const hmp_index *jobs, size_t *count, hmp_arena *arena,
+static const hmp_index *announce(const hmp_file_batch *batch, const hmp_index *jobs, size_t *count, hmp_arena *arena,
                                  hmp_error *error) {
     const hmp_team *team = batch->call->team;
     jobs = team->gather(team, jobs, *count * sizeof *jobs, arena, count);
@@ -85,7 +85,7 @@ static const hmp_index *announce(const hmp_batch *batch, const hmp_index *jobs, 
 }
 
 // Only rank 0's plan has jobs.
-static bool run_plan(hmp_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
+static bool run_plan(hmp_file_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
     const hmp_team *team = batch->call->team;
     hmp_rest(team);
     if (!goes_on(batch, error)) return false;
@@ -105,14 +105,14 @@ static bool run_plan(hmp_batch *batch, const hmp_batch_plan *plan, hmp_error *er
     return goes_on(batch, error);
 }
 
-static bool write_index(hmp_batch *batch, const hmp_team *team, hmp_error *error) {
+static bool write_index(hmp_file_batch *batch, const hmp_team *team, hmp_error *error) {
     bool joins = !hmp_option_given(batch->call, "no-joined-tracks", NULL);
     return hmp_write_index(team, &batch->ledger, joins, error);
 }
 
 // One pass
 
-static bool report(const hmp_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
+static bool report(const hmp_file_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
     const hmp_call *call = batch->call;
     size_t in_state[HMP_JOB_WITHDRAWN + 1] = {0}, troubles = 0, ran = plan->small.count + plan->large.count;
     hmp_status status = HMP_INCOMPLETE;
@@ -131,7 +131,7 @@ static bool report(const hmp_batch *batch, const hmp_batch_plan *plan, hmp_error
 }
 
 // Whether another task of the array has work left, and so will write the index itself.
-static bool others_remain(const hmp_batch *batch, const hmp_batch_plan *plan) {
+static bool others_remain(const hmp_file_batch *batch, const hmp_batch_plan *plan) {
     for (hmp_index job = 0; batch->share.count && job < batch->ledger.inputs.count; job++) {
         hmp_ledger_entry entry = hmp_ledger_entry_of(&batch->ledger, job);
         bool is_listed = hmp_names_find(&plan->found.files, entry.input, strlen(entry.input)) != HMP_NONE;
@@ -140,7 +140,7 @@ static bool others_remain(const hmp_batch *batch, const hmp_batch_plan *plan) {
     return false;
 }
 
-static bool run_once(hmp_batch *batch, hmp_error *error) {
+static bool run_once(hmp_file_batch *batch, hmp_error *error) {
     const hmp_team *team = batch->call->team;
     hmp_batch_plan plan = {0};
     if (team->rank == 0) hmp_plan_batch(batch, true, &plan, error);
@@ -154,7 +154,7 @@ static bool run_once(hmp_batch *batch, hmp_error *error) {
 // The service. Rank 0 watches, and the others rest.
 
 typedef struct {
-    hmp_batch *batch;
+    hmp_file_batch *batch;
     hmp_batch_plan plan;
     uint64_t folders_stamp;
     hmp_time next_scan;
@@ -204,14 +204,14 @@ static void wait_for_work(service *self, bool first, hmp_error *error) {
     }
 }
 
-static void log_jobs(const hmp_batch *batch, const hmp_index *jobs, size_t count) {
+static void log_jobs(const hmp_file_batch *batch, const hmp_index *jobs, size_t count) {
     hmp_arena arena = {0};
     for (size_t i = 0; i < count; i++, hmp_arena_reset(&arena))
         hmp_note(batch->call->monitor, "%s", hmp_explain_job(hmp_ledger_entry_of(&batch->ledger, jobs[i]), &arena));
     hmp_arena_free(&arena);
 }
 
-static bool serve(hmp_batch *batch, hmp_error *error) {
+static bool serve(hmp_file_batch *batch, hmp_error *error) {
     const hmp_team *team = batch->call->team;
     service self = {batch, .bytes_indexed = HMP_NONE};
     hmp_note(batch->call->monitor, "Watching for files; the results go in %s", batch->ledger.folder);
@@ -234,7 +234,7 @@ static bool serve(hmp_batch *batch, hmp_error *error) {
     return write_index(batch, team, error) && (!was_warned || hmp_fail(error, HMP_STOPPED, "stopped"));
 }
 
-static bool check_usage(const hmp_batch *batch, hmp_error *error) {
+static bool check_usage(const hmp_file_batch *batch, hmp_error *error) {
     const hmp_call *call = batch->call;
     if (!hmp_option_given(call, "output", NULL))
         return hmp_fail(error, HMP_BAD_INPUT, "batch needs a folder for its results: -o DIR");
@@ -255,7 +255,7 @@ static bool check_usage(const hmp_batch *batch, hmp_error *error) {
     return !hmp_option_given(call, "job", &job) || hmp_track_command.run(&trial, error);
 }
 
-static bool survey(const hmp_batch *batch, hmp_error *error) {
+static bool survey(const hmp_file_batch *batch, hmp_error *error) {
     const hmp_call *call = batch->call;
     hmp_file_list found = {0};
     if (hmp_list_batch(call, &found, error) && found.files.count == 0 && !batch->watches)
@@ -272,7 +272,7 @@ static bool survey(const hmp_batch *batch, hmp_error *error) {
 }
 
 static bool run(const hmp_call *call, hmp_error *error) {
-    hmp_batch batch = {call, hmp_option_given(call, "watch", NULL), HMP_NO_TIME, USUAL_LARGE};
+    hmp_file_batch batch = {call, hmp_option_given(call, "watch", NULL), HMP_NO_TIME, USUAL_LARGE};
     hmp_option_given(call, "settle", &batch.patience);
     hmp_option_given(call, "large", &batch.large);
     hmp_option_given(call, "share", &batch.share);

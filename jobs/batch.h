@@ -2,9 +2,9 @@
 #pragma once
 
 #include "command.h"
-#include "io/file_list.h"
-#include "io/file_stamps.h"
-#include "io/ledger.h"
+#include "io/batch/ledger.h"
+#include "io/files/file_list.h"
+#include "io/files/file_stamps.h"
 
 typedef struct {
     int32_t number, count; // from 1; both 0 for all the jobs
@@ -17,7 +17,7 @@ typedef struct {
     int64_t large;     // a job with this many bytes of input gets all the ranks
     hmp_batch_share share;
     hmp_ledger ledger; // every rank has it
-} hmp_batch;
+} hmp_file_batch;
 
 // batch_job.c: the job of one file
 
@@ -28,9 +28,9 @@ typedef struct {
     hmp_stamp stamp; // of both
 } hmp_job_needs;
 
-hmp_job_needs hmp_survey_job(const hmp_batch *batch, const char *input, hmp_arena *arena);
+hmp_job_needs hmp_survey_job(const hmp_file_batch *batch, const char *input, hmp_arena *arena);
 // Collective on `team`. Runs a job, and puts its outcome in the ledger. Fails only if the batch can't go on.
-bool hmp_run_job(hmp_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error);
+bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error);
 
 // batch_plan.c: which jobs are due. Only rank 0 plans.
 
@@ -43,12 +43,12 @@ typedef struct {
 
 bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error);
 // Queues the jobs that are due. Those that failed before are due again only in the `first` pass.
-bool hmp_plan_batch(hmp_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error);
+bool hmp_plan_batch(hmp_file_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error);
 void hmp_batch_plan_free(hmp_batch_plan *plan);
 
 // batch_worker.c: small jobs, side by side
 
 // Collective.
-bool hmp_deal_jobs(hmp_batch *batch, const hmp_index *jobs, size_t count, hmp_error *error);
+bool hmp_deal_jobs(hmp_file_batch *batch, const hmp_index *jobs, size_t count, hmp_error *error);
 // A child process that dies with this one, and must not use MPI. Returns as fork does.
 int hmp_fork_helper(void);

@@ -2,7 +2,7 @@
 
 #include "batch.h"
 #include "command_line.h"
-#include "io/yaml_tree.h"
+#include "io/text/yaml_tree.h"
 #include "solving.h"
 
 #include <string.h>
@@ -34,7 +34,7 @@ static void give_option(hmp_call *call, const char *name, const char *text) {
 }
 
 // The call has those of the batch's options that its command takes, but no output.
-static hmp_call call_for(const hmp_batch *batch, const char *input, hmp_receipt *receipt, hmp_arena *arena) {
+static hmp_call call_for(const hmp_file_batch *batch, const char *input, hmp_receipt *receipt, hmp_arena *arena) {
     const hmp_call *outer = batch->call;
     hmp_call call = {.command = is_model(input, arena) ? &hmp_infer_command : &hmp_track_command,
                      .team = &hmp_solo,
@@ -55,7 +55,7 @@ static hmp_call call_for(const hmp_batch *batch, const char *input, hmp_receipt 
     return call;
 }
 
-hmp_job_needs hmp_survey_job(const hmp_batch *batch, const char *input, hmp_arena *arena) {
+hmp_job_needs hmp_survey_job(const hmp_file_batch *batch, const char *input, hmp_arena *arena) {
     hmp_receipt receipt = {.is_survey = true};
     hmp_call call = call_for(batch, input, &receipt, arena);
     hmp_error fault = {0};
@@ -82,7 +82,7 @@ static hmp_job_state state_after(hmp_status status) {
 }
 
 typedef struct {
-    hmp_batch *batch;
+    hmp_file_batch *batch;
     const hmp_team *team;
     hmp_ledger_entry entry;
     const char *output;
@@ -136,7 +136,7 @@ static bool attempt_job(attempt *self, hmp_error *error) {
     return enter(self, error) && (outcome.status != HMP_STOPPED || hmp_fail(error, HMP_STOPPED, "stopped"));
 }
 
-bool hmp_run_job(hmp_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error) {
+bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error) {
     attempt self = {batch, team, hmp_ledger_entry_of(&batch->ledger, job)};
     self.output = hmp_format(&self.arena, "%s/%s", batch->ledger.folder, self.entry.result);
     bool goes_on = attempt_job(&self, error);

@@ -17,7 +17,7 @@ typedef struct {
 } candidate;
 
 typedef struct {
-    hmp_batch *batch;
+    hmp_file_batch *batch;
     hmp_batch_plan *plan;
     bool is_first;
     candidate *candidates; // for each file
@@ -121,7 +121,7 @@ static bool is_ready(planner *self, const char *path) {
     return is_settled;
 }
 
-static bool is_mine(const hmp_batch *batch, hmp_index job) {
+static bool is_mine(const hmp_file_batch *batch, hmp_index job) {
     return batch->share.count == 0 || job % batch->share.count == batch->share.number - 1;
 }
 
@@ -184,7 +184,7 @@ static void order_jobs(planner *self) {
             HMP_PUSH(plan->small, at->job);
 }
 
-bool hmp_plan_batch(hmp_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error) {
+bool hmp_plan_batch(hmp_file_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error) {
     *plan = (hmp_batch_plan){0};
     // A service outlasts a folder that is away for a while.
     if (!hmp_list_batch(batch->call, &plan->found, first ? error : &(hmp_error){0})) return !first;

@@ -3,7 +3,7 @@
 
 #include "batch.h"
 #include "cluster/dealer.h"
-#include "io/draft.h"
+#include "io/files/draft.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@ enum { OUT_OF_MEMORY = 99 }; // a child's exit status
 
 // It is sent a job's number, and answers with an hmp_error.
 typedef struct {
-    hmp_batch *batch;
+    hmp_file_batch *batch;
     pid_t process; // 0 if there is none
     int socket;
 } worker;
@@ -39,7 +39,7 @@ int hmp_fork_helper(void) {
     return 0;
 }
 
-static _Noreturn void serve(hmp_batch *batch, int socket) {
+static _Noreturn void serve(hmp_file_batch *batch, int socket) {
     for (hmp_index job = 0; recv(socket, &job, sizeof job, 0) == sizeof job;) {
         hmp_error error = {0};
         (void)hmp_run_job(batch, &hmp_solo, job, &error);
@@ -95,7 +95,7 @@ static void run_in_worker(worker *self, hmp_dealer *dealer, hmp_index job, hmp_e
     if (recv(self->socket, error, sizeof *error, 0) != sizeof *error) record_death(self, job, error);
 }
 
-bool hmp_deal_jobs(hmp_batch *batch, const hmp_index *jobs, size_t count, hmp_error *error) {
+bool hmp_deal_jobs(hmp_file_batch *batch, const hmp_index *jobs, size_t count, hmp_error *error) {
     const hmp_call *call = batch->call;
     hmp_dealer dealer = {call->team, (int64_t)count};
     worker child = {batch};

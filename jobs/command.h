@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "io/file_stamps.h"
-#include "io/ledger.h"
-#include "io/value_text.h"
+#include "io/batch/ledger.h"
+#include "io/files/file_stamps.h"
+#include "io/text/value_text.h"
 
 // A list of these ends with a zeroed one.
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "command_line.h"
 
-#include "io/spelling.h"
+#include "io/text/spelling.h"
 #include "terminal.h"
 
 #include <popt.h>

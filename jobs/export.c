@@ -1,8 +1,8 @@
 // hmp export: one table of a result, as CSV or in the format of another tool.
 
 #include "extract.h"
-#include "io/file_names.h"
-#include "io/result_export.h"
+#include "io/files/file_names.h"
+#include "io/results/result_export.h"
 
 #include <string.h>
 #include <strings.h>

@@ -2,9 +2,9 @@
 
 #include "extract.h"
 
-#include "io/draft.h"
-#include "io/file_names.h"
-#include "io/time_text.h"
+#include "io/files/draft.h"
+#include "io/files/file_names.h"
+#include "io/text/time_text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -59,7 +59,7 @@ static bool spare_inputs(hmp_result *result, const char *path, hmp_arena *arena,
     const hmp_table *inputs = hmp_find_table(result, "inputs");
     const hmp_column *column = inputs ? hmp_find_column(inputs, "file") : NULL;
     if (!column || column->type != HMP_COLUMN_TEXT) return true;
-    const char **files = hmp_read_values(result, column, (hmp_rows){0, (size_t)inputs->rows}, arena, error);
+    const char **files = hmp_read_values(result, column, (hmp_row_span){0, (size_t)inputs->rows}, arena, error);
     int folder_length = (int)(basename(result->path) - result->path);
     for (int64_t i = 0; files && i < inputs->rows; i++)
         if (hmp_same_file(path, files[i]) ||

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "command.h"
-#include "io/result_selection.h"
+#include "io/results/result_selection.h"
 
 #include <stdio.h>
 

@@ -1,14 +1,14 @@
 // hmp infer: marginals, or the most probable assignment, of a discrete network or of a model file.
 
 #include "cluster/infer.h"
-#include "io/evidence.h"
-#include "io/file_names.h"
-#include "io/g2o.h"
-#include "io/network_reader.h"
-#include "model/unrolled_network.h"
+#include "io/files/file_names.h"
+#include "io/networks/evidence.h"
+#include "io/networks/network_reader.h"
+#include "io/tracking/g2o.h"
+#include "model/laws/unrolled_network.h"
 #include "models.h"
-#include "run/lattice.h"
-#include "run/pose_graph.h"
+#include "run/poses/pose_graph.h"
+#include "run/sequences/lattice.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -59,7 +59,7 @@ typedef struct {
     const hmp_index *observed; // the state that a model's data gives each variable of its network, or HMP_NONE
 } request;
 
-static bool read_statements(const hmp_call *call, hmp_evidence *evidence) {
+static bool read_statements(const hmp_call *call, hmp_stated_evidence *evidence) {
     const char *text = NULL;
     for (int i = 0; (text = hmp_option_text(call, "evidence", i)); i++) {
         for (int earlier = 0; earlier < i; earlier++)
@@ -74,7 +74,7 @@ static bool read_statements(const hmp_call *call, hmp_evidence *evidence) {
 }
 
 // Each variable once, in the order first named. A name that holds a comma needs a --query of its own.
-static bool read_queries(const hmp_call *call, const hmp_evidence *evidence, hmp_question *question) {
+static bool read_queries(const hmp_call *call, const hmp_stated_evidence *evidence, hmp_question *question) {
     hmp_names asked = {0};
     bool good = true;
     const char *text = NULL;
@@ -103,7 +103,7 @@ static void mention_unread_evidence(const hmp_call *call) {
 }
 
 // The command line has the last word on any variable that it names.
-static void add_observed(const request *asked, hmp_evidence *evidence) {
+static void add_observed(const request *asked, hmp_stated_evidence *evidence) {
     const hmp_id count = evidence->network->variable_count;
     bool *is_stated = HMP_ZEROED(evidence->arena, bool, count);
     for (size_t i = 0; i < evidence->statements.count; i++) is_stated[evidence->statements.items[i].variable] = true;
@@ -115,7 +115,7 @@ static void add_observed(const request *asked, hmp_evidence *evidence) {
 
 static bool read_question(request *asked, const hmp_network *network, hmp_error *error) {
     const hmp_call *call = asked->call;
-    hmp_evidence evidence = {network, call->arena, error};
+    hmp_stated_evidence evidence = {network, call->arena, error};
     mention_unread_evidence(call);
     if (read_statements(call, &evidence)) read_queries(call, &evidence, &asked->question);
     if (asked->observed) add_observed(asked, &evidence);

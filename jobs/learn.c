@@ -1,8 +1,8 @@
 // hmp learn: fits what a model file marks as unknown, and writes the model again.
 
-#include "io/file_names.h"
+#include "io/files/file_names.h"
 #include "models.h"
-#include "run/sequences.h"
+#include "run/sequences/sequences.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 
 #include "cluster/mpi_team.h"
 #include "command_line.h"
-#include "io/draft.h"
+#include "io/files/draft.h"
 #include "signals.h"
 #include "terminal.h"
 

@@ -2,7 +2,7 @@
 
 #include "models.h"
 
-#include "run/sequences.h"
+#include "run/sequences/sequences.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // What the commands that take a model file share.
 #pragma once
 
-#include "io/model_file.h"
+#include "io/models/model_file.h"
 #include "solving.h"
 
 // Collective. Reads the call's model, whose data --data replaces. The file is to be freed whatever the outcome.

@@ -1,8 +1,8 @@
 // hmp plot: a picture of a result, or a report with all of its pictures.
 
 #include "extract.h"
-#include "io/file_names.h"
-#include "io/number.h"
+#include "io/files/file_names.h"
+#include "io/text/number.h"
 #include "plot/report.h"
 #include "plot/view.h"
 

@@ -1,11 +1,11 @@
 // hmp score: a result's tracks against the truth.
 
-#include "model/score.h"
+#include "model/scene/score.h"
 #include "command.h"
-#include "io/archive_reader.h"
-#include "io/result_export.h"
-#include "io/result_selection.h"
-#include "model/earth.h"
+#include "io/results/result_export.h"
+#include "io/results/result_selection.h"
+#include "io/tracking/archive_reader.h"
+#include "model/scene/earth.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -101,7 +101,7 @@ static void score_row(scoring *self, const true_state *state, const double *row)
     hmp_add_score(&self->scores[state->agent], hmp_score_miss(miss));
 }
 
-static bool score_rows(void *context, hmp_rows rows, const bool *wanted, hmp_error *error) {
+static bool score_rows(void *context, hmp_row_span rows, const bool *wanted, hmp_error *error) {
     scoring *self = context;
     hmp_arena_reset(&self->scratch);
     const void *values[COLUMN_COUNT];

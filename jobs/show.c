@@ -1,8 +1,8 @@
 // hmp show: a short account of a result. It reads a few dozen rows, however large the result is.
 
 #include "command.h"
-#include "io/file_names.h"
-#include "io/result_text.h"
+#include "io/files/file_names.h"
+#include "io/results/result_text.h"
 #include "show_batch.h"
 #include "terminal.h"
 
@@ -21,8 +21,8 @@ static bool read_facts(hmp_result *result, const char *name, facts *found, hmp_a
     *found = (facts){0};
     const hmp_table *table = hmp_find_table(result, name);
     if (!table || table->column_count != 2 || !table->columns[0].width || !table->columns[1].width) return true;
-    hmp_cells cells = {.table = table};
-    hmp_rows rows = {0, (size_t)HMP_MIN(table->rows, MOST_FACTS)};
+    hmp_text_cells cells = {.table = table};
+    hmp_row_span rows = {0, (size_t)HMP_MIN(table->rows, MOST_FACTS)};
     if (!hmp_read_cells(result, rows, &cells, arena, error)) return false;
     *found = (facts){(const char **)cells.values[0], (const char **)cells.values[1], rows.count};
     return true;
@@ -137,7 +137,7 @@ static int count_characters(const char *text) {
     return count;
 }
 
-static const char *sample_cell(const hmp_cells *cells, int column, hmp_arena *arena) {
+static const char *sample_cell(const hmp_text_cells *cells, int column, hmp_arena *arena) {
     const char *text = hmp_cell_text(cells, column, 0);
     if (text && strlen(text) > WIDEST_CELL) { // long names and paths most often differ at their ends
         text += strlen(text) - WIDEST_CELL + strlen("...");
@@ -180,8 +180,8 @@ static bool show_sample(hmp_result *result, const hmp_table *table, hmp_arena *a
     sample_column *columns = HMP_ZEROED(arena, sample_column, table->column_count);
     for (int i = 0; i < table->column_count; i++) columns[i].lines[0] = table->columns[i].name;
     for (int row = 0; row < rows; row++) { // one by one, so that only these rows' names are read
-        hmp_cells cells = {.table = table};
-        if (!hmp_read_cells(result, (hmp_rows){row, 1}, &cells, arena, error)) return false;
+        hmp_text_cells cells = {.table = table};
+        if (!hmp_read_cells(result, (hmp_row_span){row, 1}, &cells, arena, error)) return false;
         for (int i = 0; i < table->column_count; i++)
             columns[i].lines[1 + row] = hmp_format(arena, "%s", sample_cell(&cells, i, arena));
     }

@@ -2,7 +2,7 @@
 
 #include "show_batch.h"
 
-#include "io/batch_index.h"
+#include "io/batch/batch_index.h"
 #include "terminal.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "signals.h"
 
 #include "base/types.h"
-#include "io/draft.h"
+#include "io/files/draft.h"
 
 #include <signal.h>
 #include <unistd.h>

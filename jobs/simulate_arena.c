@@ -1,9 +1,9 @@
 // hmp simulate arena: bots in rooms, as a folder with a job file, its inputs and the truth.
 
 #include "command.h"
-#include "io/number.h"
-#include "io/text_writer.h"
-#include "model/bots.h"
+#include "io/files/text_writer.h"
+#include "io/text/number.h"
+#include "model/simulated/bots.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,11 +1,11 @@
 // hmp simulate fleet: an archive of position fixes, as CSV.
 
 #include "command.h"
-#include "io/file_names.h"
-#include "io/number.h"
-#include "io/text_writer.h"
-#include "io/time_text.h"
-#include "model/fleet.h"
+#include "io/files/file_names.h"
+#include "io/files/text_writer.h"
+#include "io/text/number.h"
+#include "io/text/time_text.h"
+#include "model/simulated/fleet.h"
 
 #include <inttypes.h>
 #include <math.h>

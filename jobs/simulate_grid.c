@@ -1,7 +1,7 @@
 // hmp simulate grid: a binary grid model, as a graph in HDF5.
 
 #include "command.h"
-#include "io/graph_file.h"
+#include "io/networks/graph_file.h"
 
 #include <inttypes.h>
 

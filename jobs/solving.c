@@ -2,10 +2,10 @@
 
 #include "solving.h"
 
-#include "io/checkpoint_file.h"
-#include "io/file_names.h"
-#include "io/result_reader.h"
-#include "io/result_writer.h"
+#include "io/files/file_names.h"
+#include "io/results/checkpoint_file.h"
+#include "io/results/result_reader.h"
+#include "io/results/result_writer.h"
 #include "signals.h"
 
 #include <stdlib.h>

@@ -2,11 +2,11 @@
 
 #include "cluster/track.h"
 #include "cluster/holdout.h"
-#include "io/file_names.h"
-#include "io/job_file.h"
-#include "io/mrclam.h"
-#include "io/spool_file.h"
-#include "model/robots.h"
+#include "io/files/file_names.h"
+#include "io/files/spool_file.h"
+#include "io/tracking/job_file.h"
+#include "io/tracking/mrclam.h"
+#include "model/poses/robots.h"
 #include "solving.h"
 
 #include <inttypes.h>

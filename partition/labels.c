@@ -184,7 +184,7 @@ static void smooth(cutter *self, level *at) {
     memcpy(at->label, chosen, (size_t)count * sizeof *chosen);
 }
 
-bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
+bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_label_cut *cut,
                           hmp_error *error) {
     hmp_index count = graph->vertices.count;
     cutter self = {graph->vertices.team};
@@ -208,7 +208,8 @@ bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena
         smooth(&self, at - 1);
         done = divide(at - 1, at - 1 == levels, &blocks, error);
     }
-    *cut = (hmp_cut){HMP_NEW(arena, int32_t, count), hmp_copy(arena, levels->is_hub, (size_t)count, sizeof(bool))};
+    *cut =
+        (hmp_label_cut){HMP_NEW(arena, int32_t, count), hmp_copy(arena, levels->is_hub, (size_t)count, sizeof(bool))};
     for (hmp_index v = 0; done && v < count; v++) cut->part[v] = (int32_t)levels->label[v];
     free(self.votes.items);
     hmp_arena_free(&self.arena);

@@ -10,8 +10,8 @@
 typedef struct {
     int32_t *part;
     bool *is_hub; // it has so many neighbours that it is better copied to their parts than cut round
-} hmp_cut;
+} hmp_label_cut;
 
 // Collective. Takes away the hubs' work, since that is done where their neighbours are.
-bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
+bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_label_cut *cut,
                           hmp_error *error);

@@ -44,11 +44,11 @@ static void add_factors(const void *context, hmp_graph_builder *builder) {
     }
 }
 
-bool hmp_cut_network(const hmp_network *share, const hmp_team *team, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
-                     hmp_error *error) {
+bool hmp_cut_network(const hmp_network *share, const hmp_team *team, int32_t part_count, hmp_arena *arena,
+                     hmp_label_cut *cut, hmp_error *error) {
     if (part_count == 1) {
-        *cut = (hmp_cut){HMP_ZEROED(arena, int32_t, share->variable_count),
-                         HMP_ZEROED(arena, bool, share->variable_count)};
+        *cut = (hmp_label_cut){HMP_ZEROED(arena, int32_t, share->variable_count),
+                               HMP_ZEROED(arena, bool, share->variable_count)};
         return true;
     }
     hmp_arena scratch = {0};

@@ -1,7 +1,7 @@
 // Gives each variable of a discrete network a home part.
 #pragma once
 
-#include "model/network.h"
+#include "model/networks/network.h"
 #include "partition/labels.h"
 
 // This rank's share of a network, as a view that owns nothing.
@@ -10,5 +10,5 @@ hmp_network hmp_network_share(const hmp_network *network, const hmp_team *team);
 // Collective. As many parts as let each stay in cache.
 int32_t hmp_choose_part_count(const hmp_network *share, const hmp_team *team);
 // Collective.
-bool hmp_cut_network(const hmp_network *share, const hmp_team *team, int32_t part_count, hmp_arena *arena, hmp_cut *cut,
-                     hmp_error *error);
+bool hmp_cut_network(const hmp_network *share, const hmp_team *team, int32_t part_count, hmp_arena *arena,
+                     hmp_label_cut *cut, hmp_error *error);

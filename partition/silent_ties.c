@@ -2,7 +2,7 @@
 
 #include "partition/silent_ties.h"
 
-#include "model/overlaps.h"
+#include "model/scene/overlaps.h"
 
 #include <math.h>
 #include <stdlib.h>

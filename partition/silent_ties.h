@@ -1,7 +1,7 @@
 // The edges that silence is expected to make in a crowd, before there are any beliefs to find them by.
 #pragma once
 
-#include "model/roster.h"
+#include "model/scene/roster.h"
 #include "partition/metis_cut.h"
 
 // Returns the given edges between agents, and after them one for each pair whose priors are near. A weight is the

@@ -1,7 +1,7 @@
 // Cuts tracks into stretches, at times that depend on the rows alone and not on which rank read them.
 #pragma once
 
-#include "model/layout.h"
+#include "model/scene/layout.h"
 
 // Agents that are best kept together, such as those that see each other. They are cut at about the same times.
 typedef struct {

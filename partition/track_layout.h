@@ -1,8 +1,8 @@
 // Divides a tracking scene into parts.
 #pragma once
 
-#include "model/layout.h"
-#include "model/track_crowd.h"
+#include "model/scene/layout.h"
+#include "model/tracks/track_crowd.h"
 #include "run/settings.h"
 
 // Whether the scene is solved by hybrid messages, and not as one Gaussian.

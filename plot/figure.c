@@ -2,8 +2,8 @@
 
 #include "plot/figure.h"
 
-#include "io/result_text.h"
-#include "io/time_text.h"
+#include "io/results/result_text.h"
+#include "io/text/time_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,7 +37,7 @@ static inline double number_at(const hmp_column *column, const void *values, siz
     return whole == HMP_NO_TIME ? NAN : (double)whole / unit_of(column->time_style);
 }
 
-static bool take_block(void *context, hmp_rows rows, const bool *wanted, hmp_error *error) {
+static bool take_block(void *context, hmp_row_span rows, const bool *wanted, hmp_error *error) {
     scan *self = context;
     const void *values[HMP_MOST_SCANNED] = {0};
     hmp_arena_reset(&self->scratch);
@@ -99,9 +99,9 @@ bool hmp_find_nothing(hmp_figure *figure, const char *reason) {
 
 const char *hmp_text_at(hmp_figure *figure, const char *table, const char *column, int64_t row) {
     hmp_result *result = figure->subject.result;
-    hmp_cells cells = {&(hmp_table){table, hmp_column_in(result, table, column), 1}};
+    hmp_text_cells cells = {&(hmp_table){table, hmp_column_in(result, table, column), 1}};
     if (!cells.table->columns || row < 0 || row >= hmp_rows_in(result, table) ||
-        !hmp_read_cells(result, (hmp_rows){row, 1}, &cells, &figure->arena, figure->error))
+        !hmp_read_cells(result, (hmp_row_span){row, 1}, &cells, &figure->arena, figure->error))
         return "";
     char printed[HMP_CELL_SIZE + 1] = "";
     const char *text = hmp_cell_text(&cells, 0, 0);

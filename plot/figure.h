@@ -3,7 +3,7 @@
 // A failure is remembered in `error`. Reading then finds no rows, so a view need not check at each step.
 #pragma once
 
-#include "io/result_selection.h"
+#include "io/results/result_selection.h"
 #include "plot/axes.h"
 
 typedef struct {

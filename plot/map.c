@@ -2,7 +2,7 @@
 
 #include "plot/map.h"
 
-#include "io/number.h"
+#include "io/text/number.h"
 #include "plot/raster.h"
 
 #include <string.h>

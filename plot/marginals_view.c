@@ -1,7 +1,7 @@
 // The view of a network: a bar for each variable, divided among its states. Of too many variables it shows the least
 // certain, under a count of them all by how certain they are.
 
-#include "io/result_text.h"
+#include "io/results/result_text.h"
 #include "plot/view.h"
 
 #include <stdlib.h>
@@ -41,9 +41,9 @@ static void end_variable(census *self) {
 }
 
 // A variable's rows follow each other.
-static bool take_rows(void *context, hmp_rows rows, const bool *wanted, hmp_error *error) {
+static bool take_rows(void *context, hmp_row_span rows, const bool *wanted, hmp_error *error) {
     census *self = context;
-    hmp_cells cells = {self->table};
+    hmp_text_cells cells = {self->table};
     hmp_arena_reset(&self->scratch);
     if (!hmp_read_cells(self->figure->subject.result, rows, &cells, &self->scratch, error)) return false;
     for (size_t row = 0; row < rows.count && wanted[row]; row++) {

@@ -25,7 +25,9 @@ typedef struct {
 static inline double hmp_seconds(hmp_time time) { return (double)time / (double)HMP_SECOND; }
 
 // Rounds toward minus infinity. The divisor is positive.
-static inline int64_t hmp_divide_down(int64_t number, int64_t divisor) { return number / divisor - (number % divisor < 0); }
+static inline int64_t hmp_divide_down(int64_t number, int64_t divisor) {
+    return number / divisor - (number % divisor < 0);
+}
 
 #define HMP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define HMP_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -8,7 +8,7 @@ enum { MAJOR_VARIANCE, MINOR_VARIANCE, POINT, DIRECTION = POINT + 3 };
 
 static void unit_cross(const double a[3], const double b[3], double product[3]) {
     for (int i = 0; i < 3; i++) product[i] = a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
-    double inverse = 1 / sqrt(hmp_dot(product, product));
+    double inverse = 1 / sqrt(hmp_dot3(product, product));
     for (int i = 0; i < 3; i++) product[i] *= inverse;
 }
 
@@ -29,7 +29,7 @@ static void fill(const hmp_factor_batch *batch, hmp_linear_row *rows) {
         for (int row = 0; row < 3; row++) {
             rows[row].weight[lane] = hmp_weight_of(batch->column[row ? MINOR_VARIANCE : MAJOR_VARIANCE][lane]);
             for (int i = 0; i < 3; i++) rows[row].coefficient[i][lane] = frame[row][i];
-            rows[row].target[0][lane] = hmp_dot(frame[row], point);
+            rows[row].target[0][lane] = hmp_dot3(frame[row], point);
         }
     }
 }

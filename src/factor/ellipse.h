@@ -7,7 +7,7 @@
 // height is taken to be as sure as the minor axis. The graph must have its three axes folded in.
 extern const hmp_factor_kind hmp_ellipse;
 
-static inline double hmp_dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+static inline double hmp_dot3(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 // Unit vectors along the major axis, along the minor one, and upward.
 void hmp_ellipse_frame(const double point[3], const double major[3], double frame[3][3]);

@@ -15,7 +15,8 @@ static void velocity(const hmp_factor_batch *batch, hmp_linear_row *row) { measu
 static void offset(const hmp_factor_batch *batch, hmp_linear_row *row) { measure(batch, row, (double[]){-1, 1}); }
 
 static hmp_radial_form radial(const hmp_factor *factor) {
-    return (hmp_radial_form){HMP_AT_POINT, {hmp_column_of(factor, 1), hmp_column_of(factor, 2)},
+    return (hmp_radial_form){HMP_AT_POINT,
+                             {hmp_column_of(factor, 1), hmp_column_of(factor, 2)},
                              .variance = hmp_column_of(factor, 0) * factor->group->shared[0]};
 }
 

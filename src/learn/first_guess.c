@@ -33,7 +33,7 @@ static hmp_index stride_of(const hmp_fix_run *run) { return (run->end - run->fir
 
 static double squared_distance(const double a[3], const double b[3]) {
     const double gap[] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-    return hmp_dot(gap, gap);
+    return hmp_dot3(gap, gap);
 }
 
 static void guess(hmp_guesses *guesses, int trait, double value, double weight) {
@@ -53,7 +53,7 @@ static void guess_from_miss(hmp_guesses *guesses, double squared_miss, double se
 static void guess_at(const hmp_fix *fix, const corner *turn, double weight, hmp_guesses *guesses) {
     // A step's length is a poor stand-in for the miss, but it is all that a straight or very short track has.
     const double last_resort = 1e-3;
-    double seconds = turn->seconds[1], speed_squared = hmp_dot(turn->velocity[1], turn->velocity[1]), squared_miss = 0;
+    double seconds = turn->seconds[1], speed_squared = hmp_dot3(turn->velocity[1], turn->velocity[1]), squared_miss = 0;
     guess(guesses, HMP_USUAL_SPEED, speed_squared, weight);
     guess(guesses, HMP_DAMPING, 0.1 / seconds, weight);
     if (fix->velocity_doubt == 0)
@@ -82,7 +82,7 @@ void hmp_compare_speeds(const hmp_fix_run *run, double sums[2]) {
         if (run->fixes[i].velocity_doubt != 0) continue;
         corner turn = corner_at(run, i);
         const double *reported = turn.at->velocity, *found = turn.velocity[1];
-        double own = hmp_dot(found, found), claimed = hmp_dot(reported, reported), along = hmp_dot(found, reported);
+        double own = hmp_dot3(found, found), claimed = hmp_dot3(reported, reported), along = hmp_dot3(found, reported);
         bool is_steady = turn.before && turn.after && squared_distance(turn.velocity[0], found) < steady * own;
         if (!is_steady || along * fabs(along) <= (1 - steady) * own * claimed) continue;
         sums[0] += log(own / claimed) / 2;

@@ -23,7 +23,7 @@ HMP_INLINE void hmp_add_terms(const hmp_noise_term *terms, int count, const hmp_
 }
 
 HMP_INLINE void hmp_score_terms(const hmp_noise_term *terms, int count, const hmp_traits *traits,
-                                const hmp_verdict *verdict, hmp_score *score) {
+                                const hmp_verdict *verdict, hmp_trait_score *score) {
     for (const hmp_noise_term *at = terms; at < terms + count; at++) {
         double value = traits->of[at->trait];
         score->found[at->trait] += value * (at->weight[0] * verdict->found[0] + at->weight[1] * verdict->found[1]);
@@ -49,7 +49,7 @@ HMP_INLINE hmp_report_noise hmp_position_noise(const hmp_fix *fix, const hmp_tra
 }
 
 HMP_INLINE hmp_report_noise hmp_velocity_noise(const hmp_fix *fix, const hmp_traits *traits, hmp_noise_term terms[2]) {
-    double speed = hmp_dot(fix->fit.velocity, fix->fit.velocity);
+    double speed = hmp_dot3(fix->fit.velocity, fix->fit.velocity);
     terms[0] = (hmp_noise_term){HMP_VELOCITY_FLOOR, {1, 1}};
     terms[1] = (hmp_noise_term){HMP_VELOCITY_SCALE, {speed, speed}};
     hmp_report_noise noise = {{fix->velocity_doubt, fix->velocity_doubt}, fix->speed_tail, HMP_VELOCITY_FREEDOM, 0};
@@ -65,7 +65,7 @@ HMP_INLINE void hmp_set_position_noise(hmp_fix *fix, const hmp_report_noise *noi
 HMP_INLINE hmp_expectation hmp_expect(const hmp_round_belief *belief, int component, const double report[3]) {
     const double *mean = belief->mean[component], variance = belief->covariance[component][component];
     const double miss[] = {report[0] - mean[0], report[1] - mean[1], report[2] - mean[2]};
-    return (hmp_expectation){{variance, 0, variance}, {sqrt(hmp_dot(miss, miss)), 0}};
+    return (hmp_expectation){{variance, 0, variance}, {sqrt(hmp_dot3(miss, miss)), 0}};
 }
 
 HMP_INLINE hmp_expectation hmp_expect_position(hmp_fix_space space, const hmp_round_belief *belief,
@@ -74,13 +74,14 @@ HMP_INLINE hmp_expectation hmp_expect_position(hmp_fix_space space, const hmp_ro
     if (!space.has_ellipses) return found;
     double frame[3][3];
     hmp_ellipse_frame(fit->point, fit->major, frame);
-    for (int i = 0; i < 2; i++) found.miss[i] = hmp_dot(fit->point, frame[i]) - hmp_dot(belief->mean[0], frame[i]);
+    for (int i = 0; i < 2; i++) found.miss[i] = hmp_dot3(fit->point, frame[i]) - hmp_dot3(belief->mean[0], frame[i]);
     return found;
 }
 
 // These two set the fix's variance, given what all else says, and add to the score.
 
-HMP_INLINE void hmp_weigh_position(hmp_fix *fix, hmp_expectation others, const hmp_traits *traits, hmp_score *score) {
+HMP_INLINE void hmp_weigh_position(hmp_fix *fix, hmp_expectation others, const hmp_traits *traits,
+                                   hmp_trait_score *score) {
     hmp_noise_term terms[HMP_NOISE_TERMS];
     hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
     hmp_verdict verdict = hmp_weigh(&others, &noise);
@@ -92,7 +93,8 @@ HMP_INLINE void hmp_weigh_position(hmp_fix *fix, hmp_expectation others, const h
     if (isnan(fix->stated)) hmp_score_terms(terms, HMP_NOISE_TERMS, traits, &verdict, score);
 }
 
-HMP_INLINE void hmp_weigh_velocity(hmp_fix *fix, hmp_expectation others, const hmp_traits *traits, hmp_score *score) {
+HMP_INLINE void hmp_weigh_velocity(hmp_fix *fix, hmp_expectation others, const hmp_traits *traits,
+                                   hmp_trait_score *score) {
     hmp_noise_term terms[HMP_NOISE_TERMS];
     hmp_report_noise noise = hmp_velocity_noise(fix, traits, terms);
     hmp_verdict verdict = hmp_weigh(&others, &noise);

@@ -50,7 +50,8 @@ hmp_traits hmp_first_traits(const hmp_hyperprior *prior, const hmp_guesses *own)
     return traits;
 }
 
-void hmp_update_traits(const hmp_hyperprior *prior, const hmp_score *score, hmp_traits *traits, hmp_pool *pool) {
+void hmp_update_traits(const hmp_hyperprior *prior, const hmp_trait_score *score, hmp_traits *traits,
+                       hmp_trait_pool *pool) {
     for (int t = 0; t < HMP_USUAL_SPEED; t++) {
         double curvature = score->expected[t] / 2, offset = 0;
         if (curvature > 0 && isfinite(curvature + score->found[t])) {
@@ -66,7 +67,7 @@ void hmp_update_traits(const hmp_hyperprior *prior, const hmp_score *score, hmp_
     }
 }
 
-void hmp_update_hyperprior(hmp_hyperprior *prior, const hmp_pool *pool) {
+void hmp_update_hyperprior(hmp_hyperprior *prior, const hmp_trait_pool *pool) {
     for (int t = 0; t < HMP_USUAL_SPEED; t++) {
         // What hardly any fix bears on stays near its guess, rather than slide away a step in every round.
         double shift = pool->shift[t] / (pool->weight[t] + 0.5);

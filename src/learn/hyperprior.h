@@ -8,7 +8,7 @@
 // expected / 2 stands for the curvature. So the trait should change by about the ratio of the two.
 typedef struct {
     double found[HMP_TRAIT_COUNT], expected[HMP_TRAIT_COUNT];
-} hmp_score;
+} hmp_trait_score;
 
 // Rough values of each trait, as the sum of their logarithms and their number.
 typedef struct {
@@ -25,12 +25,13 @@ typedef struct {
 // Sums over tracks.
 typedef struct {
     double weight[HMP_TRAIT_COUNT], shift[HMP_TRAIT_COUNT], squares[HMP_TRAIT_COUNT];
-} hmp_pool;
+} hmp_trait_pool;
 
 // From the guesses of all tracks together. No trait is to go below its value in `least`.
 hmp_hyperprior hmp_first_hyperprior(const hmp_guesses *all, const hmp_traits *least);
 hmp_traits hmp_first_traits(const hmp_hyperprior *prior, const hmp_guesses *own);
 
 // Takes one step toward the likeliest traits, and adds the track to the pool.
-void hmp_update_traits(const hmp_hyperprior *prior, const hmp_score *score, hmp_traits *traits, hmp_pool *pool);
-void hmp_update_hyperprior(hmp_hyperprior *prior, const hmp_pool *pool);
+void hmp_update_traits(const hmp_hyperprior *prior, const hmp_trait_score *score, hmp_traits *traits,
+                       hmp_trait_pool *pool);
+void hmp_update_hyperprior(hmp_hyperprior *prior, const hmp_trait_pool *pool);

@@ -34,19 +34,19 @@ HMP_INLINE hmp_expectation position_belief(hmp_fix_space space, const double *va
     return found;
 }
 
-void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_score *score) {
+void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score) {
     const hmp_fix_run *run = &chain->run;
     const hmp_traits *traits = &graph->traits[chain->source];
     const hmp_fix_space space = graph->chains->space;
-    hmp_score margins = {0};
+    hmp_trait_score margins = {0};
     for (hmp_index i = 0, state = chain->first_state - 1; i < run->count; i++) {
         hmp_fix *fix = &run->fixes[i];
         state += hmp_starts_state(run, i);
         const double *values = hmp_chain_belief(graph, state);
         hmp_round_belief belief;
         hmp_read_belief(space, values, 2, &fix->fit, &belief);
-        if (state == chain->first_state) fix->fit.speed_squared = hmp_dot(belief.mean[1], belief.mean[1]);
-        hmp_score *counted = i >= run->first && i < run->end ? score : &margins;
+        if (state == chain->first_state) fix->fit.speed_squared = hmp_dot3(belief.mean[1], belief.mean[1]);
+        hmp_trait_score *counted = i >= run->first && i < run->end ? score : &margins;
         if (fix->stated != 0)
             hmp_weigh_position(fix,
                                hmp_leave_out(position_belief(space, values, &belief, &fix->fit), fix->fit.variance),
@@ -116,7 +116,7 @@ bool hmp_has_sound_weights(const hmp_chain *chain) {
     for (const hmp_fix *fix = chain->run.fixes + chain->run.first; fix < chain->run.fixes + chain->run.end; fix++) {
         const hmp_fit *fit = &fix->fit;
         double sum =
-            hmp_dot(fit->point, fit->point) + fit->variance[0] + fit->variance[1] + fit->speed_squared + fit->surprise;
+            hmp_dot3(fit->point, fit->point) + fit->variance[0] + fit->variance[1] + fit->speed_squared + fit->surprise;
         for (int d = 0; d < HMP_DRIFTS; d++) sum += fit->drift[d] * fit->profile[d][0];
         if (!isfinite(sum) || isnan(fit->velocity_variance)) return false;
     }

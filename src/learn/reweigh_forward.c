@@ -89,9 +89,9 @@ static bool is_jump(forecaster *from, const hmp_round_belief *expected, const hm
         last[axis] = from->last_miss[axis];
         from->last_miss[axis] = now[axis] = fix->fit.point[axis] - expected->mean[0][axis];
     }
-    double along = hmp_dot(now, last);
-    bool agrees = from->rejected > 0 && along > 0.7 * hmp_dot(last, last) &&
-                  along * along > 0.9 * hmp_dot(now, now) * hmp_dot(last, last);
+    double along = hmp_dot3(now, last);
+    bool agrees = from->rejected > 0 && along > 0.7 * hmp_dot3(last, last) &&
+                  along * along > 0.9 * hmp_dot3(now, now) * hmp_dot3(last, last);
     return agrees || from->rejected >= MOST_REJECTED || from->is_unsure || fix->stated == 0;
 }
 
@@ -119,7 +119,7 @@ static double burst_for(forecaster *from, const hmp_fix *before, const hmp_fix *
 }
 
 static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
-    hmp_score unused = {0};
+    hmp_trait_score unused = {0};
     if (fix->stated != 0) hmp_weigh_position(fix, expect_position(from, expected, fix), from->traits, &unused);
     if (!isnan(fix->velocity_doubt))
         hmp_weigh_velocity(fix, hmp_expect(expected, 1, fix->fit.velocity), from->traits, &unused);

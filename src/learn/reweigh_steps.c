@@ -46,15 +46,15 @@ HMP_INLINE slopes slopes_of(const hmp_round_belief *belief, hmp_step step) {
     }
     const double left[] = {a * pp + b * pv, a * pv + b * vv, b * pp + d * pv, b * pv + d * vv};
     return (slopes){
-        {hmp_dot(up, up), hmp_dot(up, uv), hmp_dot(uv, uv)},
+        {hmp_dot3(up, up), hmp_dot3(up, uv), hmp_dot3(uv, uv)},
         {2 * (a - left[0] * a - left[1] * b), 2 * (b - left[0] * b - left[1] * d), 2 * (d - left[2] * b - left[3] * d)},
-        {hmp_dot(up, m[1]) + 2 * (a * ep[1] + b * ev[1]), hmp_dot(uv, m[1]) + 2 * (b * ep[1] + d * ev[1])},
-        hmp_dot(m[1], m[1])};
+        {hmp_dot3(up, m[1]) + 2 * (a * ep[1] + b * ev[1]), hmp_dot3(uv, m[1]) + 2 * (b * ep[1] + d * ev[1])},
+        hmp_dot3(m[1], m[1])};
 }
 
 // The step's derivative in the logarithm of the damping gives the slope, and Gauss-Newton the curvature.
 HMP_INLINE void score_damping(const slopes *slope, hmp_step unit, const hmp_fit *from, double seconds, double damping,
-                              hmp_score *score) {
+                              hmp_trait_score *score) {
     double noise = from->drift[HMP_MANOEUVRE], x = damping * seconds;
     double reach = seconds * unit.keep - unit.reach, keep = -x * unit.keep;
     double pp = noise * (seconds * unit.reach * unit.reach - 3 * unit.pp), pv = noise * unit.reach * reach;
@@ -83,7 +83,7 @@ static void place_manoeuvre(hmp_fit *from, const slopes *slope, double damping, 
 }
 
 HMP_INLINE step_score score_step(const hmp_round_belief *belief, hmp_step unit, hmp_fix *to, double damping,
-                                 bool is_last, hmp_score *score) {
+                                 bool is_last, hmp_trait_score *score) {
     hmp_fit *from = &to[-1].fit;
     double seconds = hmp_seconds_before(to), noise = from->drift[HMP_MANOEUVRE];
     double wander = from->drift[HMP_WANDERING] * seconds;
@@ -142,7 +142,7 @@ typedef struct {
 } interval;
 
 static void rescale_drifts(const hmp_fix_run *run, interval *intervals, const hmp_traits *traits, bool is_last,
-                           hmp_score *score) {
+                           hmp_trait_score *score) {
     step_score earlier = {0}, later = {0};
     for (hmp_index i = 0; i < run->count; i++) {
         hmp_fix *fix = &run->fixes[i];
@@ -171,7 +171,7 @@ static void rescale_drifts(const hmp_fix_run *run, interval *intervals, const hm
     }
 }
 
-void hmp_reweigh_steps(const hmp_chain_graph *graph, const hmp_chain *chain, bool is_last, hmp_score *score,
+void hmp_reweigh_steps(const hmp_chain_graph *graph, const hmp_chain *chain, bool is_last, hmp_trait_score *score,
                        hmp_arena *scratch) {
     const hmp_fix_run *run = &chain->run;
     const hmp_traits *traits = &graph->traits[chain->source];
@@ -179,7 +179,7 @@ void hmp_reweigh_steps(const hmp_chain_graph *graph, const hmp_chain *chain, boo
     size_t length = hmp_triangle_length((hmp_triangle){4 * hmp_fold_of(solved), solved->axes});
     hmp_arena mark = *scratch;
     interval *intervals = HMP_ZEROED(scratch, interval, run->count);
-    hmp_score margins = {0};
+    hmp_trait_score margins = {0};
     for (hmp_index i = 1, step = chain->first_step; i < run->count; i++) {
         if (!hmp_starts_state(run, i)) continue;
         hmp_round_belief belief;

@@ -44,15 +44,16 @@ double *hmp_edge_strengths(const hmp_edges *edges, hmp_arena *arena) {
 }
 
 // The nodes are the variables and then the factors.
-static hmp_link link_of(const hmp_edges *edges, hmp_index edge, const double *score) {
-    return (hmp_link){{edges->variable[edge], edges->graph->variable_count + edges->factor[edge]}, score[edge], edge};
+static hmp_relaxed_link link_of(const hmp_edges *edges, hmp_index edge, const double *score) {
+    return (hmp_relaxed_link){
+        {edges->variable[edge], edges->graph->variable_count + edges->factor[edge]}, score[edge], edge};
 }
 
 hmp_deletion hmp_delete_to_forest(const hmp_edges *edges, const double *score, hmp_arena *arena) {
     hmp_index count = edges->graph->variable_count, *order = HMP_NEW(arena, hmp_index, count);
     hmp_deletion deletion = {edges, HMP_NEW(arena, bool, edges->count), order};
     hmp_arena mark = *arena;
-    hmp_link *links = HMP_NEW(arena, hmp_link, edges->count);
+    hmp_relaxed_link *links = HMP_NEW(arena, hmp_relaxed_link, edges->count);
     for (hmp_index edge = 0; edge < edges->count; edge++) links[edge] = link_of(edges, edge, score);
     const hmp_index *node = hmp_span_forest(links, edges->count, count + edges->factor_count, arena);
     for (hmp_index i = 0; i < edges->count; i++) deletion.is_kept[links[i].number] = links[i].is_in_forest;
@@ -153,7 +154,7 @@ hmp_index hmp_restore_edges(hmp_deletion *deletion, const double *score, hmp_cos
     enum { TRIES = 8 };
     const hmp_edges *edges = deletion->edges;
     hmp_index count = 0, restored = 0;
-    hmp_link *deleted = HMP_NEW(arena, hmp_link, edges->count);
+    hmp_relaxed_link *deleted = HMP_NEW(arena, hmp_relaxed_link, edges->count);
     for (hmp_index edge = 0; edge < edges->count; edge++)
         if (!deletion->is_kept[edge]) deleted[count++] = link_of(edges, edge, score);
     hmp_sort_links(deleted, count);
@@ -168,7 +169,7 @@ hmp_index hmp_restore_edges(hmp_deletion *deletion, const double *score, hmp_cos
         start_filling(&fill, &graph, &ordering);
         // The edges that matter most get a few tries before the others can take up the room.
         hmp_index offered = (hmp_index)HMP_MIN(count, 1 + (int64_t)count * try / (TRIES - 2));
-        for (const hmp_link *link = deleted; link < deleted + offered; link++)
+        for (const hmp_relaxed_link *link = deleted; link < deleted + offered; link++)
             restored += !deletion->is_kept[link->number] && try_edge(&fill, deletion, link->number);
     }
     free(fill.undo.items);

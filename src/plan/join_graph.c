@@ -25,7 +25,7 @@ typedef struct {
     hmp_index *home;         // of each factor
     HMP_LIST(item) items, meeting;
     HMP_LIST(hmp_scope) clusters;
-    HMP_LIST(hmp_link) links;
+    HMP_LIST(hmp_relaxed_link) links;
     hmp_index *first_slot; // of each cluster. A slot is one variable of one cluster
     hmp_arena scratch;
 } builder;
@@ -39,7 +39,7 @@ static void add_item(builder *build, item added) {
 }
 
 static void add_link(builder *build, hmp_index a, hmp_index b) {
-    HMP_PUSH(build->links, (hmp_link){{a, b}, .number = (hmp_index)build->links.count});
+    HMP_PUSH(build->links, (hmp_relaxed_link){{a, b}, .number = (hmp_index)build->links.count});
 }
 
 // Where a scope has this place, or HMP_NONE.
@@ -123,14 +123,15 @@ static void make_clusters(builder *build, const hmp_index *order) {
     for (size_t i = 0; i < build->clusters.count; i++)
         build->first_slot[i + 1] = build->first_slot[i] + build->clusters.items[i].count;
     for (size_t i = 0; i < build->links.count; i++) {
-        hmp_link *link = &build->links.items[i];
+        hmp_relaxed_link *link = &build->links.items[i];
         link->weight =
             entries_by(build, build->clusters.items[link->ends[0]], build->clusters.items[link->ends[1]], true);
     }
 }
 
 // Joins the slots of each variable that the link's clusters share, and lists those that were apart, for each end.
-static void join_slots(const builder *build, const hmp_link *link, hmp_index *sets, hmp_joint *ends, hmp_arena *arena) {
+static void join_slots(const builder *build, const hmp_relaxed_link *link, hmp_index *sets, hmp_joint *ends,
+                       hmp_arena *arena) {
     hmp_scope a = build->clusters.items[link->ends[0]], b = build->clusters.items[link->ends[1]];
     hmp_index *slots_a = HMP_NEW(arena, hmp_index, 2 * a.count), *slots_b = slots_a + a.count, count = 0;
     for (hmp_index i = 0; i < a.count; i++) {
@@ -162,7 +163,7 @@ static hmp_index *number_copies(builder *build, const hmp_index *sequence, hmp_i
 }
 
 static hmp_splitting split(builder *build, const hmp_index *order, hmp_arena *arena) {
-    hmp_link *links = build->links.items;
+    hmp_relaxed_link *links = build->links.items;
     hmp_index count = (hmp_index)build->links.count, slot_count = build->first_slot[build->clusters.count];
     const hmp_index *sequence = hmp_span_forest(links, count, (hmp_index)build->clusters.count, &build->scratch);
     hmp_index *sets = hmp_sets_new(slot_count, &build->scratch);

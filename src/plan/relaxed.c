@@ -62,13 +62,15 @@ hmp_scope hmp_unite(hmp_scope a, hmp_scope b, hmp_arena *arena) {
 }
 
 static int compare_links(const void *left, const void *right) {
-    const hmp_link *a = left, *b = right;
+    const hmp_relaxed_link *a = left, *b = right;
     return a->weight != b->weight ? HMP_COMPARE(b->weight, a->weight) : HMP_COMPARE(a->number, b->number);
 }
 
-void hmp_sort_links(hmp_link *links, hmp_index count) { qsort(links, (size_t)count, sizeof *links, compare_links); }
+void hmp_sort_links(hmp_relaxed_link *links, hmp_index count) {
+    qsort(links, (size_t)count, sizeof *links, compare_links);
+}
 
-const hmp_index *hmp_span_forest(hmp_link *links, hmp_index count, hmp_index node_count, hmp_arena *arena) {
+const hmp_index *hmp_span_forest(hmp_relaxed_link *links, hmp_index count, hmp_index node_count, hmp_arena *arena) {
     hmp_sort_links(links, count);
     hmp_index *sets = hmp_sets_new(node_count, arena), *node_at = HMP_NEW(arena, hmp_index, 2 * count);
     for (hmp_index i = 0; i < count; i++) {

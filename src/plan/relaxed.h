@@ -45,9 +45,9 @@ typedef struct {
     double weight;
     hmp_index number; // the caller's
     bool is_in_forest;
-} hmp_link;
+} hmp_relaxed_link;
 
 // Heaviest first, and then by number.
-void hmp_sort_links(hmp_link *links, hmp_index count);
+void hmp_sort_links(hmp_relaxed_link *links, hmp_index count);
 // Sorts the links and marks those of the heaviest forest. Returns the nodes, with each after its parent in that forest.
-const hmp_index *hmp_span_forest(hmp_link *links, hmp_index count, hmp_index node_count, hmp_arena *arena);
+const hmp_index *hmp_span_forest(hmp_relaxed_link *links, hmp_index count, hmp_index node_count, hmp_arena *arena);

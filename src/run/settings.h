@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "solve/refit.h"
+#include "solve/sites/refit.h"
 
 typedef enum { HMP_AUTO_MESSAGES, HMP_GAUSSIAN_MESSAGES, HMP_MIXTURE_MESSAGES, HMP_PARTICLE_MESSAGES } hmp_messages;
 

@@ -5,7 +5,6 @@ include filling the result's rows. The whole run, with reading and writing files
 """
 
 import json
-import subprocess
 
 import common
 
@@ -59,8 +58,7 @@ def main():
             for case in [(32, 1, 50_000), (256, 1, 3000), (4, 1000, 100)]:
                 compare(*case, is_gaussian)
         make_case(32, 1, 10**7)
-        # A child of this process would inherit its peak memory, so a shell stands in between.
-        subprocess.run(["sh", "-c", '"$0" infer hmm.yaml --every 100 --quiet; exit $?', common.PROGRAM], check=True)
+        common.hmp("infer", "hmm.yaml", "--every", 100)
         facts = {row["key"]: row["value"] for row in common.table("hmm.h5", "run")}
         common.show("smoothing 10^7 steps of 32 states, writing 1 in 100", float(facts["peak_memory"]) / 1e6, "MB")
         common.show("  solving", float(facts["seconds_solve"]), "s")

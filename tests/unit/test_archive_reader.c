@@ -1,8 +1,8 @@
 // Archives as people have them give the right records, or an error that says where and why.
 
-#include "io/archive_reader.h"
-#include "io/rows.h"
-#include "io/time_text.h"
+#include "io/text/rows.h"
+#include "io/text/time_text.h"
+#include "io/tracking/archive_reader.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

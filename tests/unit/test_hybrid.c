@@ -7,7 +7,7 @@
 #include "factor/inside.h"
 #include "factor/walls.h"
 #include "message/type.h"
-#include "run/hybrid.h"
+#include "run/hybrid/hybrid.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

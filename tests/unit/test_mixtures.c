@@ -5,7 +5,7 @@
 #include "message/pool.h"
 #include "message/table.h"
 #include "solve/solver.h"
-#include "solve/tangle.h"
+#include "solve/tangles/tangle.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 // Every text format gives the same network, and every fault is named with its line.
 
-#include "io/network_reader.h"
+#include "io/networks/network_reader.h"
 
 #include <math.h>
 #include <setjmp.h>

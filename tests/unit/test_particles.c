@@ -11,7 +11,7 @@
 #include "base/elementary.h"
 #include "factor/kind.h"
 #include "message/table.h"
-#include "solve/tangle.h"
+#include "solve/tangles/tangle.h"
 
 enum { MOST_STEPS = 60, CELLS = 401, MIDDLE = CELLS / 2, REGIMES = 2 };
 static const double cell = 0.04, prior_mean = 0.8, prior_variance = 4;

@@ -1,8 +1,8 @@
 // Tables go through the result writer, and come back through the reader and as CSV.
 
-#include "io/draft.h"
-#include "io/result_export.h"
-#include "io/result_writer.h"
+#include "io/files/draft.h"
+#include "io/results/result_export.h"
+#include "io/results/result_writer.h"
 
 #include <glob.h>
 #include <math.h>

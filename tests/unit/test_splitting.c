@@ -3,7 +3,7 @@
 #include "factor/inside.h"
 #include "factor/kind.h"
 #include "solve/solver.h"
-#include "solve/tangle.h"
+#include "solve/tangles/tangle.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,8 +1,8 @@
 // Times are read exactly, in each of their spellings, and read back as they were printed.
 
 #include "base/random.h"
-#include "io/calendar.h"
-#include "io/time_text.h"
+#include "io/text/calendar.h"
+#include "io/text/time_text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
 #include "simulated.h"
 
 #include "cluster/track.h"
-#include "model/bots.h"
+#include "model/simulated/bots.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include "simulated.h"
 
 #include "cluster/infer.h"
-#include "model/grid.h"
+#include "model/simulated/grid.h"
 
 #include <math.h>
 

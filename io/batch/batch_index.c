@@ -1,0 +1,142 @@
+// Writes the index from the ledger.
+
+#include "io/batch/batch_index.h"
+
+#include "base/facts.h"
+#include "io/batch/joined_tracks.h"
+#include "io/results/result_writer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *hmp_explain_job(hmp_ledger_entry entry, hmp_arena *arena) {
+    if (entry.record.state == HMP_JOB_DONE)
+        return hmp_format(arena, "done: %s, as %s in %.3f s", entry.input, entry.result, entry.record.seconds);
+    if (entry.record.state != HMP_JOB_FAILED && entry.record.state != HMP_JOB_INCOMPLETE)
+        return hmp_format(arena, "%s: %s", entry.record.state == HMP_JOB_RUNNING ? "running" : "queued", entry.input);
+    const char *state = entry.record.state == HMP_JOB_FAILED ? "failed" : "incomplete";
+    if (strstr(entry.reason, entry.input)) return hmp_format(arena, "%s: %s", state, entry.reason);
+    return hmp_format(arena, "%s: %s: %s", state, entry.input, entry.reason);
+}
+
+// Every rank gets the jobs that rank 0 sees, since the other tasks of an array may still be adding to the ledger.
+typedef struct {
+    hmp_index job;
+    hmp_job_record record;
+} row;
+
+static int by_input(const void *left, const void *right, void *inputs) {
+    return strcmp(hmp_name(inputs, ((const row *)left)->job), hmp_name(inputs, ((const row *)right)->job));
+}
+
+static const row *list_rows(const hmp_team *team, hmp_ledger *ledger, hmp_arena *arena, size_t *count) {
+    row *rows = HMP_NEW(arena, row, ledger->inputs.count);
+    *count = 0;
+    for (hmp_index job = 0; team->rank == 0 && job < ledger->inputs.count; job++) {
+        rows[*count] = (row){job, hmp_ledger_entry_of(ledger, job).record};
+        *count += rows[*count].record.state != HMP_JOB_WITHDRAWN;
+    }
+    qsort_r(rows, *count, sizeof *rows, by_input, &ledger->inputs);
+    rows = team->gather(team, rows, *count * sizeof *rows, arena, count);
+    *count /= sizeof *rows;
+    return rows;
+}
+
+enum { INPUT, RESULT, REASON, STATUS, AGENTS, OBSERVATIONS, STATES, VARIABLES, SECONDS, WHEN, COLUMNS };
+
+static void write_files(const hmp_team *team, const hmp_ledger *ledger, const row *rows, size_t total, hmp_sink *sink) {
+    hmp_column columns[COLUMNS] = {
+        {"file", HMP_COLUMN_TEXT, .description = "the input"},
+        {"result", HMP_COLUMN_TEXT, .description = "its result, in this folder"},
+        {"reason", HMP_COLUMN_TEXT, .description = "why it failed or is incomplete"},
+        {"status", HMP_COLUMN_CODE, .description = "the state of its job", .labels = HMP_JOB_STATES},
+        {"agents", HMP_COLUMN_INTEGER, .description = "rows of its table agents"},
+        {"observations", HMP_COLUMN_INTEGER, .description = "rows of its table residuals"},
+        {"states", HMP_COLUMN_INTEGER, .description = "rows of its table tracks"},
+        {"variables", HMP_COLUMN_INTEGER, .description = "variables of its graph"},
+        {"seconds", HMP_COLUMN_REAL, "s", "how long its job took"},
+        {"when", HMP_COLUMN_TIME, .description = "when its job reached this state", .time_style = {true}},
+    };
+    size_t count = team->rank == 0 ? total : 0;
+    hmp_arena arena = {0};
+    void *cells[COLUMNS];
+    for (int column = 0; column < COLUMNS; column++) cells[column] = HMP_NEW(&arena, int64_t, count);
+    for (size_t i = 0; i < count; i++) {
+        hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, rows[i].job);
+        hmp_job_record record = rows[i].record;
+        ((const char **)cells[INPUT])[i] = entry.input;
+        ((const char **)cells[RESULT])[i] = hmp_has_result(record) ? entry.result : "";
+        ((const char **)cells[REASON])[i] = record.state > HMP_JOB_DONE ? entry.reason : "";
+        ((hmp_index *)cells[STATUS])[i] = record.state;
+        ((int64_t *)cells[AGENTS])[i] = record.counts.agents;
+        ((int64_t *)cells[OBSERVATIONS])[i] = record.counts.observations;
+        ((int64_t *)cells[STATES])[i] = record.counts.states;
+        ((int64_t *)cells[VARIABLES])[i] = record.counts.variables;
+        ((double *)cells[SECONDS])[i] = record.seconds;
+        ((hmp_time *)cells[WHEN])[i] = record.when;
+    }
+    for (int column = INPUT; column <= REASON; column++)
+        columns[column].width = (size_t)hmp_largest(team, (double)hmp_text_width(cells[column], count));
+    sink->declare(sink, &(hmp_table){"files", columns, COLUMNS, (int64_t)total});
+    sink->write(sink, "files", 0, count, (const void *const *)cells);
+    hmp_arena_free(&arena);
+}
+
+static bool join_tracks(const hmp_team *team, const hmp_ledger *ledger, const row *rows, size_t count, hmp_sink *sink,
+                        hmp_error *error) {
+    hmp_arena arena = {0};
+    hmp_track_source *sources = HMP_NEW(&arena, hmp_track_source, count);
+    size_t source_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (hmp_has_result(rows[i].record) && rows[i].record.counts.states > 0 && rows[i].job < ledger->inputs.count)
+            sources[source_count++] = (hmp_track_source){
+                hmp_format(&arena, "%s/%s", ledger->folder, hmp_name(&ledger->results, rows[i].job)), (hmp_index)i};
+    bool joined = hmp_join_tracks(team, sources, source_count, sink, error);
+    hmp_arena_free(&arena);
+    return joined;
+}
+
+// The first fact of an index says what it was made from.
+static bool is_edition(const char *path, const char *edition, hmp_arena *arena) {
+    hmp_result *index = hmp_result_open(path, &(hmp_error){0});
+    if (!index) return false;
+    const hmp_table *run = hmp_find_table(index, "run");
+    const hmp_column *column = run && run->rows ? hmp_find_column(run, "value") : NULL;
+    const char **values = NULL;
+    if (column && column->width) values = hmp_read_values(index, column, (hmp_row_span){0, 1}, arena, &(hmp_error){0});
+    hmp_result_close(index);
+    return values && strcmp(values[0], edition) == 0;
+}
+
+static bool write_tables(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_facts *run, hmp_sink *sink,
+                         hmp_error *error) {
+    size_t count = 0, done = 0;
+    const row *rows = list_rows(team, ledger, &run->text, &count);
+    if (team->rank > 0) hmp_ledger_refresh(ledger, error);
+    if (!hmp_agree(team, error)) return false;
+    write_files(team, ledger, rows, count, sink);
+    if (joins_tracks && !join_tracks(team, ledger, rows, count, sink, error)) return false;
+    for (size_t i = 0; i < count; i++) done += rows[i].record.state == HMP_JOB_DONE;
+    hmp_fact_text(run, "status", done == count ? "done" : "incomplete");
+    hmp_fact_integer(run, "files", (int64_t)count);
+    hmp_fact_integer(run, "files_done", (int64_t)done);
+    hmp_facts_write(run, "run", team, sink);
+    return true;
+}
+
+bool hmp_write_index(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_error *error) {
+    hmp_facts run = {0};
+    hmp_ledger_refresh(ledger, error);
+    const char *path = hmp_format(&run.text, "%s/index.h5", ledger->folder);
+    const char *edition = hmp_format(&run.text, "%" PRId64 "%s", ledger->bytes_read, joins_tracks ? "+tracks" : "");
+    hmp_fact_text(&run, "edition", edition);
+    bool is_current = hmp_sum(team, team->rank == 0 && is_edition(path, edition, &run.text)) > 0;
+    hmp_sink *sink = hmp_agree(team, error) && !is_current ? hmp_result_create(team, path, error) : NULL;
+    if (sink && write_tables(team, ledger, joins_tracks, &run, sink, error))
+        hmp_result_commit(sink, error);
+    else if (sink)
+        hmp_result_discard(sink);
+    hmp_facts_free(&run);
+    return error->status == HMP_OK;
+}

@@ -1,0 +1,10 @@
+// A batch's index.h5: a result that lists every file's outcome, and joins all their tracks in one table.
+#pragma once
+
+#include "io/batch/ledger.h"
+
+// Collective. Does nothing if the index is up to date.
+bool hmp_write_index(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_error *error);
+
+// One line on a job's state.
+const char *hmp_explain_job(hmp_ledger_entry entry, hmp_arena *arena);

@@ -1,0 +1,200 @@
+// Numbers and angles from cells.
+
+#include "io/text/real_cells.h"
+
+#include "io/text/number.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+bool hmp_cell_fail(const hmp_cell *cell, const char *cause) {
+    return hmp_delimited_fail(cell->file, cell->row->line, cell->column, "\"%s\" %s",
+                              hmp_excerpt_of(hmp_cell_text(cell)).text, cause);
+}
+
+bool hmp_is_missing(hmp_field field) {
+    static const char *const words[] = {"",     "NA",  "N/A",  "#N/A", "<NA>", "NaN",
+                                        "-NaN", "NaT", "null", "None", "\\N",  "-"};
+    for (size_t i = 0; i < HMP_COUNT(words); i++)
+        if (hmp_field_is(field, words[i])) return true;
+    return false;
+}
+
+bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error) {
+    *marks = (hmp_decimal_marks){0, {HMP_UNSEEN, HMP_UNSEEN}, {HMP_UNSEEN, HMP_UNSEEN}};
+    if (!hint) return true;
+    if (strcmp(hint, "point") != 0 && strcmp(hint, "comma") != 0)
+        return hmp_fail(error, HMP_BAD_INPUT, "--decimal is point or comma, not \"%s\"", hint);
+    marks->stated = *hint == 'p' ? '.' : ',';
+    return true;
+}
+
+// Steps over `word` if the text starts with it.
+static bool take(const char **at, const char *end, const char *word) {
+    size_t length = strlen(word);
+    if ((size_t)(end - *at) < length || memcmp(*at, word, length) != 0) return false;
+    *at += length;
+    return true;
+}
+
+static bool take_any(const char **at, const char *end, const char *const *words) {
+    while (*words && !take(at, end, *words)) words++;
+    return *words != NULL;
+}
+
+static ptrdiff_t digits_at(const char *text, const char *end) {
+    const char *at = text;
+    while (at < end && isdigit((unsigned char)*at)) at++;
+    return at - text;
+}
+
+// The mark that the number itself shows: the last, unless that is repeated and so lies between thousands.
+static char mark_shown(hmp_field field) {
+    const char *last = field.end;
+    while (last > field.text && last[-1] != '.' && last[-1] != ',') last--;
+    if (last-- == field.text) return 0;
+    return (char)(memchr(field.text, *last, (size_t)(last - field.text)) ? '.' + ',' - *last : *last);
+}
+
+// One to three digits, the mark, and three more.
+static bool may_be_thousands(hmp_field field, char mark) {
+    if (hmp_field_length(field) < 5 || field.end[-4] != mark) return false;
+    const char *first = field.end - 4;
+    while (first > field.text && isdigit((unsigned char)first[-1])) first--;
+    if (first > field.text && (first[-1] == '.' || first[-1] == ',')) return false;
+    return first < field.end - 4 && first >= field.end - 7 && *first != '0' && digits_at(field.end - 3, field.end) == 3;
+}
+
+static void see_mark(hmp_decimal_marks *marks, const hmp_cell *cell, char mark, bool angle) {
+    bool doubtful = !angle && may_be_thousands(hmp_cell_text(cell), mark);
+    hmp_see(&(doubtful ? marks->doubtful : marks->certain)[mark == '.' ? HMP_POINT : HMP_COMMA], cell);
+}
+
+static void see_point(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle) {
+    hmp_field field = hmp_cell_text(cell);
+    bool news = marks->certain[HMP_POINT] == HMP_UNSEEN ||
+                (marks->doubtful[HMP_POINT] == HMP_UNSEEN && !angle && may_be_thousands(field, '.'));
+    if (news && !marks->stated && memchr(field.text, '.', hmp_field_length(field))) see_mark(marks, cell, '.', angle);
+}
+
+void hmp_see_point(hmp_decimal_marks *marks, const hmp_cell *cell) { see_point(marks, cell, false); }
+
+static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle, hmp_plain_number *plain) {
+    static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
+    static const char *const spaces[] = {" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019", NULL};
+    hmp_field field = hmp_cell_text(cell);
+    if (hmp_field_length(field) >= sizeof plain->text) return false;
+    char *out = plain->text;
+    if (take_any(&field.text, field.end, minus_signs))
+        *out++ = '-';
+    else if (take(&field.text, field.end, "+") && !digits_at(field.text, field.end))
+        return false;
+    char mark = (char)(marks->stated ? marks->stated : mark_shown(field));
+    const char *const other_mark[] = {mark == ',' ? "." : ",", NULL};
+    bool whole_part = true;
+    for (const char *at = field.text; at < field.end;) {
+        ptrdiff_t before = at - field.text;
+        if (!angle && (take_any(&at, field.end, other_mark) || take_any(&at, field.end, spaces))) {
+            if (!whole_part || !before || digits_at(field.text, at) > 3 || *field.text == '0') return false;
+            if (digits_at(at, field.end) != 3) return false;
+            continue;
+        }
+        if (*at == other_mark[0][0]) return false;
+        whole_part &= isdigit((unsigned char)*at) != 0;
+        *out++ = (char)(*at == mark ? '.' : *at);
+        at++;
+    }
+    plain->end = out;
+    if (mark && !marks->stated) see_mark(marks, cell, mark, angle);
+    return true;
+}
+
+bool hmp_plain_number_of(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_plain_number *plain) {
+    return make_plain(marks, cell, false, plain);
+}
+
+// 1 or -1 for a letter of `hemispheres`, and otherwise 0.
+static int hemisphere_sign(const char *hemispheres, char letter) {
+    int upper = toupper((unsigned char)letter);
+    return (upper == hemispheres[0]) - (upper == hemispheres[1]);
+}
+
+// Degrees, perhaps with minutes and seconds, and with a sign or a hemisphere.
+static bool scan_angle(const char *at, const char *end, const char *hemispheres, double *value) {
+    static const char *const separators[] = {" ", ":", "\u00b0", "\u00ba", "\xb0", "'", "\"", "\u2032", "\u2033", NULL};
+    if (at == end) return false;
+    int sign = *at == '-' ? -1 : hemisphere_sign(hemispheres, *at);
+    if (sign)
+        at++;
+    else if ((sign = hemisphere_sign(hemispheres, end[-1])))
+        end--;
+    while (take(&at, end, " ")) continue;
+    double degrees = 0, part = 0;
+    int parts = 0;
+    for (int per_degree = 1; at < end; per_degree *= 60, parts++) {
+        if (parts == 3 || part != floor(part) || !digits_at(at, end)) return false;
+        const char *start = at;
+        at = hmp_scan_real(start, end, &part);
+        if (at == start || (parts && part > 60)) return false;
+        degrees += part / per_degree;
+        while (take_any(&at, end, separators)) continue;
+    }
+    *value = sign < 0 ? -degrees : degrees;
+    return parts > 0;
+}
+
+static bool read_unusual_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
+    if (hmp_is_missing(hmp_cell_text(cell))) return *value = NAN, true;
+    hmp_plain_number plain;
+    bool read = make_plain(marks, cell, hemispheres != NULL, &plain);
+    if (read && (plain.end == plain.text || hmp_scan_real(plain.text, plain.end, value) != plain.end))
+        read = hemispheres && scan_angle(plain.text, plain.end, hemispheres, value);
+    if (!read)
+        return hmp_cell_fail(cell,
+                             marks->stated ? "is not a number with the mark that --decimal gives" : "is not a number");
+    return isfinite(*value) || hmp_cell_fail(cell, "is not a finite number");
+}
+
+double hmp_real_or_nan(const hmp_decimal_marks *marks, const hmp_cell *cell) {
+    hmp_field field = hmp_cell_text(cell);
+    hmp_decimal_marks unheeded = *marks;
+    hmp_plain_number plain;
+    double value = NAN;
+    bool is_read =
+        hmp_scan_real(field.text, field.end, &value) == field.end ||
+        (make_plain(&unheeded, cell, false, &plain) && hmp_scan_real(plain.text, plain.end, &value) == plain.end);
+    return is_read && isfinite(value) ? value : NAN;
+}
+
+bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
+    hmp_field field = hmp_cell_text(cell);
+    *value = NAN;
+    if (marks->stated == ',' || hmp_scan_real(field.text, field.end, value) != field.end || !isfinite(*value))
+        return read_unusual_real(marks, cell, hemispheres, value);
+    see_point(marks, cell, hemispheres != NULL);
+    return true;
+}
+
+void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file) {
+    static const char *const names[HMP_MARKS] = {"point", "comma"};
+    file->team->reduce(file->team, marks->certain, HMP_MARKS, HMP_MIN_INT64);
+    file->team->reduce(file->team, marks->doubtful, HMP_MARKS, HMP_MIN_INT64);
+    for (int mark = 0; mark < HMP_MARKS; mark++) {
+        hmp_sighting doubt = marks->doubtful[mark], other = HMP_MIN(marks->certain[!mark], marks->doubtful[!mark]);
+        // Which rows were read past a fault depends on the ranks.
+        if (doubt != HMP_UNSEEN && other != HMP_UNSEEN && hmp_sighting_line(other) < file->fault_line)
+            hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
+                               "the %s may mark thousands, since line %" PRId64 " has a %s; name the decimal mark with "
+                               "--decimal point or --decimal comma",
+                               names[mark], hmp_sighting_line(other), names[!mark]);
+    }
+    // Files with semicolons have them because the comma is their decimal mark.
+    hmp_sighting doubt = marks->doubtful[HMP_COMMA];
+    if (doubt != HMP_UNSEEN && marks->certain[HMP_COMMA] == HMP_UNSEEN && file->layout.dialect.delimiter != ';' &&
+        file->fault_line == INT64_MAX)
+        hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
+                           "the comma could mark decimals or thousands, and no other number shows which; name the "
+                           "decimal mark with --decimal comma or --decimal point");
+}

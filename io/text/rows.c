@@ -1,0 +1,225 @@
+// Splits delimited text into rows. libcsv takes those with quotes; the rest need no copying, and are cut where they
+// lie.
+
+#include "io/text/rows.h"
+
+#include "base/kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+
+static const char *find(const char *text, const char *end, char c) {
+    const char *found = memchr(text, c, (size_t)(end - text));
+    return found ? found : end;
+}
+
+// A quote opens a field only at its start. Elsewhere it is text, as in 50°46'22"N.
+static const char *opening_quote(hmp_dialect dialect, const char *text, const char *from, const char *end) {
+    for (const char *quote = find(from, end, '"'); quote < end; quote = find(quote + 1, end, '"')) {
+        const char *before = quote;
+        while (before > text && before[-1] != dialect.delimiter && (before[-1] == ' ' || before[-1] == '\t')) before--;
+        if (before == text || before[-1] == dialect.delimiter || before[-1] == dialect.line_end) return quote;
+    }
+    return end;
+}
+
+static const char *closing_quote(const char *from, const char *end) {
+    const char *quote = find(from, end, '"');
+    while (end - quote > 1 && quote[1] == '"') quote = find(quote + 2, end, '"');
+    return quote;
+}
+
+// Visits the stretches of a text that lie outside quotes.
+typedef struct {
+    hmp_dialect dialect;
+    const char *text, *end;
+    const char *from, *to; // the stretch
+    bool quoted;           // what follows it
+} unquoted_walk;
+
+static unquoted_walk walk_over(hmp_dialect dialect, const char *text, const char *end, bool quoted) {
+    return (unquoted_walk){dialect, text, end, .quoted = quoted};
+}
+
+static bool next_stretch(unquoted_walk *walk) {
+    if (walk->to == walk->end) return false;
+    walk->from = walk->to ? walk->to + 1 : walk->text;
+    if (walk->quoted) {
+        const char *quote = closing_quote(walk->from, walk->end);
+        if (quote == walk->end) return false;
+        walk->from = quote + 1;
+    }
+    walk->to = opening_quote(walk->dialect, walk->text, walk->from, walk->end);
+    walk->quoted = walk->to < walk->end;
+    return true;
+}
+
+const char *hmp_first_row_end(hmp_dialect dialect, const char *text, const char *end, bool quoted) {
+    for (unquoted_walk walk = walk_over(dialect, text, end, quoted); next_stretch(&walk);) {
+        const char *line_end = find(walk.from, walk.to, dialect.line_end);
+        if (line_end < walk.to) return line_end + 1;
+    }
+    return NULL;
+}
+
+const char *hmp_last_row_end(hmp_dialect dialect, const char *text, const char *end) {
+    const char *last = NULL;
+    for (unquoted_walk walk = walk_over(dialect, text, end, false); next_stretch(&walk);) {
+        const char *line_end = memrchr(walk.from, dialect.line_end, (size_t)(walk.to - walk.from));
+        if (line_end) last = line_end + 1;
+    }
+    return last;
+}
+
+bool hmp_ends_quoted(hmp_dialect dialect, const char *text, const char *end, bool quoted) {
+    unquoted_walk walk = walk_over(dialect, text, end, quoted);
+    while (next_stretch(&walk)) continue;
+    return walk.quoted;
+}
+
+HMP_KERNEL int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end) {
+    enum { RUN = 224 }; // so that a byte holds the count, and a vector many counts
+    int64_t lines = 0;
+    for (size_t start = 0, length = (size_t)(end - text); start < length; start += RUN) {
+        uint8_t count = 0;
+        for (size_t i = start; i < HMP_MIN(start + RUN, length); i++) count += text[i] == dialect.line_end;
+        lines += count;
+    }
+    return lines;
+}
+
+static void add_field(hmp_splitter *splitter, const char *text, const char *end) {
+    while (text < end && is_blank(*text)) text++;
+    while (text < end && is_blank(end[-1])) end--;
+    HMP_PUSH(splitter->fields, (hmp_field){text, end});
+}
+
+static void cut_at_delimiters(hmp_splitter *splitter, const char *text, const char *end) {
+    for (const char *stop = NULL; stop != end; text = stop + 1) {
+        stop = find(text, end, splitter->dialect.delimiter);
+        add_field(splitter, text, stop);
+    }
+}
+
+static void cut_at_blanks(hmp_splitter *splitter, const char *text, const char *end) {
+    for (const char *stop = text; stop < end; text = stop + 1) {
+        for (stop = text; stop < end && !is_blank(*stop);) stop++;
+        if (stop > text) add_field(splitter, text, stop);
+    }
+}
+
+// libcsv gives NULL for an empty field that had no quotes.
+static void on_field(void *text, size_t length, void *context) {
+    hmp_splitter *splitter = context;
+    if (!text && splitter->dialect.delimiter == ' ') return;
+    char *copy = splitter->unquoted.items + splitter->unquoted.count;
+    if (text) memcpy(copy, text, length);
+    splitter->unquoted.count += length;
+    add_field(splitter, copy, copy + length);
+}
+
+static void *grow_or_stop(void *items, size_t size) { return hmp_grow(items, &(size_t){0}, size, 1); }
+
+static void cut_with_libcsv(hmp_splitter *splitter, const char *text, const char *end) {
+    while (text < end && is_blank(end[-1]) && end[-1] != splitter->dialect.delimiter) end--;
+    if (!splitter->parsing) {
+        csv_init(&splitter->parser, CSV_EMPTY_IS_NULL);
+        csv_set_realloc_func(&splitter->parser, grow_or_stop);
+        csv_set_blk_size(&splitter->parser, 4096);
+        splitter->parsing = true;
+    }
+    csv_set_delim(&splitter->parser, (unsigned char)splitter->dialect.delimiter);
+    HMP_RESERVE(splitter->unquoted, (size_t)(end - text) + 1);
+    splitter->unquoted.count = 0;
+    csv_parse(&splitter->parser, text, (size_t)(end - text), on_field, NULL, splitter);
+    csv_fini(&splitter->parser, on_field, NULL, splitter);
+}
+
+// A quote that is left open ends at some later field's, and would swallow the rows between; the text that then follows
+// it gives this away. Returns the end of the row, or where it goes wrong.
+static const char *check_quotes(const hmp_splitter *splitter, const char **fault) {
+    hmp_dialect dialect = splitter->dialect;
+    const char *at = splitter->at;
+    bool far = splitter->end - at > HMP_LONGEST_ROW;
+    const char *end = far ? at + HMP_LONGEST_ROW : splitter->end;
+    for (const char *line_end = find(at, end, dialect.line_end);;) {
+        const char *opening = opening_quote(dialect, splitter->at, at, line_end);
+        if (opening == line_end) return line_end;
+        at = closing_quote(opening + 1, end);
+        if (at == end) return *fault = far ? HMP_LONG_ROW_FAULT : "a quote is opened and never closed", opening;
+        if (at > line_end) line_end = find(at, end, dialect.line_end);
+        for (at++; at < line_end && *at != dialect.delimiter && is_blank(*at);) at++;
+        if (at < line_end && *at != dialect.delimiter)
+            return *fault = "a quote is not closed, or has text after it; within quotes, a quote is written twice",
+                   opening;
+    }
+}
+
+static void split_row(hmp_splitter *splitter, hmp_row *row) {
+    const char *text = splitter->at, *end = find(text, splitter->end, splitter->dialect.line_end);
+    const char *line_end = end;
+    *row = (hmp_row){.line = splitter->line++, .text = text};
+    splitter->fields.count = 0;
+    if (splitter->quote < end) {
+        end = check_quotes(splitter, &row->fault);
+        cut_with_libcsv(splitter, text, end);
+        if (row->fault && splitter->fields.count && splitter->dialect.delimiter != ' ') splitter->fields.count--;
+        if (row->fault || end < line_end) end = line_end;
+        splitter->line += hmp_count_lines(splitter->dialect, line_end, end);
+        splitter->quote = find(end, splitter->end, '"');
+    } else {
+        (splitter->dialect.delimiter == ' ' ? cut_at_blanks : cut_at_delimiters)(splitter, text, end);
+    }
+    if (end - text >= HMP_LONGEST_ROW) row->fault = HMP_LONG_ROW_FAULT, splitter->fields.count = 0;
+    if (splitter->nul < end) {
+        row->fault = "there is a NUL byte in the row", splitter->fields.count = 0;
+        splitter->nul = find(end, splitter->end, '\0');
+    }
+    splitter->at = end + (end < splitter->end);
+    row->fields = splitter->fields.items;
+    row->count = (int)splitter->fields.count;
+}
+
+void hmp_split_start(hmp_splitter *splitter, hmp_dialect dialect, const char *text, size_t length, int64_t line) {
+    splitter->dialect = dialect;
+    splitter->at = text;
+    splitter->end = text + length;
+    splitter->quote = find(text, splitter->end, '"');
+    splitter->nul = find(text, splitter->end, '\0');
+    splitter->line = line;
+}
+
+bool hmp_split_next(hmp_splitter *splitter, hmp_row *row) {
+    while (splitter->at < splitter->end) {
+        split_row(splitter, row);
+        if (row->fault) return true;
+        for (int i = 0; i < row->count; i++)
+            if (hmp_field_length(row->fields[i])) return true;
+    }
+    return false;
+}
+
+void hmp_splitter_free(hmp_splitter *splitter) {
+    if (splitter->parsing) csv_free(&splitter->parser);
+    free(splitter->fields.items);
+    free(splitter->unquoted.items);
+    *splitter = (hmp_splitter){0};
+}
+
+bool hmp_field_is(hmp_field field, const char *word) {
+    return hmp_field_length(field) == strlen(word) && strncasecmp(field.text, word, strlen(word)) == 0;
+}
+
+hmp_excerpt hmp_excerpt_of(hmp_field field) {
+    hmp_excerpt excerpt = {0};
+    size_t length = HMP_MIN(hmp_field_length(field), sizeof excerpt.text - sizeof "...");
+    bool cut = length < hmp_field_length(field);
+    while (cut && length && (field.text[length] & 0xc0) == 0x80) length--; // not within a UTF-8 character
+    for (size_t i = 0; i < length; i++)
+        excerpt.text[i] = (char)((unsigned char)field.text[i] < ' ' ? ' ' : field.text[i]);
+    if (cut) memcpy(excerpt.text + length, "...", sizeof "...");
+    return excerpt;
+}

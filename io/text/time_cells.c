@@ -1,0 +1,217 @@
+// Times from cells: numbers, dates, or a date in one column and the time of day in another.
+
+#include "io/text/time_cells.h"
+
+#include "io/text/time_text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OUT_OF_RANGE "is outside the times that hmp can hold, which are " HMP_TIME_RANGE
+
+static const struct {
+    const char *name, *words;
+} orders[HMP_DATE_ORDER_COUNT] = {{"dmy", "day first"}, {"mdy", "month first"}, {"ymd", "year first"}};
+
+// A number counts in the finest unit that puts it after 1979. Between that and the next unit's range, it is refused.
+static const struct {
+    const char *name;
+    hmp_time unit;
+    uint64_t least;
+} unix_units[HMP_UNIX_UNITS] = {{"seconds", HMP_SECOND, 0},
+                                {"milliseconds", 1000000, 300000000000},
+                                {"microseconds", 1000, 300000000000000},
+                                {"nanoseconds", 1, 300000000000000000}};
+
+enum { FIRST_SPREADSHEET_DAY = 25569, LAST_SPREADSHEET_DAY = 73050 }; // 1970 to 2099
+
+enum { SIGHTINGS = sizeof(hmp_time_sightings) / sizeof(hmp_sighting) };
+typedef union {
+    hmp_time_sightings named;
+    hmp_sighting all[SIGHTINGS];
+} sightings;
+
+bool hmp_start_time_cells(hmp_time_cells *cells, const char *hint, hmp_error *error) {
+    sightings none;
+    for (int i = 0; i < SIGHTINGS; i++) none.all[i] = HMP_UNSEEN;
+    *cells = (hmp_time_cells){.stated_order = HMP_NONE, .seen = none.named};
+    for (int order = 0; hint && order < HMP_DATE_ORDER_COUNT; order++)
+        if (strcmp(hint, orders[order].name) == 0) cells->stated_order = order;
+    if (!hint || cells->stated_order != HMP_NONE) return true;
+    return hmp_fail(error, HMP_BAD_INPUT, "--dates is dmy, mdy or ymd, not \"%s\"", hint);
+}
+
+static hmp_time stated_unit(const hmp_time_cells *cells) {
+    return cells->time->unit ? (hmp_time)cells->time->unit->scale : 0;
+}
+
+static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal *number) {
+    hmp_field field = hmp_cell_text(cell);
+    if (cells->marks->stated != ',' && hmp_scan_decimal(field.text, field.end, number)) {
+        hmp_see_point(cells->marks, cell);
+        return true;
+    }
+    if (hmp_field_length(field) > 4 && field.text[4] == '-') return false; // spares most dates the work below
+    hmp_decimal_marks marks = *cells->marks;
+    hmp_plain_number plain;
+    if (!hmp_plain_number_of(&marks, cell, &plain) || !hmp_scan_decimal(plain.text, plain.end, number)) return false;
+    *cells->marks = marks;
+    return true;
+}
+
+// HMP_NO_TIME if it is out of range, and so perhaps a date without punctuation.
+static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, const hmp_decimal *number) {
+    if (stated_unit(cells)) return hmp_decimal_time(*number, stated_unit(cells));
+    int unit = 0;
+    while (unit + 1 < HMP_UNIX_UNITS && number->whole >= unix_units[unit + 1].least) unit++;
+    hmp_time time = hmp_decimal_time(*number, unix_units[unit].unit);
+    if (time == HMP_NO_TIME) return time;
+    hmp_see(&cells->seen.unit[unit], cell);
+    if (number->negative || number->whole < FIRST_SPREADSHEET_DAY || number->whole > LAST_SPREADSHEET_DAY)
+        hmp_see(&cells->seen.unlike_day_count, cell);
+    else if (time % 1000)
+        hmp_see(&cells->seen.like_day_count, cell);
+    return time;
+}
+
+static bool note_open_date(hmp_time_cells *cells, const hmp_cell *cell, hmp_open_date date) {
+    hmp_time days[HMP_DATE_ORDER_COUNT];
+    bool possible = false;
+    for (int order = 0; order < HMP_DATE_ORDER_COUNT; order++) {
+        days[order] = hmp_date_in_order(date, (hmp_date_order)order);
+        possible |= days[order] != HMP_NO_TIME && (cells->stated_order == HMP_NONE || cells->stated_order == order);
+    }
+    if (!possible && cells->stated_order != HMP_NONE)
+        return hmp_cell_fail(cell, "is not a date in the order that --dates gives");
+    if (!possible) return hmp_cell_fail(cell, "is not a date in " HMP_TIME_RANGE);
+    hmp_see(&cells->seen.open_date, cell);
+    for (int order = 0; order < HMP_DATE_ORDER_COUNT; order++) {
+        if (days[order] == HMP_NO_TIME) hmp_see(&cells->seen.not_in_order[order], cell);
+        if (days[order] != days[(order + 1) % HMP_DATE_ORDER_COUNT])
+            hmp_see(&cells->seen.differs_from_next[order], cell);
+    }
+    return true;
+}
+
+// Completes a time of day from the date column, and moves `cell` there.
+static bool add_date(const hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found) {
+    if (!cells->date->kind)
+        return hmp_cell_fail(cell, "has no date; name the column that does with --columns date=NAME");
+    cell->column = cells->date->index;
+    hmp_field field = hmp_cell_text(cell);
+    hmp_calendar_text day;
+    if (!hmp_scan_calendar(field.text, field.end, &day) || !day.has_date) return hmp_cell_fail(cell, "is not a date");
+    if (day.clock && day.clock != found->clock)
+        return hmp_cell_fail(cell, "has another time of day than the time column");
+    found->date = day.date;
+    found->open = day.open;
+    if (!found->has_zone) found->has_zone = day.has_zone, found->zone = day.zone;
+    return true;
+}
+
+static bool time_of_calendar(hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found, hmp_time *time) {
+    if (!found->has_date && !add_date(cells, cell, found)) return false;
+    if (found->date == HMP_NO_TIME) return hmp_cell_fail(cell, OUT_OF_RANGE);
+    hmp_see(&cells->seen.date, cell);
+    *time = found->date + found->clock - (found->has_zone ? found->zone : cells->time->zone);
+    if (llabs(*time) > HMP_TIME_LIMIT) return hmp_cell_fail(cell, OUT_OF_RANGE);
+    return !found->open.middle || note_open_date(cells, cell, found->open);
+}
+
+// Under the heading "date", or beside it, a small number is more likely 20200304, 43894 (days) or 0930 than seconds.
+static bool counts_seconds(const hmp_time_cells *cells, const hmp_decimal *number) {
+    bool dated = cells->date->kind || cells->time->called_date;
+    return !dated || stated_unit(cells) || number->whole >= 100000000;
+}
+
+bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time,
+                   hmp_open_date *open) {
+    hmp_cell *cell = &(hmp_cell){file, row, cells->time->index};
+    hmp_field field = hmp_cell_text(cell);
+    hmp_decimal number;
+    bool numeric = scan_number(cells, cell, &number), seconds = numeric && counts_seconds(cells, &number);
+    *time = seconds ? time_of_number(cells, cell, &number) : HMP_NO_TIME;
+    if (*time != HMP_NO_TIME) return true;
+
+    hmp_calendar_text found;
+    if (hmp_scan_calendar(field.text, field.end, &found) && (found.has_date || found.has_clock)) {
+        bool good = time_of_calendar(cells, cell, &found, time);
+        *open = found.open;
+        return good;
+    }
+    if (seconds) return hmp_cell_fail(cell, OUT_OF_RANGE);
+    if (numeric)
+        return hmp_cell_fail(cell, cells->date->kind ? "is not a time of day such as 13:02:11; if it is a number of "
+                                                       "seconds, leave out the date with --columns date=none"
+                                                     : "is not a date; write it as one, or if it is a number of "
+                                                       "seconds, say so with --columns time=NAME");
+    return hmp_is_missing(field) || hmp_cell_fail(cell, "is not a time: write a number of seconds, or a real date such "
+                                                        "as 2020-03-04T05:06:07Z");
+}
+
+static void settle_unit(hmp_time_cells *cells, hmp_delimited *file) {
+    const hmp_sighting *seen = cells->seen.unit;
+    int first = 0;
+    for (int unit = 1; unit < HMP_UNIX_UNITS; unit++)
+        if (seen[unit] < seen[first]) first = unit;
+    for (int unit = 0; unit < HMP_UNIX_UNITS; unit++)
+        if (unit != first && seen[unit] != HMP_UNSEEN)
+            hmp_delimited_fail(file, hmp_sighting_line(seen[unit]), hmp_sighting_column(seen[unit]),
+                               "by its size this time is in %s, but that on line %" PRId64 " is in %s; if they have "
+                               "one unit, put it in the header, as in time_ms",
+                               unix_units[unit].name, hmp_sighting_line(seen[first]), unix_units[first].name);
+    hmp_time unit = stated_unit(cells) ? HMP_MIN(stated_unit(cells), HMP_SECOND) : unix_units[first].unit;
+    cells->style = (hmp_time_style){.calendar = cells->seen.date != HMP_UNSEEN, .unit = unit};
+    if (first > 0) cells->remark = hmp_format(&file->arena, "times are Unix %s", unix_units[first].name);
+}
+
+// The order that lasts longest is the file's. Any other that lasts as long must give the same dates.
+static void settle_order(hmp_time_cells *cells, hmp_delimited *file) {
+    const hmp_sighting *ends = cells->seen.not_in_order;
+    int best = 0;
+    for (int order = 1; order < HMP_DATE_ORDER_COUNT; order++)
+        if (ends[order] > ends[best]) best = order;
+    bool as_usual = cells->usual_order != HMP_NONE && ends[cells->usual_order] == HMP_UNSEEN;
+    if (as_usual) best = cells->usual_order;
+    bool may_doubt = !as_usual && file->fault_line == INT64_MAX; // the rows after a fault might have settled it
+    cells->order = (hmp_date_order)best;
+    hmp_sighting shown = ends[best == HMP_DMY ? HMP_MDY : HMP_DMY];
+    if (ends[best] != HMP_UNSEEN)
+        hmp_delimited_fail(file, hmp_sighting_line(ends[best]), hmp_sighting_column(ends[best]),
+                           "this date cannot be %s, as that on line %" PRId64 " is; the dates must be in one order",
+                           orders[best].words, hmp_sighting_line(shown));
+    for (int order = best + 1; may_doubt && order < HMP_DATE_ORDER_COUNT; order++) {
+        hmp_sighting doubt = cells->seen.differs_from_next[order == best + 1 ? best : order];
+        if (ends[order] == HMP_UNSEEN && doubt != HMP_UNSEEN)
+            hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
+                               "the date is ambiguous: it could be %s or %s, and no other row shows which; say so with "
+                               "--dates %s or --dates %s",
+                               orders[best].words, orders[order].words, orders[best].name, orders[order].name);
+    }
+    cells->remark = hmp_format(&file->arena, "%s%sdates are %s", cells->remark ? cells->remark : "",
+                               cells->remark ? "; " : "", orders[best].words);
+}
+
+// No receiver's clock gives the seconds of a day to better than a microsecond, but a fraction of a day needs the
+// digits.
+static void refuse_day_counts(const hmp_time_cells *cells, hmp_delimited *file) {
+    hmp_sighting like = cells->seen.like_day_count;
+    if (like == HMP_UNSEEN || cells->seen.unlike_day_count != HMP_UNSEEN || file->fault_line != INT64_MAX) return;
+    hmp_delimited_fail(file, hmp_sighting_line(like), hmp_sighting_column(like),
+                       "the times look like a spreadsheet's count of days; save them as dates, or if they are seconds, "
+                       "say so with --columns time=%d",
+                       hmp_sighting_column(like) + 1);
+}
+
+void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
+    sightings seen = {cells->seen};
+    file->team->reduce(file->team, seen.all, SIGHTINGS, HMP_MIN_INT64);
+    cells->seen = seen.named;
+    settle_unit(cells, file);
+    if (cells->geographic && !cells->time->wished) refuse_day_counts(cells, file);
+    if (cells->stated_order != HMP_NONE)
+        cells->order = (hmp_date_order)cells->stated_order;
+    else if (cells->seen.open_date != HMP_UNSEEN)
+        settle_order(cells, file);
+}

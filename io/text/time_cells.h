@@ -1,0 +1,40 @@
+// A file's column of times. The order of its dates and the unit of its Unix times are each one choice for the whole
+// file, so each rank notes what it sees, and they compare notes at the end.
+#pragma once
+
+#include "io/text/calendar.h"
+#include "io/text/real_cells.h"
+#include "io/tracking/columns.h"
+
+enum { HMP_UNIX_UNITS = 4 };
+
+// Where each thing was first seen.
+typedef struct {
+    hmp_sighting date, open_date;
+    hmp_sighting like_day_count, unlike_day_count; // as a spreadsheet has: 43894.629247685
+    hmp_sighting not_in_order[HMP_DATE_ORDER_COUNT];
+    hmp_sighting differs_from_next[HMP_DATE_ORDER_COUNT]; // read in this order and in the next one
+    hmp_sighting unit[HMP_UNIX_UNITS];
+} hmp_time_sightings;
+
+typedef struct {
+    const hmp_chosen_column *time, *date;
+    hmp_decimal_marks *marks;
+    bool geographic;
+    int stated_order, usual_order; // by the user, and by the header; or HMP_NONE
+    hmp_time_sightings seen;
+
+    // Once they are settled.
+    hmp_date_order order;
+    hmp_time_style style;
+    const char *remark; // on what was inferred, or NULL
+} hmp_time_cells;
+
+// `hint` is "dmy", "mdy", "ymd" or NULL.
+bool hmp_start_time_cells(hmp_time_cells *cells, const char *hint, hmp_error *error);
+
+// The time is HMP_NO_TIME if it is missing. If `open` is given a date, that date is still to be added to the time.
+bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time, hmp_open_date *open);
+
+// Collective. Notes a fault if the rows disagree, or leave the order of their dates in doubt.
+void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file);

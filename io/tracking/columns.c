@@ -1,0 +1,314 @@
+// Gives each role a column: the one that the user names, or else the one whose heading fits best.
+
+#include "io/tracking/columns.h"
+
+#include "io/tracking/headings.h"
+
+#include <string.h>
+
+typedef struct {
+    hmp_delimited *file;
+    const hmp_input_kind *input;
+    hmp_heading *headings; // NULL if there is no header
+    bool *taken;
+    bool settled[HMP_SLOT_COUNT]; // by the user
+    int64_t line;
+    hmp_chosen_column *slots;
+    uint64_t details; // the roles that are wanted as such
+} chooser;
+
+static hmp_field trimmed(const char *text, const char *end) {
+    while (text < end && *text == ' ') text++;
+    while (text < end && end[-1] == ' ') end--;
+    return (hmp_field){text, end};
+}
+
+static const hmp_column_kind *kind_called(hmp_field name) {
+    hmp_heading heading = hmp_read_heading(name);
+    for (const hmp_column_kind *kind = hmp_column_kinds; kind->name; kind++)
+        if (hmp_heading_rank(&heading, kind) != HMP_NO_MATCH) return kind;
+    return NULL;
+}
+
+static bool fail_for_role(hmp_field wish, hmp_error *error) {
+    hmp_arena arena = {0};
+    const char *names = hmp_column_kinds[0].name;
+    for (const hmp_column_kind *kind = hmp_column_kinds + 1; kind->name; kind++)
+        names = hmp_format(&arena, "%s, %s", names, kind->name);
+    hmp_fail(error, HMP_BAD_INPUT, "--columns: \"%s\" is not ROLE=NAME or ROLE=POSITION; the roles are %s",
+             hmp_excerpt_of(wish).text, names);
+    hmp_arena_free(&arena);
+    return false;
+}
+
+bool hmp_parse_column_wishes(const char *text, hmp_column_wishes *wishes, hmp_error *error) {
+    *wishes = (hmp_column_wishes){0};
+    for (const char *end = NULL; text && *text; text = end + (*end == ',')) {
+        end = strchrnul(text, ',');
+        const char *equals = memchr(text, '=', (size_t)(end - text));
+        const hmp_column_kind *kind = equals && equals + 1 < end ? kind_called((hmp_field){text, equals}) : NULL;
+        if (!kind) return fail_for_role((hmp_field){text, end}, error);
+        if (wishes->slots[kind->slot].kind)
+            return hmp_fail(error, HMP_BAD_INPUT, "--columns: %s is given twice", kind->name);
+        wishes->slots[kind->slot].kind = kind;
+        wishes->slots[kind->slot].column = trimmed(equals + 1, end);
+    }
+    return true;
+}
+
+// From 1, or 0 if the text is not a position.
+static int position_in(hmp_field text) {
+    int position = 0;
+    for (const char *at = text.text; at < text.end; at++) {
+        if (*at < '0' || *at > '9' || position > HMP_LONGEST_ROW) return 0;
+        position = 10 * position + (*at - '0');
+    }
+    return position;
+}
+
+// 2 if they are spelt alike, 1 if they differ only in case, punctuation or what is in brackets, and otherwise 0.
+static int likeness(hmp_field a, hmp_field b) {
+    if (hmp_field_length(a) == hmp_field_length(b) && memcmp(a.text, b.text, hmp_field_length(a)) == 0) return 2;
+    hmp_heading first = hmp_read_heading(a), second = hmp_read_heading(b);
+    return first.name[0] && strcmp(first.name, second.name) == 0;
+}
+
+static bool knows(hmp_field name, const void *context) {
+    const hmp_column_wishes *wishes = context;
+    for (int slot = 0; slot < HMP_SLOT_COUNT; slot++) {
+        hmp_field wish = wishes->slots[slot].column;
+        if (wishes->slots[slot].kind && !position_in(wish) && likeness(wish, name)) return true;
+    }
+    return kind_called(name) != NULL;
+}
+
+hmp_vocabulary hmp_column_vocabulary(const hmp_column_wishes *wishes) { return (hmp_vocabulary){knows, wishes}; }
+
+static bool wants(const chooser *c, int slot) {
+    int role = slot == HMP_SLOT_DATE ? HMP_ROLE_TIME : slot >= HMP_ROLE_COUNT ? HMP_ROLE_X : slot;
+    return (c->input->required | c->input->optional | c->details) & HMP_ROLE_BIT(role);
+}
+
+static const char *list_of_names(const chooser *c) {
+    const hmp_text_layout *layout = &c->file->layout;
+    const char *list = "";
+    for (int i = 0; layout->names && i < HMP_MIN(layout->width, 30); i++)
+        list = hmp_format(&c->file->arena, "%s%s%s", list, i ? ", " : "", hmp_excerpt_of(layout->names[i]).text);
+    return list;
+}
+
+static bool is_detail(const chooser *c, const hmp_column_kind *kind) { return c->details & HMP_ROLE_BIT(kind->slot); }
+
+static const hmp_convention *convention_for(const chooser *c, int role) {
+    for (const hmp_convention *known = hmp_conventions; known->headings; known++)
+        for (int i = 0; i < c->file->layout.width && (int)known->role == role; i++)
+            if (hmp_heading_rank(&c->headings[i], &(hmp_column_kind){.aliases = known->headings,
+                                                                     .quantity = c->slots[role].kind->quantity}) !=
+                HMP_NO_MATCH)
+                return known;
+    return NULL;
+}
+
+static void choose(chooser *c, const hmp_column_kind *kind, int index) {
+    c->slots[kind->slot] =
+        (hmp_chosen_column){kind, index, .wished = c->settled[kind->slot], .is_detail = is_detail(c, kind)};
+    c->taken[index] = true;
+    if (!c->headings) return;
+    c->slots[kind->slot].unit = hmp_heading_unit(&c->headings[index], kind->quantity);
+    c->slots[kind->slot].convention = convention_for(c, kind->slot);
+    c->slots[kind->slot].zone = c->headings[index].zone;
+    c->slots[kind->slot].called_date =
+        kind->slot == HMP_SLOT_DATE || (!c->settled[kind->slot] && strstr(c->headings[index].name, "datetime"));
+}
+
+static int index_of_name(const chooser *c, hmp_field name) {
+    for (int wanted = 2; wanted > 0 && c->headings; wanted--)
+        for (int i = 0; i < c->file->layout.width; i++)
+            if (likeness(name, c->file->layout.names[i]) == wanted) return i;
+    return HMP_NONE;
+}
+
+// "x=LON" is still a longitude.
+static const hmp_column_kind *refined(const chooser *c, const hmp_column_kind *wished, int index) {
+    for (const hmp_column_kind *kind = hmp_column_kinds; c->headings && kind < wished; kind++)
+        if (kind->slot == wished->slot && hmp_heading_rank(&c->headings[index], kind) != HMP_NO_MATCH) return kind;
+    return wished;
+}
+
+static bool is_sensor(const hmp_input_kind *input) {
+    const hmp_input_kind *const *sensor = hmp_sensors;
+    while (*sensor && *sensor != input) sensor++;
+    return *sensor != NULL;
+}
+
+// The option describes the observations. It holds for a job's other files only as far as it fits them.
+static bool grant(chooser *c, const hmp_column_kind *kind, hmp_field wish) {
+    int position = position_in(wish), width = c->file->layout.width;
+    int index = position ? position - 1 : index_of_name(c, wish);
+    if (!is_sensor(c->input) && c->headings && (position || index == HMP_NONE)) return true;
+    c->settled[kind->slot] = true;
+    if (index == HMP_NONE && hmp_field_is(wish, "none")) return true;
+    const char *fault = NULL;
+    if (index == HMP_NONE && !c->headings)
+        fault = "the file has no header, so give a position";
+    else if (index == HMP_NONE)
+        fault = hmp_format(&c->file->arena, "the columns are %s", list_of_names(c));
+    else if (index >= width)
+        fault = hmp_format(&c->file->arena, "there are only %d columns", width);
+    else if (c->taken[index])
+        fault = "that column has another role";
+    if (fault)
+        return hmp_delimited_fail(c->file, c->line, HMP_NONE, "--columns has %s=%s, but %s", kind->name,
+                                  hmp_excerpt_of(wish).text, fault);
+    choose(c, refined(c, kind, index), index);
+    return true;
+}
+
+// The free column that fits best, or HMP_NONE; `rival` is one that fits as well.
+static int best_fit(const chooser *c, const hmp_column_kind *kind, int *rival) {
+    int best = HMP_NONE, best_rank = HMP_NO_MATCH;
+    *rival = HMP_NONE;
+    for (int i = 0; i < c->file->layout.width; i++) {
+        int rank = c->taken[i] ? HMP_NO_MATCH : hmp_heading_rank(&c->headings[i], kind);
+        if (rank == best_rank && best != HMP_NONE) *rival = i;
+        if (rank < best_rank) best = i, best_rank = rank, *rival = HMP_NONE;
+    }
+    return best;
+}
+
+// A longitude goes only with a latitude, and x with y.
+static bool has_partner(const chooser *c, const hmp_column_kind *kind) {
+    if (kind->slot != HMP_ROLE_X && kind->slot != HMP_ROLE_Y) return true;
+    const hmp_column_kind *partner = kind->slot == HMP_ROLE_X ? kind + 1 : kind - 1;
+    if (c->slots[partner->slot].kind) return c->slots[partner->slot].kind == partner;
+    return kind->quantity != HMP_ANGLE || best_fit(c, partner, &(int){0}) != HMP_NONE;
+}
+
+static bool guess(chooser *c, const hmp_column_kind *kind) {
+    if (c->settled[kind->slot] || c->slots[kind->slot].kind || !has_partner(c, kind)) return true;
+    int rival = HMP_NONE, best = best_fit(c, kind, &rival);
+    if (rival != HMP_NONE && is_detail(c, kind)) return true;
+    if (rival != HMP_NONE)
+        return hmp_delimited_fail(c->file, c->line, rival,
+                                  "this or column %d (%s) could be the %s; choose with --columns %s=%d or %s=%d",
+                                  best + 1, hmp_excerpt_of(c->file->layout.names[best]).text, kind->name, kind->name,
+                                  best + 1, kind->name, rival + 1);
+    if (best != HMP_NONE) choose(c, kind, best);
+    return true;
+}
+
+static bool fail_for_lack(const chooser *c, int role) {
+    const char *names = NULL, *name = NULL;
+    for (const hmp_column_kind *kind = hmp_column_kinds; kind->name; kind++) {
+        if (kind->slot != role) continue;
+        names = name ? hmp_format(&c->file->arena, "%s or %s", kind->name, name) : kind->name;
+        name = kind->name;
+    }
+    if (!c->headings)
+        return hmp_delimited_fail(c->file, c->line, HMP_NONE,
+                                  "there is no header to say which column is the %s; give the columns by position, as "
+                                  "in --columns time=1,agent=2,x=3,y=4",
+                                  names);
+    // With half of a geographic pair, it is the other half that is missing.
+    for (const hmp_column_kind *kind = hmp_column_kinds; kind->name; kind++)
+        if (role == HMP_ROLE_X && kind->slot == role && kind->quantity == HMP_ANGLE && !c->slots[HMP_ROLE_Y].kind &&
+            best_fit(c, kind, &(int){0}) != HMP_NONE)
+            names = name = kind[1].name;
+    return hmp_delimited_fail(c->file, c->line, HMP_NONE,
+                              "found no column for the %s among %s; name it with --columns %s=NAME", names,
+                              list_of_names(c), name);
+}
+
+static bool check_choice(chooser *c) {
+    hmp_chosen_column *slots = c->slots;
+    if (!slots[HMP_ROLE_TIME].kind) {
+        slots[HMP_ROLE_TIME] = slots[HMP_SLOT_DATE];
+        slots[HMP_SLOT_DATE].kind = NULL;
+    }
+    for (int role = 0; role < HMP_ROLE_COUNT; role++)
+        if (!slots[role].kind && c->input->required & HMP_ROLE_BIT(role)) return fail_for_lack(c, role);
+    const hmp_column_kind *x = slots[HMP_ROLE_X].kind, *y = slots[HMP_ROLE_Y].kind;
+    if (!x != !y) return fail_for_lack(c, x ? HMP_ROLE_Y : HMP_ROLE_X);
+    if (x && x->quantity != y->quantity)
+        return hmp_delimited_fail(c->file, c->line, HMP_NONE, "--columns pairs %s with %s", x->name, y->name);
+    if (!x || x->quantity != HMP_ANGLE) slots[HMP_SLOT_EAST_WEST].kind = slots[HMP_SLOT_NORTH_SOUTH].kind = NULL;
+    return true;
+}
+
+static bool check_remarks(const chooser *c) {
+    for (const hmp_chosen_column *column = c->slots; c->headings && column < c->slots + HMP_SLOT_COUNT; column++) {
+        if (!column->kind || column->wished || column->is_detail) continue;
+        const char *doubt = hmp_heading_doubt(&c->headings[column->index], column->kind->quantity);
+        if (doubt)
+            return hmp_delimited_fail(c->file, c->line, column->index,
+                                      "%s, or pass over the brackets with --columns %s=%d", doubt, column->kind->name,
+                                      column->index + 1);
+    }
+    return true;
+}
+
+// A first row such as ",UTC,degrees_north,degrees_east" is part of the header.
+static void take_units_row(const hmp_row *row, hmp_columns *columns) {
+    hmp_columns with_units = *columns;
+    for (int slot = 0; slot < HMP_SLOT_COUNT; slot++) {
+        hmp_chosen_column *column = &with_units.slots[slot];
+        if (!column->kind || column->kind->quantity < HMP_INSTANT || column->index >= row->count) continue;
+        hmp_field field = row->fields[column->index];
+        const hmp_unit *unit = hmp_unit_spelt(hmp_read_heading(field).name, column->kind->quantity);
+        if (unit) column->unit = unit, with_units.units_line = row->line;
+        for (const char *at = field.text; !unit && at < field.end; at++)
+            if (*at >= '0' && *at <= '9') return;
+    }
+    *columns = with_units;
+}
+
+static int date_order_shown(const chooser *c) {
+    for (const hmp_date_clue *clue = hmp_date_clues; c->headings && clue->text; clue++)
+        for (int i = 0; i < c->file->layout.width; i++)
+            if (strstr(c->headings[i].name, clue->text) || strstr(c->headings[i].remark, clue->text))
+                return (int)clue->order;
+    return HMP_NONE;
+}
+
+bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const hmp_column_wishes *wishes,
+                        hmp_columns *columns) {
+    const hmp_text_layout *layout = &file->layout;
+    *columns = (hmp_columns){0};
+    chooser c = {file,
+                 kind,
+                 .taken = HMP_ZEROED(&file->arena, bool, layout->width),
+                 .line = layout->names ? layout->header_line : layout->line,
+                 .slots = columns->slots,
+                 .details = wishes->wants_details && kind == &hmp_position_input ? HMP_DETAIL_ROLES : 0};
+    if (layout->names) c.headings = HMP_NEW(&file->arena, hmp_heading, layout->width);
+    for (int i = 0; layout->names && i < layout->width; i++) c.headings[i] = hmp_read_heading(layout->names[i]);
+
+    for (int slot = 0; slot < HMP_SLOT_COUNT; slot++)
+        if (wishes->slots[slot].kind && wants(&c, slot) &&
+            !grant(&c, wishes->slots[slot].kind, wishes->slots[slot].column))
+            return false;
+    for (const hmp_column_kind *each = hmp_column_kinds; layout->names && each->name; each++)
+        if (wants(&c, each->slot) && !guess(&c, each)) return false;
+    if (!check_choice(&c) || !check_remarks(&c)) return false;
+    columns->date_order = date_order_shown(&c);
+    if (layout->names) take_units_row(&layout->first_row, columns);
+    return true;
+}
+
+const char *hmp_describe_columns(const hmp_text_layout *layout, const hmp_columns *columns, hmp_arena *arena) {
+    const char *text = "";
+    bool own_names = true;
+    for (int slot = 0; slot < HMP_SLOT_COUNT; slot++) {
+        const hmp_chosen_column *column = &columns->slots[slot];
+        if (!column->kind) continue;
+        const char *name = layout->names && hmp_field_length(layout->names[column->index])
+                               ? hmp_format(arena, "%s", hmp_excerpt_of(layout->names[column->index]).text)
+                               : hmp_format(arena, "column %d", column->index + 1);
+        const char *role = slot == HMP_ROLE_TIME ? "time" : column->kind->name;
+        const char *unit = column->unit ? column->unit->name : NULL;
+        own_names &= strcmp(name, role) == 0 && !unit;
+        text = hmp_format(arena, "%s%s%s = %s%s%s", text, *text ? ", " : "", role, name, unit ? " in " : "",
+                          unit ? unit : "");
+    }
+    return own_names ? NULL : text;
+}

@@ -1,0 +1,58 @@
+// The value of a law at a setting of its variables.
+
+#include "model/laws/laws.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void hmp_set_state(const hmp_model *model, const hmp_law *law, int slot, hmp_index state, hmp_setting *setting) {
+    setting->state[slot] = state;
+    setting->terms[law->slots[slot].first_term] = hmp_variable_in(model, law, slot)->values[state];
+}
+
+void hmp_set_entry(const hmp_model *model, const hmp_law *law, const hmp_free_slots *free, size_t entry,
+                   hmp_setting *setting) {
+    for (int i = free->count - 1; i >= 0; i--) {
+        const size_t size = (size_t)hmp_variable_in(model, law, free->slot[i])->size;
+        hmp_set_state(model, law, free->slot[i], (hmp_index)(entry % size), setting);
+        entry /= size;
+    }
+}
+
+hmp_index hmp_case_of(const hmp_model *model, const hmp_law *law, const hmp_setting *setting) {
+    hmp_index number = 0;
+    for (int slot = 0; slot < law->given; slot++)
+        number = number * hmp_variable_in(model, law, slot)->size + setting->state[slot];
+    return number;
+}
+
+size_t hmp_table_entry(const hmp_model *model, const hmp_law *law, const hmp_setting *setting) {
+    return (size_t)hmp_case_of(model, law, setting) * (size_t)hmp_variable_in(model, law, law->given)->size +
+           (size_t)setting->state[law->given];
+}
+
+double hmp_log_weight(const hmp_model *model, const hmp_law *law, const hmp_setting *setting) {
+    if (law->form == HMP_TABLE_LAW) return log(law->table[hmp_table_entry(model, law, setting)]);
+    if (law->form == HMP_NORMAL_LAW)
+        return hmp_normal_log_density(&law->normals[hmp_case_of(model, law, setting)], setting->terms);
+    const double weight = hmp_formula_value(law->formulas[0], setting->terms, NULL);
+    return weight > 0 ? log(weight) : -INFINITY;
+}
+
+uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot) {
+    return ((UINT64_C(1) << hmp_term_count(hmp_variable_in(model, law, slot))) - 1) << law->slots[slot].first_term;
+}
+
+uint64_t hmp_terms_by_type(const hmp_model *model, const hmp_law *law, bool discrete) {
+    uint64_t terms = 0;
+    for (int slot = 0; slot < law->slot_count; slot++)
+        if (hmp_variable_in(model, law, slot)->is_discrete == discrete) terms |= hmp_terms_of(model, law, slot);
+    return terms;
+}
+
+void hmp_model_free(hmp_model *model) {
+    free(model->variables.items);
+    free(model->laws.items);
+    hmp_names_free(&model->names);
+    hmp_arena_free(&model->arena);
+}

@@ -1,0 +1,76 @@
+// What was observed of a model: any number of independent sequences, with gaps.
+#pragma once
+
+#include "model/laws/laws.h"
+
+#include <math.h>
+
+typedef struct {
+    int column;          // of its first term, or HMP_NONE
+    const double *fixed; // its terms in every sequence, in place of a column; or NULL
+    bool has_gaps;       // somewhere, some of it is not known
+    bool has_holes;      // somewhere, some of it is known and some is not
+} hmp_observed;
+
+// A model without steps has one row for each sequence. A variable that does not recur is in its sequence's first row.
+typedef struct {
+    const hmp_model *model;
+    hmp_observed *observed; // of each variable
+    int width;
+    HMP_LIST(double) cells; // [row][width]: a component, the number of a state, or NaN
+    int64_t count;          // of sequences
+    int64_t *start;         // the first row of each, and then the number of rows
+    int64_t *first_step;    // what the data calls each one's first step; NULL if that is 1
+    hmp_names names;        // of the sequences, if the data names them
+    int64_t ahead;          // each goes on for this many steps after its rows
+    hmp_arena arena;
+} hmp_series;
+
+// Steps count from 0. The step of something that does not recur is not read.
+typedef struct {
+    int64_t sequence, step;
+} hmp_when;
+
+static inline int64_t hmp_step_count(const hmp_series *series, int64_t sequence) {
+    return series->model->has_steps ? series->start[sequence + 1] - series->start[sequence] + series->ahead : 0;
+}
+
+static inline int64_t hmp_step_name(const hmp_series *series, hmp_when when) {
+    return when.step + (series->first_step ? series->first_step[when.sequence] : 1);
+}
+
+// A variable's terms, which may be NaN; or NULL if the data has no place for them.
+static inline const double *hmp_cells_of(const hmp_series *series, hmp_index variable, hmp_when when) {
+    const hmp_observed *observed = &series->observed[variable];
+    if (observed->fixed || observed->column == HMP_NONE) return observed->fixed;
+    const int64_t row =
+        series->start[when.sequence] + (series->model->variables.items[variable].recurs ? when.step : 0);
+    return row < series->start[when.sequence + 1] ? &series->cells.items[row * series->width + observed->column] : NULL;
+}
+
+// The same, but NULL unless all of them are known.
+static inline const double *hmp_value_of(const hmp_series *series, hmp_index variable, hmp_when when) {
+    const double *cells = hmp_cells_of(series, variable, when);
+    for (int i = 0; cells && i < hmp_term_count(&series->model->variables.items[variable]); i++)
+        if (isnan(cells[i])) return NULL;
+    return cells;
+}
+
+static inline hmp_when hmp_when_of(const hmp_law *law, int slot, hmp_when now) {
+    return (hmp_when){now.sequence, now.step - law->slots[slot].back};
+}
+
+// Sets the law's slots that are observed, and the others to 0. Returns a bit for each of the others.
+unsigned hmp_observe(const hmp_series *series, const hmp_law *law, hmp_when now, hmp_setting *setting);
+// The discrete slots among those whose bits are set.
+hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsigned slots);
+
+// Sets has_gaps and has_holes.
+void hmp_find_gaps(hmp_series *series);
+// Cuts the sequences into runs of about `steps` steps; one that is longer is a run by itself.
+// Returns the first of each run, and then their number.
+int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena);
+// "sequence 'a'", for messages.
+const char *hmp_describe_sequence(const hmp_series *series, int64_t sequence, hmp_arena *arena);
+
+void hmp_series_free(hmp_series *series);

@@ -1,0 +1,163 @@
+// Puts each belief in its rows, and writes runs of rows as they fill.
+
+#include "model/laws/series_tables.h"
+
+#include "message/table.h"
+
+enum { SEQUENCE, STEP, VARIABLE, PART, VALUE, VARIANCE };
+enum { ROWS_AT_ONCE = 1 << 14 };
+
+static int64_t rows_of(const hmp_series_tables *tables, const hmp_model_variable *variable) {
+    return variable->is_discrete && tables->request.decodes ? 1 : variable->size;
+}
+
+static void write_names(hmp_sink *sink, int rank, const char *table, const char *column, const char *const *names,
+                        size_t count) {
+    const hmp_column only = {column, HMP_COLUMN_TEXT, .description = "name", .width = hmp_text_width(names, count)};
+    sink->declare(sink, &(hmp_table){table, &only, 1, (int64_t)count});
+    if (rank == 0) sink->write(sink, table, 0, count, (const void *[]){names});
+}
+
+static void write_all_names(hmp_series_tables *tables, int rank) {
+    const hmp_series *series = tables->series;
+    const size_t count = series->model->variables.count;
+    const hmp_model_variable *variables = series->model->variables.items;
+    hmp_index *first = tables->first_state = HMP_ZEROED(&tables->arena, hmp_index, count + 1);
+    for (size_t v = 0; v < count; v++) first[v + 1] = first[v] + variables[v].size;
+    const char **names = HMP_NEW(&tables->arena, const char *, HMP_MAX(first[count], series->names.count));
+    for (size_t v = 0; v < count; v++) names[v] = variables[v].name;
+    write_names(tables->sink, rank, "variables", "variable", names, count);
+    for (size_t v = 0; v < count; v++)
+        for (hmp_index i = 0; i < variables[v].size; i++)
+            names[first[v] + i] = variables[v].parts ? variables[v].parts[i] : "0";
+    write_names(tables->sink, rank, "states", "state", names, (size_t)first[count]);
+    for (hmp_index s = 0; s < series->names.count; s++) names[s] = hmp_name(&series->names, s);
+    if (series->names.count)
+        write_names(tables->sink, rank, "sequences", "sequence", names, (size_t)series->names.count);
+}
+
+static hmp_table_form form_of(const hmp_series_tables *tables, bool is_discrete) {
+    const hmp_series *series = tables->series;
+    const char *discrete_name = tables->request.decodes ? "assignment" : "marginals";
+    hmp_table_form form = {
+        is_discrete ? discrete_name : "estimates",
+        {{series->count > 1 ? "sequence" : NULL, HMP_COLUMN_INTEGER, .description = "its number, from 1"},
+         {series->model->has_steps ? "step" : NULL, HMP_COLUMN_REAL,
+          .description = "none for a variable of the whole sequence"},
+         {"variable", HMP_COLUMN_CODE, .description = "its name", .names = "variables/variable"},
+         {is_discrete ? "state" : "component", HMP_COLUMN_CODE, .description = "its name", .names = "states/state"},
+         {is_discrete ? "probability" : "mean", HMP_COLUMN_REAL, .description = "given the evidence"},
+         {is_discrete ? NULL : "variance", HMP_COLUMN_REAL, .description = "given the evidence"}}};
+    if (series->names.count)
+        form.columns[SEQUENCE] =
+            (hmp_column){"sequence", HMP_COLUMN_CODE, .description = "its name", .names = "sequences/sequence"};
+    if (is_discrete && tables->request.decodes) form.columns[VALUE].name = NULL;
+    return form;
+}
+
+static int64_t first_row_of(const hmp_series_tables *tables, const hmp_belief_table *table, int64_t sequence) {
+    return sequence * table->lasting + tables->steps_before[sequence] * table->recurring;
+}
+
+void hmp_open_series_tables(hmp_series_tables *tables, const hmp_team *team) {
+    const hmp_series *series = tables->series;
+    const int64_t every = tables->request.every;
+    write_all_names(tables, team->rank);
+    tables->steps_before = HMP_ZEROED(&tables->arena, int64_t, series->count + 1);
+    for (int64_t s = 0; s < series->count; s++)
+        tables->steps_before[s + 1] = tables->steps_before[s] + (hmp_step_count(series, s) + every - 1) / every;
+    tables->place = HMP_ZEROED(&tables->arena, int64_t, series->model->variables.count);
+    for (size_t v = 0; v < series->model->variables.count; v++) {
+        const hmp_model_variable *variable = &series->model->variables.items[v];
+        hmp_belief_table *table = &tables->tables[variable->is_discrete];
+        int64_t *rows = variable->recurs ? &table->recurring : &table->lasting;
+        tables->place[v] = *rows;
+        if (tables->request.is_wanted[v]) *rows += rows_of(tables, variable);
+    }
+    for (int is_discrete = 1; is_discrete >= 0; is_discrete--) {
+        hmp_belief_table *table = &tables->tables[is_discrete];
+        if (table->lasting + table->recurring == 0) continue;
+        table->form = form_of(tables, is_discrete);
+        table->room = ROWS_AT_ONCE + table->lasting + table->recurring;
+        table->rows = hmp_new_rows(&table->form, (size_t)table->room, &tables->arena);
+        hmp_declare_form(tables->sink, &table->form, first_row_of(tables, table, series->count));
+    }
+}
+
+static void flush(hmp_series_tables *tables, hmp_belief_table *table) {
+    if (table->count == 0) return;
+    const hmp_phase phase = tables->monitor->phase;
+    hmp_enter(tables->monitor, HMP_WRITING);
+    hmp_write_rows(tables->sink, &table->rows, table->first_row, (size_t)table->count);
+    hmp_enter(tables->monitor, phase);
+    table->count = 0;
+}
+
+// The place of these rows among those that wait.
+static int64_t claim(hmp_series_tables *tables, hmp_belief_table *table, int64_t first, int64_t count) {
+    int64_t place = first - table->first_row;
+    if (place < 0 || place > table->count || place + count > table->room) {
+        flush(tables, table);
+        table->first_row = first;
+        place = 0;
+    }
+    table->count = HMP_MAX(table->count, place + count);
+    return place;
+}
+
+void hmp_expect_sequence(hmp_series_tables *tables, int64_t sequence) {
+    for (hmp_belief_table *table = tables->tables; table < tables->tables + 2; table++) {
+        const int64_t first = first_row_of(tables, table, sequence);
+        const int64_t count = first_row_of(tables, table, sequence + 1) - first;
+        if (count <= table->room) claim(tables, table, first, count);
+    }
+}
+
+static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when when, const double *belief,
+                        int64_t row) {
+    const hmp_model_variable *variable = &tables->series->model->variables.items[v];
+    const hmp_cells *cells = tables->tables[variable->is_discrete].rows.cells;
+    const double *known = belief ? NULL : hmp_value_of(tables->series, v, when);
+    const hmp_triangle shape = {variable->size, 1};
+    double *value = cells[VALUE].real + row;
+    if (!belief && !known) return;
+    if (variable->is_discrete && tables->request.decodes) {
+        cells[PART].code[row] += known ? (hmp_index)*known : (hmp_index)hmp_heaviest(belief, (size_t)variable->size);
+    } else if (variable->is_discrete) {
+        for (hmp_index i = 0; i < variable->size; i++) value[i] = known ? i == *known : belief[i];
+    } else {
+        for (int i = 0; i < variable->size; i++) {
+            const double variance = known ? 0 : hmp_gaussian_covariance(belief, shape, i, i);
+            const bool is_unknown = variance >= HMP_UNKNOWN / 1e10;
+            value[i] = known ? known[i] : is_unknown ? NAN : hmp_gaussian_mean(belief, shape, i, 0);
+            cells[VARIANCE].real[row + i] = is_unknown ? INFINITY : variance;
+        }
+    }
+}
+
+void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when when, const double *belief) {
+    const hmp_series *series = tables->series;
+    const hmp_model_variable *own = &series->model->variables.items[variable];
+    hmp_belief_table *table = &tables->tables[own->is_discrete];
+    const hmp_cells *cells = table->rows.cells;
+    int64_t first = first_row_of(tables, table, when.sequence) + tables->place[variable];
+    const int64_t every = tables->request.every; // to divide by 1 would take longer than all the rest
+    if (own->recurs) first += table->lasting + (every > 1 ? when.step / every : when.step) * table->recurring;
+    const int64_t count = rows_of(tables, own), row = claim(tables, table, first, count);
+    const double step = own->recurs ? (double)hmp_step_name(series, when) : NAN;
+    const hmp_index first_state = tables->first_state[variable];
+    for (int64_t i = 0; series->names.count && i < count; i++) cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
+    for (int64_t i = 0; !series->names.count && i < count; i++) cells[SEQUENCE].integer[row + i] = when.sequence + 1;
+    for (int64_t i = 0; i < count; i++) {
+        cells[STEP].real[row + i] = step;
+        cells[VARIABLE].code[row + i] = variable;
+        cells[PART].code[row + i] = first_state + (hmp_index)i;
+    }
+    fill_values(tables, variable, when, belief, row);
+}
+
+void hmp_close_series_tables(hmp_series_tables *tables) {
+    flush(tables, &tables->tables[0]);
+    flush(tables, &tables->tables[1]);
+    hmp_arena_free(&tables->arena);
+}

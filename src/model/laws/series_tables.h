@@ -1,0 +1,50 @@
+// The tables of beliefs about sequences: `marginals` or `assignment`, and `estimates`.
+#pragma once
+
+#include "base/monitor.h"
+#include "base/rows.h"
+#include "model/laws/series.h"
+
+// What is asked of a model.
+typedef struct {
+    const bool *is_wanted; // of each variable
+    bool decodes;          // the most likely assignment, in place of marginals
+    int64_t lag;           // a belief uses this many later steps; HMP_NONE for all
+    int64_t every;         // one step in this many is reported
+} hmp_request;
+
+// Every wanted variable has rows at every reported step, so each row's place is known in advance.
+typedef struct {
+    hmp_table_form form;
+    hmp_rows rows; // waiting to be written
+    int64_t first_row, count, room;
+    int64_t lasting, recurring; // rows for each sequence, and for each step
+} hmp_belief_table;
+
+// It must not move once it is open.
+typedef struct {
+    const hmp_series *series;
+    hmp_request request;
+    hmp_sink *sink;
+    hmp_monitor *monitor;
+    hmp_belief_table tables[2]; // continuous, and discrete
+    int64_t *place;             // of each variable's first row, among those of its step or sequence
+    hmp_index *first_state;     // of each variable, in the table `states`
+    int64_t *steps_before;      // reported, in earlier sequences
+    hmp_arena arena;
+} hmp_series_tables;
+
+// Collective. The fields up to `monitor` are set, and the rest are zero.
+void hmp_open_series_tables(hmp_series_tables *tables, const hmp_team *team);
+// Lets a sequence's beliefs come in any order at no cost, if it is short.
+void hmp_expect_sequence(hmp_series_tables *tables, int64_t sequence);
+
+static inline bool hmp_is_reported(const hmp_series_tables *tables, hmp_index variable, hmp_when when) {
+    return tables && tables->request.is_wanted[variable] &&
+           (tables->request.every == 1 || !tables->series->model->variables.items[variable].recurs ||
+            when.step % tables->request.every == 0);
+}
+
+// For a variable that is reported then. The belief is a table or a Gaussian one, or NULL if it was observed.
+void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when when, const double *belief);
+void hmp_close_series_tables(hmp_series_tables *tables);

@@ -1,0 +1,223 @@
+// Fills a stretch's tables from the data, and reads its beliefs.
+
+#include "model/laws/stretch.h"
+
+#include "base/dense.h"
+#include "message/table.h"
+
+static hmp_when when_in(const hmp_stretch *stretch, const hmp_stretch_layer *layer, int i) {
+    return (hmp_when){stretch->start.sequence, stretch->start.step + layer->first + i};
+}
+
+static double *numbers_of(const hmp_stretch *stretch, const hmp_stretch_layer *layer, int i) {
+    return stretch->numbers + layer->numbers + (size_t)i * layer->free.length;
+}
+
+static void fill_evidence(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
+    for (int i = 0; i < layer->count; i++) {
+        const double *value = hmp_value_of(stretch->shape->series, layer->variable, when_in(stretch, layer, i));
+        double *table = numbers_of(stretch, layer, i);
+        for (size_t s = 0; s < layer->free.length; s++) table[s] = !value || (double)s == *value;
+    }
+}
+
+static void fill_likelihoods(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
+    const hmp_series *series = stretch->shape->series;
+    const size_t states = (size_t)series->model->variables.items[layer->variable].size, cases = layer->free.length;
+    for (int i = 0; i < layer->count; i++) {
+        const double *value = hmp_value_of(series, layer->variable, when_in(stretch, layer, i));
+        const double *column = value ? layer->law->table + (size_t)*value : NULL;
+        double *table = numbers_of(stretch, layer, i);
+        for (size_t c = 0; c < cases; c++) table[c] = column ? column[c * states] : 1;
+    }
+}
+
+static void fill_by_formulas(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
+    const hmp_series *series = stretch->shape->series;
+    const hmp_law *law = layer->law;
+    for (int i = 0; i < layer->count; i++) {
+        hmp_setting setting;
+        const unsigned hidden = hmp_observe(series, law, when_in(stretch, layer, i), &setting);
+        const bool is_missing = hmp_has_subject(law) && hidden >> (law->slot_count - 1);
+        double *table = numbers_of(stretch, layer, i);
+        for (size_t entry = 0; entry < layer->free.length; entry++) {
+            hmp_set_entry(series->model, law, &layer->free, entry, &setting);
+            const double log_weight = is_missing ? 0 : hmp_log_weight(series->model, law, &setting);
+            table[entry] = layer->how == HMP_FILLED_MESSAGES ? log_weight : exp(log_weight);
+        }
+    }
+}
+
+// A plain number whose only parents are discrete, so that each entry has one mean and one variance at every step.
+HMP_KERNEL static void fill_plain_densities(const hmp_stretch *stretch, const hmp_stretch_layer *layer,
+                                            hmp_arena *arena) {
+    const hmp_series *series = stretch->shape->series;
+    const size_t length = layer->free.length;
+    double *mean = HMP_NEW(arena, double, 3 * length), *weight = mean + length, *peak = weight + length;
+    for (size_t entry = 0; entry < length; entry++) {
+        hmp_setting setting;
+        hmp_set_entry(series->model, layer->law, &layer->free, entry, &setting);
+        const hmp_normal *normal = &layer->law->normals[hmp_case_of(series->model, layer->law, &setting)];
+        setting.terms[normal->first_term] = mean[entry] = hmp_formula_value(normal->mean[0], setting.terms, NULL);
+        weight[entry] = hmp_weight_of(hmp_formula_value(normal->variance[0], setting.terms, NULL)) / 2;
+        peak[entry] = hmp_normal_log_density(normal, setting.terms);
+        if (peak[entry] == -INFINITY) mean[entry] = weight[entry] = 0;
+    }
+    for (int i = 0; i < layer->count; i++) {
+        const double *value = hmp_value_of(series, layer->variable, when_in(stretch, layer, i)), x = value ? *value : 0;
+        double *logs = numbers_of(stretch, layer, i);
+        for (size_t e = 0; e < length; e++) logs[e] = value ? peak[e] - weight[e] * (x - mean[e]) * (x - mean[e]) : 0;
+    }
+}
+
+static void fill(const hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
+    if (layer->how == HMP_EVIDENCE_TABLES)
+        fill_evidence(stretch, layer);
+    else if (layer->law->form == HMP_TABLE_LAW)
+        fill_likelihoods(stretch, layer);
+    else if (layer->law->form == HMP_NORMAL_LAW && layer->law->term_count == layer->free.count + 1)
+        fill_plain_densities(stretch, layer, arena);
+    else
+        fill_by_formulas(stretch, layer);
+}
+
+static void load_layer(hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
+    hmp_graph *graph = &stretch->graph;
+    if (layer->how == HMP_SHARED_TABLE) {
+        graph->groups[layer->place].column[0] = layer->law->table;
+        graph->groups[layer->place].beliefs = hmp_sums_of(stretch->statistics, layer->law);
+        return;
+    }
+    fill(stretch, layer, arena);
+    double *numbers = numbers_of(stretch, layer, 0);
+    if (layer->place == HMP_NONE) {
+        for (int i = 0; i < layer->count; i++)
+            stretch->log_constant += layer->how == HMP_FILLED_MESSAGES ? numbers[i] : log(numbers[i]);
+    } else if (layer->how == HMP_FILLED_MESSAGES) {
+        for (int i = 0; i < layer->count; i++) graph->messages[layer->place + i].values = numbers_of(stretch, layer, i);
+    } else {
+        graph->groups[layer->place].column[0] = numbers;
+        if (layer->free.count > 1 && layer->variable != HMP_NONE)
+            graph->groups[layer->place].beliefs = memset(numbers_of(stretch, layer, layer->count), 0,
+                                                         (size_t)layer->count * layer->free.length * sizeof(double));
+    }
+}
+
+void hmp_load_stretch(hmp_stretch *stretch, const double *prior, hmp_arena *arena) {
+    const hmp_stretch_shape *shape = stretch->shape;
+    hmp_graph *graph = &stretch->graph;
+    *graph = shape->graph;
+    graph->groups = hmp_copy(arena, graph->groups, (size_t)graph->group_count, sizeof(hmp_factors));
+    graph->messages = hmp_copy(arena, graph->messages, (size_t)graph->message_count, sizeof(hmp_joint));
+    const size_t prior_length = (size_t)hmp_table_length(graph->size, shape->in.variables, shape->in.count);
+    if (shape->in.count) graph->messages[0].values = hmp_copy(arena, prior, prior_length, sizeof *prior);
+    stretch->numbers = HMP_NEW(arena, double, shape->number_count);
+    stretch->log_constant = 0;
+    for (int i = 0; i < shape->layer_count; i++) load_layer(stretch, &shape->layers[i], arena);
+}
+
+static bool is_of_leaf(const hmp_stretch_layer *layer) {
+    return (layer->how == HMP_FILLED_TABLES || layer->how == HMP_FILLED_MESSAGES) && layer->variable != HMP_NONE;
+}
+
+// The joint belief of a leaf's discrete parents.
+static const double *parents_belief(const hmp_stretch *stretch, const hmp_beliefs *beliefs,
+                                    const hmp_stretch_layer *layer, int i) {
+    static const double certain = 1;
+    if (layer->free.count == 0) return &certain;
+    if (layer->how == HMP_FILLED_MESSAGES) return numbers_of(stretch, layer, i);
+    if (layer->free.count > 1) return numbers_of(stretch, layer, layer->count + i);
+    return beliefs->values + beliefs->start[stretch->graph.groups[layer->place].variables[i]];
+}
+
+// The mean of a missing number and, in the same layout, the variance of each component.
+static void predict_moments(const hmp_series *series, const hmp_stretch_layer *layer, hmp_when when,
+                            const double *parents, double *belief) {
+    const hmp_law *law = layer->law;
+    const hmp_triangle shape = {law->normals->size, 1};
+    hmp_setting setting;
+    hmp_observe(series, law, when, &setting);
+    double total = 0, covariance[HMP_MOST_COMPONENTS * HMP_MOST_COMPONENTS];
+    for (size_t entry = 0; entry < layer->free.length; entry++) {
+        if (parents[entry] == 0) continue;
+        hmp_set_entry(series->model, law, &layer->free, entry, &setting);
+        const hmp_normal *normal = &law->normals[hmp_case_of(series->model, law, &setting)];
+        hmp_get_covariance(normal, setting.terms, covariance);
+        const double share = parents[entry] / (total += parents[entry]);
+        for (int i = 0; i < shape.components; i++) {
+            double *mean = &belief[hmp_triangle_at(shape, i, shape.components)];
+            double *variance = &belief[hmp_triangle_at(shape, i, i)];
+            const double gap = hmp_formula_value(normal->mean[i], setting.terms, NULL) - *mean;
+            *mean += share * gap;
+            *variance = (1 - share) * (*variance + share * gap * gap) + share * covariance[i * shape.components + i];
+        }
+    }
+}
+
+static void report_leaf(const hmp_stretch *stretch, const hmp_beliefs *beliefs, const hmp_stretch_layer *layer, int i,
+                        hmp_series_tables *tables) {
+    const hmp_series *series = tables->series;
+    const hmp_when when = when_in(stretch, layer, i);
+    if (hmp_value_of(series, layer->variable, when)) {
+        hmp_report_belief(tables, layer->variable, when, NULL);
+        return;
+    }
+    const hmp_arena mark = tables->arena;
+    const int size = series->model->variables.items[layer->variable].size;
+    const bool is_table = layer->law->form == HMP_TABLE_LAW;
+    const double *parents = parents_belief(stretch, beliefs, layer, i);
+    double *belief = HMP_ZEROED(&tables->arena, double, is_table ? size : size *(size + 1));
+    if (is_table)
+        hmp_apply_transposed(belief, layer->law->table, parents, (int)layer->free.length, size);
+    else
+        predict_moments(series, layer, when, parents, belief);
+    hmp_report_belief(tables, layer->variable, when, belief);
+    hmp_arena_rewind(&tables->arena, mark);
+}
+
+static void report_step(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int step,
+                        bool recurs) {
+    const hmp_stretch_shape *shape = stretch->shape;
+    const hmp_model *model = shape->series->model;
+    const hmp_when when = {stretch->start.sequence, stretch->start.step + step};
+    for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++) {
+        if (model->variables.items[v].recurs != recurs || !hmp_is_reported(tables, v, when)) continue;
+        const hmp_index node = *hmp_node_in(shape, v, step);
+        if (node != HMP_NONE) {
+            hmp_report_belief(tables, v, when, beliefs->values + beliefs->start[node]);
+            continue;
+        }
+        const hmp_stretch_layer *layer = shape->layers, *end = layer + shape->layer_count;
+        while (layer < end && (layer->variable != v || step < layer->first || step >= layer->first + layer->count))
+            layer++;
+        if (layer < end)
+            report_leaf(stretch, beliefs, layer, step - layer->first, tables);
+        else
+            hmp_report_belief(tables, v, when, NULL);
+    }
+}
+
+void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int64_t end,
+                        bool with_lasting) {
+    if (with_lasting) report_step(stretch, beliefs, tables, 0, false);
+    for (int step = 0; step < HMP_MIN(end - stretch->start.step, stretch->shape->steps); step++)
+        report_step(stretch, beliefs, tables, step, true);
+}
+
+void hmp_count_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs) {
+    const hmp_stretch_shape *shape = stretch->shape;
+    const hmp_model *model = shape->series->model;
+    for (const hmp_stretch_layer *layer = shape->layers; layer < shape->layers + shape->layer_count; layer++)
+        for (int i = 0; is_of_leaf(layer) && layer->law->learns && i < layer->count; i++) {
+            hmp_setting setting;
+            if (hmp_observe(shape->series, layer->law, when_in(stretch, layer, i), &setting) >>
+                (layer->law->slot_count - 1))
+                continue;
+            const double *parents = parents_belief(stretch, beliefs, layer, i);
+            for (size_t entry = 0; entry < layer->free.length; entry++) {
+                if (parents[entry] == 0) continue;
+                hmp_set_entry(model, layer->law, &layer->free, entry, &setting);
+                hmp_count_setting(stretch->statistics, layer->law, &setting, parents[entry]);
+            }
+        }
+}

@@ -1,0 +1,105 @@
+// Walls, the chart, and the area that the positions cover.
+
+#include "model/scene/hybrid_scene.h"
+
+#include "model/scene/borrowed_times.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int compare_walls(const void *left, const void *right) {
+    const double *a = left, *b = right;
+    for (int i = 0; i < 4; i++)
+        if (a[i] != b[i]) return HMP_COMPARE(a[i], b[i]);
+    return 0;
+}
+
+bool hmp_gather_walls(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_hybrid_scene *hybrid,
+                      hmp_error *error) {
+    HMP_LIST(double) ends = {0};
+    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
+        for (size_t row = 0; input->kind == &hmp_map_input && row < input->records.count; row++)
+            for (int role = HMP_ROLE_X1; role <= HMP_ROLE_Y2; role++) {
+                HMP_PUSH(ends, input->records.value[role][row]);
+                if (isnan(input->records.value[role][row]))
+                    hmp_fail_at(error, input->path, input->records.line[row], "a wall needs both its ends");
+            }
+    size_t bytes = 0;
+    double(*walls)[4] = team->gather(team, ends.items, ends.count * sizeof(double), arena, &bytes);
+    free(ends.items);
+    if (!hmp_agree(team, error)) return false;
+    qsort(walls, bytes / sizeof *walls, sizeof *walls, compare_walls);
+    *hybrid = (hmp_hybrid_scene){(const double(*)[4])walls, bytes / sizeof *walls};
+    if (hybrid->wall_count) hybrid->map = hmp_new_wall_map(hybrid->walls, hybrid->wall_count, arena);
+    return true;
+}
+
+// Sums are in whole metres, so that they do not depend on the ranks.
+typedef struct {
+    int64_t sum[HMP_MAX_AXES];
+    double highest[HMP_MAX_AXES], negative_lowest[HMP_MAX_AXES];
+} cloud;
+
+static void include(cloud *points, const hmp_space *space, const double coordinates[2]) {
+    double point[HMP_MAX_AXES];
+    hmp_point_in(space, coordinates, point);
+    for (int axis = 0; axis < HMP_MAX_AXES; axis++) {
+        if (space->kind == HMP_ON_EARTH) points->sum[axis] += (int64_t)point[axis];
+        points->highest[axis] = fmax(points->highest[axis], point[axis]);
+        points->negative_lowest[axis] = fmax(points->negative_lowest[axis], -point[axis]);
+    }
+}
+
+static cloud all_positions(const hmp_team *team, const hmp_event_list *list, const hmp_roster *roster) {
+    cloud points = {.highest = {-INFINITY, -INFINITY, -INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    for (const hmp_event *event = list->events; event < list->events + list->start[roster->count]; event++)
+        if (event->use == HMP_EVENT_OBSERVATION && event->other == HMP_NONE)
+            include(&points, &roster->space, event->reading);
+    for (const hmp_agent *agent = roster->agents; agent < roster->agents + roster->count && team->rank == 0; agent++)
+        if (agent->prior && !isnan(agent->prior->position[0])) include(&points, &roster->space, agent->prior->position);
+    team->reduce(team, points.sum, HMP_MAX_AXES, HMP_SUM_INT64);
+    team->reduce(team, points.highest, HMP_MAX_AXES, HMP_MAX_DOUBLE);
+    team->reduce(team, points.negative_lowest, HMP_MAX_AXES, HMP_MAX_DOUBLE);
+    return points;
+}
+
+static void cover_positions(const cloud *points, hmp_roster *roster, hmp_hybrid_scene *hybrid) {
+    hybrid->area.sd = 1;
+    for (int axis = 0; axis < HMP_MAX_AXES; axis++) {
+        hybrid->area.centre[axis] = (points->highest[axis] - points->negative_lowest[axis]) / 2;
+        hybrid->area.sd = fmax(hybrid->area.sd, points->highest[axis] + points->negative_lowest[axis]);
+    }
+    for (hmp_agent *agent = roster->agents; agent < roster->agents + roster->count; agent++) {
+        if (agent->first_evidence == HMP_NO_TIME) agent->first_evidence = agent->live_from;
+        if (agent->placed_from == HMP_NO_TIME) agent->placed_from = agent->first_evidence;
+    }
+}
+
+static hmp_polygon polygon_of(const hmp_query *query, const hmp_space *space, hmp_arena *arena) {
+    double(*corners)[2] = hmp_allocate(arena, query->corner_count, sizeof *corners);
+    for (size_t i = 0; i < query->corner_count; i++) {
+        double point[HMP_MAX_AXES];
+        hmp_point_in(space, query->corners[i], point);
+        corners[i][0] = point[0];
+        corners[i][1] = point[1];
+    }
+    return (hmp_polygon){query->corner_count, (const double(*)[2])corners};
+}
+
+void hmp_finish_hybrid_scene(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena,
+                             hmp_hybrid_scene *hybrid) {
+    const hmp_scene *scene = roster->scene;
+    if (roster->space.kind == HMP_ON_EARTH) {
+        cloud points = all_positions(team, list, roster);
+        roster->space =
+            hmp_chart_at((double[]){(double)points.sum[0] + 0.5, (double)points.sum[1], (double)points.sum[2]});
+    }
+    if (hmp_has_wrong_identities(scene)) {
+        cloud points = all_positions(team, list, roster);
+        if (isfinite(points.highest[0])) cover_positions(&points, roster, hybrid);
+    }
+    hmp_polygon *polygons = HMP_NEW(arena, hmp_polygon, scene->query_count);
+    for (int q = 0; q < scene->query_count; q++) polygons[q] = polygon_of(&scene->queries[q], &roster->space, arena);
+    hybrid->polygons = polygons;
+    hmp_borrow_times(team, list, roster, arena);
+}

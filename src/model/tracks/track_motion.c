@@ -1,0 +1,96 @@
+// What is believed of tracks before any observation: priors, motion, and the walls that limit it.
+
+#include "model/tracks/track_drafts.h"
+
+#include <math.h>
+
+// The sd, in m/s, of a velocity of which nothing is stated. It makes one fix enough, and barely moves a second.
+static const double wide_velocity_sd = 1e4;
+
+static bool falls_in(const hmp_stretch *stretch, hmp_time time) {
+    return time > stretch->after && time <= stretch->until;
+}
+
+static void add_prior(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch, hmp_time time,
+                      double sd, const double *mean) {
+    if (!falls_in(stretch, time)) return;
+    hmp_index state = hmp_state_at(&build->variables, stretch->agent, time);
+    hmp_add_factor(build, draft, &state, sd * sd, mean);
+}
+
+static void add_position_prior(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch) {
+    const hmp_tracks *tracks = build->tracks;
+    const hmp_agent *agent = &tracks->roster->agents[stretch->agent];
+    if (agent->prior && !isnan(agent->prior->position[0])) {
+        double point[HMP_MAX_AXES];
+        hmp_point_in(&tracks->roster->space, agent->prior->position, point);
+        add_prior(build, draft, stretch, hmp_prior_time(agent), agent->prior->sd, point);
+    } else if (tracks->hybrid && tracks->hybrid->area.sd > 0) {
+        add_prior(build, draft, stretch, agent->first_evidence, tracks->hybrid->area.sd, tracks->hybrid->area.centre);
+    }
+}
+
+// The wide prior is at the first evidence, and not the first state, so that asking for an earlier state changes
+// nothing.
+static void add_velocity_prior(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch) {
+    const hmp_roster *roster = build->tracks->roster;
+    const hmp_agent *agent = &roster->agents[stretch->agent];
+    const hmp_prior *prior = agent->prior;
+    double velocity[HMP_MAX_AXES] = {0};
+    bool is_stated = hmp_states_velocity(agent);
+    if (is_stated && !isnan(prior->velocity[0])) {
+        hmp_point_in(&roster->space, prior->position, velocity);
+        hmp_spot place = hmp_place_in(&roster->space, velocity);
+        for (int axis = 0; axis < HMP_MAX_AXES; axis++)
+            velocity[axis] = prior->velocity[0] * place.east[axis] + prior->velocity[1] * place.north[axis];
+    }
+    add_prior(build, draft, stretch, is_stated ? prior->time : agent->first_evidence,
+              is_stated ? prior->velocity_sd : wide_velocity_sd, velocity);
+}
+
+static void add_priors(hmp_track_builder *build) {
+    const hmp_track_part *kept = build->variables.kept;
+    hmp_group_draft form = {{&hmp_position, .arity = 1, .shared = &hmp_unscaled}, 1 + build->axes};
+    hmp_group_draft *positions = hmp_new_draft(build, form, 0);
+    form.factors.kind = &hmp_velocity;
+    hmp_group_draft *velocities = hmp_new_draft(build, form, kept->piece_count);
+    for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++) {
+        const hmp_stretch *stretch = &build->tracks->layout->stretches[piece->stretch];
+        if (!hmp_is_placed(build->tracks, stretch->agent)) continue;
+        add_position_prior(build, positions, stretch);
+        const hmp_agent *agent = &build->tracks->roster->agents[stretch->agent];
+        if (agent->motion == HMP_MOTION_CONSTANT_VELOCITY ||
+            (agent->motion == HMP_MOTION_ADAPTIVE && hmp_states_velocity(agent)))
+            add_velocity_prior(build, velocities, stretch);
+    }
+}
+
+// A factor of this kind on each step of each agent that moves in this way.
+static void add_steps(hmp_track_builder *build, hmp_motion motion, const hmp_factor_kind *kind, const void *context) {
+    const hmp_tracks *tracks = build->tracks;
+    const hmp_track_part *kept = build->variables.kept;
+    hmp_group_draft *draft = NULL;
+    for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++) {
+        hmp_index agent = hmp_agent_of(tracks, piece);
+        if (tracks->roster->agents[agent].motion != motion || !hmp_is_placed(tracks, agent)) continue;
+        if (!draft) {
+            hmp_factors steps = {kind, .arity = 2, .shared = &tracks->variances[HMP_NOISE_VARIANCE],
+                                 .context = context};
+            draft = hmp_new_draft(build, (hmp_group_draft){steps, 1}, kept->state_count);
+        }
+        for (hmp_index from = piece->previous, to = piece->first_state; to < piece->end_state; from = to++)
+            if (from != HMP_NONE)
+                hmp_add_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]),
+                               NULL);
+    }
+}
+
+void hmp_add_track_motion(hmp_track_builder *build) {
+    add_priors(build);
+    add_steps(build, HMP_MOTION_RANDOM_WALK, &hmp_random_walk, NULL);
+    add_steps(build, HMP_MOTION_CONSTANT_VELOCITY, &hmp_constant_velocity, NULL);
+    const hmp_wall_map *map = build->tracks->hybrid ? build->tracks->hybrid->map : NULL;
+    if (!map) return;
+    add_steps(build, HMP_MOTION_RANDOM_WALK, &hmp_walled_walk, map);
+    add_steps(build, HMP_MOTION_CONSTANT_VELOCITY, &hmp_walled_velocity, map);
+}

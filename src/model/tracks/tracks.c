@@ -1,0 +1,50 @@
+// A stretch's events, and the number of rows that it gives.
+
+#include "model/tracks/tracks.h"
+
+#include <string.h>
+
+hmp_tracks hmp_new_tracks(const hmp_roster *roster, const hmp_survey *survey, const hmp_hybrid_scene *hybrid,
+                          hmp_arena *arena) {
+    return (hmp_tracks){
+        roster->scene,    roster,
+        survey,           .variances = HMP_ZEROED(arena, double, HMP_FIRST_SENSOR_VARIANCE + survey->entry_count),
+        .hybrid = hybrid, .message_types = hybrid ? HMP_ZEROED(arena, int64_t, roster->count) : NULL};
+}
+
+hmp_events hmp_stretch_events(const hmp_tracks *tracks, hmp_index stretch, hmp_arena *arena) {
+    const hmp_index *first = tracks->runs_of.items + tracks->runs_of.start[stretch];
+    const hmp_index *end = tracks->runs_of.items + tracks->runs_of.start[stretch + 1];
+    if (end - first == 1) return tracks->runs[*first];
+    size_t count = 0;
+    for (const hmp_index *run = first; run < end; run++)
+        count += (size_t)(tracks->runs[*run].end - tracks->runs[*run].first);
+    hmp_event *events = HMP_NEW(arena, hmp_event, count), *next = events;
+    for (const hmp_index *run = first; run < end; run++)
+        next = mempcpy(next, tracks->runs[*run].first,
+                       (size_t)(tracks->runs[*run].end - tracks->runs[*run].first) * sizeof *next);
+    hmp_sort_events(events, count);
+    return (hmp_events){events, next};
+}
+
+void hmp_count_rows(const hmp_team *team, hmp_tracks *tracks, hmp_arena *arena) {
+    const hmp_layout *layout = tracks->layout;
+    hmp_first_rows *rows = tracks->first_rows = HMP_ZEROED(arena, hmp_first_rows, layout->stretch_count + 1);
+    hmp_arena scratch = {0};
+    for (hmp_index s = 0; s < layout->stretch_count; s++) {
+        if (hmp_share_owner(layout->part_count, layout->stretches[s].part, team->size) != team->rank) continue;
+        hmp_arena_reset(&scratch);
+        hmp_events events = hmp_stretch_events(tracks, s, &scratch);
+        hmp_first_rows count = {0};
+        for (hmp_walk walk = hmp_walk_stretch(tracks, s, events); hmp_walk_on(&walk);) count.state++;
+        for (const hmp_event *event = events.first; event < events.end; event++)
+            count.observation += hmp_is_listed_row(event);
+        rows[s + 1] = count;
+    }
+    hmp_arena_free(&scratch);
+    team->reduce(team, rows + 1, 2 * (size_t)layout->stretch_count, HMP_SUM_INT64);
+    for (hmp_index s = 0; s < layout->stretch_count; s++) {
+        rows[s + 1].state += rows[s].state;
+        rows[s + 1].observation += rows[s].observation;
+    }
+}

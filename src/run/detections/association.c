@@ -1,0 +1,114 @@
+// Links the detections, fits the model to the tracks that this gives, and links them afresh, a few times over.
+
+#include "run/detections/association.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROUNDS = 3, STRIDE = 6, MOST_SAMPLED = 2000 };
+
+static int compare_reals(const void *a, const void *b) { return HMP_COMPARE(*(const double *)a, *(const double *)b); }
+
+// The median square of the distance from a detection to the nearest in the next scan, in its own scale.
+static double usual_move(const hmp_detections *detections, hmp_arena *arena) {
+    double *squares = HMP_NEW(arena, double, 2 * MOST_SAMPLED);
+    size_t count = 0;
+    for (hmp_index i = 0; i < detections->count; i += HMP_MAX(1, detections->count / MOST_SAMPLED)) {
+        const hmp_detection *from = &detections->items[i];
+        double nearest = INFINITY;
+        for (hmp_index j = detections->scan_start[from->scan + 1];
+             j < detections->count && detections->items[j].scan == from->scan + 1; j++)
+            nearest = fmin(nearest, pow(detections->items[j].value[0] - from->value[0], 2) +
+                                        pow(detections->items[j].value[1] - from->value[1], 2));
+        if (nearest > 0 && nearest < INFINITY) squares[count++] = nearest / (from->scale * from->scale);
+    }
+    qsort(squares, count, sizeof *squares, compare_reals);
+    return count ? squares[count / 3] : 1e-4;
+}
+
+static hmp_detector_model first_guess(const hmp_detections *detections, hmp_arena *arena) {
+    double each_scan = (double)detections->count / detections->scan_count, move = usual_move(detections, arena);
+    hmp_detector_model model = {
+        .objects = 0.7 * each_scan, 0.3 * each_scan, {0.02 * each_scan, 0.02 * each_scan}, {0.02, 0.02}, 0.8};
+    for (int c = 0; c < HMP_CHANNELS; c++) {
+        double square = c < HMP_LOG_WIDTH ? move : 0.01, damping = 0.02;
+        model.near[c] = model.far[c] = (hmp_channel_model){
+            square / 2, {2 * damping * square * (c < HMP_LOG_WIDTH ? 1 : 0.01), square / 20}, damping};
+    }
+    return model;
+}
+
+// Each rate counts one event more than was seen, and those at and away from the edge lean toward their common one.
+static void fit_rates(const hmp_detections *detections, const hmp_linking *linking, hmp_detector_model *model) {
+    double all[2] = {1, 1}, real[2] = {1, 1}, births[2] = {0}, deaths[2] = {0}, links = 2, prompt = 1, clutter = 1;
+    for (hmp_index i = 0; i < detections->count; i++) {
+        const hmp_detection *at = &detections->items[i];
+        double weight = linking->real[i];
+        all[at->is_at_edge]++;
+        real[at->is_at_edge] += weight;
+        clutter += 1 - weight;
+        if (linking->previous[i] == HMP_NONE && at->scan > 0) births[at->is_at_edge] += weight;
+        if (linking->next[i] == HMP_NONE && at->scan + 1 < detections->scan_count) deaths[at->is_at_edge] += weight;
+        if (linking->next[i] == HMP_NONE) continue;
+        links += weight;
+        if (detections->items[linking->next[i]].scan == at->scan + 1) prompt += weight;
+    }
+    model->objects = (real[0] + real[1]) / detections->scan_count;
+    model->clutter = clutter / detections->scan_count;
+    model->detected = prompt / links;
+    double scans = detections->scan_count, scans_a_birth = scans / (births[0] + births[1] + 1);
+    double lifetime = (real[0] + real[1]) / (deaths[0] + deaths[1] + 1);
+    for (int edge = 0; edge < 2; edge++) {
+        model->births[edge] = (births[edge] + 1) / (scans * all[edge] / (all[0] + all[1]) + scans_a_birth);
+        model->deaths[edge] = (deaths[edge] + 1) / (real[edge] + lifetime);
+    }
+}
+
+static hmp_detection_chains likely_chains(const hmp_detections *detections, const hmp_linking *linking, bool fills_gaps,
+                                          hmp_arena *arena) {
+    hmp_index count = 0;
+    const hmp_index *heads = hmp_chain_heads(detections, linking, 0.5, arena, &count);
+    return hmp_lay_chains(detections, heads, count, linking->next, fills_gaps, arena);
+}
+
+// Every STRIDE-th detection of each chain.
+static hmp_detection_chains thinned(const hmp_detection_chains *chains, hmp_arena *arena) {
+    hmp_index most = chains->first_state[chains->count], kept = 0;
+    hmp_detection_chains thin = {chains->count, HMP_ZEROED(arena, hmp_index, chains->count + 1),
+                                 HMP_NEW(arena, hmp_index, most), HMP_NEW(arena, hmp_index, most)};
+    for (hmp_index chain = 0; chain < chains->count; thin.first_state[++chain] = kept)
+        for (hmp_index state = chains->first_state[chain]; state < chains->first_state[chain + 1]; state += STRIDE) {
+            thin.scan[kept] = chains->scan[state];
+            thin.detection[kept++] = chains->detection[state];
+        }
+    return thin;
+}
+
+// Far apart, errors that last look like more noise. Close together, so many of those are worth only one.
+static bool fit_channels(const hmp_detections *detections, const hmp_detection_chains *chains,
+                         hmp_detector_model *model, hmp_arena *arena, hmp_error *error) {
+    if (!hmp_fit_chains(detections, chains, model->near, error)) return false;
+    hmp_detection_chains thin = thinned(chains, arena);
+    memcpy(model->far, model->near, sizeof model->far);
+    if (!hmp_fit_chains(detections, &thin, model->far, error)) return false;
+    for (int c = 0; c < detections->channels; c++)
+        model->far[c].noise = model->near[c].noise + STRIDE * fmax(model->far[c].noise - model->near[c].noise, 0);
+    return true;
+}
+
+bool hmp_associate(const hmp_detections *detections, hmp_arena *arena, hmp_association *association, hmp_error *error) {
+    *association = (hmp_association){first_guess(detections, arena), .rounds = ROUNDS};
+    hmp_detector_model *model = &association->model;
+    hmp_linking *linking = &association->linking;
+    for (int round = 1;; round++) {
+        hmp_arena mark = *arena;
+        if (!hmp_link_detections(detections, model, arena, linking, error)) return false;
+        if (round == ROUNDS) break;
+        hmp_detection_chains chains = likely_chains(detections, linking, false, arena);
+        if (!fit_channels(detections, &chains, model, arena, error)) return false;
+        fit_rates(detections, linking, model);
+        hmp_arena_rewind(arena, mark);
+    }
+    association->tracks = likely_chains(detections, linking, true, arena);
+    return hmp_smooth_chains(detections, model->far, &association->tracks, arena, error);
+}

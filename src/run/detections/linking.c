@@ -1,0 +1,241 @@
+// Every detection starts as a chain of its own. Each round smooths the chains, weighs the links between their ends, and
+// passes messages about which follows which. Links that come out likely are kept. The gaps that a link may span grow
+// from round to round, so a long one is judged by two chains whose velocities are well known.
+
+#include "run/detections/linking.h"
+
+#include "solve/matching.h"
+
+#include <stdlib.h>
+
+static const struct {
+    hmp_index longest_gap;
+    double least_probability;
+} rounds[] = {{1, 0.99},
+              {1, 0.97},
+              {1, 0.9},
+              {1, 0.8},
+              {2, 0.8},
+              {4, 0.8},
+              {8, 0.8},
+              {16, 0.8},
+              {32, 0.8},
+              {HMP_LONGEST_GAP, 0.8},
+              {HMP_LONGEST_GAP, 0.6},
+              {HMP_LONGEST_GAP, 0.5},
+              {HMP_LONGEST_GAP, 0.5}};
+
+enum { LONGEST_NEAR_GAP = 2 };
+static const double occlusion_power = 0.6;
+static const double phantom_births = 5e-4, phantom_survival = 0.98; // for each object and scan
+static const double stray_share = 0.05, stray_spread = 3; // of steps that are so many times wilder than the model
+static const double reach = 8;                            // sds, within which successors are sought
+static const double negligible_odds = -9;                 // of a link against a death and a birth, as a logarithm
+
+typedef struct {
+    const hmp_detections *detections;
+    const hmp_detector_model *model;
+    hmp_linking *linking;
+    hmp_index longest_gap;
+    const hmp_channel_model *channels; // near or far
+
+    hmp_detection_chains chains;
+    hmp_index *chain_from; // each detection, if one starts there
+    hmp_match_piece *pieces;
+    HMP_LIST(hmp_match_link) links;
+} linker;
+
+// Occlusions have no usual length, so the chance that an object stays unseen falls as a power.
+static double unseen_for(const hmp_detector_model *model, hmp_index scans) {
+    return scans == 0 ? 1 : (1 - model->detected) * pow(scans, -occlusion_power);
+}
+
+static hmp_channel_belief predict(const hmp_channel_belief *from, hmp_step step) {
+    hmp_step joined = hmp_join_steps((hmp_step){0, 1, from->pp, from->pv, from->vv}, step);
+    return (hmp_channel_belief){joined.pp, joined.pv, from->p + step.reach * from->v, joined.vv, step.keep * from->v};
+}
+
+// The density of a later chain given an earlier one, over its density given its own first position. That is the
+// integral of the prediction times the later belief, with the prior on its rate taken out.
+static double log_continuation(hmp_channel_belief ahead, const hmp_channel_belief *later, double usual_rate) {
+    double pp = ahead.pp + later->pp, pv = ahead.pv + later->pv, vv = ahead.vv + later->vv,
+           determinant = pp * vv - pv * pv;
+    double dp = later->p - ahead.p, dv = later->v - ahead.v;
+    double gain_p = (ahead.pv * vv - ahead.vv * pv) / determinant,
+           gain_v = (ahead.vv * pp - ahead.pv * pv) / determinant;
+    double rate = ahead.v + gain_p * dp + gain_v * dv;
+    double room = fmax(usual_rate - (ahead.vv - gain_p * ahead.pv - gain_v * ahead.vv), usual_rate / 4);
+    double square = (dp * dp * vv - 2 * dp * dv * pv + dv * dv * pp) / determinant - rate * rate / room;
+    double fit = square < 0 ? -square / 2
+                            : log((1 - stray_share) * exp(-square / 2) +
+                                  stray_share / stray_spread * exp(-square / 2 / (stray_spread * stray_spread)));
+    return fit + log(usual_rate * usual_rate / (2 * M_PI * determinant * room)) / 2;
+}
+
+// A chain that is no object is either chance clutter, or a phantom: a false detection that lasts. Its links tell it
+// from the first, and only its merit from the second. Successive merits are far from independent.
+static double worth_of(const linker *link, hmp_index chain) {
+    const hmp_detection_chains *chains = &link->chains;
+    double merit = 0, links = 0, count = chains->first_state[chain + 1] - chains->first_state[chain];
+    for (hmp_index state = chains->first_state[chain]; state < chains->first_state[chain + 1]; state++) {
+        merit += link->detections->items[chains->detection[state]].merit;
+        links += link->linking->link_weight[chains->detection[state]];
+    }
+    if (!link->detections->has_merits) return links;
+    merit /= sqrt(count);
+    double phantom =
+        log(link->model->objects / link->model->clutter * phantom_births) + (count - 1) * log(phantom_survival);
+    return merit - (fmax(-links, phantom) + log1p(exp(-fabs(links + phantom))));
+}
+
+static void weigh_pieces(linker *link) {
+    const hmp_detector_model *model = link->model;
+    const hmp_detection_chains *chains = &link->chains;
+    for (hmp_index chain = 0; chain < chains->count; chain++) {
+        hmp_match_piece *piece = &link->pieces[chain];
+        piece->worth = worth_of(link, chain);
+        // A link that this round cannot see, or that would leave the sequence, counts as a birth or a death.
+        const hmp_detection *first = &link->detections->items[chains->detection[chains->first_state[chain]]];
+        const hmp_detection *last = &link->detections->items[chains->detection[chains->first_state[chain + 1] - 1]];
+        hmp_index after = link->detections->scan_count - 1 - last->scan;
+        double beyond = unseen_for(model, HMP_LONGEST_GAP);
+        double earlier = unseen_for(model, HMP_MIN(first->scan, link->longest_gap)) - beyond;
+        double later = unseen_for(model, HMP_MIN(after, link->longest_gap)) - beyond;
+        piece->birth = log((model->births[first->is_at_edge] + earlier * model->objects) / model->clutter);
+        piece->death = log(model->deaths[last->is_at_edge] + later);
+    }
+}
+
+static void weigh_successors(linker *link, hmp_index chain, hmp_index gap) {
+    const hmp_detections *detections = link->detections;
+    const hmp_detector_model *model = link->model;
+    hmp_index last = link->chains.first_state[chain + 1] - 1;
+    const hmp_detection *end = &detections->items[link->chains.detection[last]];
+    hmp_index scan = end->scan + gap;
+    hmp_channel_belief ahead[HMP_CHANNELS];
+    for (int c = 0; c < detections->channels; c++)
+        ahead[c] =
+            predict(&link->chains.beliefs[c][last], hmp_channel_step(&link->channels[c], hmp_scale_in(end, c),
+                                                                     hmp_scans_apart(detections, end->scan, scan)));
+    double width = reach * sqrt(ahead[0].pp + link->channels[0].noise * end->scale * end->scale);
+    double prior = log((unseen_for(model, gap - 1) - unseen_for(model, gap)) / model->clutter);
+
+    for (hmp_index i = hmp_first_from(detections, scan, ahead[0].p - width);
+         i < detections->scan_start[scan + 1] && detections->items[i].value[0] < ahead[0].p + width; i++) {
+        hmp_index later = link->chain_from[i];
+        if (later == HMP_NONE) continue;
+        const hmp_detection *start = &detections->items[i];
+        double weight = prior - start->log_density;
+        for (int c = 0; c < detections->channels; c++)
+            weight += log_continuation(ahead[c], &link->chains.beliefs[c][link->chains.first_state[later]],
+                                       hmp_usual_rate(&link->channels[c], hmp_scale_in(start, c)));
+        if (weight - link->pieces[chain].death - link->pieces[later].birth > negligible_odds)
+            HMP_PUSH(link->links, (hmp_match_link){chain, later, weight});
+    }
+}
+
+// The two heaviest links at one end of a chain.
+typedef struct {
+    double best, second;
+} contest;
+
+static void enter(contest *at, double weight) {
+    at->second = fmax(at->second, fmin(at->best, weight));
+    at->best = fmax(at->best, weight);
+}
+
+static double lead_in(const contest *at, double weight) {
+    return weight - (weight == at->best ? at->second : at->best);
+}
+
+// Where two objects could swap, belief propagation is far too sure which way they went. So an early round also wants
+// a link to lead its rivals by a margin, and leaves close calls until the velocities are known.
+static void keep_links(linker *link, double least_probability, hmp_arena *scratch) {
+    const hmp_detection_chains *chains = &link->chains;
+    hmp_linking *linking = link->linking;
+    const hmp_match_link *end = link->links.items + link->links.count;
+    contest *out = HMP_NEW(scratch, contest, 2 * chains->count), *in = out + chains->count;
+    for (hmp_index i = 0; i < 2 * chains->count; i++) out[i] = (contest){-INFINITY, -INFINITY};
+    for (const hmp_match_link *at = link->links.items; at < end; at++) {
+        if (link->pieces[at->to].probability > 0.5) enter(&out[at->from], at->weight);
+        if (link->pieces[at->from].probability > 0.5) enter(&in[at->to], at->weight);
+    }
+    double margin = least_probability > 0.5 ? log(least_probability / (1 - least_probability)) / 2 : -INFINITY;
+    for (const hmp_match_link *at = link->links.items; at < end; at++) {
+        hmp_index from = chains->detection[chains->first_state[at->from + 1] - 1],
+                  to = chains->detection[chains->first_state[at->to]];
+        if (at->probability <= least_probability || linking->next[from] != HMP_NONE ||
+            linking->previous[to] != HMP_NONE)
+            continue;
+        if (fmin(lead_in(&out[at->from], at->weight), lead_in(&in[at->to], at->weight)) < margin) continue;
+        linking->next[from] = to;
+        linking->previous[to] = from;
+        linking->link_weight[from] = at->weight;
+    }
+}
+
+hmp_index *hmp_chain_heads(const hmp_detections *detections, const hmp_linking *linking, double least, hmp_arena *arena,
+                           hmp_index *count) {
+    hmp_index *heads = HMP_NEW(arena, hmp_index, detections->count);
+    *count = 0;
+    for (hmp_index i = 0; i < detections->count; i++)
+        if (linking->previous[i] == HMP_NONE && linking->real[i] >= least) heads[(*count)++] = i;
+    return heads;
+}
+
+static bool weigh_chains(linker *link, hmp_arena *scratch, hmp_error *error) {
+    const hmp_detections *detections = link->detections;
+    hmp_index count = 0;
+    const hmp_index *heads = hmp_chain_heads(detections, link->linking, 0, scratch, &count);
+    link->chains = hmp_lay_chains(detections, heads, count, link->linking->next, false, scratch);
+    if (!hmp_smooth_chains(detections, link->channels, &link->chains, scratch, error)) return false;
+    link->chain_from = hmp_filled(scratch, (size_t)detections->count, HMP_NONE);
+    for (hmp_index chain = 0; chain < count; chain++) link->chain_from[heads[chain]] = chain;
+    link->pieces = HMP_NEW(scratch, hmp_match_piece, count);
+    weigh_pieces(link);
+    link->links.count = 0;
+    return true;
+}
+
+static bool link_round(linker *link, double least_probability, hmp_arena *scratch, hmp_error *error) {
+    if (!weigh_chains(link, scratch, error)) return false;
+    const hmp_detection_chains *chains = &link->chains;
+    for (hmp_index chain = 0; chain < chains->count; chain++) {
+        hmp_index after = link->detections->scan_count - 1 - chains->scan[chains->first_state[chain + 1] - 1];
+        for (hmp_index gap = 1; gap <= HMP_MIN(link->longest_gap, after); gap++) weigh_successors(link, chain, gap);
+    }
+    link->linking->messages +=
+        hmp_match(&(hmp_matching){chains->count, link->pieces, link->links.count, link->links.items}, scratch);
+    keep_links(link, least_probability, scratch);
+    return true;
+}
+
+// With the links as they are.
+static bool judge_chains(linker *link, hmp_arena *scratch, hmp_error *error) {
+    if (!weigh_chains(link, scratch, error)) return false;
+    hmp_match(&(hmp_matching){link->chains.count, link->pieces}, scratch);
+    for (hmp_index chain = 0; chain < link->chains.count; chain++)
+        for (hmp_index state = link->chains.first_state[chain]; state < link->chains.first_state[chain + 1]; state++)
+            link->linking->real[link->chains.detection[state]] = link->pieces[chain].probability;
+    return true;
+}
+
+bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_model *model, hmp_arena *arena,
+                         hmp_linking *linking, hmp_error *error) {
+    size_t count = (size_t)detections->count;
+    *linking = (hmp_linking){hmp_filled(arena, count, HMP_NONE), hmp_filled(arena, count, HMP_NONE),
+                             HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count)};
+    linker link = {detections, model, linking};
+    hmp_arena scratch = {0};
+    bool is_linked = true;
+    for (size_t round = 0; is_linked && round < HMP_COUNT(rounds); round++) {
+        link.longest_gap = rounds[round].longest_gap;
+        link.channels = link.longest_gap <= LONGEST_NEAR_GAP ? model->near : model->far;
+        is_linked = link_round(&link, rounds[round].least_probability, &scratch, error);
+        hmp_arena_reset(&scratch);
+    }
+    is_linked = is_linked && judge_chains(&link, &scratch, error);
+    hmp_arena_free(&scratch);
+    free(link.links.items);
+    return is_linked;
+}

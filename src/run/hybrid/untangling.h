@@ -1,0 +1,39 @@
+// What follows a part's Gaussian stage: its tangles are solved, and the rest is brought into line with them.
+#pragma once
+
+#include "message/type.h"
+#include "run/hybrid/stage.h"
+
+// Sums over parts.
+typedef struct {
+    int64_t tangles;
+    int64_t variables[HMP_PARTICLES + 1]; // by the type that held them
+    int64_t misfits;                      // sites that fit badly, and that no tangle took
+    int64_t grave_misfits;                // those of them that fit very badly
+    int64_t unsettled;                    // likewise, sites that did not settle
+    int64_t inexact;                      // sites and tangles that approximate
+} hmp_account;
+
+typedef struct {
+    const hmp_context *context;
+    double share; // of the whole job that each part is
+    bool filters;
+    bool promotes;
+    bool decodes;
+    hmp_account account;
+    const char *doubt; // what the first solver that did not trust its answer said
+} hmp_untangler;
+
+// What a piece says at one of its ports, when it hears only the others.
+typedef struct {
+    hmp_density message; // a constant if no tangle reaches the port, so that the Gaussian stage has said it all
+    bool is_whole;       // the piece was promoted whole
+} hmp_utterance;
+
+// The message is in `arena`. It leaves the part as it was.
+bool hmp_find_message(hmp_untangler *untangler, hmp_staged *staged, const hmp_port *port, hmp_utterance *found,
+                      hmp_arena *arena, hmp_error *error);
+
+// The posterior is in `arena`. Corrects the part's evidence, and its answers.
+bool hmp_untangle(hmp_untangler *untangler, hmp_staged *staged, hmp_posterior *posterior, hmp_arena *arena,
+                  hmp_error *error);

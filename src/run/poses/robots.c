@@ -1,0 +1,56 @@
+// Starts the robots, and then takes Gauss-Newton steps in turn with revisions of the noise.
+
+#include "run/poses/robots.h"
+
+#include "run/poses/pose_tables.h"
+#include "run/poses/robot_doubt.h"
+#include "run/poses/robot_start.h"
+#include "run/poses/robot_tables.h"
+
+enum { FIRST_STEPS = 30, MOST_REVISIONS = 30, USUAL_ROUNDS = 100 };
+static const double rough_tolerance = 1e-2, tolerance = 1e-4; // shares of the cost
+static const double settled_noise = 0.05;
+
+static bool fit_robots(const hmp_context *context, const hmp_robot_noise *noise, hmp_least_squares *fit) {
+    for (int step = 0; step < FIRST_STEPS; step++) {
+        const double fall = hmp_take_step(fit, HMP_STEP_ALONE);
+        if (fall <= rough_tolerance * fit->cost) break;
+    }
+    for (int revision = 0; revision < MOST_REVISIONS; revision++) {
+        hmp_progress(context->monitor, "learning the noise", (double)revision / MOST_REVISIONS);
+        hmp_take_step(fit, HMP_WITH_LEVERAGES);
+        if (hmp_learn_robot_noise(noise, fit) < settled_noise) break;
+    }
+    return hmp_minimise(fit, tolerance, context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS);
+}
+
+static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_squares fit, hmp_error *error) {
+    const hmp_settings *settings = &context->settings;
+    if (settings->messages > HMP_GAUSSIAN_MESSAGES || settings->refit > HMP_LINEARISE)
+        return hmp_fail(error, HMP_BAD_INPUT, "robots take only --messages gaussian and --refit linearise");
+    hmp_robots robots;
+    if (!hmp_gather_robots(context->team, scene, fit.arena, &robots, error)) return false;
+    hmp_enter(context->monitor, HMP_PLANNING);
+    if (!hmp_build_robots(&robots, fit.arena, error)) return false;
+    fit.graph = &robots.graph;
+    fit.point = hmp_new_point(fit.graph, fit.arena);
+    const hmp_robot_noise noise = hmp_guess_robot_noise(&robots, &fit.point, fit.arena);
+    hmp_start_robots(&robots, &fit.point, fit.scratch);
+    hmp_plan_least_squares(&fit, hmp_memory_limit(&context->settings), error);
+    if (!hmp_agree(context->team, error)) return false;
+    hmp_enter(context->monitor, HMP_SOLVING);
+    const bool is_settled = fit_robots(context, &noise, &fit);
+    const double doubt = hmp_doubt_robots(&robots, &fit);
+    hmp_enter(context->monitor, HMP_WRITING);
+    hmp_fact_real(context->run, "variance_factor", doubt);
+    hmp_record_fit(context, &fit, is_settled, error);
+    return hmp_write_robots(context, &(hmp_solved_robots){&noise, &fit, doubt}, error) && is_settled;
+}
+
+bool hmp_track_robots(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
+    hmp_arena arena = {0}, scratch = {0};
+    bool is_done = track(context, scene, (hmp_least_squares){.arena = &arena, .scratch = &scratch}, error);
+    hmp_arena_free(&arena);
+    hmp_arena_free(&scratch);
+    return is_done;
+}

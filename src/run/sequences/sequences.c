@@ -1,0 +1,274 @@
+// Picks the way to solve a model from what its data hides: stretches of tables, the Gaussian solver, or hybrid
+// messages.
+
+#include "run/sequences/sequences.h"
+
+#include "run/hybrid/hybrid.h"
+#include "run/sequences/linear_sweep.h"
+#include "run/sequences/sweep.h"
+
+#include <string.h>
+
+enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
+enum { LONGEST_HYBRID_LAG = 8 };          // that many steps are solved jointly
+static const double settled_gain = 1e-11; // of the log likelihood, as a share of it
+
+// A run of sequences is one part. A block of runs has one set of sums.
+typedef struct {
+    const hmp_context *context;
+    const hmp_series *series;
+    hmp_series_tables *tables;
+    hmp_statistics *statistics;
+
+    bool is_discrete;
+    hmp_sweep sweep;
+    hmp_linear_sweep linear;
+    const int64_t *first_sequence; // of each run
+    int32_t run_count, block_count;
+    size_t sum_count; // of each block: its statistics, and then its log weight
+    double log_weight, *log_shares;
+    hmp_error fault; // that building or reporting a part has met
+    hmp_arena arena;
+} job;
+
+static hmp_unrolled run_numbered(const job *work, int32_t number) {
+    const int64_t *first = work->first_sequence + number, lag = work->tables ? work->tables->request.lag : HMP_NONE;
+    return (hmp_unrolled){work->series, first[0], first[1], work->tables, work->statistics, lag, .end_step = INT64_MAX};
+}
+
+static void solve_block(job *work, int32_t block, double *sums, hmp_error *error) {
+    const int32_t first = (int32_t)hmp_share_start(work->run_count, block, work->block_count);
+    const int32_t end = (int32_t)hmp_share_start(work->run_count, block + 1, work->block_count);
+    double *log_weight = &sums[work->sum_count - 1];
+    if (work->statistics) work->statistics->sums = sums;
+    for (int32_t run = first; !work->is_discrete && run < end; run++)
+        if (!hmp_sweep_linear(&work->linear, run_numbered(work, run), log_weight, error)) return;
+    for (int64_t s = work->first_sequence[first]; work->is_discrete && s < work->first_sequence[end]; s++)
+        if (!hmp_sweep_sequence(&work->sweep, s, log_weight, error)) return;
+}
+
+// Leaves the sums over all blocks in the statistics, and in log_weight.
+static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
+    const hmp_team *team = work->context->team;
+    const int32_t first = (int32_t)hmp_share_start(work->block_count, team->rank, team->size);
+    const size_t own = (size_t)(hmp_share_start(work->block_count, team->rank + 1, team->size) - first),
+                 count = work->sum_count;
+    double *sums = HMP_ZEROED(scratch, double, own *count);
+    hmp_enter(work->context->monitor, HMP_SOLVING);
+    if (work->is_discrete) hmp_prepare_sweep(&work->sweep, error);
+    for (size_t i = 0; i < own && error->status == HMP_OK; i++) {
+        solve_block(work, first + (int32_t)i, sums + i * count, error);
+        if (work->tables) hmp_progress(work->context->monitor, "solving", (double)(i + 1) / (double)own);
+    }
+    if (!hmp_agree(team, error)) return false;
+    size_t bytes = 0;
+    sums = team->gather(team, sums, own * count * sizeof *sums, scratch, &bytes);
+    for (size_t block = 1; block < (size_t)work->block_count; block++)
+        for (size_t i = 0; i < count; i++) sums[i] += sums[block * count + i];
+    if (work->statistics) work->statistics->sums = sums;
+    work->log_weight = sums[count - 1];
+    return isfinite(work->log_weight) ||
+           hmp_fail(error, HMP_BAD_INPUT,
+                    "the values or variances are so large or small that the arithmetic overflows");
+}
+
+static int64_t longest_sequence(const hmp_series *series) {
+    int64_t longest = 0;
+    for (int64_t s = 0; s < series->count; s++) longest = HMP_MAX(longest, hmp_step_count(series, s));
+    return longest;
+}
+
+// Whether this many steps can be unrolled at once. It is collective, since the ranks' memories may differ.
+static bool check_size(const job *work, int64_t steps, hmp_error *error) {
+    const double bytes = (double)steps * (double)work->series->model->variables.count * BYTES_FOR_EACH_VARIABLE;
+    const int64_t memory = HMP_MIN(hmp_memory_limit(&work->context->settings), INT64_C(1) << 36);
+    if (bytes > (double)memory) hmp_refuse_plan(bytes, memory, error);
+    return hmp_agree(work->context->team, error);
+}
+
+static bool start_job(job *work, hmp_error *error) {
+    work->is_discrete = hmp_hides_only_states(work->series);
+    work->sweep = (hmp_sweep){work->series, &work->context->settings, work->tables, work->statistics};
+    work->linear.engine =
+        (hmp_engine){&hmp_gaussian_solver, hmp_memory_limit(&work->context->settings), work->context->monitor};
+    work->first_sequence = hmp_cut_series(work->series, STEPS_IN_A_RUN, &work->run_count, &work->arena);
+    work->sum_count = 1 + (work->statistics ? work->statistics->start[work->series->model->laws.count] : 0);
+    const size_t affordable = HMP_MAX((1 << 22) / work->sum_count, 8);
+    work->block_count = (int32_t)HMP_MIN(affordable, (size_t)HMP_MIN(work->run_count, MOST_BLOCKS));
+    const int64_t longest = longest_sequence(work->series), lag = work->tables ? work->tables->request.lag : 0;
+    if (work->series->model->has_steps && longest == 0)
+        return hmp_fail(error, HMP_BAD_INPUT, "%s has no steps to solve: give it data, or steps to predict by --ahead",
+                        work->series->model->path);
+    return work->is_discrete || check_size(work, HMP_MIN(longest, lag), error);
+}
+
+static void end_job(job *work) {
+    hmp_linear_sweep_free(&work->linear);
+    hmp_sweep_free(&work->sweep);
+    hmp_arena_free(&work->arena);
+}
+
+static bool infer_exactly(job *work, hmp_error *error) {
+    hmp_arena scratch = {0};
+    const bool is_solved = solve_exactly(work, &scratch, error);
+    hmp_arena_free(&scratch);
+    if (!is_solved) return false;
+    hmp_facts *run = work->context->run;
+    hmp_fact_text(run, "exact", "true");
+    hmp_fact_real(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
+                  work->log_weight);
+    hmp_record_tally(work->context, work->is_discrete ? work->sweep.tally : work->linear.engine.tally, work->run_count,
+                     1);
+    return true;
+}
+
+static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
+    job *work = model;
+    hmp_unrolled run = run_numbered(work, number);
+    run.delay = HMP_MAX(run.lag, 0);
+    run.lag -= run.delay;
+    hmp_unroll(run, arena, part, &work->fault);
+}
+
+static void report_hybrid_part(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {
+    (void)scratch;
+    job *work = model;
+    const hmp_beliefs *choices = &posterior->choices;
+    for (size_t i = 0; work->tables->request.decodes && i < choices->start[part->choices.variable_count]; i++)
+        if (choices->values[i] != 0 && choices->values[i] != 1)
+            hmp_fail(&work->fault, HMP_BAD_INPUT,
+                     "%s: --task map needs every continuous variable to have a proper belief",
+                     work->series->model->path);
+    work->log_shares[((const hmp_unrolled *)part->model)->first] = posterior->log_share;
+    hmp_report_unrolled(part, &posterior->beliefs, choices);
+}
+
+// The Gaussian stage can neither decode choices nor revise them after their step, so those requests go to tangles.
+static bool choose_messages(const hmp_request *request, hmp_model_traits traits, hmp_settings *settings,
+                            hmp_error *error) {
+    const bool delays_choices = traits.has_choices && request->lag > 0,
+               is_open = settings->messages == HMP_AUTO_MESSAGES;
+    if (is_open && delays_choices) settings->messages = traits.is_curved ? HMP_PARTICLE_MESSAGES : HMP_MIXTURE_MESSAGES;
+    if (is_open && (request->decodes || (traits.has_choices && !traits.is_curved && settings->refit == HMP_AUTO_REFIT)))
+        settings->messages = HMP_MIXTURE_MESSAGES;
+    if (request->decodes && (!traits.has_choices || settings->messages != HMP_MIXTURE_MESSAGES))
+        return hmp_fail(error, HMP_BAD_INPUT,
+                        "--task map on a model that is not linear and Gaussian needs hidden "
+                        "discrete variables, and mixture messages");
+    if (delays_choices && settings->messages == HMP_GAUSSIAN_MESSAGES)
+        return hmp_fail(error, HMP_BAD_INPUT, "--lag on a switching model needs mixture or particle messages");
+    return request->lag <= LONGEST_HYBRID_LAG ||
+           hmp_fail(error, HMP_BAD_INPUT, "a switching or nonlinear model may have a --lag of at most %d",
+                    LONGEST_HYBRID_LAG);
+}
+
+// Each sequence is a part, so that one with a second mode costs the others nothing.
+static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error) {
+    const hmp_request *request = &work->tables->request;
+    hmp_context context = *work->context;
+    if (!choose_messages(request, traits, &context.settings, error)) return false;
+    if (!check_size(work, longest_sequence(work->series), error)) return false;
+    work->first_sequence = hmp_cut_series(work->series, 1, &work->run_count, &work->arena);
+    work->log_shares = HMP_ZEROED(&work->arena, double, work->run_count);
+    const hmp_hybrid_problem problem = {work->run_count, request->lag != HMP_NONE, work,
+                                        build_part,      report_hybrid_part,       .decodes = request->decodes};
+    hmp_hybrid_outcome outcome = {0};
+    hmp_solve_hybrid(&context, &problem, &outcome, error);
+    const hmp_team *team = context.team;
+    if (!hmp_agree(team, &work->fault)) *error = work->fault;
+    const int64_t first = hmp_share_start(work->run_count, team->rank, team->size);
+    const size_t own = (size_t)(hmp_share_start(work->run_count, team->rank + 1, team->size) - first);
+    if (request->decodes)
+        hmp_fact_real(context.run, "log_map",
+                      outcome.log_evidence + hmp_ordered_sum(team, work->log_shares + first, own));
+    return error->status == HMP_OK;
+}
+
+bool hmp_infer_series(const hmp_context *context, const hmp_series *series, hmp_request request, hmp_error *error) {
+    hmp_series_tables tables = {series, request, context->sink, context->monitor};
+    job work = {context, series, &tables};
+    if (start_job(&work, error)) {
+        const hmp_model_traits traits = hmp_traits_of(series, request.is_wanted);
+        const hmp_messages messages = context->settings.messages;
+        const bool is_linear = !traits.has_choices && !traits.is_curved && messages <= HMP_GAUSSIAN_MESSAGES;
+        hmp_open_series_tables(&tables, context->team);
+        hmp_fact_integer(context->run, "sequences", series->count);
+        if (work.is_discrete || is_linear)
+            infer_exactly(&work, error);
+        else
+            infer_by_hybrid(&work, traits, error);
+        hmp_close_series_tables(&tables);
+    }
+    end_job(&work);
+    return error->status == HMP_OK;
+}
+
+// A table's posterior is Dirichlet only if what it is given is always observed.
+static bool check_conjugate(const hmp_series *series, const hmp_law *law, hmp_error *error) {
+    if (!law->counts)
+        return hmp_fail(error, HMP_BAD_INPUT,
+                        "%s: --posterior needs a table with `counts`, its prior; for a mean, "
+                        "make it a variable and use hmp infer",
+                        law->origin);
+    for (int slot = 0; slot < law->slot_count; slot++) {
+        const hmp_model_variable *variable = hmp_variable_in(series->model, law, slot);
+        if (series->observed[law->slots[slot].variable].has_gaps && variable->reach != HMP_NONE)
+            return hmp_fail(error, HMP_BAD_INPUT, "%s: --posterior needs every value of %s, and some are missing",
+                            law->origin, variable->name);
+    }
+    return true;
+}
+
+static bool check_learnable(const job *work, const hmp_learning *learning, hmp_error *error) {
+    const hmp_model *model = work->series->model;
+    const hmp_model_traits traits = hmp_traits_of(work->series, NULL);
+    if (work->sum_count == 1)
+        return hmp_fail(error, HMP_BAD_INPUT,
+                        "%s has nothing to learn; mark a variable, as in `learn: table` or "
+                        "`learn: [mean, variance]`",
+                        model->path);
+    if (!work->is_discrete && (traits.has_choices || traits.is_curved))
+        return hmp_fail(error, HMP_BAD_INPUT,
+                        "%s: learning needs the hidden variables to be all discrete, or all "
+                        "linear and Gaussian",
+                        model->path);
+    for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
+        if (law->form == HMP_WEIGHT_LAW)
+            return hmp_fail(error, HMP_BAD_INPUT,
+                            "%s: a model with constraints or weights cannot be learnt, since "
+                            "they change what the laws mean",
+                            law->origin);
+        if (learning->is_bayesian && law->learns && !check_conjugate(work->series, law, error)) return false;
+    }
+    return true;
+}
+
+static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *scratch, hmp_error *error) {
+    const int32_t most = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
+    while (learning->rounds < most) {
+        const double before = learning->rounds ? work->log_weight : -INFINITY;
+        hmp_arena_reset(scratch);
+        if (!solve_exactly(work, scratch, error)) return false;
+        learning->rounds++;
+        learning->log_likelihood = work->log_weight;
+        (learning->is_bayesian ? hmp_update_priors : hmp_refit_laws)(work->statistics);
+        if (learning->is_bayesian || fabs(work->log_weight - before) <= settled_gain * fmax(fabs(work->log_weight), 1))
+            return true;
+        hmp_progress(work->context->monitor, "learning", (double)learning->rounds / most);
+    }
+    return hmp_fail(error, HMP_INCOMPLETE, "EM had not settled after %d rounds; learn from the fitted model to go on",
+                    most);
+}
+
+bool hmp_learn_series(const hmp_context *context, hmp_model *model, const hmp_series *series, hmp_learning *learning,
+                      hmp_error *error) {
+    hmp_arena scratch = {0};
+    job work = {context, series};
+    hmp_statistics statistics = hmp_new_statistics(model, &work.arena);
+    work.statistics = &statistics;
+    const bool is_learnt = start_job(&work, error) && check_learnable(&work, learning, error) &&
+                           expect_and_maximise(&work, learning, &scratch, error);
+    hmp_arena_free(&scratch);
+    end_job(&work);
+    return is_learnt;
+}

@@ -1,0 +1,152 @@
+// Gauss-Newton with a backtracking line search. A robust loss scales a factor's rows by its slope.
+
+#include "solve/gaussian/least_squares.h"
+
+#include "base/dense.h"
+
+enum { MOST_HALVINGS = 12 };
+
+hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena) {
+    size_t *start = HMP_ZEROED(arena, size_t, graph->variable_count + 1);
+    for (hmp_index v = 0; v < graph->variable_count; v++) start[v + 1] = start[v] + (size_t)graph->size[v];
+    return (hmp_beliefs){HMP_ZEROED(arena, double, start[graph->variable_count]), start};
+}
+
+static int terms_in(const hmp_graph *graph, int group) {
+    return graph->groups[group].count ? hmp_factor_at(graph, (hmp_factor_id){group, 0}).terms : 0;
+}
+
+bool hmp_plan_least_squares(hmp_least_squares *fit, int64_t memory, hmp_error *error) {
+    const hmp_graph *graph = fit->graph;
+    fit->tangent = *graph;
+    fit->tangent.groups = HMP_NEW(fit->arena, hmp_factors, graph->group_count);
+    for (int g = 0; g < graph->group_count; g++) {
+        const hmp_factors *group = &graph->groups[g];
+        hmp_factor_kind *kind = HMP_NEW(fit->arena, hmp_factor_kind, 1);
+        *kind = (hmp_factor_kind){group->kind->name, {.rows = group->kind->residual.count}};
+        size_t length = (size_t)group->count * (size_t)(kind->linear.rows * (terms_in(graph, g) + 2));
+        fit->tangent.groups[g] =
+            (hmp_factors){kind, group->count, group->arity, group->variables, {HMP_NEW(fit->arena, double, length)}};
+    }
+    fit->step = hmp_new_point(graph, fit->arena);
+    hmp_arena_reset(fit->scratch);
+    fit->region =
+        hmp_gaussian_solver.plan(&hmp_gaussian_solver, &fit->tangent, memory, fit->arena, fit->scratch, error);
+    return fit->region != NULL;
+}
+
+static hmp_factor evaluate(const hmp_least_squares *fit, hmp_factor_id id, double *residuals, double *jacobian) {
+    double terms[HMP_MAX_TERMS];
+    hmp_factor factor = {&fit->graph->groups[id.group], hmp_entry_of(&fit->graph->groups[id.group], id.index), 0, 1};
+    hmp_scope scope = hmp_scope_of(fit->graph, id);
+    for (const hmp_index *v = scope.variables; v < scope.variables + scope.count; v++)
+        for (size_t i = fit->point.start[*v]; i < fit->point.start[*v + 1]; i++)
+            terms[factor.terms++] = fit->point.values[i];
+    hmp_residuals(&factor, terms, residuals, jacobian, fit->scratch);
+    return factor;
+}
+
+void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals) {
+    evaluate(fit, id, residuals, NULL);
+}
+
+// Returns the cost at the point and, if asked, makes the tangent's rows there.
+static double measure(const hmp_least_squares *fit, bool makes_rows) {
+    double cost = 0, residuals[HMP_MAX_ROWS], jacobian[HMP_MAX_ROWS * HMP_MAX_TERMS];
+    for (int g = 0; g < fit->graph->group_count; g++)
+        for (hmp_index i = 0; i < fit->graph->groups[g].count; i++) {
+            hmp_factor factor = evaluate(fit, (hmp_factor_id){g, i}, residuals, makes_rows ? jacobian : NULL);
+            const int count = factor.group->kind->residual.count, terms = factor.terms;
+            double slope = 1, *row = hmp_stored_rows(&fit->tangent.groups[g], i, terms);
+            cost += hmp_loss(&factor, hmp_dot(residuals, residuals, count), &slope);
+            for (int r = 0; makes_rows && r < count; r++, row += terms + 2) {
+                row[0] = slope;
+                memcpy(row + 1, jacobian + r * terms, (size_t)terms * sizeof *row);
+                row[1 + terms] = -residuals[r];
+            }
+        }
+    return cost;
+}
+
+static void find_beliefs(hmp_least_squares *fit, const hmp_pass *pass, hmp_step_detail detail) {
+    const hmp_graph *graph = fit->graph;
+    if (!fit->beliefs.values) fit->beliefs = hmp_new_beliefs(&hmp_gaussian_solver, graph, fit->arena);
+    for (int g = 0; g < graph->group_count && detail == HMP_WITH_LEVERAGES; g++) {
+        hmp_factors *group = &fit->tangent.groups[g];
+        size_t length = hmp_triangle_length((hmp_triangle){terms_in(graph, g), 1});
+        if (!group->beliefs) group->beliefs = HMP_NEW(fit->arena, double, length *(size_t)group->count);
+    }
+    hmp_gaussian_solver.distribute(pass, &fit->beliefs);
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        for (int i = 0; i < graph->size[v]; i++)
+            fit->step.values[fit->step.start[v] + (size_t)i] =
+                hmp_gaussian_mean(fit->beliefs.values + fit->beliefs.start[v], (hmp_triangle){graph->size[v], 1}, i, 0);
+}
+
+static void search_line(hmp_least_squares *fit) {
+    const size_t length = fit->point.start[fit->graph->variable_count];
+    const double *origin = hmp_copy(fit->scratch, fit->point.values, length, sizeof *origin);
+    for (int halvings = 0; halvings <= MOST_HALVINGS; halvings++) {
+        const double share = ldexp(1, -halvings);
+        for (size_t i = 0; i < length; i++) fit->point.values[i] = origin[i] + share * fit->step.values[i];
+        double cost = measure(fit, false);
+        if (!(cost <= fit->cost)) continue;
+        fit->cost = cost;
+        return;
+    }
+    memcpy(fit->point.values, origin, length * sizeof *origin);
+}
+
+// Its χ² is what the cost would fall to if the factors were linear squares.
+static hmp_pass pass_up(hmp_least_squares *fit) {
+    hmp_arena_reset(fit->scratch);
+    fit->cost = measure(fit, true);
+    fit->steps++;
+    hmp_pass pass = {&fit->tangent, fit->region};
+    hmp_gaussian_solver.collect(&pass, fit->scratch, &(hmp_error){0});
+    return pass;
+}
+
+static double finish_step(hmp_least_squares *fit, const hmp_pass *pass, hmp_step_detail detail) {
+    const double before = fit->cost;
+    if (detail == HMP_STEP_ALONE)
+        hmp_gaussian_means(pass, &fit->step);
+    else
+        find_beliefs(fit, pass, detail);
+    search_line(fit);
+    return before - fit->cost;
+}
+
+double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail) {
+    hmp_pass pass = pass_up(fit);
+    return finish_step(fit, &pass, detail);
+}
+
+void hmp_find_step(hmp_least_squares *fit) {
+    hmp_pass pass = pass_up(fit);
+    find_beliefs(fit, &pass, HMP_WITH_COVARIANCES);
+}
+
+bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps) {
+    bool is_settled = false;
+    for (int32_t step = 1;; step++) {
+        hmp_pass pass = pass_up(fit);
+        const double slight = tolerance * (fit->cost + 1e-6);
+        is_settled |= fabs(fit->cost - pass.evidence.chi2) <= slight;
+        bool is_last = is_settled || step >= most_steps || !isfinite(fit->cost);
+        bool has_stalled = finish_step(fit, &pass, is_last ? HMP_WITH_COVARIANCES : HMP_STEP_ALONE) <= slight;
+        if (is_last) return is_settled;
+        is_settled = has_stalled;
+    }
+}
+
+double hmp_leverage(const hmp_least_squares *fit, hmp_factor_id id, int residual) {
+    const hmp_factors *group = &fit->tangent.groups[id.group];
+    const int terms = terms_in(fit->graph, id.group);
+    const double *row = hmp_stored_rows(group, id.index, terms) + residual * (terms + 2), *slopes = row + 1;
+    const double *belief = group->beliefs + (size_t)id.index * hmp_triangle_length((hmp_triangle){terms, 1});
+    double variance = 0;
+    for (int i = 0; i < terms; belief += terms + 1 - i, i++)
+        variance += slopes[i] * (2 * hmp_dot(belief, slopes + i, terms - i) - belief[0] * slopes[i]);
+    return row[0] * variance;
+}

@@ -1,0 +1,55 @@
+// Which variables a Gaussian stage holds too badly, so that they should be solved again in tangles.
+#pragma once
+
+#include "solve/sites/sites.h"
+
+// The pieces of a part that no factor or choice joins. A pinned variable joins nothing, and is in none.
+typedef struct {
+    hmp_index count;
+    const hmp_index *of; // each variable's, or HMP_NONE
+} hmp_pieces;
+
+// `pinned` may be NULL.
+hmp_pieces hmp_find_pieces(const hmp_sites *sites, const double *const *pinned, hmp_arena *arena);
+
+// The label of the first of these variables that has one, or HMP_NONE.
+static inline hmp_index hmp_first_label(const hmp_index *labels, hmp_scope scope) {
+    for (hmp_index i = 0; i < scope.count; i++)
+        if (labels[scope.variables[i]] != HMP_NONE) return labels[scope.variables[i]];
+    return HMP_NONE;
+}
+
+// Joins, in disjoint sets of variables, those that choices tie together, directly or through tables. Only the variables
+// with a label count.
+void hmp_join_by_choices(const hmp_sites *sites, const hmp_index *labels, hmp_index *sets, hmp_arena *scratch);
+
+// How many variables in a whole job are worth promoting on suspicion alone.
+enum { HMP_CHEAP_TO_SAMPLE = 600, HMP_CHEAP_TO_MIX = 10000 };
+
+typedef struct {
+    const hmp_sites *sites;
+    hmp_pieces pieces;
+    const bool *is_barred;  // of each piece: it must stay Gaussian
+    bool is_forced;         // every other piece is wanted whole
+    bool needs_whole;       // a piece is promoted whole or not at all
+    double share;           // of the whole job that this part is
+    const bool *has_rival;  // of each piece: it is known to have a second mode. May be NULL
+    hmp_scope unsure;       // variables of which another part says more than a Gaussian can
+    const hmp_index *focus; // if not NULL, only this variable's belief is wanted
+} hmp_candidates;
+
+typedef struct {
+    hmp_index *piece;            // of each variable that is promoted, and otherwise HMP_NONE
+    hmp_index count;             // of those variables
+    bool *is_touched, *is_whole; // of each piece: some of it is promoted, or all
+    hmp_index focus;             // the candidates', or HMP_NONE
+} hmp_promotion;
+
+hmp_promotion hmp_promote(const hmp_candidates *candidates, hmp_arena *arena);
+
+// Whether a site fits badly now, or has not settled.
+bool hmp_fits_badly(const hmp_sites *sites, hmp_index site);
+// Whether it ever fitted badly, so that the stage may have settled on one mode of several.
+bool hmp_is_suspect(const hmp_sites *sites, hmp_index site);
+// Whether its tilted belief is just a mixture of Gaussians.
+bool hmp_is_gated_linear(const hmp_sites *sites, hmp_index site);
