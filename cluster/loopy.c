@@ -108,7 +108,7 @@ static bool take_constants(inference *self, hmp_error *error) {
         if (share->tables[share->table_start[f]] == 0) blame_factor(self, share->first_factor + f, error);
         HMP_PUSH(logs, log(share->tables[share->table_start[f]]));
     }
-    self->log_constant = hmp_ordered_sum(self->context->team, logs.items, logs.count);
+    self->log_constant = hmp_sum_reals(self->context->team, logs.items, logs.count);
     free(logs.items);
     return hmp_agree(self->context->team, error);
 }
@@ -190,7 +190,7 @@ static double weigh_assignment(inference *self, const double *probability, const
         terms[i] = weigh_part(&part.graph, state, place);
         hmp_arena_rewind(&self->scratch, mark);
     }
-    return hmp_ordered_sum(routing->team, terms, (size_t)routing->count);
+    return hmp_sum_reals(routing->team, terms, (size_t)routing->count);
 }
 
 static void collect_answer(inference *self, bool is_map, hmp_answer *answer) {

@@ -30,7 +30,7 @@ static bool log_evidence(void *model, double *value, hmp_error *error) {
     hmp_arena_reset(&work->scratch);
     double *terms = HMP_NEW(&work->scratch, double, work->count);
     for (size_t p = 0; p < work->count; p++) terms[p] = hmp_solve_chains(&work->chains[p], &work->scratch);
-    *value = hmp_ordered_sum(work->context->team, terms, work->count);
+    *value = hmp_sum_reals(work->context->team, terms, work->count);
     return true;
 }
 

@@ -143,8 +143,8 @@ static bool fold_exactly(slider *slide, const hmp_tracks *tracks, hmp_error *err
         terms[count + i] = evidence.chi2;
         hmp_arena_rewind(&slide->arena, mark);
     }
-    slide->sums[LOG_EVIDENCE] += hmp_ordered_sum(team, terms, count);
-    slide->sums[CHI2] += hmp_ordered_sum(team, terms + count, count);
+    slide->sums[LOG_EVIDENCE] += hmp_sum_reals(team, terms, count);
+    slide->sums[CHI2] += hmp_sum_reals(team, terms + count, count);
     return hmp_agree(team, error);
 }
 

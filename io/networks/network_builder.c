@@ -1,8 +1,8 @@
 // The checks that every text format shares: names, sizes, rows, sums and cycles.
 
 #include "io/networks/network_builder.h"
+#include "io/text/utf8.h"
 
-#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -87,17 +87,8 @@ static bool check_has_states(const hmp_builder *builder, hmp_id variable) {
                                                          "%s has no states", variable_label(builder, variable).text);
 }
 
-// Names go into results, which say that they are UTF-8.
 static bool check_encoding(hmp_builder *builder, hmp_word name) {
-    bool is_ascii = true;
-    for (int i = 0; i < name.length; i++) is_ascii &= (unsigned char)name.text[i] < 0x80;
-    if (is_ascii) return true;
-    size_t left = (size_t)name.length, room = left * sizeof(wchar_t);
-    HMP_RESERVE(builder->key, room);
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
-    iconv(decoder, &(char *){(char *)name.text}, &left, &(char *){builder->key.items}, &room);
-    iconv_close(decoder);
-    return !left ||
+    return hmp_is_utf8(name.text, (size_t)name.length) ||
            HMP_REFUSE(builder, name.line, "the name %.*s is not UTF-8; save the file as UTF-8", HMP_SHOWN(name));
 }
 

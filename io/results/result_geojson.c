@@ -5,8 +5,8 @@
 #include "io/results/result_text.h"
 #include "io/text/number.h"
 #include "io/text/time_text.h"
+#include "io/text/utf8.h"
 
-#include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,24 +125,14 @@ static void extend_line(collection *self, const char *agent, vertex next) {
     HMP_PUSH(self->line, next);
 }
 
-static bool is_utf8(iconv_t decoder, const char *text, hmp_arena *arena) {
-    size_t left = strlen(text), room = left * sizeof(wchar_t);
-    hmp_arena mark = *arena;
-    iconv(decoder, &(char *){(char *)text}, &left, &(char *){HMP_NEW(arena, char, room)}, &room);
-    hmp_arena_rewind(arena, mark);
-    return left == 0;
-}
-
 // JSON can hold nothing else.
 static bool check_encoding(collection *self, const hmp_text_cells *cells, size_t count, const bool *wanted,
                            hmp_error *error) {
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
     const char *spoilt = NULL;
     for (int c = 0; c < self->table->column_count; c++)
         for (size_t row = 0; row < count && hmp_cell_text(cells, c, row); row++)
-            if (wanted[row] && !is_utf8(decoder, hmp_cell_text(cells, c, row), &self->arena))
+            if (wanted[row] && !hmp_is_utf8(hmp_cell_text(cells, c, row), strlen(hmp_cell_text(cells, c, row))))
                 spoilt = self->table->columns[c].name;
-    iconv_close(decoder);
     return !spoilt || hmp_fail(error, HMP_BAD_INPUT,
                                "%s: GeoJSON needs UTF-8, and a name in the column %s is not; save the input as UTF-8",
                                self->result->path, spoilt);

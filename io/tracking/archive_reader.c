@@ -5,6 +5,7 @@
 #include "io/files/file_names.h"
 #include "io/text/number.h"
 #include "io/text/time_cells.h"
+#include "io/text/utf8.h"
 #include "io/tracking/gpx.h"
 
 #include <math.h>
@@ -143,7 +144,13 @@ static hmp_index read_name(reader *r, const hmp_row *row, int role) {
     double number = 0;
     if (is_saved_as_real(name, &number))
         name = (hmp_field){digits, digits + snprintf(digits, sizeof digits, "%.0f", number)};
-    return name.text < name.end ? hmp_names_add(&r->records->names, name.text, hmp_field_length(name)) : HMP_NONE;
+    if (name.text == name.end) return HMP_NONE;
+    hmp_index known = r->records->names.count,
+              found = hmp_names_add(&r->records->names, name.text, hmp_field_length(name));
+    if (found == known && !hmp_is_utf8(name.text, hmp_field_length(name)))
+        hmp_delimited_fail(&r->file, row->line, r->columns.slots[role].index,
+                           "the name is not UTF-8; save the file as CSV in UTF-8");
+    return found;
 }
 
 static void grow(reader *r, int which) {

@@ -64,7 +64,7 @@ int64_t hmp_sum_below(const hmp_team *team, int64_t value) {
 }
 
 // Each term is cut into digits, counted down from the top of the largest. Sums of 2^33 such digits are exact.
-double hmp_ordered_sum(const hmp_team *team, const double *terms, size_t count) {
+double hmp_sum_reals(const hmp_team *team, const double *terms, size_t count) {
     enum { DIGITS = 4, BITS = 30 };
     double extremes[] = {0, 0}; // up and down. NaN counts as both infinities
     for (size_t i = 0; i < count; i++) {

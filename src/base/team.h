@@ -52,7 +52,7 @@ double hmp_largest(const hmp_team *team, double value);
 // The sum of `value` over the ranks below this one.
 int64_t hmp_sum_below(const hmp_team *team, int64_t value);
 // Adds up the ranks' terms in fixed point, so that neither their order nor which rank has each changes a bit.
-double hmp_ordered_sum(const hmp_team *team, const double *terms, size_t count);
+double hmp_sum_reals(const hmp_team *team, const double *terms, size_t count);
 
 // Things numbered 0 to count - 1 (parts, rows, bytes) are dealt to ranks in even runs. Not collective.
 int64_t hmp_share_start(int64_t count, int rank, int ranks);

@@ -240,9 +240,9 @@ static hmp_evidence total_evidence(hmp_exact *exact, int top) {
     for (const level *at = exact->levels; at <= exact->levels + top; at++) {
         double *terms = HMP_NEW(&exact->mergers, double, at->count);
         for (int32_t i = 0; i < at->count; i++) terms[i] = at->nodes[i].evidence.log_evidence;
-        total.log_evidence += hmp_ordered_sum(exact->context->team, terms, (size_t)at->count);
+        total.log_evidence += hmp_sum_reals(exact->context->team, terms, (size_t)at->count);
         for (int32_t i = 0; i < at->count; i++) terms[i] = at->nodes[i].evidence.chi2;
-        total.chi2 += hmp_ordered_sum(exact->context->team, terms, (size_t)at->count);
+        total.chi2 += hmp_sum_reals(exact->context->team, terms, (size_t)at->count);
     }
     return total;
 }

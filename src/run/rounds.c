@@ -366,7 +366,7 @@ double hmp_rounds_finish(hmp_rounds *self) {
         self->problem->report(self->problem->model, self->first + i, &beliefs);
     }
     hmp_enter(self->context->monitor, HMP_WRITING);
-    return hmp_ordered_sum(self->context->team, terms, (size_t)self->count);
+    return hmp_sum_reals(self->context->team, terms, (size_t)self->count);
 }
 
 void hmp_rounds_free(hmp_rounds *self) {

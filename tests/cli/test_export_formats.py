@@ -53,7 +53,10 @@ def test_points_hold_every_column(ships, table, form):
 
 
 def test_a_name_that_is_not_utf8_is_refused_but_drawn(hmp):
-    hmp("track", hmp.write("gull.csv", b"agent,time,lon,lat\nM\xf6we,0,1,2\n"), *MODEL, "-o", "gull.h5")
+    refusal = hmp.refusal("track", hmp.write("gull.csv", b"agent,time,lon,lat\nM\xf6we,0,1,2\n"))
+    assert "line 2" in refusal
+    assert "not UTF-8" in refusal
+    hmp("track", hmp.write("M\udcf6we.csv", "time,lon,lat\n0,1,2\n"), *MODEL, "-o", "gull.h5")
     assert "needs UTF-8" in hmp.refusal("export", "gull.h5", "tracks", "--format", "geojson")
     hmp("plot", "gull.h5")
     assert (hmp.folder / "gull.png").read_bytes().startswith(b"\x89PNG")

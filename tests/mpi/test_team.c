@@ -121,12 +121,12 @@ static void sums_do_not_depend_on_who_has_the_terms(void **state) {
     const double terms[] = {1e17, 0.1, -1e17, 0.25, -3e-5};
     int64_t first = hmp_share_start(HMP_COUNT(terms), team->rank, team->size);
     size_t count = (size_t)(hmp_share_start(HMP_COUNT(terms), team->rank + 1, team->size) - first);
-    double sum = hmp_ordered_sum(team, terms + first, count);
-    assert_true(sum == hmp_ordered_sum(&hmp_solo, terms, HMP_COUNT(terms)));
+    double sum = hmp_sum_reals(team, terms + first, count);
+    assert_true(sum == hmp_sum_reals(&hmp_solo, terms, HMP_COUNT(terms)));
     assert_true(fabs(sum - 0.34997) < 1e-15);
-    assert_true(hmp_ordered_sum(team, &(double){0.1}, team->rank == 1) == 0.1);
-    assert_true(hmp_ordered_sum(team, &(double){team->rank ? 1 : -INFINITY}, 1) == -INFINITY);
-    assert_true(isnan(hmp_ordered_sum(team, &(double){team->rank ? 1 : NAN}, 1)));
+    assert_true(hmp_sum_reals(team, &(double){0.1}, team->rank == 1) == 0.1);
+    assert_true(hmp_sum_reals(team, &(double){team->rank ? 1 : -INFINITY}, 1) == -INFINITY);
+    assert_true(isnan(hmp_sum_reals(team, &(double){team->rank ? 1 : NAN}, 1)));
 }
 
 static void all_ranks_get_the_error_of_the_first_that_failed(void **state) {

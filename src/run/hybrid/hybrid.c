@@ -139,8 +139,8 @@ static bool solve_parts(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *e
     hmp_end_loop(&loop);
     if (!is_done) return false;
     const size_t count = (size_t)drive->own_count;
-    outcome->log_evidence = stage.evidence.log_evidence + hmp_ordered_sum(team, drive->log_evidence, count);
-    outcome->chi2 = stage.evidence.chi2 + hmp_ordered_sum(team, drive->chi2, count);
+    outcome->log_evidence = stage.evidence.log_evidence + hmp_sum_reals(team, drive->log_evidence, count);
+    outcome->chi2 = stage.evidence.chi2 + hmp_sum_reals(team, drive->chi2, count);
     return isfinite(outcome->log_evidence) ||
            hmp_fail(error, HMP_BAD_INPUT, "the values or noises are so large or small that the arithmetic overflows");
 }

@@ -153,7 +153,7 @@ static double total_energy(const hmp_stage *stage) {
     double *terms = HMP_ZEROED(stage->scratch, double, stage->own_count);
     for (int32_t i = 0; i < stage->own_count; i++)
         if (stage->parts[i]) hmp_add_energies(&stage->parts[i]->sites, NULL, &terms[i], stage->scratch);
-    double energy = hmp_ordered_sum(stage->context.team, terms, (size_t)stage->own_count);
+    double energy = hmp_sum_reals(stage->context.team, terms, (size_t)stage->own_count);
     hmp_arena_rewind(stage->scratch, mark);
     return energy;
 }

@@ -180,7 +180,7 @@ static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error
     const size_t own = (size_t)(hmp_share_start(work->run_count, team->rank + 1, team->size) - first);
     if (request->decodes)
         hmp_fact_real(context.run, "log_map",
-                      outcome.log_evidence + hmp_ordered_sum(team, work->log_shares + first, own));
+                      outcome.log_evidence + hmp_sum_reals(team, work->log_shares + first, own));
     return error->status == HMP_OK;
 }
 

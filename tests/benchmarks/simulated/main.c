@@ -32,7 +32,7 @@ static void drop_rows(hmp_sink *sink, const char *table, int64_t first_row, size
 static void record_spread(const hmp_team *team, hmp_facts *run, const char *name, double value) {
     hmp_arena arena = {0};
     hmp_fact_real(run, hmp_format(&arena, "largest_%s", name), hmp_largest(team, value));
-    hmp_fact_real(run, hmp_format(&arena, "mean_%s", name), hmp_ordered_sum(team, &value, 1) / team->size);
+    hmp_fact_real(run, hmp_format(&arena, "mean_%s", name), hmp_sum_reals(team, &value, 1) / team->size);
     hmp_arena_free(&arena);
 }
 
