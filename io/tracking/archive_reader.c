@@ -242,18 +242,10 @@ static void start_records(reader *r) {
     r->times.geographic = records->geographic;
 }
 
-// Moves a column into the records' arena from its end, shrinking it as it goes, so that it is never held twice.
 static void *hand_over(reader *r, int which) {
-    enum { STEP = 2 << 20 };
-    growing_column *column = &r->grown[which];
-    if (!column->items) return NULL;
-    char *items = hmp_allocate(&r->records->arena, r->records->count, column->size);
-    for (size_t left = r->records->count * column->size; left > 0;) {
-        size_t bytes = HMP_MIN(left, STEP);
-        left -= bytes;
-        memcpy(items + left, column->items + left, bytes);
-        column->items = hmp_grow(column->items, &(size_t){0}, left + 1, 1);
-    }
+    char *items = r->grown[which].items;
+    r->grown[which].items = NULL;
+    if (items) HMP_PUSH(r->records->grown, items);
     return items;
 }
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 import sys
 from pathlib import Path
 
@@ -81,6 +82,24 @@ def pruning():
         common.show(f"{title}: bytes_sent", facts["bytes_sent"], beside=("sending what has not changed", always))
 
 
+def lag():
+    peaks = []
+    for steps in (1000, 10000):
+        folder = simulate("--steps", steps)
+        for name in ("fixes.csv", "contacts.csv"):
+            header, *rows = Path(folder, name).read_text().splitlines(keepends=True)
+            random.Random(0).shuffle(rows)
+            Path(folder, name).write_text("".join([header, *rows]))
+        peaks.append(common.solve("track", Path(folder, "job.yaml"), "--lag", 30, *FAST, repeats=1, statuses=(0, 3)))
+    print("statuses:", *(facts["status"] for facts in peaks))
+    common.show(
+        "--lag 30, 10,000 steps, shuffled: peak memory",
+        peaks[1]["peak_memory"] / 1e6,
+        "MB",
+        ("1,000 steps", peaks[0]["peak_memory"] / 1e6),
+    )
+
+
 def ranks():
     one, two = (track(simulate("--agents", 1000), *FAST, ranks=count)[0]["seconds"] for count in (1, 2))
     common.show("1000 agents, fast: one rank", one, "s", ("two ranks", two))
@@ -89,6 +108,6 @@ def ranks():
 if __name__ == "__main__":
     common.use_one_core()
     with common.scratch_folder():
-        for section in (accuracy, models, scaling, pruning, ranks):
+        for section in (accuracy, models, scaling, pruning, lag, ranks):
             if section.__name__ in sys.argv or len(sys.argv) == 1:
                 section()

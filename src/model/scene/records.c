@@ -31,6 +31,10 @@ bool hmp_next_records(hmp_records *records) {
 void hmp_records_free(hmp_records *records) {
     hmp_names_free(&records->names);
     hmp_arena_free(&records->arena);
+    for (size_t i = 0; i < records->grown.count; i++) free(records->grown.items[i]);
+    free(records->grown.items);
+    records->grown.items = NULL;
+    records->grown.count = records->grown.capacity = 0;
     free(records->blocks.items);
     records->blocks.items = NULL;
     records->count = records->blocks.count = records->blocks.capacity = 0;

@@ -72,7 +72,8 @@ typedef struct {
     int64_t *line;                 // from 1, in the whole file
     double *value[HMP_ROLE_COUNT]; // NaN where blank; NULL if there is no such column
 
-    hmp_arena arena; // owns the arrays
+    hmp_arena arena;        // owns the arrays
+    HMP_LIST(void *) grown; // but for these, which grew as they were read
 
     // If the rows were read with a spool, those above are only the last of them.
     hmp_spool *spool;
