@@ -10,6 +10,7 @@ if(HMP_SANITIZE)
 endif()
 
 add_subdirectory(benchmarks/simulated)
+add_subdirectory(fuzz)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 find_program(PYTEST NAMES pytest-3 pytest)

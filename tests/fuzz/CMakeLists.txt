@@ -1,0 +1,14 @@
+# The readers, under libFuzzer if HMP_FUZZ is set. Every build replays their samples, as the test `fuzz_samples`.
+
+add_library(fuzzed_readers STATIC readers.c)
+target_link_libraries(fuzzed_readers PUBLIC hmp_io)
+
+add_executable(replay replay.c)
+target_link_libraries(replay PRIVATE fuzzed_readers)
+add_test(NAME fuzz_samples COMMAND replay ${CMAKE_CURRENT_SOURCE_DIR}/samples)
+set_tests_properties(fuzz_samples PROPERTIES ENVIRONMENT "${environment}")
+
+if(HMP_FUZZ)
+  add_executable(fuzz fuzz.c)
+  target_link_libraries(fuzz PRIVATE fuzzed_readers -fsanitize=fuzzer)
+endif()

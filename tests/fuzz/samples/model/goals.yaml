@@ -1,0 +1,1 @@
+../../../../jobs/examples/goals.yaml

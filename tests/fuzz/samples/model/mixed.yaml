@@ -1,0 +1,1 @@
+../../../../jobs/examples/mixed.yaml
