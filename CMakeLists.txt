@@ -8,6 +8,7 @@ include(cmake/Layer.cmake)
 
 # A layer can include only the headers of the layers and libraries that it names here.
 hmp_layer(src/base      LIBRARIES m PkgConfig::XXHASH Random123)
+target_include_directories(hmp_base PUBLIC include)
 hmp_layer(src/graph     USES base)
 hmp_layer(src/message   USES base)
 hmp_layer(src/factor    USES graph message)

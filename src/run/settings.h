@@ -4,8 +4,6 @@
 #include "base/monitor.h"
 #include "solve/sites/refit.h"
 
-typedef enum { HMP_AUTO_MESSAGES, HMP_GAUSSIAN_MESSAGES, HMP_MIXTURE_MESSAGES, HMP_PARTICLE_MESSAGES } hmp_messages;
-
 // Zero leaves the choice to hmp.
 typedef struct {
     int32_t parts;
