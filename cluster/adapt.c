@@ -146,6 +146,7 @@ static void guess_traits(learner *learn) {
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         learn->traits[*s] = hmp_first_traits(&learn->prior, &own[*s]);
     reset_weights(learn);
+    for (int32_t p = 0; p < learn->part_count; p++) EACH_CHAIN(chain, learn->parts[p]) hmp_guess_jumps(&chain->run);
 }
 
 static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *error) {

@@ -2,10 +2,14 @@
 
 #include "learn/first_guess.h"
 
-#include "factor/ellipse.h"
+#include "learn/fix_noise.h"
 
 enum { MOST_SAMPLES = 128 };       // of a run
 static const double steady = 0.01; // the squared relative difference within which two velocities agree
+
+// A shorter visit than this to somewhere far away, or a shorter start or end there, is a run of outliers.
+enum { JUMP_CONTEXT = HMP_CHAIN_MARGIN, FEWEST_BESIDE_JUMP = 8 };
+static const double least_jump = 25; // squared, in units of any other step nearby
 
 // A fix and the nearest at other times on either side. A track's ends lack one of those.
 typedef struct {
@@ -74,6 +78,33 @@ void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses) {
     for (hmp_index i = run->first; i < run->end; i += stride) {
         corner turn = corner_at(run, i);
         if (turn.after) guess_at(&run->fixes[i], &turn, stride, guesses);
+    }
+}
+
+// Whether the step to a fix dwarfs all those round it, both in length and in speed. An outlier's does not, since the
+// step back is as long.
+static bool is_jump(const hmp_fix_run *run, hmp_index to) {
+    const hmp_fix *fixes = run->fixes;
+    const double length = squared_distance(fixes[to].fit.point, fixes[to - 1].fit.point);
+    for (hmp_index away = 1; away <= JUMP_CONTEXT; away++)
+        for (hmp_index other = to - away; other <= to + away; other += 2 * away) {
+            if (other < 1 || other >= run->count) continue;
+            double seconds = hmp_seconds_before(&fixes[other]);
+            double slower = seconds > 0 ? fmax(hmp_seconds_before(&fixes[to]) / seconds, 1) : 1;
+            if (length <=
+                least_jump * slower * slower * squared_distance(fixes[other].fit.point, fixes[other - 1].fit.point))
+                return false;
+        }
+    return true;
+}
+
+void hmp_guess_jumps(const hmp_fix_run *run) {
+    for (hmp_index to = FEWEST_BESIDE_JUMP; to <= run->count - FEWEST_BESIDE_JUMP; to++) {
+        if (!hmp_starts_state(run, to) || !is_jump(run, to)) continue;
+        hmp_fix *from = &run->fixes[to - 1];
+        double wander = squared_distance(from[1].fit.point, from->fit.point) / hmp_seconds_before(from + 1);
+        from->burst[HMP_WANDERING] = hmp_bounded_scale(fmax(wander / from->fit.drift[HMP_WANDERING], 1));
+        from->fit.drift[HMP_WANDERING] *= from->burst[HMP_WANDERING];
     }
 }
 

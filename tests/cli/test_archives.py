@@ -123,6 +123,14 @@ def test_a_wild_fix_is_flagged_and_moves_nothing(hmp, place):
     assert misses(found, truth).max() < 30
 
 
+@pytest.mark.parametrize(("lasts", "is_real"), [(60, True), (4, False)])
+def test_a_track_leaps_only_if_it_stays_there(hmp, lasts, is_real):
+    time, truth, _, fixes = circle()
+    for places in (fixes, truth)[: 1 + is_real]:
+        places[60 : 60 + lasts] += 50_000
+    assert misses(track(hmp, "time,lon,lat", zip(time, *degrees(fixes), strict=True)), truth).max() < 30
+
+
 @pytest.mark.parametrize(("heading", "unit"), [("SOG", 1852 / 3600), ("speed", 1), ("speed", 1 / 3.6)])
 def test_speeds_and_courses_sharpen_a_track_and_sentinels_do_not_spoil_it(hmp, heading, unit):
     time = 10.0 * np.arange(120)
