@@ -349,6 +349,7 @@ bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_in
     r.file.monitor = monitor;
     if (good && !hints->columns && is_mot(&r)) good = take_as_mot(&r, input, &wishes, error);
     wishes.wants_details = hints->wants_details;
+    wishes.has_agent = input->agent != NULL;
     good = good && read_records(&r, &wishes, error);
     if (good && input->agent && has(&r, HMP_ROLE_AGENT))
         good = hmp_fail(error, HMP_BAD_INPUT, "%s has a column of agents, so its entry takes no agent", input->path);

@@ -14,6 +14,7 @@ typedef struct {
     bool settled[HMP_SLOT_COUNT]; // by the user
     int64_t line;
     hmp_chosen_column *slots;
+    uint64_t required;
     uint64_t details; // the roles that are wanted as such
 } chooser;
 
@@ -226,7 +227,7 @@ static bool check_choice(chooser *c) {
         slots[HMP_SLOT_DATE].kind = NULL;
     }
     for (int role = 0; role < HMP_ROLE_COUNT; role++)
-        if (!slots[role].kind && c->input->required & HMP_ROLE_BIT(role)) return fail_for_lack(c, role);
+        if (!slots[role].kind && c->required & HMP_ROLE_BIT(role)) return fail_for_lack(c, role);
     const hmp_column_kind *x = slots[HMP_ROLE_X].kind, *y = slots[HMP_ROLE_Y].kind;
     if (!x != !y) return fail_for_lack(c, x ? HMP_ROLE_Y : HMP_ROLE_X);
     if (x && x->quantity != y->quantity)
@@ -279,6 +280,7 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
                  .taken = HMP_ZEROED(&file->arena, bool, layout->width),
                  .line = layout->names ? layout->header_line : layout->line,
                  .slots = columns->slots,
+                 .required = kind->required & ~(wishes->has_agent ? HMP_ROLE_BIT(HMP_ROLE_AGENT) : 0),
                  .details = wishes->wants_details && kind == &hmp_position_input ? HMP_DETAIL_ROLES : 0};
     if (layout->names) c.headings = HMP_NEW(&file->arena, hmp_heading, layout->width);
     for (int i = 0; layout->names && i < layout->width; i++) c.headings[i] = hmp_read_heading(layout->names[i]);

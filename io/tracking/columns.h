@@ -29,6 +29,7 @@ typedef struct {
         hmp_field column; // a name, a position from 1, or "none"
     } slots[HMP_SLOT_COUNT];
     bool wants_details;
+    bool has_agent; // the job names it, so no column has to
 } hmp_column_wishes;
 
 // The text, which may be NULL, must outlive the wishes.
