@@ -160,6 +160,19 @@ def test_a_turn_that_odometry_missed_is_found(hmp, team):
     assert score(hmp, job, truths_of({1: robot}))[0] < 0.05
 
 
+@pytest.mark.parametrize(("last_beacon", "status"), [(30, 3), (30 + 20j, 0)])
+def test_a_robot_that_fits_in_two_places_is_unsolved(hmp, last_beacon, status):
+    """Ranges to beacons in a row cannot tell a straight drive from its mirror image."""
+    draw, beacons = np.random.default_rng(0), dict(enumerate([0j, 15 + 0j, last_beacon + 0j], 1))
+    ranges = [(n, t, abs(8j + 0.2 * t - at) + draw.normal(0, 0.1)) for t in range(200) for n, at in beacons.items()]
+    hmp.write("agents.csv", lines([(n, at.real, at.imag) for n, at in beacons.items()], "agent,x,y\n"))
+    hmp.write("ranges.csv", lines(ranges, "other,time,range\n"))
+    hmp.write("steps.csv", lines([(t, *draw.normal((0.2, 0), 0.002)) for t in range(200)], "time,distance,turn\n"))
+    sensors = "{sensor: odometry, file: steps.csv, agent: r}, {sensor: range, file: ranges.csv, agent: r}"
+    hmp("track", hmp.write("job.yaml", f"agents: agents.csv\nobservations: [{sensors}]\n"), status=status)
+    assert hmp.table("job.h5", "agents")[-1]["status"] == ("unsolved" if status else "solved")
+
+
 def test_a_robot_that_nothing_ties_to_the_map_is_unsolved(hmp, team):
     hmp.write("seen.csv", lines(team[1].sightings(LANDMARKS), "time,other,range,bearing\n"))
     job = write_job(hmp, team, "sensor: range_bearing, file: seen.csv, agent: 1")

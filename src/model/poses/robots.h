@@ -22,6 +22,7 @@ typedef struct {
     hmp_index first_leg;
     double speed, turn_rate; // their root mean squares
     bool is_adrift;          // nothing ties it to the map
+    bool is_ambiguous;       // it fits the map about as well in another place
 } hmp_robot;
 
 // One entry of the job, on one agent.

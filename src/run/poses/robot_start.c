@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 enum { SIZE = HMP_POSE_SIZE, HEADINGS = 6, PLACES = 6 };
+static const double close_surprise = 10; // twice a log likelihood ratio
+static const double far_apart = 25;      // squared, in standard deviations
 
 typedef struct {
     hmp_pose pose;
@@ -110,7 +112,15 @@ static int compare_clues(const void *left, const void *right) {
     return a->state != b->state ? HMP_COMPARE(a->state, b->state) : HMP_COMPARE(a->sighting, b->sighting);
 }
 
-static void place(search *at, hmp_arena *scratch) {
+// Whether a hypothesis ends somewhere else than the best, and explains the clues about as well.
+static bool is_rival(const hypothesis *other, const hypothesis *best) {
+    const double squared_gap = pow(other->pose.x - best->pose.x, 2) + pow(other->pose.y - best->pose.y, 2);
+    const double variance = best->covariance[0] + best->covariance[SIZE + 1];
+    return other->surprise < best->surprise + close_surprise && squared_gap > far_apart * variance;
+}
+
+// Returns whether it has a rival placing.
+static bool place(search *at, hmp_arena *scratch) {
     hmp_pose *moves = HMP_NEW(scratch, hmp_pose, at->robot->times.count);
     for (hmp_index i = 0; i + 1 < (hmp_index)at->robot->times.count; i++)
         moves[i] =
@@ -118,17 +128,21 @@ static void place(search *at, hmp_arena *scratch) {
     at->moves = moves;
     if (at->clue_count == 0) {
         hold_at_origin(at);
-        return;
+        return false;
     }
     qsort(at->clues, (size_t)at->clue_count, sizeof *at->clues, compare_clues);
     const hmp_sighting_origin *first = &at->robots->origins[at->clues->sighting];
     const bool has_bearing = !at->clues->is_of_robot && at->robots->sensors[first->sensor].measures[HMP_SEEN_BEARING];
-    hypothesis best = {0};
-    for (int k = 0; k < HEADINGS * (has_bearing || first->target == HMP_NONE ? 1 : PLACES); k++) {
-        hypothesis found = follow_forward(at, first_guess(at, k % HEADINGS, k / HEADINGS));
-        if (k == 0 || found.surprise < best.surprise) best = found;
+    const int count = HEADINGS * (has_bearing || first->target == HMP_NONE ? 1 : PLACES);
+    hypothesis found[HEADINGS * PLACES], *best = found;
+    for (int k = 0; k < count; k++) {
+        found[k] = follow_forward(at, first_guess(at, k % HEADINGS, k / HEADINGS));
+        if (found[k].surprise < best->surprise) best = &found[k];
     }
-    follow_back(at, best);
+    follow_back(at, *best);
+    for (int k = 0; k < count; k++)
+        if (is_rival(&found[k], best)) return true;
+    return false;
 }
 
 static bool has_place(const bool *is_placed, hmp_index agent) { return agent == HMP_NONE || is_placed[agent]; }
@@ -176,7 +190,7 @@ void hmp_start_robots(const hmp_robots *robots, const hmp_beliefs *point, hmp_ar
     for (hmp_index agent = 0; (agent = choose_next(robots, is_placed, scratch)) != HMP_NONE;) {
         search at = {robots, point, &robots->robots[agent], .clues = clues};
         robots->robots[agent].is_adrift = !find_clues(&at, agent, is_placed) && has_frame;
-        place(&at, scratch);
+        robots->robots[agent].is_ambiguous = place(&at, scratch);
         is_placed[agent] = has_frame = true;
         hmp_arena_rewind(scratch, mark);
     }

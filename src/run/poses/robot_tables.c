@@ -255,7 +255,7 @@ static bool is_placed(const report *out, const hmp_robot *robot) {
         const hmp_pose_belief belief = hmp_pose_belief_of(out->fit, robot->first + i);
         if (!hmp_is_determined(&belief)) return false;
     }
-    return !robot->is_adrift;
+    return !robot->is_adrift && !robot->is_ambiguous;
 }
 
 bool hmp_write_robots(const hmp_context *context, const hmp_solved_robots *solved, hmp_error *error) {
