@@ -7,8 +7,7 @@
 enum { MOST_SAMPLES = 128 };       // of a run
 static const double steady = 0.01; // the squared relative difference within which two velocities agree
 
-// A shorter visit than this to somewhere far away, or a shorter start or end there, is a run of outliers.
-enum { JUMP_CONTEXT = HMP_CHAIN_MARGIN, FEWEST_BESIDE_JUMP = 8 };
+enum { JUMP_CONTEXT = 6 }; // steps on either side. A shorter stay in a far place is left to be judged as outliers
 static const double least_jump = 25; // squared, in units of any other step nearby
 
 // A fix and the nearest at other times on either side. A track's ends lack one of those.
@@ -81,28 +80,27 @@ void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses) {
     }
 }
 
-// Whether the step to a fix dwarfs all those round it, both in length and in speed. An outlier's does not, since the
-// step back is as long.
-static bool is_jump(const hmp_fix_run *run, hmp_index to) {
-    const hmp_fix *fixes = run->fixes;
-    const double length = squared_distance(fixes[to].fit.point, fixes[to - 1].fit.point);
-    for (hmp_index away = 1; away <= JUMP_CONTEXT; away++)
-        for (hmp_index other = to - away; other <= to + away; other += 2 * away) {
-            if (other < 1 || other >= run->count) continue;
-            double seconds = hmp_seconds_before(&fixes[other]);
-            double slower = seconds > 0 ? fmax(hmp_seconds_before(&fixes[to]) / seconds, 1) : 1;
-            if (length <=
-                least_jump * slower * slower * squared_distance(fixes[other].fit.point, fixes[other - 1].fit.point))
-                return false;
-        }
-    return true;
+static double squared_step_to(const hmp_fix *fix) { return squared_distance(fix->fit.point, fix[-1].fit.point); }
+
+// Whether the step to a fix is far longer and faster than each on one side of it. One position that is only repeated,
+// as by a receiver with no fix, says nothing.
+static bool dwarfs_side(const hmp_fix *to, ptrdiff_t side) {
+    bool moves = false;
+    for (const hmp_fix *other = to + side; other != to + side * (JUMP_CONTEXT + 1); other += side) {
+        double seconds = hmp_seconds_before(other),
+               longer = seconds > 0 ? fmax(hmp_seconds_before(to) / seconds, 1) : 1;
+        if (squared_step_to(to) <= least_jump * longer * longer * squared_step_to(other)) return false;
+        moves |= squared_step_to(other) > 0;
+    }
+    return moves;
 }
 
 void hmp_guess_jumps(const hmp_fix_run *run) {
-    for (hmp_index to = FEWEST_BESIDE_JUMP; to <= run->count - FEWEST_BESIDE_JUMP; to++) {
-        if (!hmp_starts_state(run, to) || !is_jump(run, to)) continue;
+    for (hmp_index to = JUMP_CONTEXT + 1; to + JUMP_CONTEXT < run->count; to++) {
+        if (!hmp_starts_state(run, to) || !dwarfs_side(&run->fixes[to], -1) || !dwarfs_side(&run->fixes[to], 1))
+            continue;
         hmp_fix *from = &run->fixes[to - 1];
-        double wander = squared_distance(from[1].fit.point, from->fit.point) / hmp_seconds_before(from + 1);
+        double wander = squared_step_to(from + 1) / hmp_seconds_before(from + 1);
         from->burst[HMP_WANDERING] = hmp_bounded_scale(fmax(wander / from->fit.drift[HMP_WANDERING], 1));
         from->fit.drift[HMP_WANDERING] *= from->burst[HMP_WANDERING];
     }

@@ -123,7 +123,7 @@ def test_a_wild_fix_is_flagged_and_moves_nothing(hmp, place):
     assert misses(found, truth).max() < 30
 
 
-@pytest.mark.parametrize(("lasts", "is_real"), [(60, True), (4, False)])
+@pytest.mark.parametrize(("lasts", "is_real"), [(60, True), (10, True), (2, False)])
 def test_a_track_leaps_only_if_it_stays_there(hmp, lasts, is_real):
     time, truth, _, fixes = circle()
     for places in (fixes, truth)[: 1 + is_real]:
