@@ -66,7 +66,22 @@ def straying(hmp):
     return "track", "job.yaml"
 
 
+def crowd(hmp):
+    """Bots among walls, with two kinds of motion, silence, fixes that may be outliers, and a query."""
+    hmp("simulate", "arena", "--agents", 12, "--steps", 20, "-o", ".")
+    heading, *rows = (hmp.folder / "agents.csv").read_text().splitlines()
+    motions = [f"{row},{'constant_velocity' if row.startswith('dark') else 'random_walk'}" for row in rows]
+    hmp.write("agents.csv", "\n".join([heading + ",motion", *motions]))
+    job = (hmp.folder / "job.yaml").read_text()
+    assert "fixes.csv," in job
+    job = job.replace("fixes.csv,", "fixes.csv, outliers: {probability: 0.1, sd: 30},")
+    hmp.write("job.yaml", job + "queries: [{name: near, agent: full0, other: dark8, within: 40}]\n")
+    return "track", "job.yaml", "--parts", 4, "--rounds", 480
+
+
 JOBS = {
+    "crowd": crowd,
+    "crowd filter": lambda hmp: (*crowd(hmp), "--mode", "filter"),
     "separate tracks": lambda hmp: (*fleet(hmp), *MODEL, "--parts", 6),
     "one long track": lambda hmp: (*fleet(hmp, 1, 2000), *MODEL, "--parts", 6),
     "learnt noise": lambda hmp: (*fleet(hmp, 2), "--motion", "constant_velocity", "--sd", 3, "--parts", 2),
@@ -82,7 +97,15 @@ JOBS = {
     "hybrid exchange": lambda hmp: (*straying(hmp), "--parts", 40),
 }
 
-ON_MORE_RANKS = ("one long track", "default model", "loopy", "hybrid rounds", "hybrid exchange")
+ON_MORE_RANKS = (
+    "crowd",
+    "crowd filter",
+    "one long track",
+    "default model",
+    "loopy",
+    "hybrid rounds",
+    "hybrid exchange",
+)
 
 
 def answer(hmp, result="out.h5"):

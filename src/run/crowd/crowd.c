@@ -20,8 +20,14 @@ static const double lowest_toll = 0.07, highest_toll = 3;
 typedef struct {
     hmp_flock flock;
     hmp_crowd_account *account;
-    hmp_cloud *forces[2]; // on one part's positions, and room for its velocities
-    int32_t round, rounds;
+    hmp_cloud *forces[2];                            // on one part's positions, and room for its velocities
+    int32_t rounds, annealing_rounds, counts, keeps; // in all
+    double encounter;                                // steps
+    struct {
+        int32_t rounds, stages, counts, keeps; // a stage is done once it is tuned
+    } done;
+    bool has_moved; // since it started, or was restored
+    hmp_loop loop;
 } sampler;
 
 static hmp_cloud *new_clouds(hmp_arena *arena, hmp_index count) { return HMP_ZEROED(arena, hmp_cloud, count); }
@@ -63,7 +69,7 @@ static void step_part(sampler *self, const hmp_flock_part *part) {
     hmp_pull_doubtful_springs(part->doubtful_springs.items, part->doubtful_springs.count, &clouds, forces);
     hmp_pull_fences(&part->fences, flock->toll, draws.now[0], forces.on, &flock->scratch);
     hmp_random random =
-        hmp_random_stream(flock->context->settings.seed, (uint64_t)part->number, 1 + (uint64_t)self->round / 2);
+        hmp_random_stream(flock->context->settings.seed, (uint64_t)part->number, 1 + (uint64_t)self->done.rounds / 2);
     hmp_bath bath = {hmp_random_bits(&random), (float)exp(-fmax(least_friction, coolings / self->rounds))};
     for (hmp_index c = 0; c < part->chains.count; c++)
         hmp_step_chain(&part->chains.laws[c], &draws, self->forces, bath);
@@ -77,66 +83,102 @@ static void share_draws(hmp_flock *flock) {
     hmp_fetch_halo(&flock->halo, flock->draws.now[0], flock->ghosts, sizeof(hmp_cloud));
 }
 
-// `age` is the number of rounds since the flock was tuned.
-static void take_round(sampler *self, int32_t age) {
+// `age` is the number of rounds since the flock was tuned. A review makes all the forces afresh, so a checkpoint just
+// before one needs none of them.
+static bool take_round(sampler *self, int32_t age, hmp_error *error) {
     hmp_flock *flock = &self->flock;
     if (age % ROUNDS_IN_A_REVIEW == 0) {
+        if (self->loop.keeper && self->has_moved && !hmp_checkpoint(&self->loop, error)) return false;
         hmp_review_flock(flock);
         share_draws(flock);
-        hmp_progress(flock->context->monitor, "sampling", (double)self->round / self->rounds);
+        hmp_progress(flock->context->monitor, "sampling", (double)self->done.rounds / self->rounds);
     }
     for (const hmp_flock_part *part = flock->parts; part < flock->end; part++) step_part(self, part);
     flock->draws =
         (hmp_draws){{flock->draws.before[0], flock->draws.before[1]}, {flock->draws.now[0], flock->draws.now[1]}};
     share_draws(flock);
-    self->round++;
-    self->account->rounds++;
+    self->has_moved = true;
+    self->done.rounds++;
+    self->account->rounds += flock->context->team->rank == 0;
+    return true;
 }
 
 // By equal factors.
 static double between(double first, double last, double progress) { return first * pow(last / first, progress); }
 
-static void anneal(sampler *self) {
-    int32_t rounds = (int32_t)(self->rounds * annealing_share),
-            stages = HMP_MAX(HMP_MIN(rounds / ROUNDS_IN_A_REVIEW, MOST_STAGES), 4);
-    double encounter = fmax(hmp_steps_in_an_encounter(&self->flock), shortest_encounter);
-    for (int32_t stage = 0; stage < stages; stage++) {
-        double progress = (double)stage / (stages - 1);
-        self->flock.temper = (hmp_temper){progress, between(first_contacts / encounter, 1, progress),
-                                          between(first_silences / encounter, 1, progress)};
-        hmp_tune_flock(&self->flock);
-        int64_t end = hmp_share_start(rounds, stage + 1, stages);
-        for (int32_t age = 0; self->round < end; age++) take_round(self, age);
+static bool anneal(sampler *self, hmp_error *error) {
+    int32_t rounds = self->annealing_rounds, stages = HMP_MAX(HMP_MIN(rounds / ROUNDS_IN_A_REVIEW, MOST_STAGES), 4);
+    while (self->done.rounds < rounds) {
+        if (self->done.rounds == hmp_share_start(rounds, self->done.stages, stages)) {
+            double progress = (double)self->done.stages++ / (stages - 1);
+            self->flock.temper = (hmp_temper){progress, between(first_contacts / self->encounter, 1, progress),
+                                              between(first_silences / self->encounter, 1, progress)};
+            hmp_tune_flock(&self->flock);
+        }
+        int32_t start = (int32_t)hmp_share_start(rounds, self->done.stages - 1, stages);
+        if (!take_round(self, self->done.rounds - start, error)) return false;
     }
+    return true;
 }
 
-// Where there is priority, unless --messages says otherwise.
-static void keep_particles(hmp_flock *flock, hmp_flock_part *part, int32_t keeps) {
-    hmp_messages messages = flock->context->settings.messages;
+// Particles are kept where there is priority, unless --messages says otherwise.
+static void start_census(sampler *self, hmp_flock_part *part) {
+    hmp_arena *arena = &self->flock.arena;
+    hmp_messages messages = self->flock.context->settings.messages;
     const float *priority = part->stated->part.priority;
-    part->census.keeps = keeps;
+    part->census = hmp_start_census(&part->chains, arena);
+    part->census.keeps = self->keeps;
     for (hmp_index v = 0; v < part->count; v++)
         if (messages == HMP_AUTO_MESSAGES ? priority && priority[v] > 0 : messages != HMP_GAUSSIAN_MESSAGES)
-            hmp_keep_particles(&part->census, v, &flock->arena);
+            hmp_add_particles(&part->census, v, arena);
+    part->outliers = HMP_ZEROED(arena, double, part->stated->part.choices.variable_count);
 }
 
-static void take_census(sampler *self) {
+static bool take_census(sampler *self, hmp_error *error) {
     hmp_flock *flock = &self->flock;
-    int32_t first = self->round, counts = (self->rounds - first) / ROUNDS_IN_A_COUNT;
-    int32_t particles = flock->context->settings.particles;
-    int32_t keeps = HMP_MIN(particles ? (particles - 1) / HMP_LANES + 1 : USUAL_KEEPS, counts);
-    for (hmp_flock_part *part = flock->parts; part < flock->end; part++) {
-        part->census = hmp_start_census(&part->chains, &flock->arena);
-        keep_particles(flock, part, keeps);
-        part->outliers = HMP_ZEROED(&flock->arena, double, part->stated->part.choices.variable_count);
-    }
-    for (int32_t count = 1, kept = 0; count <= counts; count++) {
+    int32_t first = self->annealing_rounds, counts = self->counts;
+    for (hmp_flock_part *part = flock->parts; part < flock->end && self->done.rounds == first; part++)
+        start_census(self, part);
+    for (int32_t count = self->done.counts + 1; count <= counts; self->done.counts = count++) {
         flock->toll = (float)between(lowest_toll, highest_toll, fmod(TOLL_CYCLES * (count - 0.5) / counts, 1));
-        while (self->round < first + hmp_share_start(self->rounds - first, count, counts))
-            take_round(self, self->round - first);
-        bool is_kept = count == hmp_share_start(counts, kept + 1, keeps);
-        hmp_count_flock(flock, is_kept ? kept++ : HMP_NONE);
+        while (self->done.rounds < first + hmp_share_start(self->rounds - first, count, counts))
+            if (!take_round(self, self->done.rounds - first, error)) return false;
+        bool is_kept = count == hmp_share_start(counts, self->done.keeps + 1, self->keeps);
+        hmp_count_flock(flock, is_kept ? self->done.keeps++ : HMP_NONE);
     }
+    return true;
+}
+
+static void keep_sampler(void *state, hmp_loop *loop) {
+    sampler *self = state;
+    hmp_flock *flock = &self->flock;
+    HMP_KEEP(loop, "done", HMP_NONE, &self->done, 1);
+    hmp_keep_sums(loop, "account", self->account, sizeof *self->account);
+    hmp_keep_tuning(flock, loop);
+    for (hmp_flock_part *part = flock->parts; part < flock->end && self->done.counts > 0; part++) {
+        if (loop->is_restoring) start_census(self, part);
+        hmp_keep_census(&part->census, loop, part->number);
+        HMP_KEEP(loop, "outliers", part->number, part->outliers, part->stated->part.choices.variable_count);
+        hmp_keep_crowd_answers(loop, part->number, part->stated);
+    }
+}
+
+static bool sample(sampler *self, hmp_error *error) {
+    hmp_flock *flock = &self->flock;
+    const hmp_context *context = flock->context;
+    int32_t particles = context->settings.particles;
+    self->annealing_rounds = (int32_t)(self->rounds * annealing_share);
+    self->counts = (self->rounds - self->annealing_rounds) / ROUNDS_IN_A_COUNT;
+    self->keeps = HMP_MIN(particles ? (particles - 1) / HMP_LANES + 1 : USUAL_KEEPS, self->counts);
+    hmp_tie_flock(flock);
+    hmp_scatter_flock(flock);
+    for (hmp_flock_part *part = flock->parts; part < flock->end; part++) hmp_list_visits(flock, part);
+    self->encounter = fmax(hmp_steps_in_an_encounter(flock), shortest_encounter);
+    self->loop = (hmp_loop){"crowd", context->team, keep_sampler, self};
+    bool is_done =
+        hmp_begin_loop(&self->loop, context->monitor, error) && anneal(self, error) && take_census(self, error);
+    hmp_end_loop(&self->loop);
+    return is_done;
 }
 
 static void free_flock(hmp_flock *flock) {
@@ -158,16 +200,8 @@ bool hmp_smooth_crowd(const hmp_context *context, hmp_crowd_run *run, hmp_error 
     if (self.rounds < HMP_FEWEST_CROWD_ROUNDS)
         return hmp_fail(error, HMP_BAD_INPUT, "a crowd is sampled, which takes --rounds of at least %d",
                         HMP_FEWEST_CROWD_ROUNDS);
-    hmp_flock *flock = &self.flock;
-    bool is_ready = set_up(&self, run, error);
-    if (is_ready) {
-        hmp_tie_flock(flock);
-        hmp_scatter_flock(flock);
-        for (hmp_flock_part *part = flock->parts; part < flock->end; part++) hmp_list_visits(flock, part);
-        anneal(&self);
-        take_census(&self);
-        hmp_conclude_flock(flock, run);
-    }
-    free_flock(flock);
-    return is_ready;
+    bool is_done = set_up(&self, run, error) && sample(&self, error);
+    if (is_done) hmp_conclude_flock(&self.flock, run);
+    free_flock(&self.flock);
+    return is_done;
 }

@@ -15,7 +15,7 @@ static inline int32_t hmp_crowd_rounds(const hmp_settings *settings) {
 
 // Sums over one rank's parts, and over the windows of time that they were solved in.
 typedef struct {
-    int64_t rounds; // on every rank
+    int64_t rounds; // on rank 0
     int64_t messages, bytes_sent;
     int64_t unsent_bytes; // of messages that had not changed
 
@@ -23,7 +23,6 @@ typedef struct {
     int64_t silences, contacts; // the pairs that were kept as factors, and that were listed as in range
     int64_t dropped_micronats;  // the information of the deleted edges that were scored
     int64_t broken;             // edges that no draw came near to satisfying
-    double overlap;             // how many windows each step was in, on average; 0 if there was just one window
 } hmp_crowd_account;
 
 // One rank's share of a run.
@@ -34,6 +33,7 @@ typedef struct {
     hmp_posterior *posteriors; // of each, to be filled in. The answers to questions go in their groups
     hmp_arena *arena;          // for what those hold
     hmp_crowd_account account; // is added to
+    double overlap;            // how many windows each step was in, on average; 0 if there was just one window
 } hmp_crowd_run;
 
 // All of these are collective.
@@ -42,6 +42,8 @@ typedef struct {
 // To start from given beliefs, give the parts those as messages on their variables.
 bool hmp_smooth_crowd(const hmp_context *context, hmp_crowd_run *run, hmp_error *error);
 bool hmp_filter_crowd(const hmp_context *context, hmp_crowd_run *run, hmp_error *error);
+// For a checkpoint: the answers to a part's questions.
+void hmp_keep_crowd_answers(hmp_loop *loop, int32_t number, const hmp_crowd_part *part);
 // Copies those beliefs to the moments that other parts borrow.
 void hmp_lend_beliefs(const hmp_team *team, const hmp_crowd_run *run);
 

@@ -80,11 +80,11 @@ bool hmp_record_crowd(const hmp_context *context, const hmp_crowd_run *run, hmp_
     const hmp_team *team = context->team;
     const hmp_crowd_account *account = &run->account;
     int64_t broken = hmp_sum(team, account->broken);
-    double overlap = fmax(account->overlap, 1);
+    double overlap = fmax(run->overlap, 1);
     hmp_fact_text(context->run, "method", "crowd");
     hmp_fact_text(context->run, "exact", "false");
     hmp_fact_text(context->run, "converged", broken ? "false" : "true");
-    hmp_record_tally(context, tally_of(team, run, overlap), run->crowd->part_count, account->rounds);
+    hmp_record_tally(context, tally_of(team, run, overlap), run->crowd->part_count, hmp_sum(team, account->rounds));
     hmp_fact_integer(context->run, "bytes_unsent", hmp_sum(team, account->unsent_bytes));
     hmp_fact_real(context->run, "information_dropped",
                   (double)hmp_sum(team, account->dropped_micronats) / 1e6 / overlap);

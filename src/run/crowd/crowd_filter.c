@@ -60,7 +60,7 @@ static void start_part(filter *self, size_t p) {
                         part->type, part->modes, hmp_new_outlier_beliefs(&stated->choices, kept)};
     for (int window = 0; window < WINDOW; window++)
         for (hmp_index c = 0; c < whole->chain_count; c++)
-            snapshot_of(part, window, c)->end = whole->chains[c].first_moment;
+            *snapshot_of(part, window, c) = (snapshot){whole->chains[c].first_moment};
 }
 
 // The mean time from a moment to the next of its chain.
@@ -150,7 +150,7 @@ static void cut_window(filter *self, filtered_part *part, hmp_time end) {
 }
 
 // Of the factors that are new in this window.
-static void keep_answers(const filter *self, const filtered_part *part, const hmp_posterior *solved) {
+static void take_answers(const filter *self, const filtered_part *part, const hmp_posterior *solved) {
     const hmp_part *whole = &part->whole->part;
     for (int g = 0; g < whole->graph.group_count; g++) {
         const hmp_factors *group = &part->cutting.part.part.graph.groups[g], *origin = &whole->graph.groups[g];
@@ -176,7 +176,7 @@ static hmp_modes copy_modes(const hmp_posterior *solved, hmp_index moment, hmp_a
                        hmp_copy(arena, modes.gaussians, count * length, sizeof(double))};
 }
 
-static void keep_beliefs(filter *self, const filtered_part *part, const hmp_posterior *solved, hmp_time end) {
+static void take_beliefs(filter *self, const filtered_part *part, const hmp_posterior *solved, hmp_time end) {
     const hmp_crowd_chain *cut = part->cutting.part.chains;
     for (hmp_index c = 0; c < part->whole->chain_count; c++) {
         const hmp_passage *passage = &part->passages[c];
@@ -211,11 +211,46 @@ static bool solve_window(filter *self, hmp_time end, hmp_error *error) {
     if (!hmp_smooth_crowd(&self->context, &window, error)) return false;
     self->run->account = window.account;
     for (size_t p = 0; p < self->count; p++) {
-        keep_answers(self, &self->parts[p], &window.posteriors[p]);
-        keep_beliefs(self, &self->parts[p], &window.posteriors[p], end);
+        take_answers(self, &self->parts[p], &window.posteriors[p]);
+        take_beliefs(self, &self->parts[p], &window.posteriors[p], end);
     }
     self->ends[self->windows++ % WINDOW] = end;
     return true;
+}
+
+// Of the moments that the windows have passed. Their peaks are given room as they are restored.
+static void keep_moments(filter *self, const filtered_part *part, hmp_loop *loop, int32_t number) {
+    const size_t *start = part->posterior->beliefs.start;
+    for (hmp_index c = 0; c < part->whole->chain_count; c++)
+        for (hmp_index m = part->whole->chains[c].first_moment; m < snapshot_of(part, self->windows - 1, c)->end; m++) {
+            hmp_modes *modes = &part->modes[m];
+            HMP_KEEP(loop, "moments", number, belief_at(part, m), start[m + 1] - start[m]);
+            HMP_KEEP(loop, "moments", number, &part->type[m], 1);
+            HMP_KEEP(loop, "moments", number, &modes->count, 1);
+            size_t count = (size_t)modes->count, length = count * (start[m + 1] - start[m]);
+            if (loop->is_restoring && count) {
+                modes->weights = HMP_NEW(self->run->arena, double, count);
+                modes->gaussians = HMP_NEW(self->run->arena, double, length);
+            }
+            HMP_KEEP(loop, "moments", number, (double *)modes->weights, count);
+            HMP_KEEP(loop, "moments", number, (double *)modes->gaussians, length);
+        }
+}
+
+static void keep_filter(void *state, hmp_loop *loop) {
+    filter *self = state;
+    HMP_KEEP(loop, "windows", HMP_NONE, &self->windows, 1);
+    HMP_KEEP(loop, "windows", HMP_NONE, self->ends, WINDOW);
+    HMP_KEEP(loop, "windows", HMP_NONE, &self->context.settings.seed, 1);
+    hmp_keep_sums(loop, "account", &self->run->account, sizeof self->run->account);
+    for (const filtered_part *part = self->parts; part < self->parts + self->count; part++) {
+        int32_t number = self->run->first_part + (int32_t)(part - self->parts);
+        HMP_KEEP(loop, "snapshots", number, part->snapshots, WINDOW * part->whole->chain_count);
+        HMP_KEEP(loop, "choices", number, part->posterior->choices.values,
+                 2 * part->whole->part.choices.variable_count);
+        keep_moments(self, part, loop, number);
+        hmp_keep_crowd_answers(loop, number, part->whole);
+    }
 }
 
 bool hmp_filter_crowd(const hmp_context *context, hmp_crowd_run *run, hmp_error *error) {
@@ -226,11 +261,14 @@ bool hmp_filter_crowd(const hmp_context *context, hmp_crowd_run *run, hmp_error 
     for (size_t p = 0; p < self.count; p++) start_part(&self, p);
     for (int i = 0; i < WINDOW; i++) self.ends[i] = HMP_NO_TIME;
     hmp_time step = run->crowd->step ? run->crowd->step : usual_interval(&self);
+    hmp_loop loop = {"crowd filter", context->team, keep_filter, &self};
+    bool is_going = hmp_begin_loop(&loop, context->monitor, error);
+    for (hmp_time end; is_going && (end = next_end(&self, step)) != INT64_MAX;)
+        is_going = solve_window(&self, end, error) && hmp_checkpoint(&loop, error);
+    hmp_end_loop(&loop);
     int64_t steps = 0; // in all windows together
-    bool is_going = true;
-    for (hmp_time end; is_going && (end = next_end(&self, step)) != INT64_MAX; steps += HMP_MIN(self.windows, WINDOW))
-        is_going = solve_window(&self, end, error);
-    run->account.overlap = (double)steps / (double)HMP_MAX(self.windows, 1);
+    for (int64_t window = 1; window <= self.windows; window++) steps += HMP_MIN(window, WINDOW);
+    run->overlap = (double)steps / (double)HMP_MAX(self.windows, 1);
 
     hmp_arena_free(&self.arena);
     hmp_arena_free(&self.window_arena);

@@ -109,6 +109,8 @@ void hmp_tie_flock(hmp_flock *flock);
 // flock_tuning.c: scatters the first draws; and fits the chains' sites to the present draws and temper.
 void hmp_scatter_flock(hmp_flock *flock);
 void hmp_tune_flock(hmp_flock *flock);
+// For a checkpoint: the draws, and all that tuning has set.
+void hmp_keep_tuning(hmp_flock *flock, hmp_loop *loop);
 // How long a typical draw takes to stray by a detector's range, or 1 if there is no silence.
 double hmp_steps_in_an_encounter(const hmp_flock *flock);
 

@@ -43,6 +43,12 @@ static void answer_questions(hmp_flock *flock, const hmp_flock_part *part, const
     }
 }
 
+void hmp_keep_crowd_answers(hmp_loop *loop, int32_t number, const hmp_crowd_part *part) {
+    const hmp_graph *graph = &part->part.graph;
+    for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++)
+        if (group->answers) HMP_KEEP(loop, "answers", number, group->answers, group->count);
+}
+
 void hmp_count_flock(hmp_flock *flock, int32_t keep) {
     hmp_cloud *partners = HMP_NEW(&flock->scratch, hmp_cloud, flock->partners.ghosts.count);
     if (flock->crowd->has_questions) hmp_fetch_halo(&flock->partners, flock->draws.now[0], partners, sizeof *partners);

@@ -176,3 +176,18 @@ void hmp_tune_flock(hmp_flock *flock) {
     for (hmp_flock_part *part = flock->parts; part < flock->end; part++) tune_part(flock, part);
     share_outlines(flock);
 }
+
+void hmp_keep_tuning(hmp_flock *flock, hmp_loop *loop) {
+    HMP_KEEP(loop, "temper", HMP_NONE, &flock->temper, 1);
+    for (hmp_flock_part *part = flock->parts; part < flock->end; part++) {
+        hmp_draws draws = hmp_draws_of(flock, part);
+        for (hmp_index v = 0; v < part->count; v++)
+            for (int i = 0; i < part->chains.graph.size[v] / 2; i++) {
+                HMP_KEEP(loop, "draws", part->number, &draws.now[i][v], 1);
+                HMP_KEEP(loop, "draws", part->number, &draws.before[i][v], 1);
+            }
+        HMP_KEEP(loop, "outlines", part->number, flock->outlines + part->first_place, part->count);
+        hmp_keep_chains(&part->chains, loop, part->number, &flock->scratch);
+    }
+    if (loop->is_restoring) share_outlines(flock);
+}

@@ -15,11 +15,14 @@ hmp_census hmp_start_census(const hmp_crowd_chains *chains, hmp_arena *arena) {
                         .particles = HMP_ZEROED(arena, float *, count)};
 }
 
-void hmp_keep_particles(hmp_census *census, hmp_index variable, hmp_arena *arena) {
+static size_t particle_length(const hmp_census *census, hmp_index variable) {
+    return (size_t)census->chains->graph.size[variable] * (size_t)census->keeps * HMP_LANES;
+}
+
+void hmp_add_particles(hmp_census *census, hmp_index variable, hmp_arena *arena) {
     double variance = hmp_chain_variance(census->chains, variable);
     if (variance > 0 && isfinite(variance))
-        census->particles[variable] =
-            HMP_NEW(arena, float, census->chains->graph.size[variable] * census->keeps * HMP_LANES);
+        census->particles[variable] = HMP_ZEROED(arena, float, particle_length(census, variable));
 }
 
 HMP_KERNEL void hmp_count_draws(hmp_census *census, const hmp_draws *draws, int32_t keep) {
@@ -41,6 +44,14 @@ HMP_KERNEL void hmp_count_draws(hmp_census *census, const hmp_draws *draws, int3
         }
     }
     census->counts++;
+}
+
+void hmp_keep_census(hmp_census *census, hmp_loop *loop, int32_t part) {
+    hmp_index count = census->chains->graph.variable_count;
+    HMP_KEEP(loop, "census", part, &census->counts, 1);
+    HMP_KEEP(loop, "census", part, census->sums, census->chains->beliefs.start[count]);
+    for (hmp_index v = 0; v < count; v++)
+        if (census->particles[v]) HMP_KEEP(loop, "census", part, census->particles[v], particle_length(census, v));
 }
 
 hmp_beliefs hmp_new_outlier_beliefs(const hmp_graph *choices, hmp_arena *arena) {

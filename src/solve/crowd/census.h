@@ -14,9 +14,11 @@ typedef struct {
 
 hmp_census hmp_start_census(const hmp_crowd_chains *chains, hmp_arena *arena);
 // Makes room for a variable's draws, unless it is pinned or lost.
-void hmp_keep_particles(hmp_census *census, hmp_index variable, hmp_arena *arena);
+void hmp_add_particles(hmp_census *census, hmp_index variable, hmp_arena *arena);
 // The chains' means must be the same at every count. Unless `keep` is HMP_NONE, it is the number of the clouds kept.
 void hmp_count_draws(hmp_census *census, const hmp_draws *draws, int32_t keep);
+// For a checkpoint.
+void hmp_keep_census(hmp_census *census, hmp_loop *loop, int32_t part);
 
 // Room for the two probabilities of each choice.
 hmp_beliefs hmp_new_outlier_beliefs(const hmp_graph *choices, hmp_arena *arena);

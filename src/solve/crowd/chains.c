@@ -158,3 +158,9 @@ double hmp_solve_chains(hmp_crowd_chains *chains, hmp_arena *scratch) {
     hmp_arena_rewind(scratch, mark);
     return pass.evidence.log_evidence;
 }
+
+void hmp_keep_chains(hmp_crowd_chains *chains, hmp_loop *loop, int32_t part, hmp_arena *scratch) {
+    const hmp_factors *sites = sites_of(chains);
+    for (int c = 0; c < HMP_SITE_LENGTH; c++) HMP_KEEP(loop, "sites", part, sites->column[c], sites->count);
+    if (loop->is_restoring) hmp_solve_chains(chains, scratch);
+}

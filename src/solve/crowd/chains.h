@@ -1,6 +1,7 @@
 // The Gaussian side of a crowd's part: each chain's linear factors, with a round site on every position.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "graph/crowd.h"
 #include "message/gaussian.h"
 #include "solve/crowd/cloud.h"
@@ -39,6 +40,8 @@ bool hmp_plan_chains(hmp_crowd_chains *chains, const hmp_crowd_part *part, hmp_a
 void hmp_set_site(hmp_crowd_chains *chains, hmp_index variable, double weight, hmp_place centre);
 // Finds the beliefs and the laws, and returns the log evidence. The law of a chain that is lost holds it still.
 double hmp_solve_chains(hmp_crowd_chains *chains, hmp_arena *scratch);
+// For a checkpoint. The beliefs and the laws are found again from the sites.
+void hmp_keep_chains(hmp_crowd_chains *chains, hmp_loop *loop, int32_t part, hmp_arena *scratch);
 
 static inline void hmp_read_belief(const hmp_beliefs *from, hmp_index item, double *to) {
     memcpy(to, from->values + from->start[item], (from->start[item + 1] - from->start[item]) * sizeof *to);
