@@ -2,7 +2,6 @@
 
 #include "batch.h"
 
-#include "cluster/dealer.h"
 #include "io/batch/batch_index.h"
 #include "io/files/draft.h"
 #include "signals.h"
@@ -12,11 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { USUAL_LARGE = 32 << 20, MOST_REASONS = 20, CLAIM_TRIES = 30 };
-static const double tick = 0.1; // seconds between looks at the watched folders
 
 extern const hmp_command hmp_track_command, hmp_infer_command;
 
@@ -51,7 +48,7 @@ static bool make_folder(const char *path, hmp_arena *arena, hmp_error *error) {
 
 // The ranks of a run that has just been killed may take a moment to go.
 static bool claim_share(const hmp_file_batch *batch, hmp_error *error) {
-    for (int tries = 0; tries < CLAIM_TRIES; tries++, hmp_sleep(tick, -1))
+    for (int tries = 0; tries < CLAIM_TRIES; tries++, hmp_sleep(0.1, -1))
         if (hmp_ledger_claim(&batch->ledger, batch->share.number)) return true;
     return hmp_fail(error, HMP_BAD_INPUT, "%s: another batch is at work in this folder", batch->ledger.folder);
 }
@@ -63,175 +60,70 @@ static bool open_folder(hmp_file_batch *batch, const char *folder, hmp_error *er
         hmp_ledger_open(&batch->ledger, folder, true, error))
         claim_share(batch, error);
     if (!hmp_agree(team, error)) return false;
-    if (team->rank > 0) hmp_ledger_open(&batch->ledger, folder, true, error);
+    if (team->rank > 0 && access(hmp_format(batch->call->arena, "%s/.ledger", folder), F_OK) != 0)
+        hmp_fail(error, HMP_BAD_INPUT, "%s: this folder is not shared by all the ranks", folder);
+    else if (team->rank > 0)
+        hmp_ledger_open(&batch->ledger, folder, true, error);
     return hmp_agree(team, error);
 }
 
-// Collective, as are the next two.
-static bool goes_on(const hmp_file_batch *batch, hmp_error *error) {
-    if (hmp_stop_signal()) hmp_fail(error, HMP_STOPPED, "stopped");
-    return hmp_agree(batch->call->team, error);
-}
-
-static const hmp_index *announce(const hmp_file_batch *batch, const hmp_index *jobs, size_t *count, hmp_arena *arena,
-                                 hmp_error *error) {
-    const hmp_team *team = batch->call->team;
-    jobs = team->gather(team, jobs, *count * sizeof *jobs, arena, count);
-    *count /= sizeof *jobs;
-    for (size_t i = 0; i < *count; i++)
-        if (jobs[i] >= batch->ledger.inputs.count)
-            hmp_fail(error, HMP_BAD_INPUT, "%s: this folder is not shared by all the ranks", batch->ledger.folder);
-    return jobs;
-}
-
-// Only rank 0's plan has jobs.
-static bool run_plan(hmp_file_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
-    const hmp_team *team = batch->call->team;
-    hmp_rest(team);
-    if (!goes_on(batch, error)) return false;
-    hmp_arena arena = {0};
-    hmp_ledger_refresh(&batch->ledger, error);
-    size_t small_count = plan->small.count, large_count = plan->large.count;
-    const hmp_index *small = announce(batch, plan->small.items, &small_count, &arena, error);
-    const hmp_index *large = announce(batch, plan->large.items, &large_count, &arena, error);
-    if (goes_on(batch, error)) hmp_deal_jobs(batch, small, small_count, error);
-    for (size_t i = 0; i < large_count && goes_on(batch, error); i++) {
-        hmp_progress(batch->call->monitor, "large files", (double)i / (double)large_count);
-        hmp_run_job(batch, team, large[i], error);
-    }
-    hmp_arena_free(&arena);
-    hmp_error failure = {0};
-    if (!hmp_ledger_refresh(&batch->ledger, &failure)) *error = failure;
-    return goes_on(batch, error);
-}
-
-static bool write_index(hmp_file_batch *batch, const hmp_team *team, hmp_error *error) {
-    bool joins = !hmp_option_given(batch->call, "no-joined-tracks", NULL);
-    return hmp_write_index(team, &batch->ledger, joins, error);
-}
-
-// One pass
-
-static bool report(const hmp_file_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
+static bool report(hmp_file_batch *batch, const hmp_batch_plan *plan, hmp_error *error) {
     const hmp_call *call = batch->call;
-    size_t in_state[HMP_JOB_WITHDRAWN + 1] = {0}, troubles = 0, ran = plan->small.count + plan->large.count;
+    size_t in_state[HMP_JOB_WITHDRAWN + 1] = {0}, troubles = 0;
     hmp_status status = HMP_INCOMPLETE;
     for (size_t i = 0; i < plan->listed.count; i++) {
-        hmp_ledger_entry entry = hmp_ledger_entry_of(&batch->ledger, plan->listed.items[i]);
-        in_state[entry.record.state]++;
-        if (entry.record.state == HMP_JOB_DONE) continue;
+        hmp_job_state state = hmp_ledger_state_of(&batch->ledger, plan->listed.items[i]);
+        in_state[state]++;
+        if (state == HMP_JOB_DONE) continue;
+        hmp_ledger_entry entry = hmp_ledger_entry_of(&batch->ledger, plan->listed.items[i], call->arena);
         if (troubles++ < MOST_REASONS) hmp_note(call->monitor, "%s", hmp_explain_job(entry, call->arena));
         if (entry.record.status == HMP_FAILED) status = HMP_FAILED;
     }
     const char *folder = batch->ledger.folder;
     hmp_note(call->monitor, "%zu of %zu files are done, in %s; %zu needed no work", in_state[HMP_JOB_DONE],
-             plan->listed.count, folder, plan->listed.count - ran);
+             plan->listed.count, folder, plan->listed.count - plan->queued);
     return troubles == 0 || hmp_fail(error, status, "%zu failed and %zu are incomplete; `hmp show %s` says why",
                                      troubles - in_state[HMP_JOB_INCOMPLETE], in_state[HMP_JOB_INCOMPLETE], folder);
 }
 
 // Whether another task of the array has work left, and so will write the index itself.
-static bool others_remain(const hmp_file_batch *batch, const hmp_batch_plan *plan) {
-    for (hmp_index job = 0; batch->share.count && job < batch->ledger.inputs.count; job++) {
-        hmp_ledger_entry entry = hmp_ledger_entry_of(&batch->ledger, job);
-        bool is_listed = hmp_names_find(&plan->found.files, entry.input, strlen(entry.input)) != HMP_NONE;
-        if (is_listed && entry.record.state <= HMP_JOB_RUNNING) return true;
+static bool others_remain(hmp_file_batch *batch, const hmp_batch_plan *plan) {
+    for (hmp_index file = 0; batch->share.count && file < plan->found.files.count; file++) {
+        hmp_index job = hmp_ledger_find(&batch->ledger, HMP_BY_INPUT, hmp_name(&plan->found.files, file));
+        if (job != HMP_NONE && hmp_ledger_state_of(&batch->ledger, job) <= HMP_JOB_RUNNING) return true;
     }
     return false;
+}
+
+static double end_when_dealt(void *steward, hmp_error *error) {
+    (void)error;
+    const hmp_file_batch *batch = steward;
+    size_t undealt = hmp_jobs_undealt(batch->small);
+    hmp_progress(batch->call->monitor, undealt ? "small files" : "large files",
+                 1 - (double)(undealt + batch->large_jobs.count) / (double)HMP_MAX(batch->in_hand, 1));
+    if (undealt == 0) hmp_end_deal(batch->small);
+    return 1;
 }
 
 static bool run_once(hmp_file_batch *batch, hmp_error *error) {
     const hmp_team *team = batch->call->team;
     hmp_batch_plan plan = {0};
     if (team->rank == 0) hmp_plan_batch(batch, true, &plan, error);
-    if (run_plan(batch, &plan, error) && hmp_sum(team, others_remain(batch, &plan)) == 0)
-        write_index(batch, team, error);
+    if (hmp_run_jobs(batch, end_when_dealt, batch, error) && hmp_sum(team, others_remain(batch, &plan)) == 0)
+        hmp_write_index(team, &batch->ledger, batch->joins_tracks, error);
     if (error->status == HMP_OK && team->rank == 0) report(batch, &plan, error);
     hmp_batch_plan_free(&plan);
     return hmp_agree(team, error);
 }
 
-// The service. Rank 0 watches, and the others rest.
-
-typedef struct {
-    hmp_file_batch *batch;
-    hmp_batch_plan plan;
-    uint64_t folders_stamp;
-    hmp_time next_scan;
-
-    pid_t indexer; // writes the index meanwhile, so that no job waits for that
-    int64_t bytes_indexed;
-    hmp_time index_start, next_index;
-} service;
-
-static uint64_t stamp_folders(const hmp_names *folders) {
-    uint64_t sum = 0;
-    for (hmp_index i = 0; i < folders->count; i++)
-        sum += hmp_stamp_files((hmp_files){(const char *[]){hmp_name(folders, i)}, 1}).hash;
-    return sum;
-}
-
-// It gets a tenth of one core at most, however long the index grows.
-static void tend_index(service *self) {
-    hmp_time now = hmp_date_now();
-    if (self->indexer > 0 && waitpid(self->indexer, NULL, WNOHANG) == 0) return;
-    if (self->indexer > 0) self->next_index = self->index_start + 10 * (now - self->index_start);
-    self->indexer = 0;
-    if (now < self->next_index || self->bytes_indexed == self->batch->ledger.bytes_read) return;
-    self->bytes_indexed = self->batch->ledger.bytes_read;
-    self->index_start = now;
-    if ((self->indexer = hmp_fork_helper()) != 0) return;
-    hmp_error error = {0};
-    if (!write_index(self->batch, &hmp_solo, &error)) hmp_note(self->batch->call->monitor, "%s", error.message);
-    _exit(0);
-}
-
-// Folders are polled, since no event tells of what other machines write. A new file changes its folder's stamp. One
-// that is written over does not, so there is also a scan now and then: as seldom as keeps it to 0.2% of a core.
-static void wait_for_work(service *self, bool first, hmp_error *error) {
-    hmp_batch_plan *plan = &self->plan;
-    for (; !hmp_stop_signal(); hmp_sleep(tick, -1), first = false) {
-        hmp_time start = hmp_date_now();
-        uint64_t stamp = stamp_folders(&plan->found.folders);
-        if (first || plan->is_waiting || stamp != self->folders_stamp || start >= self->next_scan) {
-            hmp_batch_plan_free(plan);
-            if (!hmp_plan_batch(self->batch, first, plan, error)) return;
-            self->folders_stamp = stamp;
-            self->next_scan = start + HMP_MIN(500 * (hmp_date_now() - start), 600 * HMP_SECOND);
-            if (plan->small.count + plan->large.count > 0) return;
-        }
-        tend_index(self);
-    }
-}
-
-static void log_jobs(const hmp_file_batch *batch, const hmp_index *jobs, size_t count) {
-    hmp_arena arena = {0};
-    for (size_t i = 0; i < count; i++, hmp_arena_reset(&arena))
-        hmp_note(batch->call->monitor, "%s", hmp_explain_job(hmp_ledger_entry_of(&batch->ledger, jobs[i]), &arena));
-    hmp_arena_free(&arena);
-}
-
 static bool serve(hmp_file_batch *batch, hmp_error *error) {
     const hmp_team *team = batch->call->team;
-    service self = {batch, .bytes_indexed = HMP_NONE};
-    hmp_note(batch->call->monitor, "Watching for files; the results go in %s", batch->ledger.folder);
-    for (bool first = true; error->status == HMP_OK; first = false) {
-        if (team->rank == 0) wait_for_work(&self, first, error);
-        if (!run_plan(batch, &self.plan, error)) break;
-        log_jobs(batch, self.plan.small.items, self.plan.small.count);
-        log_jobs(batch, self.plan.large.items, self.plan.large.count);
-        self.plan.small.count = self.plan.large.count = 0;
-        self.next_scan = 0;
-        if (team->rank == 0) tend_index(&self);
-    }
-    hmp_batch_plan_free(&self.plan);
-    if (self.indexer > 0 && kill(self.indexer, SIGKILL) == 0) (void)waitpid(self.indexer, NULL, 0);
-    if (error->status != HMP_STOPPED) return false;
-
+    if (!hmp_serve_batch(batch, error) && error->status != HMP_STOPPED) return false;
     // Only a scheduler's warning means that the service is wanted again.
     bool was_warned = hmp_sum(team, hmp_stop_signal() == SIGUSR1) > 0;
     *error = (hmp_error){0};
-    return write_index(batch, team, error) && (!was_warned || hmp_fail(error, HMP_STOPPED, "stopped"));
+    return hmp_write_index(team, &batch->ledger, batch->joins_tracks, error) &&
+           (!was_warned || hmp_fail(error, HMP_STOPPED, "stopped"));
 }
 
 static bool check_usage(const hmp_file_batch *batch, hmp_error *error) {
@@ -255,9 +147,11 @@ static bool check_usage(const hmp_file_batch *batch, hmp_error *error) {
     return !hmp_option_given(call, "job", &job) || hmp_track_command.run(&trial, error);
 }
 
+static bool wants_none(void *chooser, const char *path) { return (void)chooser, (void)path, false; }
+
 static bool survey(const hmp_file_batch *batch, hmp_error *error) {
     const hmp_call *call = batch->call;
-    hmp_file_list found = {0};
+    hmp_file_list found = {.wants = batch->watches && !call->receipt ? wants_none : NULL};
     if (hmp_list_batch(call, &found, error) && found.files.count == 0 && !batch->watches)
         hmp_fail(error, HMP_BAD_INPUT, "there are no files to work on");
     if (call->receipt) {
@@ -272,7 +166,8 @@ static bool survey(const hmp_file_batch *batch, hmp_error *error) {
 }
 
 static bool run(const hmp_call *call, hmp_error *error) {
-    hmp_file_batch batch = {call, hmp_option_given(call, "watch", NULL), HMP_NO_TIME, USUAL_LARGE};
+    hmp_file_batch batch = {call, hmp_option_given(call, "watch", NULL),
+                            !hmp_option_given(call, "no-joined-tracks", NULL), HMP_NO_TIME, USUAL_LARGE};
     hmp_option_given(call, "settle", &batch.patience);
     hmp_option_given(call, "large", &batch.large);
     hmp_option_given(call, "share", &batch.share);
@@ -283,8 +178,12 @@ static bool run(const hmp_call *call, hmp_error *error) {
     hmp_stop_on_interrupt();
     const char *folder = NULL;
     hmp_option_given(call, "output", &folder);
+    batch.small = hmp_dealer_new(call->team, batch.watches);
     if (open_folder(&batch, folder, error)) (batch.watches ? serve : run_once)(&batch, error);
     hmp_ledger_close(&batch.ledger);
+    hmp_dealer_free(batch.small);
+    free(batch.large_jobs.items);
+    free(batch.is_in_hand.items);
     if (error->status != HMP_STOPPED) return error->status == HMP_OK;
     *error = (hmp_error){0};
     return hmp_fail(error, HMP_STOPPED, "stopped by a signal; the same command goes on from here");

@@ -1,6 +1,8 @@
-// What the files of `hmp batch` share. A pass plans the jobs that are due, and runs them; a service makes many passes.
+// What the files of `hmp batch` share. Rank 0 plans the jobs that are due, and deals them; a service plans again and
+// again. Between ranks, a job is named by the place of its entry in the ledger.
 #pragma once
 
+#include "cluster/dealer.h"
 #include "command.h"
 #include "io/batch/ledger.h"
 #include "io/files/file_list.h"
@@ -12,11 +14,17 @@ typedef struct {
 
 typedef struct {
     const hmp_call *call;
-    bool watches;
+    bool watches, joins_tracks;
     hmp_time patience; // as hmp_is_settled takes it
     int64_t large;     // a job with this many bytes of input gets all the ranks
     hmp_batch_share share;
-    hmp_ledger ledger; // every rank has it
+    hmp_ledger ledger; // only rank 0 refreshes it
+
+    // Rank 0 queues the jobs.
+    hmp_dealer *small;
+    HMP_LIST(int64_t) large_jobs;
+    HMP_LIST(bool) is_in_hand; // of each job: this run has queued it, and it has no outcome yet
+    size_t in_hand;            // their number
 } hmp_file_batch;
 
 // batch_job.c: the job of one file
@@ -30,15 +38,15 @@ typedef struct {
 
 hmp_job_needs hmp_survey_job(const hmp_file_batch *batch, const char *input, hmp_arena *arena);
 // Collective on `team`. Runs a job, and puts its outcome in the ledger. Fails only if the batch can't go on.
-bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error);
+bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, int64_t place, hmp_error *error);
 
 // batch_plan.c: which jobs are due. Only rank 0 plans.
 
 typedef struct {
-    HMP_LIST(hmp_index) listed;       // the jobs of this share's files
-    HMP_LIST(hmp_index) small, large; // those that are due, in the order to run them
-    bool is_waiting;                  // for a file that is still being written
-    hmp_file_list found;
+    HMP_LIST(hmp_index) listed; // the jobs of this share's files
+    size_t queued;
+    bool is_waiting;     // for a file that is still being written
+    hmp_file_list found; // a service leaves out those that need nothing
 } hmp_batch_plan;
 
 bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error);
@@ -46,9 +54,18 @@ bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error
 bool hmp_plan_batch(hmp_file_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error);
 void hmp_batch_plan_free(hmp_batch_plan *plan);
 
-// batch_worker.c: small jobs, side by side
+// batch_worker.c: small jobs side by side, and large ones on all the ranks
 
-// Collective.
-bool hmp_deal_jobs(hmp_file_batch *batch, const hmp_index *jobs, size_t count, hmp_error *error);
+// While small jobs are dealt, rank 0 calls this again and again. It may queue more, and it ends the deal. It returns
+// the seconds until it should next be called.
+typedef double hmp_batch_steward(void *steward, hmp_error *error);
+
+// Collective. Runs the queued jobs, until the steward ends a deal with no large job waiting.
+bool hmp_run_jobs(hmp_file_batch *batch, hmp_batch_steward *tend, void *steward, hmp_error *error);
 // A child process that dies with this one, and must not use MPI. Returns as fork does.
 int hmp_fork_helper(void);
+
+// batch_service.c
+
+// Collective. Takes files as they land, until a signal stops it (HMP_STOPPED) or the machine fails.
+bool hmp_serve_batch(hmp_file_batch *batch, hmp_error *error);

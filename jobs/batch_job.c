@@ -106,8 +106,12 @@ static void solve(attempt *self, hmp_receipt *receipt, hmp_error *outcome) {
 static bool attempt_job(attempt *self, hmp_error *error) {
     hmp_job_record *record = &self->entry.record, last = *record;
     hmp_job_needs needs = hmp_survey_job(self->batch, self->entry.input, &self->arena);
-    // A service may have queued it long ago, and someone may be writing it again by now.
-    if (hmp_sum(self->team, self->batch->watches && needs.stamp.hash != last.stamp) > 0) return true;
+    // A service may have queued it long ago, and someone may be writing it again by now. Then it goes back to be
+    // planned.
+    if (hmp_sum(self->team, self->batch->watches && needs.stamp.hash != last.stamp) > 0) {
+        record->stamp = 0;
+        return enter(self, error);
+    }
 
     hmp_time start = hmp_date_now();
     record->stamp = needs.stamp.hash;
@@ -136,10 +140,12 @@ static bool attempt_job(attempt *self, hmp_error *error) {
     return enter(self, error) && (outcome.status != HMP_STOPPED || hmp_fail(error, HMP_STOPPED, "stopped"));
 }
 
-bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, hmp_index job, hmp_error *error) {
-    attempt self = {batch, team, hmp_ledger_entry_of(&batch->ledger, job)};
+bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, int64_t place, hmp_error *error) {
+    attempt self = {batch, team};
+    self.entry = hmp_ledger_read(&batch->ledger, place, &self.arena);
+    hmp_ledger_check(&batch->ledger, error);
     self.output = hmp_format(&self.arena, "%s/%s", batch->ledger.folder, self.entry.result);
-    bool goes_on = attempt_job(&self, error);
+    bool goes_on = hmp_agree(team, error) && attempt_job(&self, error);
     hmp_arena_free(&self.arena);
     return goes_on;
 }

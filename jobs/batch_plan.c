@@ -10,7 +10,8 @@
 enum { LONGEST_NAME = 200, MOST_FOLDERS_IN_A_NAME = 3 };
 
 typedef struct {
-    hmp_index file, job;
+    const char *path;
+    hmp_index job;
     uint64_t stamp;
     int64_t bytes;
     bool was_cut_short;
@@ -41,8 +42,6 @@ bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error
     return true;
 }
 
-static const char *path_of(const planner *self, hmp_index file) { return hmp_name(&self->plan->found.files, file); }
-
 static hmp_index find_text(const hmp_names *names, const char *text) {
     return hmp_names_find(names, text, strlen(text));
 }
@@ -58,21 +57,34 @@ static bool is_companion(const planner *self, const char *path) {
            hmp_names_find(&self->companions, &identity, sizeof identity) != HMP_NONE;
 }
 
+static hmp_stamp survey_file(planner *self, const char *path) {
+    hmp_arena_reset(&self->scratch);
+    hmp_job_needs needs = hmp_survey_job(self->batch, path, &self->scratch);
+    for (int i = 0; i < needs.files.count; i++)
+        if (strcmp(needs.files.paths[i], path) != 0) add_companion(self, needs.files.paths[i]);
+    return needs.stamp;
+}
+
+static int by_path(const void *left, const void *right) {
+    return strcmp(((const candidate *)left)->path, ((const candidate *)right)->path);
+}
+
 static void survey_files(planner *self) {
+    const hmp_names *files = &self->plan->found.files;
     const char *list = NULL;
     for (int i = 0; (list = hmp_option_text(self->batch->call, "list", i)); i++) add_companion(self, list);
     hmp_names stems = {0};
-    for (hmp_index file = 0; file < self->plan->found.files.count; file++, hmp_arena_reset(&self->scratch)) {
-        const char *path = path_of(self, file);
-        hmp_job_needs needs = hmp_survey_job(self->batch, path, &self->scratch);
-        self->candidates[file] = (candidate){file, HMP_NONE, needs.stamp.hash, needs.stamp.bytes};
-        for (int i = 0; i < needs.files.count; i++)
-            if (strcmp(needs.files.paths[i], path) != 0) add_companion(self, needs.files.paths[i]);
-        if (find_text(&self->batch->ledger.inputs, path) != HMP_NONE) continue;
+    self->candidates = HMP_NEW(&self->arena, candidate, files->count);
+    for (hmp_index file = 0; file < files->count; file++) {
+        const char *path = hmp_name(files, file);
+        hmp_stamp stamp = survey_file(self, path);
+        self->candidates[file] = (candidate){path, HMP_NONE, stamp.hash, stamp.bytes};
+        if (hmp_ledger_find(&self->batch->ledger, HMP_BY_INPUT, path) != HMP_NONE) continue;
         const char *stem = hmp_file_stem(path, &self->scratch);
         hmp_names_add(find_text(&stems, stem) == HMP_NONE ? &stems : &self->shared_stems, stem, strlen(stem));
     }
     hmp_names_free(&stems);
+    qsort(self->candidates, (size_t)files->count, sizeof(candidate), by_path);
 }
 
 static const char *in_folder(planner *self, const char *name) {
@@ -81,7 +93,7 @@ static const char *in_folder(planner *self, const char *name) {
 
 static bool is_free(planner *self, const char *name) {
     return name[0] != '.' && strlen(name) <= LONGEST_NAME && strcmp(name, "index.h5") != 0 &&
-           find_text(&self->batch->ledger.results, name) == HMP_NONE &&
+           hmp_ledger_find(&self->batch->ledger, HMP_BY_RESULT, name) == HMP_NONE &&
            lstat(in_folder(self, name), &(struct stat){0}) != 0;
 }
 
@@ -97,7 +109,7 @@ static const char *name_result(planner *self, const char *path) {
         end = start;
     }
     stem = strlen(stem) < LONGEST_NAME / 2 ? stem + strspn(stem, ".") : "result";
-    for (int64_t number = self->batch->ledger.inputs.count;; number++)
+    for (int64_t number = (int64_t)self->batch->ledger.jobs.count;; number++)
         if (is_free(self, name = hmp_format(arena, "%s-%" PRId64 ".h5", stem, number))) return name;
 }
 
@@ -110,6 +122,21 @@ static bool is_due(planner *self, hmp_ledger_entry entry, uint64_t stamp) {
     // The clients of a service may take their results away.
     return !watches &&
            (stat(in_folder(self, entry.result), &result) != 0 || result.st_size != entry.record.result_bytes);
+}
+
+static bool is_in_hand(const hmp_file_batch *batch, hmp_index job) {
+    return (size_t)job < batch->is_in_hand.count && batch->is_in_hand.items[job];
+}
+
+// A service's folder may hold any number of files that are finished with, so it keeps no list of those.
+static bool needs_attention(void *chooser, const char *path) {
+    planner *self = chooser;
+    hmp_ledger *ledger = &self->batch->ledger;
+    hmp_index job = hmp_ledger_find(ledger, HMP_BY_INPUT, path);
+    if (job == HMP_NONE) return true;
+    uint64_t stamp = survey_file(self, path).hash;
+    hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
+    return is_in_hand(self->batch, job) ? entry.record.stamp != stamp : is_due(self, entry, stamp);
 }
 
 static bool is_ready(planner *self, const char *path) {
@@ -129,15 +156,16 @@ static bool is_mine(const hmp_file_batch *batch, hmp_index job) {
 // the last one to finish knows that it is the last.
 static bool consider(planner *self, candidate *file, hmp_error *error) {
     hmp_ledger *ledger = &self->batch->ledger;
-    const char *path = path_of(self, file->file);
+    const char *path = file->path;
     if (is_companion(self, path)) return true;
-    hmp_index job = find_text(&ledger->inputs, path);
+    hmp_index job = hmp_ledger_find(ledger, HMP_BY_INPUT, path);
+    if (is_in_hand(self->batch, job)) return self->plan->is_waiting = true; // it has changed meanwhile
     hmp_ledger_entry entry =
-        job == HMP_NONE ? (hmp_ledger_entry){path, .reason = ""} : hmp_ledger_entry_of(ledger, job);
+        job == HMP_NONE ? (hmp_ledger_entry){path, .reason = ""} : hmp_ledger_entry_of(ledger, job, &self->scratch);
     bool is_new = job == HMP_NONE, due = (is_new || is_due(self, entry, file->stamp)) && is_ready(self, path);
     if (is_new && !due) return true;
     if (is_new) {
-        job = ledger->inputs.count;
+        job = (hmp_index)ledger->jobs.count;
         entry.result = name_result(self, path);
     }
     bool mine = is_mine(self->batch, job), has_changed = is_new || entry.record.stamp != file->stamp;
@@ -153,9 +181,10 @@ static bool consider(planner *self, candidate *file, hmp_error *error) {
 // A job with no result is forgotten if its input has gone, or has turned out to be part of another job.
 static bool withdraw_jobs(planner *self, hmp_error *error) {
     hmp_ledger *ledger = &self->batch->ledger;
-    for (hmp_index job = 0; job < ledger->inputs.count; job++) {
-        hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job);
-        if (hmp_has_result(entry.record) || entry.record.state == HMP_JOB_WITHDRAWN) continue;
+    for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++, hmp_arena_reset(&self->scratch)) {
+        hmp_job_record record = {(int32_t)hmp_ledger_state_of(ledger, job)};
+        if (hmp_has_result(record) || record.state == HMP_JOB_WITHDRAWN || is_in_hand(self->batch, job)) continue;
+        hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
         bool has_gone = find_text(&self->plan->found.files, entry.input) == HMP_NONE &&
                         !hmp_identify_file(entry.input, &(hmp_file_identity){0});
         entry.record = (hmp_job_record){HMP_JOB_WITHDRAWN};
@@ -168,46 +197,56 @@ static bool withdraw_jobs(planner *self, hmp_error *error) {
 static int by_urgency(const void *left, const void *right) {
     const candidate *a = left, *b = right;
     if (a->was_cut_short != b->was_cut_short) return HMP_COMPARE(a->was_cut_short, b->was_cut_short);
-    return a->bytes != b->bytes ? HMP_COMPARE(b->bytes, a->bytes) : HMP_COMPARE(a->file, b->file);
+    return a->bytes != b->bytes ? HMP_COMPARE(b->bytes, a->bytes) : by_path(a, b);
 }
 
-static void order_jobs(planner *self) {
-    hmp_batch_plan *plan = self->plan;
+static void queue_jobs(planner *self) {
+    hmp_file_batch *batch = self->batch;
     size_t due = 0;
-    for (hmp_index file = 0; file < plan->found.files.count; file++)
-        if (self->candidates[file].job != HMP_NONE) self->candidates[due++] = self->candidates[file];
+    for (hmp_index file = 0; file < self->plan->found.files.count; file++)
+        if ((size_t)self->candidates[file].job < batch->ledger.jobs.count)
+            self->candidates[due++] = self->candidates[file];
     qsort(self->candidates, due, sizeof(candidate), by_urgency);
-    for (const candidate *at = self->candidates; at < self->candidates + due; at++)
-        if (self->batch->call->team->size > 1 && at->bytes >= self->batch->large)
-            HMP_PUSH(plan->large, at->job);
+    while (batch->is_in_hand.count < batch->ledger.jobs.count) HMP_PUSH(batch->is_in_hand, false);
+    for (const candidate *at = self->candidates; at < self->candidates + due; at++) {
+        batch->is_in_hand.items[at->job] = true;
+        if (batch->call->team->size > 1 && at->bytes >= batch->large)
+            HMP_PUSH(batch->large_jobs, hmp_ledger_place_of(&batch->ledger, at->job));
         else
-            HMP_PUSH(plan->small, at->job);
+            hmp_offer_job(batch->small, hmp_ledger_place_of(&batch->ledger, at->job));
+    }
+    batch->in_hand += self->plan->queued = due;
+}
+
+static void plan_files(planner *self, hmp_error *error) {
+    hmp_ledger *ledger = &self->batch->ledger;
+    survey_files(self);
+    // The workers of a service go on meanwhile: it has the folder to itself.
+    hmp_ledger_hold(ledger, !self->batch->watches);
+    bool good = hmp_ledger_refresh(ledger, error) && withdraw_jobs(self, error);
+    for (hmp_index file = 0; good && file < self->plan->found.files.count; file++, hmp_arena_reset(&self->scratch))
+        good = consider(self, &self->candidates[file], error);
+    hmp_ledger_hold(ledger, false);
+    if (good) queue_jobs(self);
 }
 
 bool hmp_plan_batch(hmp_file_batch *batch, bool first, hmp_batch_plan *plan, hmp_error *error) {
-    *plan = (hmp_batch_plan){0};
-    // A service outlasts a folder that is away for a while.
-    if (!hmp_list_batch(batch->call, &plan->found, first ? error : &(hmp_error){0})) return !first;
     planner self = {batch, plan, first};
-    self.candidates = HMP_NEW(&self.arena, candidate, plan->found.files.count);
-    survey_files(&self);
-    hmp_ledger_hold(&batch->ledger, true);
-    bool good = hmp_ledger_refresh(&batch->ledger, error) && withdraw_jobs(&self, error);
-    for (hmp_index file = 0; good && file < plan->found.files.count; file++, hmp_arena_reset(&self.scratch))
-        good = consider(&self, &self.candidates[file], error);
-    hmp_ledger_hold(&batch->ledger, false);
-    order_jobs(&self);
+    *plan = (hmp_batch_plan){.found = {.wants = batch->watches ? needs_attention : NULL, &self}};
+    // A service outlasts a folder that is away for a while.
+    if (hmp_ledger_refresh(&batch->ledger, error) &&
+        hmp_list_batch(batch->call, &plan->found, first ? error : &(hmp_error){0}))
+        plan_files(&self, error);
+    plan->found.chooser = NULL;
     hmp_names_free(&self.companions);
     hmp_names_free(&self.shared_stems);
     hmp_arena_free(&self.arena);
     hmp_arena_free(&self.scratch);
-    return good;
+    return error->status == HMP_OK;
 }
 
 void hmp_batch_plan_free(hmp_batch_plan *plan) {
     free(plan->listed.items);
-    free(plan->small.items);
-    free(plan->large.items);
     hmp_file_list_free(&plan->found);
     *plan = (hmp_batch_plan){0};
 }

@@ -9,23 +9,23 @@
 
 enum { MOST_LINES = 50 }; // for each state
 
-static void show_jobs(const hmp_ledger *ledger, hmp_job_state state, hmp_arena *arena) {
+static void show_jobs(hmp_ledger *ledger, hmp_job_state state, hmp_arena *arena) {
     int64_t count = 0;
-    for (hmp_index job = 0; job < ledger->inputs.count; job++) {
-        hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job);
-        if (entry.record.state != (int32_t)state || count++ >= MOST_LINES) continue;
+    for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++) {
+        if (hmp_ledger_state_of(ledger, job) != state || count++ >= MOST_LINES) continue;
         if (count == 1) putchar('\n');
-        hmp_print_harmless(stdout, hmp_explain_job(entry, arena));
+        hmp_print_harmless(stdout, hmp_explain_job(hmp_ledger_entry_of(ledger, job, arena), arena));
         putchar('\n');
     }
     if (count > MOST_LINES) printf("and %" PRId64 " more, which the index lists\n", count - MOST_LINES);
 }
 
-static void show_ledger(const hmp_ledger *ledger, hmp_arena *arena) {
+static void show_ledger(hmp_ledger *ledger, hmp_arena *arena) {
     int64_t jobs[HMP_JOB_WITHDRAWN + 1] = {0}, observations = 0, states = 0;
     double seconds = 0;
-    for (hmp_index job = 0; job < ledger->inputs.count; job++) {
-        hmp_job_record record = hmp_ledger_entry_of(ledger, job).record;
+    const hmp_arena mark = *arena;
+    for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++, hmp_arena_rewind(arena, mark)) {
+        hmp_job_record record = hmp_ledger_entry_of(ledger, job, arena).record;
         jobs[record.state]++;
         observations += record.counts.observations;
         states += record.counts.states;
@@ -50,7 +50,9 @@ static void show_ledger(const hmp_ledger *ledger, hmp_arena *arena) {
 
 bool hmp_show_batch(const char *folder, hmp_arena *arena, hmp_error *error) {
     hmp_ledger ledger;
-    if (hmp_ledger_open(&ledger, folder, false, error)) show_ledger(&ledger, arena);
+    if (hmp_ledger_open(&ledger, folder, false, error) && hmp_ledger_refresh(&ledger, error))
+        show_ledger(&ledger, arena);
+    hmp_ledger_check(&ledger, error);
     hmp_ledger_close(&ledger);
     return error->status == HMP_OK;
 }

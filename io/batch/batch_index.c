@@ -20,32 +20,29 @@ const char *hmp_explain_job(hmp_ledger_entry entry, hmp_arena *arena) {
     return hmp_format(arena, "%s: %s: %s", state, entry.input, entry.reason);
 }
 
-// Every rank gets the jobs that rank 0 sees, since the other tasks of an array may still be adding to the ledger.
+// Only rank 0 has rows, and it tells the others what to join: other tasks of an array may still add to the ledger.
 typedef struct {
-    hmp_index job;
-    hmp_job_record record;
+    hmp_ledger_entry entry;
+    int64_t place;
 } row;
 
-static int by_input(const void *left, const void *right, void *inputs) {
-    return strcmp(hmp_name(inputs, ((const row *)left)->job), hmp_name(inputs, ((const row *)right)->job));
+static int by_input(const void *left, const void *right) {
+    return strcmp(((const row *)left)->entry.input, ((const row *)right)->entry.input);
 }
 
-static const row *list_rows(const hmp_team *team, hmp_ledger *ledger, hmp_arena *arena, size_t *count) {
-    row *rows = HMP_NEW(arena, row, ledger->inputs.count);
+static const row *list_rows(hmp_ledger *ledger, hmp_arena *arena, size_t *count) {
+    row *rows = HMP_NEW(arena, row, ledger->jobs.count);
     *count = 0;
-    for (hmp_index job = 0; team->rank == 0 && job < ledger->inputs.count; job++) {
-        rows[*count] = (row){job, hmp_ledger_entry_of(ledger, job).record};
-        *count += rows[*count].record.state != HMP_JOB_WITHDRAWN;
-    }
-    qsort_r(rows, *count, sizeof *rows, by_input, &ledger->inputs);
-    rows = team->gather(team, rows, *count * sizeof *rows, arena, count);
-    *count /= sizeof *rows;
+    for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++)
+        if (hmp_ledger_state_of(ledger, job) != HMP_JOB_WITHDRAWN)
+            rows[(*count)++] = (row){hmp_ledger_entry_of(ledger, job, arena), hmp_ledger_place_of(ledger, job)};
+    qsort(rows, *count, sizeof *rows, by_input);
     return rows;
 }
 
 enum { INPUT, RESULT, REASON, STATUS, AGENTS, OBSERVATIONS, STATES, VARIABLES, SECONDS, WHEN, COLUMNS };
 
-static void write_files(const hmp_team *team, const hmp_ledger *ledger, const row *rows, size_t total, hmp_sink *sink) {
+static void write_files(const hmp_team *team, const row *rows, size_t count, hmp_sink *sink) {
     hmp_column columns[COLUMNS] = {
         {"file", HMP_COLUMN_TEXT, .description = "the input"},
         {"result", HMP_COLUMN_TEXT, .description = "its result, in this folder"},
@@ -58,13 +55,12 @@ static void write_files(const hmp_team *team, const hmp_ledger *ledger, const ro
         {"seconds", HMP_COLUMN_REAL, "s", "how long its job took"},
         {"when", HMP_COLUMN_TIME, .description = "when its job reached this state", .time_style = {true}},
     };
-    size_t count = team->rank == 0 ? total : 0;
     hmp_arena arena = {0};
     void *cells[COLUMNS];
     for (int column = 0; column < COLUMNS; column++) cells[column] = HMP_NEW(&arena, int64_t, count);
     for (size_t i = 0; i < count; i++) {
-        hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, rows[i].job);
-        hmp_job_record record = rows[i].record;
+        hmp_ledger_entry entry = rows[i].entry;
+        hmp_job_record record = entry.record;
         ((const char **)cells[INPUT])[i] = entry.input;
         ((const char **)cells[RESULT])[i] = hmp_has_result(record) ? entry.result : "";
         ((const char **)cells[REASON])[i] = record.state > HMP_JOB_DONE ? entry.reason : "";
@@ -78,21 +74,36 @@ static void write_files(const hmp_team *team, const hmp_ledger *ledger, const ro
     }
     for (int column = INPUT; column <= REASON; column++)
         columns[column].width = (size_t)hmp_largest(team, (double)hmp_text_width(cells[column], count));
-    sink->declare(sink, &(hmp_table){"files", columns, COLUMNS, (int64_t)total});
+    sink->declare(sink, &(hmp_table){"files", columns, COLUMNS, hmp_sum(team, (int64_t)count)});
     sink->write(sink, "files", 0, count, (const void *const *)cells);
     hmp_arena_free(&arena);
 }
 
-static bool join_tracks(const hmp_team *team, const hmp_ledger *ledger, const row *rows, size_t count, hmp_sink *sink,
+// Each rank takes a run of the results.
+static bool join_tracks(const hmp_team *team, hmp_ledger *ledger, const row *rows, size_t count, hmp_sink *sink,
                         hmp_error *error) {
     hmp_arena arena = {0};
-    hmp_track_source *sources = HMP_NEW(&arena, hmp_track_source, count);
-    size_t source_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (hmp_has_result(rows[i].record) && rows[i].record.counts.states > 0 && rows[i].job < ledger->inputs.count)
-            sources[source_count++] = (hmp_track_source){
-                hmp_format(&arena, "%s/%s", ledger->folder, hmp_name(&ledger->results, rows[i].job)), (hmp_index)i};
-    bool joined = hmp_join_tracks(team, sources, source_count, sink, error);
+    struct {
+        int64_t place, file;
+    } *all = hmp_allocate(&arena, count, sizeof *all);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        all[total].place = rows[i].place;
+        all[total].file = (int64_t)i;
+        total += hmp_has_result(rows[i].entry.record) && rows[i].entry.record.counts.states > 0;
+    }
+    all = team->gather(team, all, total * sizeof *all, &arena, &total);
+    total /= sizeof *all;
+    const size_t first = (size_t)hmp_share_start((int64_t)total, team->rank, team->size);
+    const size_t own = (size_t)hmp_share_start((int64_t)total, team->rank + 1, team->size) - first;
+    hmp_track_source *sources = HMP_NEW(&arena, hmp_track_source, own);
+    for (size_t i = 0; i < own; i++) {
+        const char *result = hmp_ledger_read(ledger, all[first + i].place, &arena).result;
+        sources[i] =
+            (hmp_track_source){hmp_format(&arena, "%s/%s", ledger->folder, result), (hmp_index)all[first + i].file};
+    }
+    hmp_ledger_check(ledger, error);
+    bool joined = hmp_agree(team, error) && hmp_join_tracks(team, sources, own, sink, error);
     hmp_arena_free(&arena);
     return joined;
 }
@@ -111,25 +122,28 @@ static bool is_edition(const char *path, const char *edition, hmp_arena *arena) 
 
 static bool write_tables(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_facts *run, hmp_sink *sink,
                          hmp_error *error) {
-    size_t count = 0, done = 0;
-    const row *rows = list_rows(team, ledger, &run->text, &count);
-    if (team->rank > 0) hmp_ledger_refresh(ledger, error);
+    size_t count = 0;
+    const row *rows = list_rows(ledger, &run->text, &count);
+    hmp_ledger_check(ledger, error);
     if (!hmp_agree(team, error)) return false;
-    write_files(team, ledger, rows, count, sink);
+    write_files(team, rows, count, sink);
     if (joins_tracks && !join_tracks(team, ledger, rows, count, sink, error)) return false;
-    for (size_t i = 0; i < count; i++) done += rows[i].record.state == HMP_JOB_DONE;
-    hmp_fact_text(run, "status", done == count ? "done" : "incomplete");
-    hmp_fact_integer(run, "files", (int64_t)count);
-    hmp_fact_integer(run, "files_done", (int64_t)done);
+    int64_t files = hmp_sum(team, (int64_t)count), done = 0;
+    for (size_t i = 0; i < count; i++) done += rows[i].entry.record.state == HMP_JOB_DONE;
+    done = hmp_sum(team, done);
+    hmp_fact_text(run, "status", done == files ? "done" : "incomplete");
+    hmp_fact_integer(run, "files", files);
+    hmp_fact_integer(run, "files_done", done);
     hmp_facts_write(run, "run", team, sink);
     return true;
 }
 
 bool hmp_write_index(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_error *error) {
     hmp_facts run = {0};
-    hmp_ledger_refresh(ledger, error);
+    if (team->rank == 0) hmp_ledger_refresh(ledger, error);
     const char *path = hmp_format(&run.text, "%s/index.h5", ledger->folder);
-    const char *edition = hmp_format(&run.text, "%" PRId64 "%s", ledger->bytes_read, joins_tracks ? "+tracks" : "");
+    const char *edition =
+        hmp_format(&run.text, "%" PRId64 "%s", hmp_sum(team, ledger->bytes_read), joins_tracks ? "+tracks" : "");
     hmp_fact_text(&run, "edition", edition);
     bool is_current = hmp_sum(team, team->rank == 0 && is_edition(path, edition, &run.text)) > 0;
     hmp_sink *sink = hmp_agree(team, error) && !is_current ? hmp_result_create(team, path, error) : NULL;

@@ -1,9 +1,10 @@
 // A batch's index.h5: a result that lists every file's outcome, and joins all their tracks in one table.
 #pragma once
 
+#include "base/team.h"
 #include "io/batch/ledger.h"
 
-// Collective. Does nothing if the index is up to date.
+// Collective. Only rank 0 may have refreshed the ledger. Does nothing if the index is up to date.
 bool hmp_write_index(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_error *error);
 
 // One line on a job's state.

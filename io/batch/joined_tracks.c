@@ -1,7 +1,8 @@
 // The rows are copied, and not mapped by a virtual dataset. HDF5 keeps every source of one of those open, and once it
 // runs out of descriptors it reads fill values without a word. Agents' codes have to be renumbered in any case.
 //
-// Each rank takes a run of the sources. It looks at them once to find the table's shape, and again to copy them.
+// Each rank looks at its sources once to find the table's shape, and again to copy them. Rows are gathered into blocks,
+// since a small write through MPI-IO costs as much as a large one.
 
 #include "io/batch/joined_tracks.h"
 
@@ -25,12 +26,22 @@ typedef struct {
     int64_t states, agents;
 } extent;
 
+// Rows that wait to be written.
+typedef struct {
+    const char *table;
+    int64_t first;
+    size_t count;
+    char *values[MOST_COLUMNS];
+    hmp_arena texts;
+} block;
+
 typedef struct {
     hmp_sink *sink;
     column_form forms[MOST_COLUMNS];
     int column_count;
     size_t name_width;
     extent next; // rows
+    block states, agents;
     hmp_arena arena, scratch;
 } joiner;
 
@@ -113,48 +124,84 @@ static void *blanks(hmp_column_type type, size_t count, hmp_arena *arena) {
     return values;
 }
 
+static size_t size_of(hmp_column_type type) { return type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t); }
+
+static void flush(const joiner *self, block *rows) {
+    self->sink->write(self->sink, rows->table, rows->first, rows->count, (const void *const *)rows->values);
+    rows->first += (int64_t)rows->count;
+    rows->count = 0;
+    hmp_arena_reset(&rows->texts);
+}
+
+// As many of the rows from `first` up to `end` as the block has room for.
+static hmp_row_span next_rows(const joiner *self, block *to, int64_t first, int64_t end) {
+    if (to->count == BLOCK_ROWS) flush(self, to);
+    return (hmp_row_span){first, HMP_MIN((size_t)(end - first), BLOCK_ROWS - to->count)};
+}
+
 static bool copy_states(joiner *self, const opened *from, hmp_index file, hmp_row_span rows, hmp_error *error) {
-    void *values[MOST_COLUMNS] = {hmp_filled(&self->scratch, rows.count, file)};
-    for (int i = AGENT_COLUMN; i < self->column_count; i++) {
+    block *to = &self->states;
+    for (int i = 0; i < self->column_count; i++) {
+        const hmp_column_type type = self->forms[i].type;
         const hmp_column *column = hmp_find_column(from->tracks, self->forms[i].name);
-        values[i] = column && column->type == self->forms[i].type
-                        ? hmp_read_values(from->result, column, rows, &self->scratch, error)
-                        : blanks(self->forms[i].type, rows.count, &self->scratch);
-        if (!values[i]) return false;
+        const void *values = i == FILE_COLUMN ? hmp_filled(&self->scratch, rows.count, file)
+                             : column && column->type == type
+                                 ? hmp_read_values(from->result, column, rows, &self->scratch, error)
+                                 : blanks(type, rows.count, &self->scratch);
+        if (!values) return false;
+        memcpy(to->values[i] + to->count * size_of(type), values, rows.count * size_of(type));
+        hmp_arena_reset(&self->scratch);
     }
-    for (size_t i = 0; i < rows.count; i++) ((hmp_index *)values[AGENT_COLUMN])[i] += (hmp_index)self->next.agents;
-    self->sink->write(self->sink, "tracks", self->next.states + rows.first, rows.count, (const void *const *)values);
+    for (size_t i = 0; i < rows.count; i++)
+        ((hmp_index *)to->values[AGENT_COLUMN])[to->count++] += (hmp_index)self->next.agents;
     return true;
+}
+
+static bool copy_agents(joiner *self, const opened *from, hmp_index file, hmp_row_span rows, hmp_error *error) {
+    block *to = &self->agents;
+    const char **names = hmp_read_values(from->result, from->names, rows, &to->texts, error);
+    for (size_t i = 0; names && i < rows.count; i++, to->count++) {
+        ((hmp_index *)to->values[FILE_COLUMN])[to->count] = file;
+        ((const char **)to->values[AGENT_COLUMN])[to->count] = names[i];
+    }
+    return names != NULL;
 }
 
 static bool copy_source(joiner *self, const hmp_track_source *source, extent rows, hmp_error *error) {
     if (rows.agents == 0) return true;
     opened from = open_source(source);
-    const void *names = NULL;
     if (from.rows.agents != rows.agents || from.rows.states != rows.states)
         hmp_fail(error, HMP_FAILED, "%s changed while it was being added to the index", source->path);
-    else
-        names = hmp_read_values(from.result, from.names, (hmp_row_span){0, (size_t)rows.agents}, &self->scratch, error);
-    if (names)
-        self->sink->write(self->sink, "agents", self->next.agents, (size_t)rows.agents,
-                          (const void *[]){hmp_filled(&self->scratch, (size_t)rows.agents, source->file), names});
-    for (int64_t first = 0; first < rows.states && error->status == HMP_OK; first += BLOCK_ROWS) {
-        hmp_row_span block = {first, (size_t)HMP_MIN(rows.states - first, BLOCK_ROWS)};
-        copy_states(self, &from, source->file, block, error);
-        hmp_arena_reset(&self->scratch);
-    }
+    for (hmp_row_span span = {0}; span.first < rows.agents && error->status == HMP_OK;
+         span.first += (int64_t)span.count)
+        copy_agents(self, &from, source->file, span = next_rows(self, &self->agents, span.first, rows.agents), error);
+    for (hmp_row_span span = {0}; span.first < rows.states && error->status == HMP_OK;
+         span.first += (int64_t)span.count)
+        copy_states(self, &from, source->file, span = next_rows(self, &self->states, span.first, rows.states), error);
     if (from.result) hmp_result_close(from.result);
     self->next = (extent){self->next.states + rows.states, self->next.agents + rows.agents};
     return error->status == HMP_OK;
 }
 
+static void copy_sources(joiner *self, const hmp_track_source *sources, const extent *extents, size_t count,
+                         hmp_error *error) {
+    self->states = (block){"tracks", self->next.states};
+    self->agents = (block){"agents", self->next.agents};
+    for (int i = 0; i < self->column_count; i++)
+        self->states.values[i] = hmp_allocate(&self->arena, BLOCK_ROWS, sizeof(int64_t));
+    for (int i = 0; i <= AGENT_COLUMN; i++)
+        self->agents.values[i] = hmp_allocate(&self->arena, BLOCK_ROWS, sizeof(char *));
+    for (size_t i = 0; i < count && copy_source(self, &sources[i], extents[i], error);) i++;
+    flush(self, &self->states);
+    flush(self, &self->agents);
+    hmp_arena_free(&self->agents.texts);
+}
+
 bool hmp_join_tracks(const hmp_team *team, const hmp_track_source *sources, size_t count, hmp_sink *sink,
                      hmp_error *error) {
     joiner self = {sink, {{HMP_COLUMN_CODE, .name = "file"}, {HMP_COLUMN_CODE, .name = "agent"}}, 2};
-    int64_t first = hmp_share_start((int64_t)count, team->rank, team->size);
-    int64_t end = hmp_share_start((int64_t)count, team->rank + 1, team->size);
     extent *extents = HMP_NEW(&self.arena, extent, count), own = {0};
-    for (int64_t i = first; i < end; i++) {
+    for (size_t i = 0; i < count; i++) {
         extents[i] = measure(&self, &sources[i]);
         own = (extent){own.states + extents[i].states, own.agents + extents[i].agents};
     }
@@ -164,7 +211,7 @@ bool hmp_join_tracks(const hmp_team *team, const hmp_track_source *sources, size
         hmp_fail(error, HMP_BAD_INPUT, "the files have too many agents for one table; add --no-joined-tracks");
     else if (total.agents > 0)
         declare_tables(&self, team, total);
-    for (int64_t i = first; i < end && error->status == HMP_OK; i++) copy_source(&self, &sources[i], extents[i], error);
+    if (error->status == HMP_OK) copy_sources(&self, sources, extents, count, error);
     hmp_arena_free(&self.arena);
     hmp_arena_free(&self.scratch);
     return hmp_agree(team, error);

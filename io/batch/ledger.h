@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/names.h"
+#include "base/memory.h"
 
 #define HMP_JOB_STATES "queued running done incomplete failed withdrawn"
 typedef enum {
@@ -35,25 +35,41 @@ typedef struct {
     hmp_job_record record;
 } hmp_ledger_entry;
 
-// Jobs are numbered in the order that they were first queued, so alike in every process.
+// Jobs are numbered in the order that they were first queued, so alike in every process. The entries stay in the file:
+// memory holds only where each job's last one is, in about 32 bytes.
 typedef struct {
     const char *folder;
-    hmp_names inputs, results;
     int64_t bytes_read; // grows with every change
+    HMP_LIST(struct hmp_kept_job) jobs;
+    // If set, it is told of each entry that a refresh takes in.
+    void (*listen)(void *listener, hmp_index job, hmp_ledger_entry entry);
+    void *listener;
 
     int file;
     bool is_held;
-    HMP_LIST(struct hmp_kept_job) jobs;
-    hmp_arena reasons;
+    int read_failure; // an errno
+    hmp_index *slots; // two hash tables of jobs: by input, and by result
+    size_t slot_count;
 } hmp_ledger;
 
-// For writing, makes the ledger if there is none. Close it even if this fails.
+// For writing, makes the ledger if there is none. It has no jobs until it is refreshed. Close it even if this fails.
 bool hmp_ledger_open(hmp_ledger *ledger, const char *folder, bool writes, hmp_error *error);
 void hmp_ledger_close(hmp_ledger *ledger);
 
-// Takes in what has been added since the last call, by anyone. It ends the life of earlier entries' texts.
+// Takes in what has been added since the last call, by anyone.
 bool hmp_ledger_refresh(hmp_ledger *ledger, hmp_error *error);
-hmp_ledger_entry hmp_ledger_entry_of(const hmp_ledger *ledger, hmp_index job);
+
+typedef enum { HMP_BY_INPUT, HMP_BY_RESULT } hmp_job_key;
+// The job that has this input or result, or HMP_NONE.
+hmp_index hmp_ledger_find(hmp_ledger *ledger, hmp_job_key key, const char *text);
+hmp_job_state hmp_ledger_state_of(const hmp_ledger *ledger, hmp_index job);
+// Where the job's last entry is. Another process can read it there without knowing the rest.
+int64_t hmp_ledger_place_of(const hmp_ledger *ledger, hmp_index job);
+// An entry that can't be read is given as withdrawn, with empty texts. A check or a refresh then fails.
+hmp_ledger_entry hmp_ledger_read(hmp_ledger *ledger, int64_t place, hmp_arena *arena);
+hmp_ledger_entry hmp_ledger_entry_of(hmp_ledger *ledger, hmp_index job, hmp_arena *arena);
+bool hmp_ledger_check(const hmp_ledger *ledger, hmp_error *error);
+
 // Adds the entry, dated now. It is seen after the next refresh.
 bool hmp_ledger_add(hmp_ledger *ledger, hmp_ledger_entry entry, hmp_error *error);
 // While it is held, other processes wait to use the ledger.

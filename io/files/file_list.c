@@ -1,10 +1,10 @@
-// Walks folders with fts, and expands patterns with glob.
+// Walks folders without holding their entries, and expands patterns with glob.
 
 #include "io/files/file_list.h"
 
 #include "io/files/stream.h"
 
-#include <fts.h>
+#include <dirent.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -32,26 +32,46 @@ static bool is_passed_over(const char *name) {
     return name[0] == '.' || name[strlen(name) - 1] == '~' || hmp_has_ending(name, endings);
 }
 
-static int by_name(const FTSENT **one, const FTSENT **other) { return strcmp((*one)->fts_name, (*other)->fts_name); }
+// Neither the results' folder, nor a link back to one above it.
+static bool may_enter(const hmp_file_list *list, const char *folder, hmp_arena *arena) {
+    hmp_file_identity own = {0};
+    if (hmp_identify_file(folder, &own) && memcmp(&own, &list->passed_over, sizeof own) == 0) return false;
+    for (const char *slash = folder; (slash = strchr(slash, '/')) && slash[1]; slash++)
+        if (hmp_same_file(hmp_format(arena, "%.*s/", (int)(slash - folder), folder), folder)) return false;
+    return true;
+}
 
-static void add_folder(hmp_file_list *list, const char *path) {
-    char folder[PATH_MAX];
-    FTS *walk = realpath(path, folder) ? fts_open((char *[]){folder, NULL}, FTS_LOGICAL, by_name) : NULL;
-    if (!walk) {
-        add_file(list, path);
+// What can't be read is a job too, so that it gets a reason.
+static void add_entries(hmp_file_list *list, const char *folder, hmp_arena *arena) {
+    DIR *entries = opendir(folder);
+    if (!entries) {
+        add(&list->files, folder);
         return;
     }
-    for (FTSENT *found = NULL; (found = fts_read(walk));) {
-        bool is_results = found->fts_info == FTS_D && found->fts_statp->st_dev == list->passed_over.device &&
-                          found->fts_statp->st_ino == list->passed_over.inode;
-        if (is_results || (found->fts_level > 0 && is_passed_over(found->fts_name)))
-            (void)fts_set(walk, found, FTS_SKIP);
-        else if (found->fts_info == FTS_D)
-            add(&list->folders, found->fts_path);
-        else if (found->fts_info == FTS_F || found->fts_info == FTS_DNR || found->fts_info == FTS_SLNONE)
-            add(&list->files, found->fts_path); // what can't be read is a job too, so that it gets a reason
+    const hmp_arena mark = *arena;
+    for (const struct dirent *entry = NULL; (entry = readdir(entries)); hmp_arena_rewind(arena, mark)) {
+        if (is_passed_over(entry->d_name)) continue;
+        const char *path = hmp_format(arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, entry->d_name);
+        struct stat status;
+        bool is_file = entry->d_type == DT_REG || stat(path, &status) != 0 || S_ISREG(status.st_mode);
+        if (is_file && (!list->wants || list->wants(list->chooser, path))) add(&list->files, path);
+        if (!is_file && S_ISDIR(status.st_mode) && may_enter(list, path, arena)) add(&list->folders, path);
     }
-    (void)fts_close(walk);
+    (void)closedir(entries);
+}
+
+// The list of folders is also the queue of those that are still to be read.
+static void add_folder(hmp_file_list *list, const char *path) {
+    char folder[PATH_MAX];
+    hmp_arena arena = {0};
+    hmp_index next = list->folders.count;
+    if (!realpath(path, folder))
+        add_file(list, path);
+    else if (may_enter(list, folder, &arena))
+        add(&list->folders, folder);
+    for (; next < list->folders.count; next++, hmp_arena_reset(&arena))
+        add_entries(list, hmp_format(&arena, "%s", hmp_name(&list->folders, next)), &arena);
+    hmp_arena_free(&arena);
 }
 
 static bool add_existing(hmp_file_list *list, const char *path) {

@@ -21,10 +21,14 @@ void hmp_progress(hmp_monitor *monitor, const char *task, double fraction) {
     if (monitor->progress) monitor->progress(monitor, task, fraction);
 }
 
-void hmp_enter(hmp_monitor *monitor, hmp_phase phase) {
+hmp_time hmp_clock(void) {
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + hmp_seconds(clock.tv_nsec);
+    return clock.tv_sec * HMP_SECOND + clock.tv_nsec;
+}
+
+void hmp_enter(hmp_monitor *monitor, hmp_phase phase) {
+    double now = hmp_seconds(hmp_clock());
     if (monitor->phase_start > 0) monitor->seconds[monitor->phase] += now - monitor->phase_start;
     monitor->phase = phase;
     monitor->phase_start = now;

@@ -23,6 +23,8 @@ struct hmp_monitor {
 void hmp_note(hmp_monitor *monitor, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void hmp_progress(hmp_monitor *monitor, const char *task, double fraction);
 
+// A clock that is never set back.
+hmp_time hmp_clock(void);
 // From now on, time counts toward `phase`.
 void hmp_enter(hmp_monitor *monitor, hmp_phase phase);
 

@@ -34,11 +34,12 @@ def batch(count=2000):
     os.mkdir("in")
     for i in range(count):
         Path(f"in/{i}.csv").write_text(text + "a,7,far,0\n" * (i % 100 == 0))
-    seconds = {}
+    seconds, working = {}, {}
     for ranks in 1, 2:
-        start = time.perf_counter()
+        start, date = time.perf_counter(), time.time()
         hmp("batch", "in", "-o", f"out{ranks}", *MODEL, ranks=ranks, statuses=(3,))
         seconds[ranks] = time.perf_counter() - start
+        working[ranks] = Path(f"out{ranks}/index.h5").stat().st_mtime - date
     rows = table("out2/index.h5", "files")
     show("results", sum(Path("out2", row["result"]).is_file() for row in rows))
     show("reasons", sum(bool(row["reason"]) for row in rows))
@@ -47,7 +48,13 @@ def batch(count=2000):
         hmp("track", f"in/{i}.csv", *MODEL)
     loop = (time.perf_counter() - start) / 99
     show("a file on one rank, job and index included", 1e3 * seconds[1] / count, "ms", ("a loop", 1e3 * loop))
-    show("two ranks, with mpirun's start", count / seconds[2], "files/s", ("one rank", count / seconds[1]))
+    show("two ranks, from the launch to the index", count / working[2], "files/s", ("one rank", count / working[1]))
+    show(
+        "and with mpirun's pause after a status that is not 0",
+        count / seconds[2],
+        "files/s",
+        ("one rank", count / seconds[1]),
+    )
     start = time.perf_counter()
     hmp("batch", "in", "-o", "out1", *MODEL, statuses=(3,))
     show("running it again", time.perf_counter() - start, "s")
@@ -94,6 +101,11 @@ def service(count=10_000, wave=1000):
                 wait_until(lambda end=first + wave: time.sleep(0.2) or f" {end + 6} done" in hmp("show", "out"))
                 sizes.append(resident_megabytes(ranks))
             show(f"the larger rank after {count} jobs", sizes[-1], "MB", (f"after {wave}", sizes[0]))
+            for i in range(2 * wave):
+                Path(f"in/flood{i}.csv").write_text(text)
+            time.sleep(0.3)
+            show(f"an answer behind {2 * wave} others", drop("urgent", text), "s")
+            wait_until(lambda: time.sleep(0.2) or f" {count + 2 * wave + 7} done" in hmp("show", "out"))
             show("the slowest of 5 answers then", max(drop(f"late{i}", text) for i in range(5)), "s")
         finally:
             launcher.send_signal(signal.SIGUSR1)

@@ -3,6 +3,7 @@
 import gzip
 import os
 import resource
+import shutil
 import signal
 import time
 
@@ -201,3 +202,46 @@ def test_a_service_takes_whole_files_once(hmp):
     assert {name for name, edition in editions(hmp).items() if before.get(name) != edition} == {"late.h5", "index.h5"}
     assert len(outcomes(hmp)) == 5
     assert not list(out.glob(".hmp*"))
+
+
+def test_a_service_answers_while_a_long_job_runs(hmp):
+    """The long job is stopped by a signal, so its length costs the test nothing."""
+    out = hmp.folder / "out"
+    hmp.write("in/long.uai", COIN)
+    options = ("--method", "gibbs", "--samples", 1e12, "--settle", 0.05, "--large", "2k")
+    with hmp.started("batch", "--watch", "in", "-o", "out", *MODEL, *options, ranks=2) as service:
+        wait_until(lambda: (out / ".ledger").exists() and "1 running" in hmp("show", "out").stdout)
+        hmp.write("in/large.csv", fixes(4, map(str, range(100))))
+        for i in range(40):
+            hmp.write(f"in/{i}.csv", fixes(i))
+        wait_until(lambda: "40 done, 0 incomplete, 0 failed, 1 running, 1 queued" in hmp("show", "out").stdout)
+        service.send_signal(signal.SIGUSR1)
+        assert service.wait(60) == 75
+    (hmp.folder / "in/long.uai").unlink()
+    with hmp.started("batch", "--watch", "in", "-o", "out", *MODEL, *options, ranks=2) as service:
+        wait_until((out / "large.h5").exists)
+        service.send_signal(signal.SIGUSR1)
+        assert service.wait(60) == 75
+    assert hmp.facts("out/large.h5")["ranks"] == "2"
+    assert len(outcomes(hmp)) == 41
+
+
+def test_links_in_a_folder(hmp):
+    hmp.write("in/deep/a.csv", fixes())
+    (hmp.folder / "in/deep/up").symlink_to("..")
+    (hmp.folder / "in/itself.csv").symlink_to("itself.csv")
+    hmp("batch", "in", "-o", "in/out", *MODEL, status=3)
+    hmp("batch", "in", "-o", "in/out", *MODEL, status=3)
+    assert {name: row["status"] for name, row in outcomes(hmp, "in/out").items()} == {
+        "deep/a.csv": "done",
+        "itself.csv": "failed",
+    }
+
+
+def test_a_released_ledger_is_shown_and_added_to(hmp):
+    hmp.write("in/ferry.csv", fixes())
+    (hmp.folder / "out").mkdir()
+    shutil.copy(ROOT / "tests/results/ledger-1", hmp.folder / "out/.ledger")
+    assert "1 done, 0 incomplete, 1 failed" in hmp("show", "out").stdout
+    hmp("batch", "in", "-o", "out", *MODEL)
+    assert sorted(row["result"] for row in hmp.table("out/index.h5", "files")) == ["ferry.h5", "in-ferry.h5"]
