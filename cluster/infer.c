@@ -65,8 +65,8 @@ static const method methods[] = {
 
 const char *hmp_method_name(size_t number) { return number < HMP_COUNT(methods) ? methods[number].name : NULL; }
 
-static bool solve(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
-                  hmp_error *error) {
+bool hmp_answer_network(const hmp_context *context, hmp_network *network, const hmp_question *question,
+                        hmp_answer *answer, hmp_error *error) {
     for (const method *known = methods; known < methods + HMP_COUNT(methods); known++) {
         if (strcmp(known->name, question->method) != 0) continue;
         if (network->is_whole && known->ordered)
@@ -81,7 +81,7 @@ static bool solve(const hmp_context *context, hmp_network *network, const hmp_qu
 
 bool hmp_infer(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_error *error) {
     hmp_answer answer = {0};
-    bool is_answered = solve(context, network, question, &answer, error);
+    bool is_answered = hmp_answer_network(context, network, question, &answer, error);
     if (is_answered) {
         hmp_enter(context->monitor, HMP_WRITING);
         hmp_write_answer(context, network, question, &answer);

@@ -1,11 +1,13 @@
 // Inference on a discrete network, by the method that the question names.
 #pragma once
 
-#include "model/networks/network.h"
-#include "run/settings.h"
+#include "run/networks/answer.h"
 
 // NULL past the last.
 const char *hmp_method_name(size_t number);
+
+// Answers in memory.
+hmp_method hmp_answer_network;
 
 // Collective. Writes the result's tables, and adds the method and its outcome to the run. An answer that did not
 // converge is written too, and then this fails with HMP_INCOMPLETE.
