@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <metis.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,8 +65,13 @@ static metis_graph convert(const hmp_coarse_graph *graph, size_t edge_count, hmp
     return out;
 }
 
-// METIS takes over SIGTERM and hands it back altered, and it prints to stdout when weights are very uneven.
+// METIS takes over SIGTERM and hands it back altered, prints to stdout when weights are very uneven, and reseeds
+// rand(). All of those belong to the whole process, which may be that of the library's caller.
 static int call_metis(metis_graph *graph, idx_t part_count, idx_t *part_of) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    int32_t own_random[32]; // the size of libc's own state, so that the draws are the same
+    char *old_random = initstate(1, (char *)own_random, sizeof own_random);
     sigset_t terminate, old_mask;
     struct sigaction old_action;
     sigemptyset(&terminate);
@@ -88,6 +94,8 @@ static int call_metis(metis_graph *graph, idx_t part_count, idx_t *part_of) {
     if (nowhere >= 0) close(nowhere);
     sigaction(SIGTERM, &old_action, NULL);
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    setstate(old_random);
+    pthread_mutex_unlock(&turn);
     return outcome;
 }
 
