@@ -27,6 +27,9 @@ file(GLOB commands CONFIGURE_DEPENDS jobs/*.c)
 add_executable(hmp ${commands})
 target_link_libraries(hmp PRIVATE hmp_cluster hmp_io hmp_plot PkgConfig::POPT)
 
+include(cmake/SharedLibrary.cmake)
+include(cmake/Install.cmake)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

@@ -3,6 +3,7 @@
 #include "command_line.h"
 
 #include "io/text/spelling.h"
+#include "man_page.h"
 #include "terminal.h"
 
 #include <popt.h>
@@ -203,6 +204,10 @@ static bool dispatch(request *asked, hmp_call *call, hmp_error *error) {
         const char *word = asked->words[0];
         if (strcmp(word, "--version") == 0) {
             if (speaks) puts("hmp " HMP_VERSION);
+            return true;
+        }
+        if (strcmp(word, "--man") == 0) {
+            if (speaks) hmp_print_man_page(&hmp_program, common_options);
             return true;
         }
         if (is_help(word) || strcmp(word, "help") == 0)

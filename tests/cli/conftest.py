@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -106,6 +107,14 @@ class Hmp:
     def facts(self, result):
         """The table `run`, as one dict."""
         return {row["key"]: row["value"] for row in self.table(result, "run")}
+
+    def helps(self, *words):
+        """The help of the program and of each command under it, by the words that name them."""
+        text = self(*words, "--help").stdout
+        found = {words: text}
+        for name in re.findall(r"^  (\w+) ", text.split("\n\n")[1], re.MULTILINE) if " COMMAND ...\n" in text else []:
+            found |= self.helps(*words, name)
+        return found
 
     def write(self, name, content):
         """Makes a file of text or bytes in the folder, and returns its path."""
