@@ -94,7 +94,7 @@ static bool solve(job *work, hmp_scene *scene, hmp_error *error) {
     if (!hmp_choose_motion(context, scene, error) ||
         !hmp_call_roster(context->team, scene, arena, &work->roster, error))
         return false;
-    if (work->hybrid && !hmp_gather_walls(context->team, scene, arena, work->hybrid, error)) return false;
+    if (work->hybrid && !hmp_start_hybrid_scene(context->team, &work->roster, arena, work->hybrid, error)) return false;
     if (scene->spool)
         return hmp_track_in_windows(context, scene, &work->roster, work->hybrid, arena, &work->tracks, error);
     hmp_event_list list;

@@ -86,7 +86,6 @@ static bool lay_out(slider *slide, const hmp_context *context, const hmp_time sp
     if (slide->store.spool->error.status != HMP_OK) *error = slide->store.spool->error;
     if (!hmp_agree(context->team, error)) return false;
     if (slide->hybrid) hmp_prepare_hybrid(context, &list, roster, &slide->arena, slide->hybrid);
-    slide->roster->space = roster->space; // the first window's chart serves for all
     *tracks = *slide->whole;
     tracks->scene = roster->scene;
     tracks->roster = roster;

@@ -31,7 +31,7 @@ hmp_coarse_edge *hmp_add_silent_ties(const hmp_roster *roster, const hmp_coarse_
         if (!prior || isnan(prior->position[0]) || !(prior->sd < vaguest * range)) continue;
         whereabouts *next = &known[known_count];
         *next = (whereabouts){a, .variance = prior->sd * prior->sd + stray * range * stray * range};
-        hmp_point_in(&roster->space, prior->position, next->centre);
+        hmp_point_in(hmp_space_of(roster, a), prior->position, next->centre);
         hmp_place centre = {next->centre[0], next->centre[1]};
         boxes[known_count++] = hmp_box_around((hmp_segment){centre, centre}, sqrt(next->variance));
     }

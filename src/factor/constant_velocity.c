@@ -15,4 +15,10 @@ HMP_KERNEL static void fill(const hmp_factor_batch *batch, hmp_linear_row *rows)
     }
 }
 
+static void fill_scaled(const hmp_factor_batch *batch, hmp_linear_row *rows) {
+    fill(batch, rows);
+    for (int row = 0; row < 2; row++) HMP_EACH_LANE(lane, HMP_LANES) rows[row].weight[lane] /= batch->column[1][lane];
+}
+
+const hmp_factor_kind hmp_scaled_velocity = {.name = "constant_velocity", .linear = {2, {2, 2}, fill_scaled}};
 const hmp_factor_kind hmp_constant_velocity = {.name = "constant_velocity", .linear = {2, {2, 2}, fill}};

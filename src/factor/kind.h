@@ -143,6 +143,7 @@ static inline int hmp_terms_read(const hmp_graph *graph, const hmp_factor_kind *
 // Motion from a state to the next. Column 0 is the step in seconds, and shared[0] the square of the noise.
 extern const hmp_factor_kind hmp_random_walk;
 extern const hmp_factor_kind hmp_constant_velocity;
+extern const hmp_factor_kind hmp_scaled_walk, hmp_scaled_velocity; // column 1 multiplies their variances
 // Measurements. The variance is column 0 times shared[0], and the next columns hold the value on each axis.
 extern const hmp_factor_kind hmp_position;
 extern const hmp_factor_kind hmp_velocity;

@@ -8,4 +8,10 @@ HMP_KERNEL static void fill(const hmp_factor_batch *batch, hmp_linear_row *rows)
     HMP_EACH_LANE(lane, HMP_LANES) rows->weight[lane] = hmp_weight_of(q * batch->column[0][lane]);
 }
 
+static void fill_scaled(const hmp_factor_batch *batch, hmp_linear_row *rows) {
+    fill(batch, rows);
+    HMP_EACH_LANE(lane, HMP_LANES) rows->weight[lane] /= batch->column[1][lane];
+}
+
+const hmp_factor_kind hmp_scaled_walk = {.name = "random_walk", .linear = {1, {1, 1}, fill_scaled}};
 const hmp_factor_kind hmp_random_walk = {.name = "random_walk", .linear = {1, {1, 1}, fill}};

@@ -74,6 +74,41 @@ def test_a_chart_agrees_with_the_earth_across_the_date_line(hmp):
     assert [round(float(row["probability"])) for row in hmp.table("asked.h5", "queries")] == [0, 0, 0, 1, 1, 1]
 
 
+@pytest.mark.parametrize("options", [(), ("--parts", 3), ("--lag", 40000)])
+@pytest.mark.parametrize("model", [("random_walk", 100), ("constant_velocity", 0.003)])
+def test_charts_keep_the_noises_across_continents(hmp, model, options):
+    """One agent goes a third of the way round the Earth, and another stays on the far side of it."""
+    rows = [f"far,{3600 * i},{20 + i / 10},{i / 2 - 60}\n" for i in range(240)]
+    rows += [f"near,{3600 * i},{-30 + i / 100},179.9\n" for i in range(240)]
+    hmp.write("fixes.csv", "id,time,lat,lon\n" + "".join(rows))
+    command = ("track", "fixes.csv", "--motion", model[0], "--noise", model[1], "--sd", 2000, "--step", 1800, *options)
+    hmp(*command, "-o", "earth.h5")
+    hmp(*command, "--messages", "mixture", "-o", "charts.h5")
+    for earth, chart in zip(hmp.table("earth.h5", "tracks"), hmp.table("charts.h5", "tracks"), strict=True):
+        for column in {"var_x", "var_y", "var_vx"} & earth.keys():
+            assert float(chart[column]) == pytest.approx(float(earth[column]), rel=0.03)
+        for column in "latitude", "longitude":  # a chart bends so long a course, by up to 0.3 standard deviations
+            assert float(chart[column]) == pytest.approx(float(earth[column]), abs=5e-3)
+
+
+def test_distances_and_polygons_hold_far_from_the_centre_of_a_chart(hmp):
+    """Two ships cross 90 degrees of the equator, 1,106 m apart, and a box has an edge just north of them."""
+    rows = [f"{name},{i},{north},{i}\n" for i in range(91) for name, north in (("a", 0), ("b", 0.01))]
+    hmp.write("fixes.csv", "id,time,lat,lon\n" + "".join(rows))
+    hmp.write("ranges.csv", "agent,other,time,range\n" + "".join(f"a,b,{i},1105.7\n" for i in range(91)))
+    job = """motion: {model: random_walk, noise: 1e5}
+observations: [{sensor: position, file: fixes.csv, sd: 1}, {sensor: range, file: ranges.csv, sd: 5}]
+queries:
+- {name: near, agent: a, other: b, within: 1120}
+- {name: nearer, agent: a, other: b, within: 1090}
+- {name: box, agent: b, inside: [[-1, 0.005], [45, 0.005], [91, 0.005], [91, 40], [-1, 40]]}
+"""
+    hmp("track", hmp.write("job.yaml", job))
+    assert max(float(row["residual"]) for row in hmp.table("job.h5", "residuals")) < 5
+    for row in hmp.table("job.h5", "queries"):
+        assert float(row["probability"]) == pytest.approx(float(row["query"] != "nearer"), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("job", "complaint"),
     [

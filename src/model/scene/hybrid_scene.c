@@ -1,8 +1,9 @@
-// Walls, the chart, and the area that the positions cover.
+// Walls, polygons, and the area that the positions cover.
 
 #include "model/scene/hybrid_scene.h"
 
 #include "model/scene/borrowed_times.h"
+#include "model/scene/charts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,8 +15,10 @@ static int compare_walls(const void *left, const void *right) {
     return 0;
 }
 
-bool hmp_gather_walls(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_hybrid_scene *hybrid,
-                      hmp_error *error) {
+bool hmp_start_hybrid_scene(const hmp_team *team, hmp_roster *roster, hmp_arena *arena, hmp_hybrid_scene *hybrid,
+                            hmp_error *error) {
+    const hmp_scene *scene = roster->scene;
+    if (hmp_is_geographic(&roster->space)) roster->charts = HMP_ZEROED(arena, hmp_space, roster->count);
     HMP_LIST(double) ends = {0};
     for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
         for (size_t row = 0; input->kind == &hmp_map_input && row < input->records.count; row++)
@@ -34,9 +37,7 @@ bool hmp_gather_walls(const hmp_team *team, const hmp_scene *scene, hmp_arena *a
     return true;
 }
 
-// Sums are in whole metres, so that they do not depend on the ranks.
 typedef struct {
-    int64_t sum[HMP_MAX_AXES];
     double highest[HMP_MAX_AXES], negative_lowest[HMP_MAX_AXES];
 } cloud;
 
@@ -44,20 +45,19 @@ static void include(cloud *points, const hmp_space *space, const double coordina
     double point[HMP_MAX_AXES];
     hmp_point_in(space, coordinates, point);
     for (int axis = 0; axis < HMP_MAX_AXES; axis++) {
-        if (space->kind == HMP_ON_EARTH) points->sum[axis] += (int64_t)point[axis];
         points->highest[axis] = fmax(points->highest[axis], point[axis]);
         points->negative_lowest[axis] = fmax(points->negative_lowest[axis], -point[axis]);
     }
 }
 
+// Wrong identities put every agent in one space.
 static cloud all_positions(const hmp_team *team, const hmp_event_list *list, const hmp_roster *roster) {
-    cloud points = {.highest = {-INFINITY, -INFINITY, -INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    const hmp_space *space = hmp_space_of(roster, 0);
+    cloud points = {{-INFINITY, -INFINITY, -INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
     for (const hmp_event *event = list->events; event < list->events + list->start[roster->count]; event++)
-        if (event->use == HMP_EVENT_OBSERVATION && event->other == HMP_NONE)
-            include(&points, &roster->space, event->reading);
+        if (event->use == HMP_EVENT_OBSERVATION && event->other == HMP_NONE) include(&points, space, event->reading);
     for (const hmp_agent *agent = roster->agents; agent < roster->agents + roster->count && team->rank == 0; agent++)
-        if (agent->prior && !isnan(agent->prior->position[0])) include(&points, &roster->space, agent->prior->position);
-    team->reduce(team, points.sum, HMP_MAX_AXES, HMP_SUM_INT64);
+        if (agent->prior && !isnan(agent->prior->position[0])) include(&points, space, agent->prior->position);
     team->reduce(team, points.highest, HMP_MAX_AXES, HMP_MAX_DOUBLE);
     team->reduce(team, points.negative_lowest, HMP_MAX_AXES, HMP_MAX_DOUBLE);
     return points;
@@ -75,31 +75,17 @@ static void cover_positions(const cloud *points, hmp_roster *roster, hmp_hybrid_
     }
 }
 
-static hmp_polygon polygon_of(const hmp_query *query, const hmp_space *space, hmp_arena *arena) {
-    double(*corners)[2] = hmp_allocate(arena, query->corner_count, sizeof *corners);
-    for (size_t i = 0; i < query->corner_count; i++) {
-        double point[HMP_MAX_AXES];
-        hmp_point_in(space, query->corners[i], point);
-        corners[i][0] = point[0];
-        corners[i][1] = point[1];
-    }
-    return (hmp_polygon){query->corner_count, (const double(*)[2])corners};
-}
-
 void hmp_finish_hybrid_scene(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena,
                              hmp_hybrid_scene *hybrid) {
     const hmp_scene *scene = roster->scene;
-    if (roster->space.kind == HMP_ON_EARTH) {
-        cloud points = all_positions(team, list, roster);
-        roster->space =
-            hmp_chart_at((double[]){(double)points.sum[0] + 0.5, (double)points.sum[1], (double)points.sum[2]});
-    }
+    if (roster->charts) hmp_choose_charts(team, list, roster);
     if (hmp_has_wrong_identities(scene)) {
         cloud points = all_positions(team, list, roster);
         if (isfinite(points.highest[0])) cover_positions(&points, roster, hybrid);
     }
     hmp_polygon *polygons = HMP_NEW(arena, hmp_polygon, scene->query_count);
-    for (int q = 0; q < scene->query_count; q++) polygons[q] = polygon_of(&scene->queries[q], &roster->space, arena);
+    for (int q = 0; q < scene->query_count; q++)
+        polygons[q] = hmp_polygon_in(hmp_space_of(roster, roster->asked[q].a), &scene->queries[q], arena);
     hybrid->polygons = polygons;
     hmp_borrow_times(team, list, roster, arena);
 }

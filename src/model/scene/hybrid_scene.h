@@ -22,9 +22,9 @@ typedef struct {
 } hmp_hybrid_scene;
 
 // Collective. Comes before hmp_list_events, which frees the records.
-bool hmp_gather_walls(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_hybrid_scene *hybrid,
-                      hmp_error *error);
-// Collective. Comes after the survey. Also puts a geographic roster on a chart, and gives its agents borrowed times.
+bool hmp_start_hybrid_scene(const hmp_team *team, hmp_roster *roster, hmp_arena *arena, hmp_hybrid_scene *hybrid,
+                            hmp_error *error);
+// Collective. Comes after the survey. Also puts a geographic roster on charts, and gives its agents borrowed times.
 void hmp_finish_hybrid_scene(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster, hmp_arena *arena,
                              hmp_hybrid_scene *hybrid);
 

@@ -57,7 +57,13 @@ typedef struct {
     hmp_link *asked; // the agent of each query, and its other or HMP_NONE
 
     hmp_index **number_of; // [input][name in this rank's records]
+
+    hmp_space *charts; // of each agent, in a hybrid scene on the Earth. Otherwise NULL
 } hmp_roster;
+
+static inline const hmp_space *hmp_space_of(const hmp_roster *roster, hmp_index agent) {
+    return roster->charts && roster->charts[agent].kind == HMP_ON_CHART ? &roster->charts[agent] : &roster->space;
+}
 
 // Collective. Names the agents and gives them their priors. The rest is left to hmp_survey_events.
 bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,

@@ -1,5 +1,5 @@
 // A chart is the projection, from a point one diameter under its centre, onto the plane that touches the Earth there.
-// It keeps angles, and its scale is out by 0.1% at 400 km from the centre.
+// It keeps angles. Its scale grows away from the centre: by 0.1% at 400 km, and by 1% at 1,300 km.
 
 #include "model/scene/space.h"
 
@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-static const double diameter = 2 * 6371000.0;
+static const double diameter = HMP_EARTH_DIAMETER;
 
 hmp_space hmp_chart_at(const double point[3]) {
     hmp_space chart = {HMP_ON_CHART, .frame = hmp_earth_place(point)};
@@ -46,5 +46,6 @@ hmp_spot hmp_geographic_place(const hmp_space *space, const double *point) {
     hmp_spot place = hmp_earth_place(surface);
     double turn = atan2(hmp_dot(place.east, frame->north, 3) - hmp_dot(place.north, frame->east, 3),
                         hmp_dot(place.east, frame->east, 3) + hmp_dot(place.north, frame->north, 3));
-    return (hmp_spot){place.longitude, place.latitude, {cos(turn), sin(turn), 0}, {-sin(turn), cos(turn), 0}};
+    const double cosine = cos(turn) / hmp_scale_of(space, point), sine = sin(turn) / hmp_scale_of(space, point);
+    return (hmp_spot){place.longitude, place.latitude, {cosine, sine, 0}, {-sine, cosine, 0}};
 }

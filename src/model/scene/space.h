@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define HMP_EARTH_DIAMETER (2 * 6371000.0)
+
 typedef enum {
     HMP_ON_PLANE,
     HMP_ON_EARTH, // in Earth-centred space, with three axes
@@ -34,7 +36,19 @@ static inline void hmp_point_in(const hmp_space *space, const double coordinates
     if (hmp_is_geographic(space)) hmp_geographic_point(space, coordinates, point);
 }
 
-// A point's coordinates, and the directions in this space that the user's two axes have there.
+// How many of the space's metres one on the ground is, at a point or at the user's coordinates.
+static inline double hmp_scale_of(const hmp_space *space, const double *point) {
+    if (space->kind != HMP_ON_CHART) return 1;
+    return 1 + (point[0] * point[0] + point[1] * point[1]) / (HMP_EARTH_DIAMETER * HMP_EARTH_DIAMETER);
+}
+static inline double hmp_scale_at(const hmp_space *space, const double coordinates[2]) {
+    double point[3] = {0};
+    if (space->kind == HMP_ON_CHART) hmp_geographic_point(space, coordinates, point);
+    return hmp_scale_of(space, point);
+}
+
+// A point's coordinates, and the vectors whose products with a step in this space are its metres along the user's two
+// axes.
 static inline hmp_spot hmp_place_in(const hmp_space *space, const double *point) {
     if (hmp_is_geographic(space)) return hmp_geographic_place(space, point);
     return (hmp_spot){point[0], point[1], {1, 0, 0}, {0, 1, 0}};

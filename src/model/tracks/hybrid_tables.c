@@ -35,7 +35,8 @@ static void add_modes(hmp_late_rows *table, const hmp_solved_part *solved, const
             belief.values = modes[state].gaussians + (size_t)mode * hmp_triangle_length(belief.shape);
             cells[HMP_AGENT_COLUMN].code[row] = hmp_agent_of(solved->tracks, piece);
             cells[HMP_TIME_COLUMN].integer[row] = solved->kept->time[state];
-            hmp_fill_place(&solved->tracks->roster->space, belief, cells, row);
+            hmp_fill_place(hmp_space_of(solved->tracks->roster, hmp_agent_of(solved->tracks, piece)), belief, cells,
+                           row);
             cells[WEIGHT].real[row] = modes[state].weights[mode];
         }
 }

@@ -22,6 +22,7 @@ typedef struct {
     int axes;
     bool has_timeline;
     hmp_group_draft *first_draft, *last_draft;
+    const double *scales; // of the chart, at each state of its own pieces. NULL if it is not on one
 } hmp_track_builder;
 
 // For a kind whose columns hold whole variances.
@@ -47,6 +48,10 @@ static inline hmp_index hmp_add_factor(const hmp_track_builder *build, hmp_group
     for (int c = 1; other_columns && c < draft->columns; c++) factors->column[c][number] = other_columns[c - 1];
     return number;
 }
+
+void hmp_find_track_scales(hmp_track_builder *build);
+// What a distance is multiplied by, from one of the part's own states to another agent.
+double hmp_scale_toward(const hmp_track_builder *build, hmp_index state, hmp_index other);
 
 // The stages of building a part, each in the file of its name.
 void hmp_add_track_motion(hmp_track_builder *build);

@@ -23,8 +23,10 @@ static void add_position_prior(hmp_track_builder *build, hmp_group_draft *draft,
     const hmp_agent *agent = &tracks->roster->agents[stretch->agent];
     if (agent->prior && !isnan(agent->prior->position[0])) {
         double point[HMP_MAX_AXES];
-        hmp_point_in(&tracks->roster->space, agent->prior->position, point);
-        add_prior(build, draft, stretch, hmp_prior_time(agent), agent->prior->sd, point);
+        const hmp_space *space = hmp_space_of(tracks->roster, stretch->agent);
+        hmp_point_in(space, agent->prior->position, point);
+        add_prior(build, draft, stretch, hmp_prior_time(agent),
+                  agent->prior->sd * hmp_scale_at(space, agent->prior->position), point);
     } else if (tracks->hybrid && tracks->hybrid->area.sd > 0) {
         add_prior(build, draft, stretch, agent->first_evidence, tracks->hybrid->area.sd, tracks->hybrid->area.centre);
     }
@@ -36,16 +38,19 @@ static void add_velocity_prior(hmp_track_builder *build, hmp_group_draft *draft,
     const hmp_roster *roster = build->tracks->roster;
     const hmp_agent *agent = &roster->agents[stretch->agent];
     const hmp_prior *prior = agent->prior;
-    double velocity[HMP_MAX_AXES] = {0};
+    const hmp_space *space = hmp_space_of(roster, stretch->agent);
+    double velocity[HMP_MAX_AXES] = {0}, scale = 1;
     bool is_stated = hmp_states_velocity(agent);
     if (is_stated && !isnan(prior->velocity[0])) {
-        hmp_point_in(&roster->space, prior->position, velocity);
-        hmp_spot place = hmp_place_in(&roster->space, velocity);
+        scale = hmp_scale_at(space, prior->position);
+        hmp_point_in(space, prior->position, velocity);
+        hmp_spot place = hmp_place_in(space, velocity);
         for (int axis = 0; axis < HMP_MAX_AXES; axis++)
-            velocity[axis] = prior->velocity[0] * place.east[axis] + prior->velocity[1] * place.north[axis];
+            velocity[axis] =
+                scale * scale * (prior->velocity[0] * place.east[axis] + prior->velocity[1] * place.north[axis]);
     }
     add_prior(build, draft, stretch, is_stated ? prior->time : agent->first_evidence,
-              is_stated ? prior->velocity_sd : wide_velocity_sd, velocity);
+              is_stated ? scale * prior->velocity_sd : wide_velocity_sd, velocity);
 }
 
 static void add_priors(hmp_track_builder *build) {
@@ -76,19 +81,22 @@ static void add_steps(hmp_track_builder *build, hmp_motion motion, const hmp_fac
         if (!draft) {
             hmp_factors steps = {kind, .arity = 2, .shared = &tracks->variances[HMP_NOISE_VARIANCE],
                                  .context = context};
-            draft = hmp_new_draft(build, (hmp_group_draft){steps, 1}, kept->state_count);
+            draft = hmp_new_draft(build, (hmp_group_draft){steps, build->scales ? 2 : 1}, kept->state_count);
         }
-        for (hmp_index from = piece->previous, to = piece->first_state; to < piece->end_state; from = to++)
-            if (from != HMP_NONE)
-                hmp_add_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]),
-                               NULL);
+        for (hmp_index from = piece->previous, to = piece->first_state; to < piece->end_state; from = to++) {
+            if (from == HMP_NONE) continue;
+            const double stretching =
+                build->scales ? build->scales[to] * build->scales[HMP_MAX(to - 1, piece->first_state)] : 1;
+            hmp_add_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]),
+                           &stretching);
+        }
     }
 }
 
 void hmp_add_track_motion(hmp_track_builder *build) {
     add_priors(build);
-    add_steps(build, HMP_MOTION_RANDOM_WALK, &hmp_random_walk, NULL);
-    add_steps(build, HMP_MOTION_CONSTANT_VELOCITY, &hmp_constant_velocity, NULL);
+    add_steps(build, HMP_MOTION_RANDOM_WALK, build->scales ? &hmp_scaled_walk : &hmp_random_walk, NULL);
+    add_steps(build, HMP_MOTION_CONSTANT_VELOCITY, build->scales ? &hmp_scaled_velocity : &hmp_constant_velocity, NULL);
     const hmp_wall_map *map = build->tracks->hybrid ? build->tracks->hybrid->map : NULL;
     if (!map) return;
     add_steps(build, HMP_MOTION_RANDOM_WALK, &hmp_walled_walk, map);

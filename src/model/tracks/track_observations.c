@@ -10,6 +10,7 @@ typedef struct {
     hmp_track_builder *build;
     hmp_group_draft **drafts; // two for each entry: for the rows that state an sd, and for the rest
     hmp_index row_count;
+    double scale; // of the chart, for the row at hand
     HMP_LIST(hmp_index) choice_sizes, table_starts;
     HMP_LIST(double) tables;
 } observer;
@@ -34,10 +35,12 @@ static inline hmp_group_draft *add_reading(observer *observe, const hmp_event *e
     const hmp_input *input = &build->tracks->scene->inputs[event->input];
     hmp_group_draft **draft = &observe->drafts[2 * input->entry + !!isnan(sd)];
     if (!*draft) *draft = new_draft(observe, input, isnan(sd));
-    double values[HMP_MAX_AXES] = {event->reading[0], event->reading[1]};
-    if (input->kind == &hmp_position_input) hmp_point_in(&build->tracks->roster->space, event->reading, values);
+    const double scale = observe->scale;
+    double values[HMP_MAX_AXES] = {scale * event->reading[0], event->reading[1]};
+    if (input->kind == &hmp_position_input)
+        hmp_point_in(hmp_space_of(build->tracks->roster, event->agent), event->reading, values);
     if (input->kind->reading_count > 0)
-        hmp_add_factor(build, *draft, states, isnan(sd) ? 1 : sd * sd, values);
+        hmp_add_factor(build, *draft, states, scale * scale * (isnan(sd) ? 1 : sd * sd), values);
     else
         hmp_add_factor(build, *draft, states, values[0], values + 1);
     return *draft;
@@ -81,6 +84,18 @@ static bool repeats_contact(const hmp_scene *scene, hmp_events earlier, const hm
     return false;
 }
 
+// The evidence stays a density in metres on the ground. A crowd knows a contact by its detector's very range.
+static void find_scale(observer *observe, const hmp_event *event, hmp_index state) {
+    const hmp_track_builder *build = observe->build;
+    const int readings = build->tracks->scene->inputs[event->input].kind->reading_count;
+    if (event->other == HMP_NONE)
+        observe->scale = hmp_scale_at(hmp_space_of(build->tracks->roster, event->agent), event->reading);
+    else
+        observe->scale =
+            readings == 0 && build->tracks->hybrid->is_crowd ? 1 : hmp_scale_toward(build, state, event->other);
+    build->variables.part->log_constant += readings * log(observe->scale);
+}
+
 static hmp_index *add_piece(observer *observe, const hmp_piece *piece, hmp_index *observed) {
     hmp_track_variables *variables = &observe->build->variables;
     const hmp_scene *scene = variables->tracks->scene;
@@ -98,6 +113,7 @@ static hmp_index *add_piece(observer *observe, const hmp_piece *piece, hmp_index
         }
         if (!is_placed || repeats_contact(scene, (hmp_events){piece->events.first, event}, event)) continue;
         if (variables->tracks->adaptation || hmp_is_repeat(scene, piece->events, event)) continue;
+        if (observe->build->scales) find_scale(observe, event, state);
         if (hmp_makes_choices(&scene->inputs[event->input]))
             add_choice(observe, event, states);
         else
@@ -121,7 +137,8 @@ static hmp_graph choices_of(const observer *observe, hmp_arena *arena) {
 
 void hmp_add_track_observations(hmp_track_builder *build) {
     hmp_track_part *kept = build->variables.kept;
-    observer observe = {build, HMP_ZEROED(build->arena, hmp_group_draft *, 2 * build->tracks->survey->entry_count)};
+    observer observe = {build, HMP_ZEROED(build->arena, hmp_group_draft *, 2 * build->tracks->survey->entry_count),
+                        .scale = 1};
     for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++) {
         const hmp_first_rows *rows = &build->tracks->first_rows[piece->stretch];
         observe.row_count += (hmp_index)(rows[1].observation - rows[0].observation);

@@ -28,6 +28,7 @@ void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *a
                                tracks->scene->filter || tracks->hybrid};
     *part = (hmp_part){.graph = {.axes = build.axes, .freedom = 2}};
     hmp_make_states(&build.variables, arena);
+    if (tracks->roster->charts) hmp_find_track_scales(&build);
     hmp_add_track_motion(&build);
     hmp_add_track_observations(&build);
     if (tracks->carry) hmp_add_track_carry(&build);

@@ -16,7 +16,8 @@ static hmp_group_draft *ask(hmp_track_builder *build, int q) {
              state++) {
             hmp_index states[] = {state,
                                   is_of_pair ? hmp_state_at(&build->variables, asked.b, kept->time[state]) : HMP_NONE};
-            hmp_add_factor(build, draft, states, tracks->scene->queries[q].within, (double[]){1});
+            const double scale = is_of_pair ? hmp_scale_toward(build, state, asked.b) : 1;
+            hmp_add_factor(build, draft, states, scale * tracks->scene->queries[q].within, (double[]){1});
         }
     return draft;
 }

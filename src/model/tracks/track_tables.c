@@ -78,7 +78,8 @@ static inline bool is_placed(const writer *write, const hmp_agent *agent, hmp_in
 
 static inline void fill_state(const writer *write, const hmp_agent *agent, hmp_state_belief belief,
                               const hmp_cells *cells, size_t row) {
-    hmp_spot place = hmp_fill_place(&write->roster->space, belief, cells, row);
+    hmp_spot place =
+        hmp_fill_place(hmp_space_of(write->roster, (hmp_index)(agent - write->roster->agents)), belief, cells, row);
     if (!hmp_has_velocity(belief)) {
         for (int column = VX; column <= VAR_VY; column++)
             cells[column].real[row] = agent->motion == HMP_MOTION_STATIC ? 0 : NAN;
@@ -108,13 +109,17 @@ static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells
 static inline double residual_of(const writer *write, const hmp_input_kind *kind, const hmp_event *event) {
     double estimate[HMP_MAX_AXES], other[HMP_MAX_AXES], point[HMP_MAX_AXES] = {0};
     hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[0]), HMP_POSITION, estimate);
+    const hmp_space *space = hmp_space_of(write->roster, event->agent);
+    double scale = hmp_scale_of(space, estimate);
     if (event->other != HMP_NONE) {
         hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[1]), HMP_POSITION, other);
+        scale *= hmp_scale_of(space, other);
         for (int axis = 0; axis < HMP_MAX_AXES; axis++) estimate[axis] = other[axis] - estimate[axis];
     }
-    if (kind->reading_count == 2) hmp_point_in(&write->roster->space, event->reading, point);
+    if (kind->reading_count == 2) hmp_point_in(space, event->reading, point);
+    if (event->other == HMP_NONE) scale *= hmp_scale_of(space, point);
     for (int axis = 0; axis < HMP_MAX_AXES; axis++) point[axis] -= estimate[axis];
-    double distance = sqrt(hmp_dot(point, point, HMP_MAX_AXES));
+    double distance = sqrt(hmp_dot(point, point, HMP_MAX_AXES) / scale);
     if (kind->reading_count == 2) return distance;
     return kind == &hmp_range_input ? fabs(distance - event->reading[0]) : fmax(distance - event->reading[0], 0);
 }
