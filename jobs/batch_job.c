@@ -2,7 +2,9 @@
 
 #include "batch.h"
 #include "command_line.h"
+#include "io/networks/network_reader.h"
 #include "io/text/yaml_tree.h"
+#include "io/tracking/g2o.h"
 #include "solving.h"
 
 #include <string.h>
@@ -21,11 +23,8 @@ static bool has_model_keys(const char *path, hmp_arena *arena) {
 }
 
 static bool is_model(const char *path, hmp_arena *arena) {
-    static const char *const endings[] = {".uai", ".bif", ".xmlbif", ".xml", ".net", ".h5", ".hdf5", ".g2o", NULL};
     if (hmp_has_ending(path, hmp_yaml_endings)) return has_model_keys(path, arena);
-    char *name = hmp_format(arena, "%s", path);
-    while (hmp_has_ending(name, hmp_packed_endings)) *strrchr(name, '.') = '\0';
-    return hmp_has_ending(name, endings);
+    return hmp_is_named_as_network(path) || hmp_is_g2o(path);
 }
 
 static void give_option(hmp_call *call, const char *name, const char *text) {

@@ -2,7 +2,7 @@
 
 #include "io/files/file_list.h"
 
-#include "io/files/stream.h"
+#include "io/text/tokens.h"
 
 #include <dirent.h>
 #include <glob.h>
@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-enum { LARGEST_LIST = 1 << 30 };
 
 static void add(hmp_names *paths, const char *path) { hmp_names_add(paths, path, strlen(path)); }
 
@@ -91,18 +89,23 @@ bool hmp_list_files(hmp_file_list *list, const char *pattern) {
     return found;
 }
 
+// Spaces and quotes around a path are part of it only if there is such a file.
+static void add_line(hmp_file_list *list, char *line) {
+    if (hmp_list_files(list, line)) return;
+    hmp_word bare = hmp_trimmed((hmp_word){line, (int)strlen(line)});
+    bool is_quoted = bare.length > 2 && strchr("\"'", *bare.text) && bare.text[bare.length - 1] == *bare.text;
+    char *path = line + (bare.text - line) + is_quoted;
+    path[bare.length - 2 * is_quoted] = '\0';
+    if (*path && !hmp_list_files(list, path) && *path != '#') add_file(list, path);
+}
+
 bool hmp_list_files_named_in(hmp_file_list *list, const char *path, hmp_error *error) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     hmp_arena arena = {0};
-    char *rest = NULL;
-    size_t length = 0;
-    if (hmp_read_whole(path, LARGEST_LIST, &arena, &rest, &length, error) && strlen(rest) != length)
-        hmp_fail(error, HMP_BAD_INPUT, "%s holds NUL bytes; a list is UTF-8 text, with one path on each line", path);
-    if (rest && strncmp(rest, byte_order_mark, strlen(byte_order_mark)) == 0) rest += strlen(byte_order_mark);
-    for (const char *line = NULL; error->status == HMP_OK && (line = strsep(&rest, "\r\n"));)
-        if (line[strspn(line, " \t")] && !hmp_list_files(list, line) && line[0] != '#') add_file(list, line);
+    hmp_word text;
+    bool is_read = hmp_read_text(path, &arena, &text, error);
+    for (char *rest = is_read ? (char *)text.text : NULL; rest;) add_line(list, strsep(&rest, "\r\n"));
     hmp_arena_free(&arena);
-    return error->status == HMP_OK;
+    return is_read;
 }
 
 void hmp_file_list_free(hmp_file_list *list) {

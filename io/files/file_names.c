@@ -17,6 +17,15 @@ bool hmp_has_ending(const char *path, const char *const *endings) {
     return false;
 }
 
+bool hmp_has_ending_unpacked(const char *path, const char *const *endings) {
+    hmp_arena arena = {0};
+    char *name = hmp_format(&arena, "%s", path);
+    while (hmp_has_ending(name, hmp_packed_endings)) *strrchr(name, '.') = '\0';
+    bool has_it = hmp_has_ending(name, endings);
+    hmp_arena_free(&arena);
+    return has_it;
+}
+
 const char *hmp_file_stem(const char *path, hmp_arena *arena) {
     const char *slash = strrchr(path, '/');
     char *stem = hmp_format(arena, "%s", slash ? slash + 1 : path);

@@ -9,6 +9,8 @@ extern const char *const hmp_yaml_endings[];
 
 // Whether the name ends in one of `endings`, in any case. They are ended by NULL.
 bool hmp_has_ending(const char *path, const char *const *endings);
+// Likewise, but before any packed endings: "poses.g2o.gz" has ".g2o".
+bool hmp_has_ending_unpacked(const char *path, const char *const *endings);
 // The name with no folder and no ending: "ships" for "2020/ships.csv.gz".
 const char *hmp_file_stem(const char *path, hmp_arena *arena);
 

@@ -203,8 +203,7 @@ static bool read_block(parser *bif) {
     return hmp_accept(tokens, ';') || hmp_unexpected(tokens, "'variable' or 'probability'");
 }
 
-bool hmp_parse_bif(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hmp_network *network) {
-    (void)monitor;
+static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     parser bif = {hmp_tokens_start(builder->path, text, &syntax, builder->error), builder};
     bool good = !hmp_accept_keyword(&bif.tokens, "network") || read_header(&bif.tokens);
     while (good && !hmp_at_end(&bif.tokens)) good = read_block(&bif);
@@ -216,3 +215,5 @@ bool hmp_parse_bif(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hm
     free(bif.postponed.items);
     return good && hmp_finish_network(builder, true, network);
 }
+
+const hmp_network_format hmp_bif_format = {{"network", "variable", "probability"}, {".bif"}, parse};

@@ -64,7 +64,7 @@ static bool find_columns(hmp_delimited *file, int *column) {
         column[r] = i;
     }
     if (column[VARIABLE] == HMP_NONE || column[STATE] == HMP_NONE)
-        return hmp_delimited_fail(file, layout->names ? layout->header_line : layout->line, HMP_NONE,
+        return hmp_delimited_fail(file, hmp_first_line(layout), HMP_NONE,
                                   "evidence needs the header variable,state, or variable,state,likelihood");
     for (int i = 0; column[LIKELIHOOD] == HMP_NONE && i < layout->width; i++)
         if (may_mean_likelihood(layout->names[i]))
@@ -81,6 +81,7 @@ static const char *text_of(const table *t, const hmp_row *row, role r) {
 
 static bool take_row(hmp_delimited *file, const hmp_row *row, void *context) {
     table *t = context;
+    if (row->line == file->layout.first_row.line && hmp_is_row_of_dashes(row)) return true;
     double likelihood = NAN;
     hmp_cell cell = {file, row, t->column[LIKELIHOOD]};
     if (cell.column != HMP_NONE && !hmp_read_real(&t->marks, &cell, NULL, &likelihood)) return false;
@@ -90,10 +91,10 @@ static bool take_row(hmp_delimited *file, const hmp_row *row, void *context) {
 }
 
 static bool read_table(hmp_stated_evidence *evidence, const char *path) {
-    table t = {evidence, {HMP_NONE, HMP_NONE, HMP_NONE}};
+    table t = {evidence, {HMP_NONE, HMP_NONE, HMP_NONE}, hmp_unstated_decimal_marks()};
     hmp_delimited file;
     bool is_open = hmp_delimited_open(&file, &hmp_solo, path, (hmp_vocabulary){is_heading}, evidence->error);
-    if (is_open && hmp_start_decimal_marks(&t.marks, NULL, evidence->error) && find_columns(&file, t.column)) {
+    if (is_open && find_columns(&file, t.column)) {
         hmp_delimited_read(&file, take_row, &t);
         hmp_settle_decimal_marks(&t.marks, &file);
     }
@@ -171,11 +172,10 @@ bool hmp_read_evidence(hmp_stated_evidence *evidence, const char *path) {
     struct stat status;
     if (!is_named_uai && stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) return read_table(evidence, path);
 
-    char *text = NULL;
-    size_t length = 0;
-    if (!hmp_read_whole(path, HMP_TEXT_LIMIT, evidence->arena, &text, &length, evidence->error)) return false;
+    hmp_word text;
+    if (!hmp_read_text(path, evidence->arena, &text, evidence->error)) return false;
     hmp_error fault = {0};
-    hmp_tokens tokens = hmp_tokens_start(path, (hmp_word){text, (int)length, 1}, &hmp_uai_syntax, &fault);
+    hmp_tokens tokens = hmp_tokens_start(path, text, &hmp_uai_syntax, &fault);
     number_list numbers = {0};
     bool good = false;
     if (take_numbers(&tokens, &numbers))

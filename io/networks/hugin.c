@@ -126,8 +126,7 @@ static bool read_block(parser *net) {
     return hmp_unexpected(tokens, "'node' or 'potential'");
 }
 
-bool hmp_parse_hugin(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hmp_network *network) {
-    (void)monitor;
+static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     parser net = {hmp_tokens_start(builder->path, text, &syntax, builder->error), builder};
     hmp_tokens *tokens = &net.tokens;
     bool is_class = hmp_accept_keyword(tokens, "class");
@@ -140,3 +139,5 @@ bool hmp_parse_hugin(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, 
     hmp_arena_free(&net.text);
     return good && hmp_finish_network(builder, true, network);
 }
+
+const hmp_network_format hmp_hugin_format = {{"net", "class", "node", "discrete"}, {".net"}, parse};

@@ -1,6 +1,7 @@
 // Takes variables and tables from the parser of any text format, checks them, and makes the network.
 #pragma once
 
+#include "base/monitor.h"
 #include "io/text/tokens.h"
 #include "model/networks/network.h"
 
@@ -14,10 +15,11 @@ typedef struct {
     int32_t line;
 } hmp_labelled_row;
 
-// Set `path` and `error`, and leave the rest zero.
+// Set the first three, and leave the rest zero.
 typedef struct {
     const char *path;
     hmp_error *error;
+    hmp_monitor *monitor;
 
     hmp_names variable_names;
     hmp_names state_keys; // a variable's number and then a name, for every state in order

@@ -1,13 +1,15 @@
 // The text formats of discrete networks. Each is one file, and one line in the list in network_reader.c.
 #pragma once
 
-#include "base/monitor.h"
 #include "io/networks/network_builder.h"
 
-// Hands the text, which ends in a NUL, to the builder, and finishes the network.
-typedef bool hmp_network_parser(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hmp_network *network);
-
-hmp_network_parser hmp_parse_uai, hmp_parse_bif, hmp_parse_xmlbif, hmp_parse_hugin;
+// Its lists end with NULL.
+typedef struct {
+    const char *first_words[8]; // or marks, by which a file is known
+    const char *endings[8];     // by which a batch tells its files from archives
+    // Hands the text, which ends in a NUL, to the builder, and finishes the network.
+    bool (*parse)(hmp_word text, hmp_builder *builder, hmp_network *network);
+} hmp_network_format;
 
 // Of UAI models and evidence alike.
 extern const hmp_syntax hmp_uai_syntax;

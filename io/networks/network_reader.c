@@ -2,26 +2,26 @@
 
 #include "io/networks/network_reader.h"
 
-#include "io/files/stream.h"
+#include "io/files/file_names.h"
 #include "io/networks/graph_file.h"
 #include "io/networks/network_format.h"
 
 #include <string.h>
 
-static const struct {
-    const char *first_words[5];
-    hmp_network_parser *parse;
-} formats[] = {
-    {{"MARKOV", "BAYES"}, hmp_parse_uai},
-    {{"network", "variable", "probability"}, hmp_parse_bif},
-    {{"net", "class", "node", "discrete"}, hmp_parse_hugin},
-};
+extern const hmp_network_format hmp_uai_format, hmp_bif_format, hmp_xmlbif_format, hmp_hugin_format;
+static const hmp_network_format *const formats[] = {&hmp_uai_format, &hmp_bif_format, &hmp_xmlbif_format,
+                                                    &hmp_hugin_format};
 
-static hmp_network_parser *recognise(hmp_tokens *tokens) {
-    if (hmp_peek(tokens) == '<') return hmp_parse_xmlbif;
+bool hmp_is_named_as_network(const char *path) {
     for (size_t i = 0; i < HMP_COUNT(formats); i++)
-        for (const char *const *word = formats[i].first_words; *word; word++)
-            if (hmp_accept_keyword(tokens, *word)) return formats[i].parse;
+        if (hmp_has_ending_unpacked(path, formats[i]->endings)) return true;
+    return hmp_has_ending(path, (const char *[]){".h5", ".hdf5", NULL});
+}
+
+static const hmp_network_format *recognise(hmp_tokens *tokens) {
+    for (size_t i = 0; i < HMP_COUNT(formats); i++)
+        for (const char *const *word = formats[i]->first_words; *word; word++)
+            if ((*word)[1] ? hmp_accept_keyword(tokens, *word) : hmp_accept(tokens, **word)) return formats[i];
     hmp_unexpected(tokens, "a network in UAI, BIF, XMLBIF, Hugin .net or HDF5 format");
     return NULL;
 }
@@ -29,15 +29,12 @@ static hmp_network_parser *recognise(hmp_tokens *tokens) {
 bool hmp_parse_network(const char *path, const char *text, size_t length, hmp_monitor *monitor, hmp_network *network,
                        hmp_error *error) {
     *network = (hmp_network){0};
-    if (memchr(text, '\0', length))
-        return hmp_fail(error, HMP_BAD_INPUT, "%s holds NUL bytes, so it is binary or UTF-16; save it as UTF-8", path);
     hmp_word whole = {text, (int)length, 1};
-
     const hmp_syntax any_syntax = {.marks = "{(", .comments = "#%", .has_slash_comments = true};
     hmp_tokens tokens = hmp_tokens_start(path, whole, &any_syntax, error);
-    hmp_network_parser *parse = recognise(&tokens);
-    hmp_builder builder = {.path = path, .error = error};
-    bool good = parse && parse(whole, &builder, monitor, network);
+    const hmp_network_format *format = recognise(&tokens);
+    hmp_builder builder = {path, error, monitor};
+    bool good = format && format->parse(whole, &builder, network);
     hmp_builder_free(&builder);
     return good;
 }
@@ -46,10 +43,9 @@ bool hmp_read_network(const char *path, const hmp_context *context, hmp_network 
     *network = (hmp_network){0};
     if (hmp_sum(context->team, hmp_is_hdf5(path)) > 0) return hmp_read_graph(path, context, network, error);
     hmp_arena arena = {0};
-    char *text = NULL;
-    size_t length = 0;
-    if (hmp_read_whole(path, HMP_TEXT_LIMIT, &arena, &text, &length, error))
-        hmp_parse_network(path, text, length, context->monitor, network, error);
+    hmp_word text;
+    if (hmp_read_text(path, &arena, &text, error))
+        hmp_parse_network(path, text.text, (size_t)text.length, context->monitor, network, error);
     hmp_arena_free(&arena);
     return hmp_agree(context->team, error);
 }

@@ -71,7 +71,7 @@ static bool read_table(hmp_tokens *tokens, hmp_builder *builder) {
     return good && hmp_fill_table(builder, HMP_CHILD_FASTEST, line);
 }
 
-bool hmp_parse_uai(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hmp_network *network) {
+static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     hmp_tokens tokens = hmp_tokens_start(builder->path, text, &hmp_uai_syntax, builder->error);
     bool is_directed = hmp_accept_keyword(&tokens, "BAYES");
     if (!is_directed && !hmp_accept_keyword(&tokens, "MARKOV")) return hmp_unexpected(&tokens, "MARKOV or BAYES");
@@ -84,8 +84,10 @@ bool hmp_parse_uai(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hm
     // The competition folds evidence into BAYES tables, and its answers are for the product of them as written.
     int32_t line = is_directed ? hmp_line_of_weights(builder) : 0;
     if (line)
-        hmp_note(monitor,
+        hmp_note(builder->monitor,
                  "%s, line %d: this row is not a distribution, so the tables are taken as written, as in a MARKOV file",
                  builder->path, line);
     return hmp_finish_network(builder, is_directed && !line, network);
 }
+
+const hmp_network_format hmp_uai_format = {{"MARKOV", "BAYES"}, {".uai"}, parse};

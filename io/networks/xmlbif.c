@@ -1,8 +1,8 @@
-// XMLBIF 0.3, through expat. Nothing outside the file is ever fetched.
+// XMLBIF 0.3.
 
 #include "io/networks/network_format.h"
+#include "io/text/xml.h"
 
-#include <expat.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,12 +20,11 @@ typedef struct {
 } item;
 
 typedef struct {
-    XML_Parser expat;
+    hmp_xml document;
     hmp_builder *builder;
-    int depth, networks;
+    int networks;
     bool in_block; // a VARIABLE or a DEFINITION
     element field; // the one that is open inside it, or OTHER
-    HMP_LIST(char) characters;
     HMP_LIST(item) items;
     HMP_LIST(hmp_word) family;
     hmp_arena text;
@@ -33,11 +32,10 @@ typedef struct {
 
 enum { NETWORK_DEPTH = 2, BLOCK_DEPTH, FIELD_DEPTH };
 
-static int32_t current_line(const parser *xml) { return (int32_t)XML_GetCurrentLineNumber(xml->expat); }
+static int32_t current_line(const parser *xml) { return (int32_t)hmp_xml_line(&xml->document); }
 
 static void stop(parser *xml, const char *cause, const char *detail) {
     HMP_REFUSE(xml->builder, current_line(xml), "%s%.80s", cause, detail);
-    XML_StopParser(xml->expat, XML_FALSE);
 }
 
 static void add_item(parser *xml, element kind) { HMP_PUSH(xml->items, (item){kind, {"", 0, current_line(xml)}}); }
@@ -51,68 +49,34 @@ static void open_block(parser *xml, element kind, const char **attributes) {
     add_item(xml, kind);
 }
 
-static void on_start(void *data, const char *tag, const char **attributes) {
-    parser *xml = data;
+static void on_start(hmp_xml *document, const char *tag, const char **attributes) {
+    parser *xml = (parser *)document;
     element kind = BIF;
     while (kind < OTHER && strcasecmp(tag, tags[kind]) != 0) kind++;
-    xml->depth++;
-    if (xml->depth == 1 && kind != BIF) stop(xml, "this XML is not XMLBIF, whose root is BIF, not ", tag);
-    if (xml->depth == NETWORK_DEPTH && kind == NETWORK && xml->networks++)
+    if (document->depth == 1 && kind != BIF) stop(xml, "this XML is not XMLBIF, whose root is BIF, not ", tag);
+    if (document->depth == NETWORK_DEPTH && kind == NETWORK && xml->networks++)
         stop(xml, "the file holds a second network; give each a file of its own", "");
-    if (xml->depth == BLOCK_DEPTH && !strcasecmp(tag, "PROBABILITY"))
+    if (document->depth == BLOCK_DEPTH && !strcasecmp(tag, "PROBABILITY"))
         stop(xml, "hmp reads XMLBIF 0.3, whose tables are in DEFINITION, not ", tag);
     if (xml->field != OTHER) stop(xml, "expected text, but found the element ", tag);
 
-    if (xml->depth == BLOCK_DEPTH && (kind == VARIABLE || kind == DEFINITION)) open_block(xml, kind, attributes);
-    if (xml->depth == FIELD_DEPTH && xml->in_block && kind >= NAME && kind < OTHER) {
+    if (document->depth == BLOCK_DEPTH && (kind == VARIABLE || kind == DEFINITION)) open_block(xml, kind, attributes);
+    if (document->depth == FIELD_DEPTH && xml->in_block && kind >= NAME && kind < OTHER) {
         xml->field = kind;
-        xml->characters.count = 0;
+        document->keeps_text = true;
         add_item(xml, kind);
     }
 }
 
-static void on_text(void *data, const char *text, int length) {
-    parser *xml = data;
-    for (int i = 0; xml->field != OTHER && i < length; i++) HMP_PUSH(xml->characters, text[i]);
-}
-
-static void on_end(void *data, const char *tag) {
+static void on_end(hmp_xml *document, const char *tag, hmp_word text) {
     (void)tag;
-    parser *xml = data;
+    parser *xml = (parser *)document;
     if (xml->field != OTHER) {
-        hmp_word *text = &xml->items.items[xml->items.count - 1].text;
-        text->length = (int)xml->characters.count;
-        HMP_PUSH(xml->characters, '\0');
-        text->text = hmp_copy(&xml->text, xml->characters.items, xml->characters.count, 1);
+        hmp_word *kept = &xml->items.items[xml->items.count - 1].text;
+        *kept = (hmp_word){hmp_copy(&xml->text, text.text, (size_t)text.length + 1, 1), text.length, kept->line};
     }
     xml->field = OTHER;
-    if (xml->depth-- == BLOCK_DEPTH) xml->in_block = false;
-}
-
-static int on_external_entity(XML_Parser expat, const char *context, const char *base, const char *system,
-                              const char *public) {
-    (void)context, (void)base, (void)public;
-    stop(XML_GetUserData(expat), "hmp does not fetch external entities, such as ", system);
-    return XML_STATUS_ERROR;
-}
-
-static void on_skipped_entity(void *data, const char *name, int is_parameter) {
-    if (!is_parameter) stop(data, "the file does not declare the entity ", name);
-}
-
-static bool collect_items(parser *xml, hmp_word text) {
-    xml->expat = XML_ParserCreate(NULL);
-    if (!xml->expat) return hmp_fail(xml->builder->error, HMP_FAILED, "no memory to read %s", xml->builder->path);
-    XML_SetUserData(xml->expat, xml);
-    XML_SetElementHandler(xml->expat, on_start, on_end);
-    XML_SetCharacterDataHandler(xml->expat, on_text);
-    XML_SetExternalEntityRefHandler(xml->expat, on_external_entity);
-    XML_SetSkippedEntityHandler(xml->expat, on_skipped_entity);
-    bool good =
-        XML_Parse(xml->expat, text.text, text.length, XML_TRUE) == XML_STATUS_OK ||
-        HMP_REFUSE(xml->builder, current_line(xml), "bad XML: %s", XML_ErrorString(XML_GetErrorCode(xml->expat)));
-    XML_ParserFree(xml->expat);
-    return good;
+    if (document->depth == BLOCK_DEPTH) xml->in_block = false;
 }
 
 // The items of the block that starts at `first` end here.
@@ -153,18 +117,19 @@ static bool add_definition(parser *xml, const item *block) {
     return good && hmp_fill_table(builder, HMP_CHILD_FASTEST, table.line);
 }
 
-bool hmp_parse_xmlbif(hmp_word text, hmp_builder *builder, hmp_monitor *monitor, hmp_network *network) {
-    (void)monitor;
-    parser xml = {.builder = builder, .field = OTHER};
-    bool good = collect_items(&xml, text);
+static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
+    parser xml = {{builder->path, builder->error, on_start, on_end}, builder, .field = OTHER};
+    bool good = hmp_xml_feed(&xml.document, text.text, (size_t)text.length, true);
     // A definition may come before its variables.
     for (size_t i = 0; good && i < xml.items.count; i++)
         if (xml.items.items[i].kind == VARIABLE) good = add_variable(&xml, &xml.items.items[i]);
     for (size_t i = 0; good && i < xml.items.count; i++)
         if (xml.items.items[i].kind == DEFINITION) good = add_definition(&xml, &xml.items.items[i]);
-    free(xml.characters.items);
+    hmp_xml_free(&xml.document);
     free(xml.items.items);
     free(xml.family.items);
     hmp_arena_free(&xml.text);
     return good && hmp_finish_network(builder, true, network);
 }
+
+const hmp_network_format hmp_xmlbif_format = {{"<"}, {".xmlbif", ".bifxml", ".xml"}, parse};

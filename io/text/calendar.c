@@ -43,6 +43,11 @@ hmp_time hmp_date_in_order(hmp_open_date date, hmp_date_order order) {
     return is_day(year, month, day) ? midnight(year, month, day) : HMP_NO_TIME;
 }
 
+hmp_time hmp_close_date(hmp_open_date date, hmp_date_order order, hmp_time time) {
+    hmp_time day = date.middle ? hmp_date_in_order(date, order) : HMP_NO_TIME;
+    return day == HMP_NO_TIME ? time : time + day;
+}
+
 static bool set_date(hmp_calendar_text *found, int year, int month, int day) {
     if (!is_day(year, month, day)) return false;
     found->has_date = true;

@@ -27,3 +27,5 @@ bool hmp_scan_calendar(const char *text, const char *end, hmp_calendar_text *fou
 
 // The date's midnight, or HMP_NO_TIME if in this order there is no such day within HMP_TIME_LIMIT.
 hmp_time hmp_date_in_order(hmp_open_date date, hmp_date_order order);
+// Adds that to a time of day, if there is a date and it has a midnight.
+hmp_time hmp_close_date(hmp_open_date date, hmp_date_order order, hmp_time time);

@@ -13,7 +13,7 @@ enum { SAMPLE_ROWS = 200 };
 typedef struct {
     const char *text;
     int64_t line;
-    int width;
+    int width, filled;
     int known, values; // how many of its fields are names in the vocabulary, and how many are numbers or dates
     bool commented;
 } row_summary;
@@ -30,6 +30,13 @@ typedef struct {
 
 bool hmp_is_comment(const hmp_row *row, int width) {
     return row->text[0] == '#' && (row->count != width || (width > 1 && row->text[1] == ' '));
+}
+
+bool hmp_is_row_of_dashes(const hmp_row *row) {
+    for (int i = 0; i < row->count; i++)
+        for (const char *at = row->fields[i].text; at < row->fields[i].end; at++)
+            if (*at != '-') return false;
+    return true;
 }
 
 static bool is_value(hmp_field field) {
@@ -59,6 +66,7 @@ static row_summary summarise(hmp_row row, hmp_vocabulary vocabulary) {
     int words = 0;
     for (int i = 0; i < row.count; i++) {
         summary.values += is_value(row.fields[i]);
+        summary.filled += hmp_field_length(row.fields[i]) > 0;
         words += is_wordy(row.fields[i]);
     }
     for (int i = 0; vocabulary.knows && words > 2 * summary.values && i < row.count; i++)
@@ -119,7 +127,8 @@ static int first_of_table(const sample *s) {
         const row_summary *row = &s->rows[i];
         bool comment = row->values ? hmp_is_comment(&(hmp_row){.count = row->width, .text = row->text}, s->usual_width)
                                    : row->commented;
-        if (!comment && (row->width == s->usual_width || row->values > 2)) return i;
+        bool title = row->filled == 1 && row->width > 2 && !row->values; // a spreadsheet pads it to the table's width
+        if (!comment && !title && (row->width == s->usual_width || row->values > 2)) return i;
     }
     return 0;
 }

@@ -25,5 +25,12 @@ typedef struct {
 bool hmp_find_layout(const char *path, hmp_field head, bool whole, hmp_vocabulary vocabulary, hmp_arena *arena,
                      hmp_text_layout *layout, hmp_error *error);
 
+// The header's line, or with no header the first row's.
+static inline int64_t hmp_first_line(const hmp_text_layout *layout) {
+    return layout->names ? layout->header_line : layout->line;
+}
+
+// Under a header, these stand for units that there are none of. Some of the fields may be empty.
+bool hmp_is_row_of_dashes(const hmp_row *row);
 // A row that starts with "#", unless it has the look of a row about "#7".
 bool hmp_is_comment(const hmp_row *row, int width);

@@ -7,7 +7,25 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
+
+int hmp_first_sighting(const hmp_sighting *sightings, int count) {
+    int first = 0;
+    for (int i = 1; i < count; i++)
+        if (sightings[i] < sightings[first]) first = i;
+    return first;
+}
+
+bool hmp_fail_at_sighting(hmp_delimited *file, hmp_sighting sighting, const char *format, ...) {
+    char cause[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    return hmp_delimited_fail(file, hmp_sighting_line(sighting), hmp_sighting_column(sighting), "%s", cause);
+}
 
 bool hmp_cell_fail(const hmp_cell *cell, const char *cause) {
     return hmp_delimited_fail(cell->file, cell->row->line, cell->column, "\"%s\" %s",
@@ -22,8 +40,16 @@ bool hmp_is_missing(hmp_field field) {
     return false;
 }
 
+hmp_decimal_marks hmp_unstated_decimal_marks(void) {
+    return (hmp_decimal_marks){0,
+                               "write the numbers with a decimal point, and nothing between their thousands",
+                               {HMP_UNSEEN, HMP_UNSEEN},
+                               {HMP_UNSEEN, HMP_UNSEEN}};
+}
+
 bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error) {
-    *marks = (hmp_decimal_marks){0, {HMP_UNSEEN, HMP_UNSEEN}, {HMP_UNSEEN, HMP_UNSEEN}};
+    *marks = hmp_unstated_decimal_marks();
+    marks->advice = "name the decimal mark with --decimal point or --decimal comma";
     if (!hint) return true;
     if (strcmp(hint, "point") != 0 && strcmp(hint, "comma") != 0)
         return hmp_fail(error, HMP_BAD_INPUT, "--decimal is point or comma, not \"%s\"", hint);
@@ -185,16 +211,14 @@ void hmp_settle_decimal_marks(hmp_decimal_marks *marks, hmp_delimited *file) {
         hmp_sighting doubt = marks->doubtful[mark], other = HMP_MIN(marks->certain[!mark], marks->doubtful[!mark]);
         // Which rows were read past a fault depends on the ranks.
         if (doubt != HMP_UNSEEN && other != HMP_UNSEEN && hmp_sighting_line(other) < file->fault_line)
-            hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
-                               "the %s may mark thousands, since line %" PRId64 " has a %s; name the decimal mark with "
-                               "--decimal point or --decimal comma",
-                               names[mark], hmp_sighting_line(other), names[!mark]);
+            hmp_fail_at_sighting(file, doubt, "the %s may mark thousands, since line %" PRId64 " has a %s; %s",
+                                 names[mark], hmp_sighting_line(other), names[!mark], marks->advice);
     }
     // Files with semicolons have them because the comma is their decimal mark.
     hmp_sighting doubt = marks->doubtful[HMP_COMMA];
     if (doubt != HMP_UNSEEN && marks->certain[HMP_COMMA] == HMP_UNSEEN && file->layout.dialect.delimiter != ';' &&
         file->fault_line == INT64_MAX)
-        hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
-                           "the comma could mark decimals or thousands, and no other number shows which; name the "
-                           "decimal mark with --decimal comma or --decimal point");
+        hmp_fail_at_sighting(file, doubt,
+                             "the comma could mark decimals or thousands, and no other number shows which; %s",
+                             marks->advice);
 }

@@ -22,6 +22,11 @@ static inline void hmp_see(hmp_sighting *first, const hmp_cell *cell) {
 static inline int64_t hmp_sighting_line(hmp_sighting sighting) { return sighting / HMP_SIGHTING_COLUMNS; }
 static inline int hmp_sighting_column(hmp_sighting sighting) { return (int)(sighting % HMP_SIGHTING_COLUMNS); }
 
+// Which of them is earliest.
+int hmp_first_sighting(const hmp_sighting *sightings, int count);
+bool hmp_fail_at_sighting(hmp_delimited *file, hmp_sighting sighting, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 // Notes the fault `"TEXT" cause`, and returns false.
 bool hmp_cell_fail(const hmp_cell *cell, const char *cause);
 
@@ -32,10 +37,13 @@ enum { HMP_POINT, HMP_COMMA, HMP_MARKS };
 
 typedef struct {
     char stated;                      // '.', ',' or 0
+    const char *advice;               // where the mark is in doubt
     hmp_sighting certain[HMP_MARKS];  // as in 0.125
     hmp_sighting doubtful[HMP_MARKS]; // as in 1.250, where it could mark thousands
 } hmp_decimal_marks;
 
+// For a file whose mark no option can state.
+hmp_decimal_marks hmp_unstated_decimal_marks(void);
 // `hint` is "point", "comma" or NULL.
 bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error);
 

@@ -2,6 +2,7 @@
 
 #include "io/text/tokens.h"
 
+#include "io/files/stream.h"
 #include "io/text/number.h"
 
 #include <ctype.h>
@@ -11,6 +12,18 @@
 enum { LETTER, SPACE, LINE_END, MARK, COMMENT, SLASH, WIDE };
 
 static const char no_break_space[] = "\u00a0"; // as in text that was copied from a web page
+
+size_t hmp_text_limit(void) { return (size_t)HMP_MIN(1 << 30, hmp_machine_memory() / 4); }
+
+bool hmp_read_text(const char *path, hmp_arena *arena, hmp_word *text, hmp_error *error) {
+    char *bytes = NULL;
+    size_t length = 0;
+    if (!hmp_read_whole(path, hmp_text_limit(), arena, &bytes, &length, error)) return false;
+    int mark = strncmp(bytes, "\ufeff", 3) == 0 ? 3 : 0;
+    *text = (hmp_word){bytes + mark, (int)length - mark, 1};
+    return strlen(bytes) == length ||
+           hmp_fail(error, HMP_BAD_INPUT, "%s holds NUL bytes, so it is binary or UTF-16; save it as UTF-8", path);
+}
 
 static void classify(hmp_tokens *tokens, const char *characters, unsigned char class) {
     for (; characters && *characters; characters++) tokens->classes[(unsigned char)*characters] = class;

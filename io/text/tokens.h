@@ -2,9 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/types.h"
-
-enum { HMP_TEXT_LIMIT = 1 << 30 }; // bytes
+#include "base/memory.h"
 
 // A piece of the text, with no NUL at its end.
 typedef struct {
@@ -12,6 +10,11 @@ typedef struct {
     int length;
     int32_t line;
 } hmp_word;
+
+// The most bytes of a text that is held whole: 1 GiB, or less where memory is short.
+size_t hmp_text_limit(void);
+// A whole file, with a NUL after it and none in it, and without its byte order mark.
+bool hmp_read_text(const char *path, hmp_arena *arena, hmp_word *text, hmp_error *error);
 
 // The two arguments of "%.*s", short enough for a message.
 #define HMP_SHOWN(word) HMP_MIN((word).length, 80), (word).text

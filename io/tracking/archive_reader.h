@@ -1,4 +1,4 @@
-// Tracking rows from delimited text, as people really have it.
+// Tracking rows from a file in any format that hmp knows.
 #pragma once
 
 #include "base/monitor.h"

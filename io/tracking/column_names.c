@@ -99,6 +99,9 @@ const hmp_column_kind hmp_column_kinds[] = {
     {"orientation", HMP_ROLE_ORIENTATION, HMP_ANGLE, -360, 360,
      "errorellipseorientation argosorientation ellipseorientation eor orientation"},
     {"date", HMP_SLOT_DATE, HMP_INSTANT, .aliases = "utcdate gmtdate date gpsdate fixdate localdate"},
+    {"timezone", HMP_SLOT_TIME_ZONE, HMP_INSTANT,
+     .aliases = "utcoffset gmtoffset tzoffset timezoneoffset timezone tz timezonename tzname"},
+    {"utm_zone", HMP_SLOT_UTM_ZONE, HMP_TEXT, .aliases = "utmzone zonenumber zone"},
     {"east_west", HMP_SLOT_EAST_WEST, HMP_TEXT,
      .aliases = "eastwest ew we eorw londir longdir lonhem lonhemisphere longitudedirection longitudehemisphere"},
     {"north_south", HMP_SLOT_NORTH_SOUTH, HMP_TEXT,
@@ -108,6 +111,9 @@ const hmp_column_kind hmp_column_kinds[] = {
 const char hmp_false_friends[] = "event row record point fix message msg location loc obs study sensor object fid oid "
                                  "gid uuid guid valid invalid isvalid grid geoid humid segment sample frame flat start "
                                  "end eobsstart update created import upload origin dest";
+
+const hmp_column_kind hmp_time_piece = {
+    .aliases = "hour hours hr hh minute minutes millisecond milliseconds usec usecs nsec nsecs nanosec nanoseconds"};
 
 const hmp_unit hmp_units[] = {
     {NULL, HMP_LENGTH, 1, "m meter meters metre metres"},

@@ -5,7 +5,14 @@
 #include "model/scene/records.h"
 
 // Columns that only complete another. They are numbered after the roles.
-enum { HMP_SLOT_DATE = HMP_ROLE_COUNT, HMP_SLOT_EAST_WEST, HMP_SLOT_NORTH_SOUTH, HMP_SLOT_COUNT };
+enum {
+    HMP_SLOT_DATE = HMP_ROLE_COUNT,
+    HMP_SLOT_TIME_ZONE,
+    HMP_SLOT_EAST_WEST,
+    HMP_SLOT_NORTH_SOUTH,
+    HMP_SLOT_UTM_ZONE,
+    HMP_SLOT_COUNT
+};
 
 typedef enum {
     HMP_TEXT,
@@ -36,6 +43,8 @@ extern const hmp_column_kind hmp_column_kinds[];
 
 // Beginnings of names that would match a "*" alias, but are of something else.
 extern const char hmp_false_friends[];
+// Columns that hold a piece of a time, which hmp does not put together.
+extern const hmp_column_kind hmp_time_piece;
 
 typedef struct {
     const char *name; // NULL for hmp's own unit

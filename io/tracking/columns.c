@@ -11,7 +11,6 @@ typedef struct {
     const hmp_input_kind *input;
     hmp_heading *headings; // NULL if there is no header
     bool *taken;
-    bool settled[HMP_SLOT_COUNT]; // by the user
     int64_t line;
     hmp_chosen_column *slots;
     uint64_t required;
@@ -22,13 +21,6 @@ static hmp_field trimmed(const char *text, const char *end) {
     while (text < end && *text == ' ') text++;
     while (text < end && end[-1] == ' ') end--;
     return (hmp_field){text, end};
-}
-
-static const hmp_column_kind *kind_called(hmp_field name) {
-    hmp_heading heading = hmp_read_heading(name);
-    for (const hmp_column_kind *kind = hmp_column_kinds; kind->name; kind++)
-        if (hmp_heading_rank(&heading, kind) != HMP_NO_MATCH) return kind;
-    return NULL;
 }
 
 static bool fail_for_role(hmp_field wish, hmp_error *error) {
@@ -47,7 +39,7 @@ bool hmp_parse_column_wishes(const char *text, hmp_column_wishes *wishes, hmp_er
     for (const char *end = NULL; text && *text; text = end + (*end == ',')) {
         end = strchrnul(text, ',');
         const char *equals = memchr(text, '=', (size_t)(end - text));
-        const hmp_column_kind *kind = equals && equals + 1 < end ? kind_called((hmp_field){text, equals}) : NULL;
+        const hmp_column_kind *kind = equals && equals + 1 < end ? hmp_kind_called((hmp_field){text, equals}) : NULL;
         if (!kind) return fail_for_role((hmp_field){text, end}, error);
         if (wishes->slots[kind->slot].kind)
             return hmp_fail(error, HMP_BAD_INPUT, "--columns: %s is given twice", kind->name);
@@ -80,13 +72,13 @@ static bool knows(hmp_field name, const void *context) {
         hmp_field wish = wishes->slots[slot].column;
         if (wishes->slots[slot].kind && !position_in(wish) && likeness(wish, name)) return true;
     }
-    return kind_called(name) != NULL;
+    return hmp_kind_called(name) != NULL;
 }
 
 hmp_vocabulary hmp_column_vocabulary(const hmp_column_wishes *wishes) { return (hmp_vocabulary){knows, wishes}; }
 
 static bool wants(const chooser *c, int slot) {
-    int role = slot == HMP_SLOT_DATE ? HMP_ROLE_TIME : slot >= HMP_ROLE_COUNT ? HMP_ROLE_X : slot;
+    int role = slot < HMP_ROLE_COUNT ? slot : slot <= HMP_SLOT_TIME_ZONE ? HMP_ROLE_TIME : HMP_ROLE_X;
     return (c->input->required | c->input->optional | c->details) & HMP_ROLE_BIT(role);
 }
 
@@ -112,14 +104,14 @@ static const hmp_convention *convention_for(const chooser *c, int role) {
 
 static void choose(chooser *c, const hmp_column_kind *kind, int index) {
     c->slots[kind->slot] =
-        (hmp_chosen_column){kind, index, .wished = c->settled[kind->slot], .is_detail = is_detail(c, kind)};
+        (hmp_chosen_column){kind, index, .wished = c->slots[kind->slot].wished, .is_detail = is_detail(c, kind)};
     c->taken[index] = true;
     if (!c->headings) return;
     c->slots[kind->slot].unit = hmp_heading_unit(&c->headings[index], kind->quantity);
     c->slots[kind->slot].convention = convention_for(c, kind->slot);
     c->slots[kind->slot].zone = c->headings[index].zone;
     c->slots[kind->slot].called_date =
-        kind->slot == HMP_SLOT_DATE || (!c->settled[kind->slot] && strstr(c->headings[index].name, "datetime"));
+        kind->slot == HMP_SLOT_DATE || (!c->slots[kind->slot].wished && strstr(c->headings[index].name, "datetime"));
 }
 
 static int index_of_name(const chooser *c, hmp_field name) {
@@ -147,7 +139,7 @@ static bool grant(chooser *c, const hmp_column_kind *kind, hmp_field wish) {
     int position = position_in(wish), width = c->file->layout.width;
     int index = position ? position - 1 : index_of_name(c, wish);
     if (!is_sensor(c->input) && c->headings && (position || index == HMP_NONE)) return true;
-    c->settled[kind->slot] = true;
+    c->slots[kind->slot].wished = true;
     if (index == HMP_NONE && hmp_field_is(wish, "none")) return true;
     const char *fault = NULL;
     if (index == HMP_NONE && !c->headings)
@@ -186,9 +178,9 @@ static bool has_partner(const chooser *c, const hmp_column_kind *kind) {
 }
 
 static bool guess(chooser *c, const hmp_column_kind *kind) {
-    if (c->settled[kind->slot] || c->slots[kind->slot].kind || !has_partner(c, kind)) return true;
+    if (c->slots[kind->slot].wished || c->slots[kind->slot].kind || !has_partner(c, kind)) return true;
     int rival = HMP_NONE, best = best_fit(c, kind, &rival);
-    if (rival != HMP_NONE && is_detail(c, kind)) return true;
+    if (rival != HMP_NONE && (is_detail(c, kind) || kind->slot == HMP_SLOT_UTM_ZONE)) return true;
     if (rival != HMP_NONE)
         return hmp_delimited_fail(c->file, c->line, rival,
                                   "this or column %d (%s) could be the %s; choose with --columns %s=%d or %s=%d",
@@ -232,7 +224,55 @@ static bool check_choice(chooser *c) {
     if (!x != !y) return fail_for_lack(c, x ? HMP_ROLE_Y : HMP_ROLE_X);
     if (x && x->quantity != y->quantity)
         return hmp_delimited_fail(c->file, c->line, HMP_NONE, "--columns pairs %s with %s", x->name, y->name);
-    if (!x || x->quantity != HMP_ANGLE) slots[HMP_SLOT_EAST_WEST].kind = slots[HMP_SLOT_NORTH_SOUTH].kind = NULL;
+    return true;
+}
+
+static bool heading_has(const chooser *c, int slot, const char *word) {
+    const hmp_heading *heading = c->headings && c->slots[slot].kind ? &c->headings[c->slots[slot].index] : NULL;
+    return heading && (strstr(heading->name, word) || strstr(heading->remark, word));
+}
+
+static bool heading_has_zone(const chooser *c, int slot) {
+    return c->slots[slot].zone || heading_has(c, slot, "utc") || heading_has(c, slot, "gmt");
+}
+
+// Lets go of the columns that turn out to complete nothing.
+static void drop_needless(chooser *c) {
+    hmp_chosen_column *slots = c->slots, *zone = &slots[HMP_SLOT_TIME_ZONE], *utm = &slots[HMP_SLOT_UTM_ZONE];
+    bool is_geographic = slots[HMP_ROLE_X].kind && slots[HMP_ROLE_X].kind->quantity == HMP_ANGLE;
+    bool is_utm = utm->wished || heading_has(c, HMP_SLOT_UTM_ZONE, "utm") || heading_has(c, HMP_ROLE_X, "utm") ||
+                  heading_has(c, HMP_ROLE_X, "easting");
+    if (!is_geographic) slots[HMP_SLOT_EAST_WEST].kind = slots[HMP_SLOT_NORTH_SOUTH].kind = NULL;
+    if (is_geographic || !is_utm) utm->kind = NULL;
+    if (!zone->wished && (heading_has_zone(c, HMP_ROLE_TIME) || heading_has_zone(c, HMP_SLOT_DATE))) zone->kind = NULL;
+}
+
+static hmp_calendar_text first_moment(const chooser *c, int index) {
+    const hmp_row *row = &c->file->layout.first_row;
+    hmp_calendar_text found;
+    bool is_read = index < row->count && hmp_scan_calendar(row->fields[index].text, row->fields[index].end, &found);
+    return is_read ? found : (hmp_calendar_text){0};
+}
+
+// A day, or a count of seconds, may be only a piece of the time.
+static bool check_time_is_whole(const chooser *c) {
+    const hmp_chosen_column *time = &c->slots[HMP_ROLE_TIME];
+    if (!time->kind || time->wished || !c->headings) return true;
+    hmp_calendar_text first = first_moment(c, time->index);
+    bool is_day = first.has_date && !first.has_clock,
+         is_seconds = strncmp(c->headings[time->index].name, "sec", 3) == 0;
+    for (int i = 0; (is_day || is_seconds) && i < c->file->layout.width; i++) {
+        if (c->taken[i]) continue;
+        const char *remedy = NULL;
+        if (hmp_heading_rank(&c->headings[i], &hmp_time_piece) != HMP_NO_MATCH) remedy = "join them in one column";
+        if (is_day && first_moment(c, i).has_clock && !first_moment(c, i).has_date)
+            remedy = hmp_format(&c->file->arena, "say --columns date=%d,time=%d", time->index + 1, i + 1);
+        if (remedy)
+            return hmp_delimited_fail(c->file, c->line, i,
+                                      "this may be the rest of the time in column %d; if so %s, and if not say "
+                                      "--columns time=%d",
+                                      time->index + 1, remedy, time->index + 1);
+    }
     return true;
 }
 
@@ -251,6 +291,7 @@ static bool check_remarks(const chooser *c) {
 // A first row such as ",UTC,degrees_north,degrees_east" is part of the header.
 static void take_units_row(const hmp_row *row, hmp_columns *columns) {
     hmp_columns with_units = *columns;
+    if (hmp_is_row_of_dashes(row)) with_units.units_line = row->line;
     for (int slot = 0; slot < HMP_SLOT_COUNT; slot++) {
         hmp_chosen_column *column = &with_units.slots[slot];
         if (!column->kind || column->kind->quantity < HMP_INSTANT || column->index >= row->count) continue;
@@ -278,7 +319,7 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
     chooser c = {file,
                  kind,
                  .taken = HMP_ZEROED(&file->arena, bool, layout->width),
-                 .line = layout->names ? layout->header_line : layout->line,
+                 .line = hmp_first_line(layout),
                  .slots = columns->slots,
                  .required = kind->required & ~(wishes->has_agent ? HMP_ROLE_BIT(HMP_ROLE_AGENT) : 0),
                  .details = wishes->wants_details && kind == &hmp_position_input ? HMP_DETAIL_ROLES : 0};
@@ -291,7 +332,9 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
             return false;
     for (const hmp_column_kind *each = hmp_column_kinds; layout->names && each->name; each++)
         if (wants(&c, each->slot) && !guess(&c, each)) return false;
-    if (!check_choice(&c) || !check_remarks(&c)) return false;
+    if (!check_choice(&c) || !check_time_is_whole(&c)) return false;
+    drop_needless(&c);
+    if (!check_remarks(&c)) return false;
     columns->date_order = date_order_shown(&c);
     if (layout->names) take_units_row(&layout->first_row, columns);
     return true;

@@ -10,7 +10,7 @@ typedef struct {
     int index;
     const hmp_unit *unit;             // NULL unless the header gives one
     hmp_time zone;                    // of times that give none
-    bool wished;                      // not guessed
+    bool wished;                      // not guessed; also if the wish was for none
     bool called_date;                 // and guessed from that
     bool is_detail;                   // one of HMP_DETAIL_ROLES, beside a fix
     const hmp_convention *convention; // or NULL

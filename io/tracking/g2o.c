@@ -5,14 +5,11 @@
 #include "base/dense.h"
 #include "base/names.h"
 #include "io/files/file_names.h"
-#include "io/files/stream.h"
 #include "io/text/number.h"
 #include "io/text/tokens.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 enum { SIZE = HMP_POSE_SIZE };
 
@@ -31,10 +28,7 @@ typedef struct {
     HMP_LIST(hmp_pose_edge) edges;
 } reader;
 
-bool hmp_is_g2o(const char *path) {
-    const char *end = hmp_has_ending(path, hmp_packed_endings) ? strrchr(path, '.') : strchr(path, '\0');
-    return end - path >= 4 && strncasecmp(end - 4, ".g2o", 4) == 0;
-}
+bool hmp_is_g2o(const char *path) { return hmp_has_ending_unpacked(path, (const char *[]){".g2o", NULL}); }
 
 static bool line_has_more(reader *r) { return !hmp_at_end(&r->tokens) && r->tokens.place.line == r->line; }
 
@@ -161,12 +155,9 @@ static bool finish(reader *r, hmp_arena *arena, hmp_pose_graph *graph) {
 }
 
 bool hmp_read_g2o(const char *path, hmp_arena *arena, hmp_pose_graph *graph, hmp_error *error) {
-    char *text = NULL;
-    size_t length = 0;
-    if (!hmp_read_whole(path, HMP_TEXT_LIMIT, arena, &text, &length, error)) return false;
-    if (memchr(text, '\0', length))
-        return hmp_fail(error, HMP_BAD_INPUT, "%s is not plain text; save it as UTF-8", path);
-    reader r = {hmp_tokens_start(path, (hmp_word){text, (int)length, 1}, &(hmp_syntax){.comments = "#"}, error)};
+    hmp_word text;
+    if (!hmp_read_text(path, arena, &text, error)) return false;
+    reader r = {hmp_tokens_start(path, text, &(hmp_syntax){.comments = "#"}, error)};
     bool good = true;
     while (good && !hmp_at_end(&r.tokens)) good = read_line(&r);
     good = good && finish(&r, arena, graph);

@@ -102,3 +102,10 @@ int hmp_heading_rank(const hmp_heading *heading, const hmp_column_kind *kind) {
     bool local = strcmp(heading->name + bare_length, "local") == 0 || strcmp(heading->remark, "local") == 0;
     return 4 * HMP_MIN(whole, bare) + 2 * local + (bare < whole);
 }
+
+const hmp_column_kind *hmp_kind_called(hmp_field name) {
+    hmp_heading heading = hmp_read_heading(name);
+    for (const hmp_column_kind *kind = hmp_column_kinds; kind->name; kind++)
+        if (hmp_heading_rank(&heading, kind) != HMP_NO_MATCH) return kind;
+    return NULL;
+}

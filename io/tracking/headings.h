@@ -17,6 +17,8 @@ hmp_heading hmp_read_heading(hmp_field field);
 
 // How well the heading fits the kind: 0 is best, and HMP_NO_MATCH is not at all.
 int hmp_heading_rank(const hmp_heading *heading, const hmp_column_kind *kind);
+// The first kind that it fits, or NULL.
+const hmp_column_kind *hmp_kind_called(hmp_field name);
 
 // The unit that the heading ends with or has in brackets, or NULL.
 const hmp_unit *hmp_heading_unit(const hmp_heading *heading, hmp_quantity quantity);

@@ -56,7 +56,7 @@ static bool read_sensor(const hmp_yaml_file *file, const hmp_yaml *node, void *t
     hmp_spelling spelling = {name};
     for (const hmp_input_kind *const *sensor = hmp_sensors; *sensor; sensor++) {
         *(const hmp_input_kind **)target = *sensor;
-        if (strcmp((*sensor)->name, name) == 0) return true;
+        if (strcasecmp((*sensor)->name, name) == 0) return true;
         hmp_spelling_offer(&spelling, (*sensor)->name);
     }
     return hmp_yaml_fail(file, node, "unknown sensor '%.80s'; %s", name, hmp_spelling_advice(&spelling));

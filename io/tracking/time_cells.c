@@ -1,10 +1,11 @@
 // Times from cells: numbers, dates, or a date in one column and the time of day in another.
 
-#include "io/text/time_cells.h"
+#include "io/tracking/time_cells.h"
 
 #include "io/text/time_text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,8 +43,11 @@ bool hmp_start_time_cells(hmp_time_cells *cells, const char *hint, hmp_error *er
     return hmp_fail(error, HMP_BAD_INPUT, "--dates is dmy, mdy or ymd, not \"%s\"", hint);
 }
 
+static const hmp_chosen_column *column(const hmp_time_cells *cells, int slot) { return &cells->columns->slots[slot]; }
+
 static hmp_time stated_unit(const hmp_time_cells *cells) {
-    return cells->time->unit ? (hmp_time)cells->time->unit->scale : 0;
+    const hmp_unit *unit = column(cells, HMP_ROLE_TIME)->unit;
+    return unit ? (hmp_time)unit->scale : 0;
 }
 
 static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal *number) {
@@ -96,9 +100,9 @@ static bool note_open_date(hmp_time_cells *cells, const hmp_cell *cell, hmp_open
 
 // Completes a time of day from the date column, and moves `cell` there.
 static bool add_date(const hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found) {
-    if (!cells->date->kind)
+    if (!column(cells, HMP_SLOT_DATE)->kind)
         return hmp_cell_fail(cell, "has no date; name the column that does with --columns date=NAME");
-    cell->column = cells->date->index;
+    cell->column = column(cells, HMP_SLOT_DATE)->index;
     hmp_field field = hmp_cell_text(cell);
     hmp_calendar_text day;
     if (!hmp_scan_calendar(field.text, field.end, &day) || !day.has_date) return hmp_cell_fail(cell, "is not a date");
@@ -110,24 +114,53 @@ static bool add_date(const hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_t
     return true;
 }
 
+// A bare number is in hours, unless its heading has a unit. HMP_NO_TIME if the cell gives no offset.
+static hmp_time zone_offset(const hmp_time_cells *cells, const hmp_cell *cell) {
+    const hmp_unit *unit = column(cells, HMP_SLOT_TIME_ZONE)->unit;
+    const double hour = 3600 * HMP_SECOND, scale = unit && unit->scale ? unit->scale : hour;
+    const double offset = hmp_real_or_nan(cells->marks, cell) * scale;
+    if (fabs(offset) <= 14 * hour) return llround(offset);
+    hmp_field field = hmp_cell_text(cell);
+    if (hmp_field_is(field, "Etc/UTC")) return 0;
+    bool is_like_minutes = isfinite(offset) && hmp_field_length(field) != strlen("+0200");
+    hmp_calendar_text found;
+    return !is_like_minutes && hmp_scan_calendar(field.text, field.end, &found) && !found.has_date && !found.has_clock
+               ? found.zone
+               : HMP_NO_TIME;
+}
+
+// Completes a time that has no zone, from the column of zones or else from its heading.
+static bool add_zone(hmp_time_cells *cells, const hmp_cell *time, hmp_calendar_text *found) {
+    found->zone = column(cells, HMP_ROLE_TIME)->zone;
+    if (!column(cells, HMP_SLOT_TIME_ZONE)->kind) return true;
+    const hmp_cell *cell = &(hmp_cell){time->file, time->row, column(cells, HMP_SLOT_TIME_ZONE)->index};
+    bool is_blank = hmp_is_missing(hmp_cell_text(cell));
+    hmp_see(is_blank ? &cells->seen.blank_zone : &cells->seen.stated_zone, cell);
+    if (!is_blank) found->zone = zone_offset(cells, cell);
+    return found->zone != HMP_NO_TIME ||
+           hmp_cell_fail(cell, "is not a zone with one offset, such as UTC, CEST, +02:00 or -5; if the times are in "
+                               "UTC already, say --columns timezone=none");
+}
+
 static bool time_of_calendar(hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found, hmp_time *time) {
     if (!found->has_date && !add_date(cells, cell, found)) return false;
     if (found->date == HMP_NO_TIME) return hmp_cell_fail(cell, OUT_OF_RANGE);
     hmp_see(&cells->seen.date, cell);
-    *time = found->date + found->clock - (found->has_zone ? found->zone : cells->time->zone);
+    if (!found->has_zone && !add_zone(cells, cell, found)) return false;
+    *time = found->date + found->clock - found->zone;
     if (llabs(*time) > HMP_TIME_LIMIT) return hmp_cell_fail(cell, OUT_OF_RANGE);
     return !found->open.middle || note_open_date(cells, cell, found->open);
 }
 
 // Under the heading "date", or beside it, a small number is more likely 20200304, 43894 (days) or 0930 than seconds.
 static bool counts_seconds(const hmp_time_cells *cells, const hmp_decimal *number) {
-    bool dated = cells->date->kind || cells->time->called_date;
+    bool dated = column(cells, HMP_SLOT_DATE)->kind || column(cells, HMP_ROLE_TIME)->called_date;
     return !dated || stated_unit(cells) || number->whole >= 100000000;
 }
 
 bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time,
                    hmp_open_date *open) {
-    hmp_cell *cell = &(hmp_cell){file, row, cells->time->index};
+    hmp_cell *cell = &(hmp_cell){file, row, column(cells, HMP_ROLE_TIME)->index};
     hmp_field field = hmp_cell_text(cell);
     hmp_decimal number;
     bool numeric = scan_number(cells, cell, &number), seconds = numeric && counts_seconds(cells, &number);
@@ -142,25 +175,24 @@ bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *ro
     }
     if (seconds) return hmp_cell_fail(cell, OUT_OF_RANGE);
     if (numeric)
-        return hmp_cell_fail(cell, cells->date->kind ? "is not a time of day such as 13:02:11; if it is a number of "
-                                                       "seconds, leave out the date with --columns date=none"
-                                                     : "is not a date; write it as one, or if it is a number of "
-                                                       "seconds, say so with --columns time=NAME");
+        return hmp_cell_fail(cell, column(cells, HMP_SLOT_DATE)->kind
+                                       ? "is not a time of day such as 13:02:11; if it is a number of "
+                                         "seconds, leave out the date with --columns date=none"
+                                       : "is not a date; write it as one, or if it is a number of "
+                                         "seconds, say so with --columns time=NAME");
     return hmp_is_missing(field) || hmp_cell_fail(cell, "is not a time: write a number of seconds, or a real date such "
                                                         "as 2020-03-04T05:06:07Z");
 }
 
 static void settle_unit(hmp_time_cells *cells, hmp_delimited *file) {
     const hmp_sighting *seen = cells->seen.unit;
-    int first = 0;
-    for (int unit = 1; unit < HMP_UNIX_UNITS; unit++)
-        if (seen[unit] < seen[first]) first = unit;
+    int first = hmp_first_sighting(seen, HMP_UNIX_UNITS);
     for (int unit = 0; unit < HMP_UNIX_UNITS; unit++)
         if (unit != first && seen[unit] != HMP_UNSEEN)
-            hmp_delimited_fail(file, hmp_sighting_line(seen[unit]), hmp_sighting_column(seen[unit]),
-                               "by its size this time is in %s, but that on line %" PRId64 " is in %s; if they have "
-                               "one unit, put it in the header, as in time_ms",
-                               unix_units[unit].name, hmp_sighting_line(seen[first]), unix_units[first].name);
+            hmp_fail_at_sighting(file, seen[unit],
+                                 "by its size this time is in %s, but that on line %" PRId64 " is in %s; if they have "
+                                 "one unit, put it in the header, as in time_ms",
+                                 unix_units[unit].name, hmp_sighting_line(seen[first]), unix_units[first].name);
     hmp_time unit = stated_unit(cells) ? HMP_MIN(stated_unit(cells), HMP_SECOND) : unix_units[first].unit;
     cells->style = (hmp_time_style){.calendar = cells->seen.date != HMP_UNSEEN, .unit = unit};
     if (first > 0) cells->remark = hmp_format(&file->arena, "times are Unix %s", unix_units[first].name);
@@ -172,22 +204,23 @@ static void settle_order(hmp_time_cells *cells, hmp_delimited *file) {
     int best = 0;
     for (int order = 1; order < HMP_DATE_ORDER_COUNT; order++)
         if (ends[order] > ends[best]) best = order;
-    bool as_usual = cells->usual_order != HMP_NONE && ends[cells->usual_order] == HMP_UNSEEN;
-    if (as_usual) best = cells->usual_order;
+    bool as_usual = cells->columns->date_order != HMP_NONE && ends[cells->columns->date_order] == HMP_UNSEEN;
+    if (as_usual) best = cells->columns->date_order;
     bool may_doubt = !as_usual && file->fault_line == INT64_MAX; // the rows after a fault might have settled it
     cells->order = (hmp_date_order)best;
     hmp_sighting shown = ends[best == HMP_DMY ? HMP_MDY : HMP_DMY];
     if (ends[best] != HMP_UNSEEN)
-        hmp_delimited_fail(file, hmp_sighting_line(ends[best]), hmp_sighting_column(ends[best]),
-                           "this date cannot be %s, as that on line %" PRId64 " is; the dates must be in one order",
-                           orders[best].words, hmp_sighting_line(shown));
+        hmp_fail_at_sighting(file, ends[best],
+                             "this date cannot be %s, as that on line %" PRId64 " is; the dates must be in one order",
+                             orders[best].words, hmp_sighting_line(shown));
     for (int order = best + 1; may_doubt && order < HMP_DATE_ORDER_COUNT; order++) {
         hmp_sighting doubt = cells->seen.differs_from_next[order == best + 1 ? best : order];
         if (ends[order] == HMP_UNSEEN && doubt != HMP_UNSEEN)
-            hmp_delimited_fail(file, hmp_sighting_line(doubt), hmp_sighting_column(doubt),
-                               "the date is ambiguous: it could be %s or %s, and no other row shows which; say so with "
-                               "--dates %s or --dates %s",
-                               orders[best].words, orders[order].words, orders[best].name, orders[order].name);
+            hmp_fail_at_sighting(
+                file, doubt,
+                "the date is ambiguous: it could be %s or %s, and no other row shows which; say so with "
+                "--dates %s or --dates %s",
+                orders[best].words, orders[order].words, orders[best].name, orders[order].name);
     }
     cells->remark = hmp_format(&file->arena, "%s%sdates are %s", cells->remark ? cells->remark : "",
                                cells->remark ? "; " : "", orders[best].words);
@@ -198,10 +231,11 @@ static void settle_order(hmp_time_cells *cells, hmp_delimited *file) {
 static void refuse_day_counts(const hmp_time_cells *cells, hmp_delimited *file) {
     hmp_sighting like = cells->seen.like_day_count;
     if (like == HMP_UNSEEN || cells->seen.unlike_day_count != HMP_UNSEEN || file->fault_line != INT64_MAX) return;
-    hmp_delimited_fail(file, hmp_sighting_line(like), hmp_sighting_column(like),
-                       "the times look like a spreadsheet's count of days; save them as dates, or if they are seconds, "
-                       "say so with --columns time=%d",
-                       hmp_sighting_column(like) + 1);
+    hmp_fail_at_sighting(
+        file, like,
+        "the times look like a spreadsheet's count of days; save them as dates, or if they are seconds, "
+        "say so with --columns time=%d",
+        hmp_sighting_column(like) + 1);
 }
 
 void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
@@ -209,7 +243,11 @@ void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
     file->team->reduce(file->team, seen.all, SIGHTINGS, HMP_MIN_INT64);
     cells->seen = seen.named;
     settle_unit(cells, file);
-    if (cells->geographic && !cells->time->wished) refuse_day_counts(cells, file);
+    if (cells->seen.blank_zone != HMP_UNSEEN && hmp_sighting_line(cells->seen.stated_zone) < file->fault_line &&
+        cells->seen.stated_zone != HMP_UNSEEN)
+        hmp_fail_at_sighting(file, cells->seen.blank_zone, "the row has no zone, though line %" PRId64 " has one",
+                             hmp_sighting_line(cells->seen.stated_zone));
+    if (cells->geographic && !column(cells, HMP_ROLE_TIME)->wished) refuse_day_counts(cells, file);
     if (cells->stated_order != HMP_NONE)
         cells->order = (hmp_date_order)cells->stated_order;
     else if (cells->seen.open_date != HMP_UNSEEN)

@@ -11,6 +11,7 @@ enum { HMP_UNIX_UNITS = 4 };
 // Where each thing was first seen.
 typedef struct {
     hmp_sighting date, open_date;
+    hmp_sighting stated_zone, blank_zone;          // in the column of zones, beside a time that has none
     hmp_sighting like_day_count, unlike_day_count; // as a spreadsheet has: 43894.629247685
     hmp_sighting not_in_order[HMP_DATE_ORDER_COUNT];
     hmp_sighting differs_from_next[HMP_DATE_ORDER_COUNT]; // read in this order and in the next one
@@ -18,10 +19,10 @@ typedef struct {
 } hmp_time_sightings;
 
 typedef struct {
-    const hmp_chosen_column *time, *date;
+    const hmp_columns *columns;
     hmp_decimal_marks *marks;
     bool geographic;
-    int stated_order, usual_order; // by the user, and by the header; or HMP_NONE
+    int stated_order; // by the user, or HMP_NONE
     hmp_time_sightings seen;
 
     // Once they are settled.
