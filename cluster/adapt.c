@@ -169,7 +169,7 @@ static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *er
             continue;
         }
         hmp_reweigh_steps(&built, chain, round + 1 == ROUNDS, &learn->scores[chain->source], scratch);
-        hmp_reweigh_fixes(&built, chain, &learn->scores[chain->source]);
+        hmp_reweigh_fixes(&built, chain, &learn->scores[chain->source], scratch);
     }
     return true;
 }

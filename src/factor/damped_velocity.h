@@ -5,9 +5,8 @@
 // With little damping and no wander this is cruising at constant velocity; with much of either, a random walk.
 #pragma once
 
+#include "base/elementary.h"
 #include "factor/kind.h"
-
-#include <math.h>
 
 // A step: p' = p + reach v and v' = keep v, with noise of covariance [[pp, pv], [pv, vv]] on each axis.
 typedef struct {
@@ -19,21 +18,19 @@ typedef struct {
 enum { HMP_MANOEUVRE, HMP_WANDERING, HMP_DRIFTS };
 
 // For a noise of 1 and no wander.
-static inline hmp_step hmp_unit_step(double damping, double seconds) {
-    double x = damping * seconds, mean, cube; // of exp(-x s), and of the square of its integral, for s from 0 to 1
-    if (x < 0.02) {                           // where the closed forms cancel
+HMP_INLINE hmp_step hmp_unit_step(double damping, double seconds) {
+    // The means of exp(-x s), and of the square of its integral, for s from 0 to 1.
+    double x = damping * seconds, inverse = 1 / x, mean = (1 - hmp_exp(-x)) * inverse;
+    double cube = ((1 - mean) * inverse - mean * mean / 2) * inverse;
+    if (x < 0.02) { // where the closed forms cancel
         mean = 1 + x * (-1.0 / 2 + x * (1.0 / 6 + x * (-1.0 / 24 + x * (1.0 / 120 - x * (1.0 / 720)))));
         cube = 1.0 / 3 + x * (-1.0 / 4 + x * (7.0 / 60 + x * (-1.0 / 24 + x * (31.0 / 2520 - x * (1.0 / 320)))));
-    } else {
-        double inverse = 1 / x;
-        mean = (1 - exp(-x)) * inverse;
-        cube = ((1 - mean) * inverse - mean * mean / 2) * inverse;
     }
     double keep = 1 - x * mean, reach = seconds * mean;
     return (hmp_step){reach, keep, seconds * seconds * seconds * cube, reach * reach / 2, reach * (1 + keep) / 2};
 }
 
-static inline hmp_step hmp_scaled_step(hmp_step unit, const double drift[HMP_DRIFTS], double seconds) {
+HMP_INLINE hmp_step hmp_scaled_step(hmp_step unit, const double drift[HMP_DRIFTS], double seconds) {
     double noise = drift[HMP_MANOEUVRE];
     return (hmp_step){unit.reach, unit.keep, noise * unit.pp + drift[HMP_WANDERING] * seconds, noise * unit.pv,
                       noise * unit.vv};

@@ -23,21 +23,22 @@ void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source
     }
 }
 
+HMP_KERNEL static void find_unit_steps(hmp_step_makings *steps, hmp_index count, double damping) {
+    HMP_EACH_LANE(i, count) steps[i].unit = hmp_unit_step(damping, steps[i].seconds);
+}
+
 // Every fix has a velocity factor if any has, so that all clusters have one shape.
 static void add_chain(hmp_chain_graph *built, hmp_chain *chain, hmp_adaptive_factors *factors, hmp_time *times) {
     const hmp_traits *traits = &built->traits[chain->source];
     hmp_index state = chain->first_state = built->part.graph.variable_count;
-    hmp_step *unit = built->unit_steps + (chain->first_step = factors->groups[HMP_STEP_FACTORS].count);
+    hmp_step_makings *steps = built->steps + (chain->first_step = factors->groups[HMP_STEP_FACTORS].count);
     hmp_add_first_velocity(factors, state, traits, &chain->run.fixes->fit);
     for (hmp_index i = 0; i < chain->run.count; i++) {
         const hmp_fix *fix = &chain->run.fixes[i];
         if (i > 0 && hmp_starts_state(&chain->run, i)) {
-            const hmp_fit *from = &fix[-1].fit;
-            double seconds = hmp_seconds_before(fix), drift[HMP_DRIFTS];
-            for (int d = 0; d < HMP_DRIFTS; d++) drift[d] = from->drift[d] * (1 + from->surprise);
-            *unit = hmp_unit_step(traits->of[HMP_DAMPING], seconds);
-            hmp_add_step(factors, state, state + 1, hmp_scaled_step(*unit++, drift, seconds));
-            state++;
+            hmp_step_makings *step = &steps[state++ - chain->first_state];
+            step->seconds = hmp_seconds_before(fix);
+            for (int d = 0; d < HMP_DRIFTS; d++) step->drift[d] = fix[-1].fit.drift[d] * (1 + fix[-1].fit.surprise);
         }
         times[state] = fix->fit.time;
         hmp_add_fix(factors, state, &fix->fit);
@@ -45,6 +46,9 @@ static void add_chain(hmp_chain_graph *built, hmp_chain *chain, hmp_adaptive_fac
             hmp_add_velocity(factors, state, fix->fit.velocity, fix->fit.velocity_variance);
     }
     built->part.graph.variable_count = state + 1;
+    find_unit_steps(steps, chain->step_count = state - chain->first_state, traits->of[HMP_DAMPING]);
+    for (hmp_index i = 0, from = chain->first_state; i < chain->step_count; i++, from++)
+        hmp_add_step(factors, from, from + 1, hmp_scaled_step(steps[i].unit, steps[i].drift, steps[i].seconds));
 }
 
 hmp_chain_graph hmp_build_chains(hmp_chains *chains, const hmp_traits *traits, bool is_filtered, hmp_arena *arena) {
@@ -52,7 +56,7 @@ hmp_chain_graph hmp_build_chains(hmp_chains *chains, const hmp_traits *traits, b
     const hmp_index room[] = {most, (hmp_index)chains->chains.count + most * chains->has_velocities, most};
     hmp_adaptive_factors *factors = HMP_NEW(arena, hmp_adaptive_factors, 1);
     *factors = hmp_new_adaptive_factors(chains->space, room, arena);
-    hmp_chain_graph built = {chains, traits, .unit_steps = HMP_NEW(arena, hmp_step, most)};
+    hmp_chain_graph built = {chains, traits, .steps = HMP_NEW(arena, hmp_step_makings, most)};
     hmp_time *times = HMP_NEW(arena, hmp_time, most);
     for (size_t c = 0; c < chains->chains.count; c++) add_chain(&built, &chains->chains.items[c], factors, times);
 

@@ -14,7 +14,7 @@ typedef struct {
     hmp_fix_run run;
     hmp_index source; // the number of the run that it was cut from
     // In the graph as it was last built.
-    hmp_index first_state, first_step;
+    hmp_index first_state, first_step, step_count;
 } hmp_chain;
 
 typedef struct {
@@ -24,14 +24,19 @@ typedef struct {
     hmp_index fix_count;
 } hmp_chains;
 
+// What a step between two states was made from.
+typedef struct {
+    hmp_step unit;
+    double seconds, drift[HMP_DRIFTS];
+} hmp_step_makings;
+
 // Chains, and their graph with its beliefs.
 typedef struct {
     const hmp_chains *chains;
     const hmp_traits *traits; // of each source
     hmp_part part;
-    hmp_step *unit_steps;
+    hmp_step_makings *steps;
     hmp_beliefs beliefs;
-
 } hmp_chain_graph;
 
 // The chains have copies of the fixes, in `arena`.
@@ -49,17 +54,17 @@ typedef struct {
 
 void hmp_round_off_ellipse(const double *values, int components, const hmp_fit *at, hmp_round_belief *belief);
 
-HMP_INLINE void hmp_read_belief(hmp_fix_space space, const double *values, const int components, const hmp_fit *at,
-                                hmp_round_belief *belief) {
+HMP_INLINE void hmp_read_round_belief(hmp_fix_space space, const double *values, const int components,
+                                      const hmp_fit *at, hmp_round_belief *belief) {
     if (space.has_ellipses) {
         hmp_round_off_ellipse(values, components, at, belief);
         return;
     }
-    for (int i = 0; i < components; i++, values += space.axes) {
-        for (int j = i; j < components; j++) belief->covariance[i][j] = belief->covariance[j][i] = *values++;
-        belief->mean[i][0] = values[0];
-        belief->mean[i][1] = values[1];
-        belief->mean[i][2] = space.axes > 2 ? values[2] : 0;
+    const hmp_triangle shape = {components, space.axes};
+    for (int i = 0; i < components; i++) {
+        for (int j = 0; j < components; j++) belief->covariance[i][j] = hmp_gaussian_covariance(values, shape, i, j);
+        for (int axis = 0; axis < 2; axis++) belief->mean[i][axis] = hmp_gaussian_mean(values, shape, i, axis);
+        belief->mean[i][2] = (space.axes - 2) * hmp_gaussian_mean(values, shape, i, space.axes - 1); // 0 on a plane
     }
 }
 

@@ -34,7 +34,6 @@ HMP_INLINE void hmp_score_terms(const hmp_noise_term *terms, int count, const hm
 
 HMP_INLINE hmp_report_noise hmp_position_noise(const hmp_fix *fix, const hmp_traits *traits,
                                                hmp_noise_term terms[HMP_NOISE_TERMS]) {
-
     terms[0] = (hmp_noise_term){fix->accuracy[0] > 0 ? HMP_ACCURACY_FLOOR : HMP_PLAIN_FIX, {1, 1}};
     terms[1] = (hmp_noise_term){HMP_ACCURACY_SCALE, {fix->accuracy[0], fix->accuracy[1]}};
 
@@ -78,27 +77,25 @@ HMP_INLINE hmp_expectation hmp_expect_position(hmp_fix_space space, const hmp_ro
     return found;
 }
 
-// These two set the fix's variance, given what all else says, and add to the score.
+// These two set the fix's variance from the verdict on it, and add to the score.
 
-HMP_INLINE void hmp_weigh_position(hmp_fix *fix, hmp_expectation others, const hmp_traits *traits,
-                                   hmp_trait_score *score) {
+HMP_INLINE void hmp_reweigh_position(hmp_fix *fix, const hmp_verdict *verdict, const hmp_traits *traits,
+                                     hmp_trait_score *score) {
     hmp_noise_term terms[HMP_NOISE_TERMS];
     hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
-    hmp_verdict verdict = hmp_weigh(&others, &noise);
-    hmp_set_position_noise(fix, &noise, verdict.variance);
-    fix->tail = hmp_bounded_scale(verdict.tail);
-    fix->fit.outlier = (float)verdict.outlier;
-    score->found[HMP_OUTLIER_RATE] += 2 * verdict.outlier;
+    hmp_set_position_noise(fix, &noise, verdict->variance);
+    fix->tail = hmp_bounded_scale(verdict->tail);
+    fix->fit.outlier = (float)verdict->outlier;
+    score->found[HMP_OUTLIER_RATE] += 2 * verdict->outlier;
     score->expected[HMP_OUTLIER_RATE] += 2 * noise.outlier_rate;
-    if (isnan(fix->stated)) hmp_score_terms(terms, HMP_NOISE_TERMS, traits, &verdict, score);
+    if (isnan(fix->stated)) hmp_score_terms(terms, HMP_NOISE_TERMS, traits, verdict, score);
 }
 
-HMP_INLINE void hmp_weigh_velocity(hmp_fix *fix, hmp_expectation others, const hmp_traits *traits,
-                                   hmp_trait_score *score) {
+HMP_INLINE void hmp_reweigh_velocity(hmp_fix *fix, const hmp_verdict *verdict, const hmp_traits *traits,
+                                     hmp_trait_score *score) {
     hmp_noise_term terms[HMP_NOISE_TERMS];
-    hmp_report_noise noise = hmp_velocity_noise(fix, traits, terms);
-    hmp_verdict verdict = hmp_weigh(&others, &noise);
-    fix->fit.velocity_variance = verdict.variance[0];
-    fix->speed_tail = hmp_bounded_scale(verdict.tail);
-    hmp_score_terms(terms, 2, traits, &verdict, score);
+    hmp_velocity_noise(fix, traits, terms);
+    fix->fit.velocity_variance = verdict->variance[0];
+    fix->speed_tail = hmp_bounded_scale(verdict->tail);
+    hmp_score_terms(terms, 2, traits, verdict, score);
 }

@@ -34,27 +34,79 @@ HMP_INLINE hmp_expectation position_belief(hmp_fix_space space, const double *va
     return found;
 }
 
-void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score) {
-    const hmp_fix_run *run = &chain->run;
+// A report of a position or a velocity, and the belief that it had a share in.
+typedef struct {
+    double covariance[3], miss[2];
+    double variance[2]; // that it was solved with
+    hmp_report_noise noise;
+    double padding[4]; // gcc vectorises over structs only if their size is a power of two
+} report;
+
+// Member by member: a copy of the whole would wait for its parts to be stored first.
+HMP_INLINE void set_report(report *to, hmp_expectation belief, const double variance[2], hmp_report_noise noise) {
+    for (int i = 0; i < 3; i++) to->covariance[i] = belief.covariance[i];
+    for (int i = 0; i < 2; i++) {
+        to->miss[i] = belief.miss[i];
+        to->variance[i] = variance[i];
+        to->noise.usual[i] = noise.usual[i];
+    }
+    to->noise.tail = noise.tail;
+    to->noise.freedom = noise.freedom;
+    to->noise.outlier_rate = noise.outlier_rate;
+}
+
+HMP_INLINE void weigh_report(const report *at, hmp_verdict *verdict) {
+    const double *c = at->covariance;
+    hmp_expectation others =
+        hmp_leave_out((hmp_expectation){{c[0], c[1], c[2]}, {at->miss[0], at->miss[1]}}, at->variance);
+    *verdict = hmp_weigh(&others, &at->noise);
+}
+
+HMP_KERNEL static void weigh_reports(const report *reports, hmp_index count, hmp_verdict *verdicts) {
+    HMP_EACH_LANE(i, count) weigh_report(&reports[i], &verdicts[i]);
+}
+
+// Each fix's position unless it is pinned, and its velocity if it has one. Returns how many there are.
+static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *chain, report *reports) {
     const hmp_traits *traits = &graph->traits[chain->source];
     const hmp_fix_space space = graph->chains->space;
-    hmp_trait_score margins = {0};
-    for (hmp_index i = 0, state = chain->first_state - 1; i < run->count; i++) {
-        hmp_fix *fix = &run->fixes[i];
-        state += hmp_starts_state(run, i);
+    hmp_index count = 0;
+    for (hmp_index i = 0, state = chain->first_state - 1; i < chain->run.count; i++) {
+        hmp_fix *fix = &chain->run.fixes[i];
+        hmp_fit *fit = &fix->fit;
+        state += hmp_starts_state(&chain->run, i);
         const double *values = hmp_chain_belief(graph, state);
         hmp_round_belief belief;
-        hmp_read_belief(space, values, 2, &fix->fit, &belief);
-        if (state == chain->first_state) fix->fit.speed_squared = hmp_dot3(belief.mean[1], belief.mean[1]);
-        hmp_trait_score *counted = i >= run->first && i < run->end ? score : &margins;
+        hmp_noise_term terms[HMP_NOISE_TERMS];
+        hmp_read_round_belief(space, values, 2, fit, &belief);
+        if (state == chain->first_state) fit->speed_squared = hmp_dot3(belief.mean[1], belief.mean[1]);
         if (fix->stated != 0)
-            hmp_weigh_position(fix,
-                               hmp_leave_out(position_belief(space, values, &belief, &fix->fit), fix->fit.variance),
-                               traits, counted);
-        if (isnan(fix->velocity_doubt)) continue;
-        const double variance[] = {fix->fit.velocity_variance, fix->fit.velocity_variance};
-        hmp_weigh_velocity(fix, hmp_leave_out(hmp_expect(&belief, 1, fix->fit.velocity), variance), traits, counted);
+            set_report(&reports[count++], position_belief(space, values, &belief, fit), fit->variance,
+                       hmp_position_noise(fix, traits, terms));
+        if (!isnan(fix->velocity_doubt))
+            set_report(&reports[count++], hmp_expect(&belief, 1, fit->velocity),
+                       (double[]){fit->velocity_variance, fit->velocity_variance},
+                       hmp_velocity_noise(fix, traits, terms));
     }
+    return count;
+}
+
+void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score,
+                       hmp_arena *scratch) {
+    const hmp_fix_run *run = &chain->run;
+    const hmp_traits *traits = &graph->traits[chain->source];
+    hmp_arena mark = *scratch;
+    report *reports = HMP_NEW(scratch, report, 2 * run->count);
+    hmp_verdict *verdict = HMP_NEW(scratch, hmp_verdict, 2 * run->count);
+    weigh_reports(reports, list_reports(graph, chain, reports), verdict);
+    hmp_trait_score margins = {0};
+    for (hmp_index i = 0; i < run->count; i++) {
+        hmp_fix *fix = &run->fixes[i];
+        hmp_trait_score *counted = i >= run->first && i < run->end ? score : &margins;
+        if (fix->stated != 0) hmp_reweigh_position(fix, verdict++, traits, counted);
+        if (!isnan(fix->velocity_doubt)) hmp_reweigh_velocity(fix, verdict++, traits, counted);
+    }
+    hmp_arena_rewind(scratch, mark);
 }
 
 // A fix against all the others.
@@ -68,7 +120,7 @@ static suspect question(const hmp_chain_graph *graph, const hmp_chain *chain, co
     if (fix->stated == 0) return (suspect){0};
     const double *values = hmp_chain_belief(graph, state);
     hmp_round_belief belief;
-    hmp_read_belief(graph->chains->space, values, 2, &fix->fit, &belief);
+    hmp_read_round_belief(graph->chains->space, values, 2, &fix->fit, &belief);
     hmp_expectation others =
         hmp_leave_out(position_belief(graph->chains->space, values, &belief, &fix->fit), fix->fit.variance);
     hmp_report_noise noise =

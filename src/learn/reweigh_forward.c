@@ -120,9 +120,13 @@ static double burst_for(forecaster *from, const hmp_fix *before, const hmp_fix *
 
 static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
     hmp_trait_score unused = {0};
-    if (fix->stated != 0) hmp_weigh_position(fix, expect_position(from, expected, fix), from->traits, &unused);
-    if (!isnan(fix->velocity_doubt))
-        hmp_weigh_velocity(fix, hmp_expect(expected, 1, fix->fit.velocity), from->traits, &unused);
+    hmp_noise_term terms[HMP_NOISE_TERMS];
+    for (int i = fix->stated == 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
+        hmp_expectation others = i ? hmp_expect(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
+        hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
+        hmp_verdict verdict = hmp_weigh(&others, &noise);
+        (i ? hmp_reweigh_velocity : hmp_reweigh_position)(fix, &verdict, from->traits, &unused);
+    }
 }
 
 static void set_level(hmp_fix *fix, const history *past, const hmp_traits *traits) {
@@ -145,8 +149,9 @@ void hmp_reweigh_forward(const hmp_chain_graph *graph, const hmp_chain *chain) {
             if (steps) weigh(&from, &expected, fix);
             continue;
         }
-        hmp_read_belief(from.space, hmp_chain_belief(graph, chain->first_state + steps), 2, &before->fit, &from.last);
-        from.unit = graph->unit_steps[chain->first_step + steps++];
+        hmp_read_round_belief(from.space, hmp_chain_belief(graph, chain->first_state + steps), 2, &before->fit,
+                              &from.last);
+        from.unit = graph->steps[chain->first_step + steps++].unit;
         from.seconds = hmp_seconds_before(fix);
         hmp_fix as_solved = *before;
         set_level(before, &past, from.traits);

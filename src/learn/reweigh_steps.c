@@ -52,10 +52,18 @@ HMP_INLINE slopes slopes_of(const hmp_round_belief *belief, hmp_step step) {
         hmp_dot3(m[1], m[1])};
 }
 
+// What one step says of its drifts, and of its track's damping.
+typedef struct {
+    step_score drifts;
+    double damping_found, damping_expected;
+    double padding[2]; // gcc vectorises over structs only if their size is a power of two
+} step_verdict;
+
 // The step's derivative in the logarithm of the damping gives the slope, and Gauss-Newton the curvature.
-HMP_INLINE void score_damping(const slopes *slope, hmp_step unit, const hmp_fit *from, double seconds, double damping,
-                              hmp_trait_score *score) {
-    double noise = from->drift[HMP_MANOEUVRE], x = damping * seconds;
+HMP_INLINE void score_damping(const slopes *slope, const hmp_step_makings *step, double damping,
+                              step_verdict *verdict) {
+    const hmp_step unit = step->unit;
+    double noise = step->drift[HMP_MANOEUVRE], seconds = step->seconds, x = damping * seconds;
     double reach = seconds * unit.keep - unit.reach, keep = -x * unit.keep;
     double pp = noise * (seconds * unit.reach * unit.reach - 3 * unit.pp), pv = noise * unit.reach * reach;
     double vv = noise * (seconds * unit.keep * unit.keep - unit.vv);
@@ -65,8 +73,8 @@ HMP_INLINE void score_damping(const slopes *slope, hmp_step unit, const hmp_fit 
     double curvature =
         slope->squared_velocity * trace_of_product(slope->n, reach * reach, reach * keep, keep * keep) / 2 +
         0.25 * fabs(narrowing);
-    score->found[HMP_DAMPING] += 2 * (curvature + gradient);
-    score->expected[HMP_DAMPING] += 2 * curvature;
+    verdict->damping_found = 2 * (curvature + gradient);
+    verdict->damping_expected = 2 * curvature;
 }
 
 // Where in an interval its manoeuvre lay. A ship that ends up nearly straight ahead, but on another course, turned
@@ -82,20 +90,60 @@ static void place_manoeuvre(hmp_fit *from, const slopes *slope, double damping, 
     }
 }
 
-HMP_INLINE step_score score_step(const hmp_round_belief *belief, hmp_step unit, hmp_fix *to, double damping,
-                                 bool is_last, hmp_trait_score *score) {
-    hmp_fit *from = &to[-1].fit;
-    double seconds = hmp_seconds_before(to), noise = from->drift[HMP_MANOEUVRE];
-    double wander = from->drift[HMP_WANDERING] * seconds;
-    hmp_step step = hmp_scaled_step(unit, from->drift, seconds);
-    if (!(step.pp > least_resolved * belief->covariance[0][0] && step.vv > least_resolved * belief->covariance[1][1]))
-        return (step_score){0};
-    slopes slope = slopes_of(belief, step);
-    score_damping(&slope, unit, from, seconds, damping, score);
-    if (is_last) place_manoeuvre(from, &slope, damping, seconds);
-    double expected = noise * trace_of_product(slope.n, unit.pp, unit.pv, unit.vv);
-    return (step_score){{noise * trace_of_product(slope.uu, unit.pp, unit.pv, unit.vv), wander * slope.uu[0]},
-                        {HMP_MAX(expected, 0), HMP_MAX(wander * slope.n[0], 0)}};
+// The slopes are all zero if rounding hides the step.
+HMP_INLINE slopes slopes_at(const double *values, int axes, const hmp_step_makings *makings) {
+    hmp_round_belief belief;
+    hmp_read_round_belief((hmp_fix_space){axes}, values, 4, NULL, &belief);
+    const hmp_step step = hmp_scaled_step(makings->unit, makings->drift, makings->seconds);
+    const bool is_resolved =
+        (step.pp > least_resolved * belief.covariance[0][0]) & (step.vv > least_resolved * belief.covariance[1][1]);
+    const slopes found = slopes_of(&belief, step);
+    return is_resolved ? found : (slopes){0};
+}
+
+HMP_INLINE void judge_step(const double *values, int axes, const hmp_step_makings *step, double damping,
+                           step_verdict *verdict) {
+    const slopes slope = slopes_at(values, axes, step);
+    const hmp_step unit = step->unit;
+    const double noise = step->drift[HMP_MANOEUVRE], wander = step->drift[HMP_WANDERING] * step->seconds;
+    const double expected = noise * trace_of_product(slope.n, unit.pp, unit.pv, unit.vv);
+    verdict->drifts =
+        (step_score){{noise * trace_of_product(slope.uu, unit.pp, unit.pv, unit.vv), wander * slope.uu[0]},
+                     {HMP_MAX(expected, 0), HMP_MAX(wander * slope.n[0], 0)}};
+    score_damping(&slope, step, damping, verdict);
+}
+
+// The beliefs on a chain's steps, end to end, with no ellipses.
+typedef struct {
+    const double *values;
+    int axes;
+} step_beliefs;
+
+HMP_INLINE size_t step_length(int axes) { return hmp_triangle_length((hmp_triangle){4, axes}); }
+
+HMP_KERNEL static void judge_steps(step_beliefs beliefs, const hmp_step_makings *steps, hmp_index count, double damping,
+                                   step_verdict *verdicts) {
+    const size_t length = step_length(beliefs.axes);
+    HMP_EACH_LANE(i, count) judge_step(beliefs.values + i * length, beliefs.axes, &steps[i], damping, &verdicts[i]);
+}
+
+static step_beliefs beliefs_of(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_arena *scratch) {
+    const hmp_graph *solved = &graph->part.graph;
+    const size_t length = hmp_triangle_length((hmp_triangle){4 * hmp_fold_of(solved), solved->axes});
+    const double *values = solved->groups[HMP_STEP_FACTORS].beliefs + length * (size_t)chain->first_step;
+    if (!graph->chains->space.has_ellipses) return (step_beliefs){values, solved->axes};
+    double *rounded = HMP_NEW(scratch, double, step_length(3) * (size_t)chain->step_count), *next = rounded;
+    for (hmp_index i = 1; i < chain->run.count; i++) {
+        if (!hmp_starts_state(&chain->run, i)) continue;
+        hmp_round_belief belief;
+        hmp_round_off_ellipse(values, 4, &chain->run.fixes[i].fit, &belief);
+        for (int row = 0; row < 4; row++) {
+            next = mempcpy(next, &belief.covariance[row][row], (size_t)(4 - row) * sizeof *next);
+            next = mempcpy(next, belief.mean[row], sizeof belief.mean[row]);
+        }
+        values += length;
+    }
+    return (step_beliefs){rounded, 3};
 }
 
 // Moves a scale toward its mode, and returns the ratio by which that lessens what was found.
@@ -141,8 +189,8 @@ typedef struct {
     step_score own, earlier;
 } interval;
 
-static void rescale_drifts(const hmp_fix_run *run, interval *intervals, const hmp_traits *traits, bool is_last,
-                           hmp_trait_score *score) {
+HMP_KERNEL static void rescale_drifts(const hmp_fix_run *run, interval *intervals, const hmp_traits *traits,
+                                      bool is_last, hmp_trait_score *score) {
     step_score earlier = {0}, later = {0};
     for (hmp_index i = 0; i < run->count; i++) {
         hmp_fix *fix = &run->fixes[i];
@@ -175,18 +223,23 @@ void hmp_reweigh_steps(const hmp_chain_graph *graph, const hmp_chain *chain, boo
                        hmp_arena *scratch) {
     const hmp_fix_run *run = &chain->run;
     const hmp_traits *traits = &graph->traits[chain->source];
-    const hmp_graph *solved = &graph->part.graph;
-    size_t length = hmp_triangle_length((hmp_triangle){4 * hmp_fold_of(solved), solved->axes});
+    const hmp_step_makings *steps = graph->steps + chain->first_step;
+    const double damping = traits->of[HMP_DAMPING];
     hmp_arena mark = *scratch;
+    const step_beliefs beliefs = beliefs_of(graph, chain, scratch);
+    step_verdict *verdicts = HMP_NEW(scratch, step_verdict, chain->step_count);
+    judge_steps(beliefs, steps, chain->step_count, damping, verdicts);
     interval *intervals = HMP_ZEROED(scratch, interval, run->count);
-    hmp_trait_score margins = {0};
-    for (hmp_index i = 1, step = chain->first_step; i < run->count; i++) {
+    for (hmp_index i = 1, step = 0; i < run->count; step += hmp_starts_state(run, i++)) {
         if (!hmp_starts_state(run, i)) continue;
-        hmp_round_belief belief;
-        hmp_read_belief(graph->chains->space, solved->groups[HMP_STEP_FACTORS].beliefs + length * (size_t)step, 4,
-                        &run->fixes[i].fit, &belief);
-        intervals[i - 1].own = score_step(&belief, graph->unit_steps[step++], &run->fixes[i], traits->of[HMP_DAMPING],
-                                          is_last, i > run->first && i <= run->end ? score : &margins);
+        intervals[i - 1].own = verdicts[step].drifts;
+        if (i > run->first && i <= run->end) {
+            score->found[HMP_DAMPING] += verdicts[step].damping_found;
+            score->expected[HMP_DAMPING] += verdicts[step].damping_expected;
+        }
+        if (!is_last) continue;
+        const slopes slope = slopes_at(beliefs.values + step * step_length(beliefs.axes), beliefs.axes, &steps[step]);
+        place_manoeuvre(&run->fixes[i - 1].fit, &slope, damping, steps[step].seconds);
     }
     rescale_drifts(run, intervals, traits, is_last, score);
     hmp_arena_rewind(scratch, mark);

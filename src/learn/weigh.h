@@ -72,14 +72,12 @@ HMP_INLINE double hmp_outlier_probability(const hmp_expectation *others, const h
 HMP_INLINE hmp_verdict hmp_weigh(const hmp_expectation *others, const hmp_report_noise *noise) {
     hmp_verdict verdict;
     const double *usual = noise->usual, *e = others->miss;
-    double pull[2], precision[2], found = 0, expected = 0, softness = 1 / noise->freedom;
+    double pull[2], precision[2], softness = 1 / noise->freedom;
     verdict.outlier = noise->outlier_rate > 0 ? hmp_outlier_probability(others, noise) : 0;
 
     hmp_standardise(others, (double[]){noise->tail * usual[0], noise->tail * usual[1]}, pull, precision);
-    for (int i = 0; i < 2; i++) {
-        found += usual[i] * pull[i] * pull[i];
-        expected += usual[i] * precision[i];
-    }
+    const double found = usual[0] * pull[0] * pull[0] + usual[1] * pull[1] * pull[1];
+    const double expected = usual[0] * precision[0] + usual[1] * precision[1];
     verdict.tail = (softness * noise->tail * noise->tail * found + 1) / (softness * noise->tail * expected + 1);
     double own[] = {verdict.tail * usual[0], verdict.tail * usual[1]}, share = (1 - verdict.outlier) * verdict.tail;
     hmp_standardise(others, own, pull, precision);
@@ -89,7 +87,6 @@ HMP_INLINE hmp_verdict hmp_weigh(const hmp_expectation *others, const hmp_report
     double wild =
         (e[0] * e[0] + e[1] * e[1]) * verdict.outlier * (softness > 0 ? verdict.outlier * verdict.outlier : 1);
     for (int i = 0; i < 2; i++) {
-
         verdict.variance[i] = own[i] + wild;
         verdict.found[i] = share * pull[i] * pull[i];
         verdict.expected[i] = share * precision[i];
