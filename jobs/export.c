@@ -89,7 +89,7 @@ const hmp_command hmp_export_command = {
                "  hmp export ships.h5 tracks -o tracks.csv\n"
                "  hmp export ships.h5 tracks --agent 235031617 --from 2016-01-12T13:30:00Z\n"
                "  hmp export ships.h5 tracks -o tracks.geojson\n"
-               "  hmp export grid.h5 marginals --format uai -o grid.MAR\n"
+               "  hmp export grid.result.h5 marginals --format uai -o grid.MAR\n"
                "  hmp export ships.h5 run\n",
     .run = run,
 };

@@ -26,7 +26,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS unit/test_*.c mpi/test_*.c cli/test_*.py)
 if(HMP_SANITIZE)
-  list(FILTER sources EXCLUDE REGEX "test_(slurm|install)")
+  list(FILTER sources EXCLUDE REGEX "test_(slurm|install|manual)")
 endif()
 foreach(source ${sources})
   string(REGEX MATCH "([a-z]+)/test_([^/.]+)\\.[a-z]+$" matched ${source})
