@@ -2,6 +2,7 @@
 
 #include "signals.h"
 
+#include "base/error.h"
 #include "base/types.h"
 #include "io/files/draft.h"
 
@@ -10,7 +11,7 @@
 
 enum { GRACE_SECONDS = 20 }; // Slurm's own SIGKILL comes after 30, and would leave the unfinished files
 
-static volatile sig_atomic_t stop_signal;
+static volatile sig_atomic_t stop_signal, is_terminated, may_stop_abruptly, says_so;
 
 static void handle(int number, void (*handler)(int)) {
     (void)sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
@@ -22,7 +23,13 @@ static void handle_unless_ignored(int number, void (*handler)(int)) {
 }
 
 static void end_now(int number) {
+    static const char farewell[] =
+        "hmp: stopped within a long step; the same command goes on from the last checkpoint, if any\n";
     hmp_remove_drafts();
+    if (number == SIGALRM && stop_signal == SIGUSR1 && !is_terminated) {
+        (void)!write(STDERR_FILENO, farewell, says_so ? sizeof farewell - 1 : 0);
+        _exit(HMP_STOPPED);
+    }
     if (number == SIGALRM) number = SIGTERM;
     handle(number, SIG_DFL);
     (void)raise(number);
@@ -30,7 +37,9 @@ static void end_now(int number) {
 
 static void ask_to_stop(int number) {
     if (number == SIGINT) handle(SIGINT, end_now);
-    if (number == SIGTERM && stop_signal != SIGTERM) alarm(GRACE_SECONDS);
+    if (number == SIGTERM ? !is_terminated : number == SIGUSR1 && may_stop_abruptly && !stop_signal)
+        alarm(GRACE_SECONDS);
+    is_terminated |= number == SIGTERM;
     stop_signal = number;
 }
 
@@ -44,5 +53,11 @@ void hmp_handle_signals(void) {
 
 void hmp_stop_on_termination(void) { handle_unless_ignored(SIGTERM, ask_to_stop); }
 void hmp_stop_on_interrupt(void) { handle_unless_ignored(SIGINT, ask_to_stop); }
+
+void hmp_allow_abrupt_stop(bool allows, bool speaks) {
+    may_stop_abruptly = allows;
+    says_so = speaks;
+    if (stop_signal == SIGUSR1 && !is_terminated) alarm(allows ? GRACE_SECONDS : 0);
+}
 
 int hmp_stop_signal(void) { return stop_signal; }

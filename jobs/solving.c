@@ -8,6 +8,7 @@
 #include "io/results/result_writer.h"
 #include "signals.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -133,15 +134,17 @@ static void keep_result(const hmp_call *call, const hmp_context *context, const 
         *outcome = failure;
 }
 
-static hmp_keeper *open_keeper(const hmp_call *call, const hmp_context *context, hmp_files inputs, const char *output) {
+void hmp_begin_checkpoints(const hmp_call *call, const hmp_team *team, hmp_sink *sink, hmp_files inputs,
+                           const char *output) {
     hmp_time interval = 600 * HMP_SECOND;
     hmp_option_given(call, "checkpoint", &interval);
     if (!hmp_stamp_files(inputs).has_stream) hmp_stop_on_termination();
-    return hmp_open_keeper(&(hmp_checkpointing){context->team, call->monitor, context->sink, output, inputs,
-                                                hmp_hash_recipe(call), hmp_seconds(interval), hmp_stop_signal});
+    call->monitor->keeper =
+        hmp_open_keeper(&(hmp_checkpointing){team, call->monitor, sink, output, inputs, hmp_hash_recipe(call),
+                                             hmp_seconds(interval), hmp_stop_signal, hmp_allow_abrupt_stop});
 }
 
-static void close_keeper(const hmp_call *call, hmp_error *outcome) {
+void hmp_end_checkpoints(const hmp_call *call, hmp_error *outcome) {
     bool has_result = outcome->status == HMP_OK || outcome->status == HMP_INCOMPLETE;
     const char *checkpoint = hmp_close_keeper(call->monitor->keeper, has_result, call->arena);
     call->monitor->keeper = NULL;
@@ -151,6 +154,16 @@ static void close_keeper(const hmp_call *call, hmp_error *outcome) {
         hmp_fail(outcome, HMP_STOPPED, "stopped at the checkpoint %s; the same command goes on from there", checkpoint);
     else
         hmp_fail(outcome, HMP_STOPPED, "stopped with no checkpoint; the same command starts again");
+}
+
+// A checkpoint may have left no room even to begin.
+static hmp_sink *create_result(const hmp_team *team, const char *output, hmp_error *error) {
+    hmp_sink *sink = hmp_result_create(team, output, error);
+    const bool is_full =
+        !sink && (strstr(error->message, strerror(ENOSPC)) || strstr(error->message, strerror(EDQUOT)));
+    if (!is_full || hmp_sum(team, team->rank == 0 && hmp_remove_checkpoint(output)) == 0) return sink;
+    *error = (hmp_error){0};
+    return hmp_result_create(team, output, error);
 }
 
 bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_error *error) {
@@ -163,13 +176,13 @@ bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_e
 
     // The result is begun first, so that a bad name is found before the work and not after it.
     hmp_enter(call->monitor, HMP_WRITING);
-    hmp_sink *sink = hmp_result_create(call->team, output, error);
+    hmp_sink *sink = create_result(call->team, output, error);
     if (!sink) return false;
     hmp_facts run = {0};
     const hmp_team team = *call->team; // a copy, so that the keeper can tell it from hmp_solo even on one rank
     const hmp_context context = {&team, settings_of(call), call->monitor, sink, &run};
     hmp_enter(call->monitor, HMP_READING);
-    call->monitor->keeper = open_keeper(call, &context, inputs, output);
+    hmp_begin_checkpoints(call, &team, sink, inputs, output);
     (void)solving->solve(&context, solving->problem, error);
 
     // A rank that could not finish outweighs one that only has something unsolved.
@@ -181,7 +194,7 @@ bool hmp_solve_to_result(const hmp_call *call, const hmp_solving *solving, hmp_e
         hmp_result_discard(sink);
         *error = failure;
     }
-    close_keeper(call, error);
+    hmp_end_checkpoints(call, error);
     hmp_facts_free(&run);
     return error->status == HMP_OK;
 }

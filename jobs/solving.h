@@ -11,6 +11,11 @@ extern const hmp_option hmp_hybrid_options[];        // --messages, --refit and 
 // A hash of all that a call says which could change its result.
 uint64_t hmp_hash_recipe(const hmp_call *call);
 
+// Both are collective. They give the call's monitor a keeper of checkpoints, and take it away. `sink` may be NULL.
+void hmp_begin_checkpoints(const hmp_call *call, const hmp_team *team, hmp_sink *sink, hmp_files inputs,
+                           const char *output);
+void hmp_end_checkpoints(const hmp_call *call, hmp_error *outcome);
+
 typedef struct {
     const char *const
         *inputs; // every file that is read, in the call's arena; the first gives the result its default name

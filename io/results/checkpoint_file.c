@@ -137,11 +137,19 @@ static void close_source(store *self) {
     hmp_arena_free(&self->scratch);
 }
 
+static void allow_abrupt_stop(const store *self, bool allows) {
+    if (self->job.allow_abrupt_stop)
+        self->job.allow_abrupt_stop(allows, self->job.team->rank == 0 && self->job.monitor->note);
+}
+
 static bool save(hmp_keeper *keeper, hmp_error *error) {
     store *self = (store *)keeper;
     if (self->stamp.has_stream) return true; // no later run could tell whether it had the same input
     close_source(self);
-    if (write_checkpoint(self, error)) return true;
+    allow_abrupt_stop(self, false);
+    const bool is_saved = write_checkpoint(self, error);
+    allow_abrupt_stop(self, true);
+    if (is_saved) return true;
     hmp_note(self->job.monitor, "No checkpoint was saved: %s", error->message);
     return false;
 }
@@ -193,6 +201,7 @@ static bool restore(hmp_keeper *keeper, hmp_loop *loop, hmp_error *error) {
     self->loop = NULL;
     loop->keep(loop->state, loop);
     if (loop->sink) hmp_restore_rows(&self->rows, &self->failure);
+    if (loop->place >= keeper->awaited) close_source(self);
     if (hmp_agree(self->job.team, &self->failure)) return true;
     if (self->job.team->rank == 0) (void)unlink(self->path);
     return hmp_fail(error, HMP_FAILED, "%s; the checkpoint has been removed", self->failure.message);
@@ -232,29 +241,60 @@ static const char *load(store *self) {
 
 static bool must_stop(hmp_keeper *keeper, hmp_error *error) {
     const store *self = (const store *)keeper;
-    const hmp_error *failure = hmp_result_failure(self->job.result);
+    const hmp_error *failure = self->job.result ? hmp_result_failure(self->job.result) : NULL;
     if (!failure && !self->job.stop_signal()) return false;
     if (error) hmp_fail(error, failure ? failure->status : HMP_STOPPED, "%s", failure ? failure->message : "stopped");
     return true;
 }
 
-static void begin_rows(hmp_keeper *keeper) { hmp_forget_rows(&((store *)keeper)->rows); }
+static void begin_rows(hmp_keeper *keeper) {
+    if (keeper->sink) hmp_forget_rows(&((store *)keeper)->rows);
+}
+
+// Through a link, the checkpoint goes beside the result itself.
+static const char *path_for(const char *result_path, hmp_arena *arena) {
+    struct stat status;
+    char target[PATH_MAX];
+    bool is_link = lstat(result_path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(result_path, target);
+    return hmp_format(arena, "%s.checkpoint", is_link ? target : result_path);
+}
+
+bool hmp_remove_checkpoint(const char *result_path) {
+    hmp_arena arena = {0};
+    const char *path = path_for(result_path, &arena);
+    const hmp_kept_rows rows = hmp_new_kept_rows(&hmp_solo, NULL, path, &arena);
+    const bool was_there = (unlink(path) == 0) | (unlink(rows.names[0]) == 0) | (unlink(rows.names[1]) == 0);
+    hmp_arena_free(&arena);
+    return was_there;
+}
+
+// The result comes first. A run that has yet to resume does the work again, from any loop that it has restored.
+static bool free_room(void *context, bool is_collective) {
+    store *self = context;
+    if (!is_collective) return (unlink(self->path) == 0) | (unlink(self->rows.names[!self->rows.name]) == 0);
+    close_source(self);
+    hmp_drop_earlier_rows(&self->rows);
+    self->keeper.awaited = 0;
+    self->is_usable = self->rows.is_named = false;
+    hmp_sum(self->job.team, 0); // a file's room is free only once every rank has closed it
+    if (hmp_sum(self->job.team, self->job.team->rank == 0 && hmp_remove_checkpoint(self->job.result_path)) == 0)
+        return false;
+    hmp_note(self->job.monitor, "The checkpoint %s has been removed, to make room for the result", self->path);
+    return true;
+}
 
 hmp_keeper *hmp_open_keeper(const hmp_checkpointing *job) {
     hmp_arena arena = {0};
     store *self = HMP_NEW(&arena, store, 1);
-    // Through a link, the checkpoint goes beside the result itself.
-    struct stat status;
-    char target[PATH_MAX];
-    bool is_link =
-        lstat(job->result_path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(job->result_path, target);
-    const char *path = hmp_format(&arena, "%s.checkpoint", is_link ? target : job->result_path);
+    const char *path = path_for(job->result_path, &arena);
     *self = (store){{job->team, job->result, job->interval, must_stop, save, restore, begin_rows, transfer},
                     *job,
                     path,
                     hmp_stamp_files(job->inputs),
                     .rows = hmp_new_kept_rows(job->team, job->result, path, &arena)};
     self->arena = arena;
+    allow_abrupt_stop(self, true);
+    if (job->result) hmp_result_make_room_by(job->result, free_room, self);
     if (job->team->rank == 0) hmp_remove_stale_drafts(path);
     int64_t votes[] = {job->team->rank == 0 && access(path, F_OK) == 0, self->stamp.has_stream};
     job->team->reduce(job->team, votes, HMP_COUNT(votes), HMP_MAX_INT64);
@@ -276,6 +316,7 @@ hmp_keeper *hmp_open_keeper(const hmp_checkpointing *job) {
 
 const char *hmp_close_keeper(hmp_keeper *keeper, bool has_result, hmp_arena *arena) {
     store *self = (store *)keeper;
+    allow_abrupt_stop(self, false);
     close_source(self);
     if (has_result && self->job.team->rank == 0) (void)unlink(self->path);
     hmp_end_kept_rows(&self->rows, has_result);

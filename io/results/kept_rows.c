@@ -51,7 +51,7 @@ static void check_new_runs(hmp_kept_rows *kept, const hmp_stored_rows *stored, h
 bool hmp_save_rows(hmp_kept_rows *kept, bool has_rows, hmp_sink *checkpoint, hmp_error *error) {
     const hmp_team *team = kept->team;
     hmp_arena arena = {0};
-    hmp_stored_rows stored = hmp_result_storage(kept->result, &arena);
+    hmp_stored_rows stored = kept->result ? hmp_result_storage(kept->result, &arena) : (hmp_stored_rows){0};
     if (has_rows) check_new_runs(kept, &stored, error);
     size_t count = has_rows ? kept->runs.count : 0;
     bool leads = team->rank == 0;
@@ -92,7 +92,7 @@ bool hmp_load_rows(hmp_kept_rows *kept, hmp_result *checkpoint) {
     return hmp_sum(team, !is_sound) == 0;
 }
 
-static void drop_earlier(hmp_kept_rows *kept) {
+void hmp_drop_earlier_rows(hmp_kept_rows *kept) {
     if (kept->earlier.file >= 0) (void)close(kept->earlier.file);
     kept->earlier.file = -1;
     kept->earlier_count = 0;
@@ -104,11 +104,11 @@ void hmp_restore_rows(hmp_kept_rows *kept, hmp_error *error) {
     for (size_t i = 0; i < kept->earlier_count && error->status == HMP_OK; i++)
         if (!hmp_result_copy_rows(kept->result, &kept->earlier, kept->earlier_runs[i].rows))
             hmp_fail(error, HMP_FAILED, "%s does not fit the result", kept->names[!kept->name]);
-    drop_earlier(kept);
+    hmp_drop_earlier_rows(kept);
 }
 
 void hmp_end_kept_rows(hmp_kept_rows *kept, bool removes_files) {
-    drop_earlier(kept);
+    hmp_drop_earlier_rows(kept);
     free(kept->runs.items);
     for (size_t i = 0; removes_files && kept->team->rank == 0 && i < HMP_COUNT(kept->names); i++)
         (void)unlink(kept->names[i]);

@@ -42,4 +42,7 @@ bool hmp_load_rows(hmp_kept_rows *kept, hmp_result *checkpoint);
 // Copies this rank's share of them into the result, whose tables have been declared.
 void hmp_restore_rows(hmp_kept_rows *kept, hmp_error *error);
 
+// Closes the checkpoint's rows, if they have not been restored.
+void hmp_drop_earlier_rows(hmp_kept_rows *kept);
+
 void hmp_end_kept_rows(hmp_kept_rows *kept, bool removes_files);

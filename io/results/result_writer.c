@@ -41,6 +41,8 @@ typedef struct {
     HMP_LIST(char) packed;
     HMP_LIST(hmp_row_run) log;
     bool is_linked, is_sealed;
+    hmp_room_maker *free_room;
+    void *room_context;
     hmp_arena arena;
     hmp_error error;
 } writer;
@@ -51,13 +53,22 @@ static bool check_hdf5(writer *self, bool succeeded, const char *task) {
     return succeeded || hmp_fail(&self->error, HMP_FAILED, "%s: HDF5 could not %s", self->draft.path, task);
 }
 
+static bool is_full(int code) { return code == ENOSPC || code == EDQUOT; }
+
+// Returns 0, or an errno.
+static int allot(const writer *self, int64_t bytes) {
+    int file = self->draft.file;
+    if (self->team->rank > 0 || fallocate(file, 0, self->reserved, bytes) == 0) return 0;
+    return errno == EOPNOTSUPP && ftruncate(file, self->reserved + bytes) == 0 ? 0 : errno;
+}
+
 // Collective. HDF5 cannot close a file whose metadata does not fit, so a full disk must be found before HDF5 finds it.
 // Writing into blocks that are already allotted is also faster, by a third on ext4.
 static bool reserve(writer *self, int64_t bytes) {
-    int file = self->draft.file;
-    if (self->team->rank == 0 && fallocate(file, 0, self->reserved, bytes) != 0 &&
-        (errno != EOPNOTSUPP || ftruncate(file, self->reserved + bytes) != 0))
-        hmp_draft_fail(&self->draft, errno, &self->error);
+    int refusal = allot(self, bytes);
+    if (self->free_room && hmp_sum(self->team, is_full(refusal)) > 0 && self->free_room(self->room_context, true))
+        refusal = allot(self, bytes);
+    if (refusal) hmp_draft_fail(&self->draft, refusal, &self->error);
     self->reserved += bytes;
     return hmp_agree(self->team, &self->error);
 }
@@ -106,7 +117,11 @@ static const void *as_stored(writer *self, stored_column column, const void *val
 
 static void put_stored(writer *self, hid_t dataset, hmp_row_span rows, const void *stored) {
     errno = 0;
-    if (!hmp_put_rows(dataset, rows, stored)) hmp_draft_fail(&self->draft, errno ? errno : EIO, &self->error);
+    if (hmp_put_rows(dataset, rows, stored)) return;
+    const int code = errno ? errno : EIO; // not every file system can reserve room
+    if (!is_full(code) || !self->free_room || !self->free_room(self->room_context, false) ||
+        !hmp_put_rows(dataset, rows, stored))
+        hmp_draft_fail(&self->draft, code, &self->error);
 }
 
 static void count_rows(writer *self, hmp_row_run run) {
@@ -283,6 +298,11 @@ static bool all_rows_written(writer *self) {
                      table->name, table->rows, written);
     }
     return healthy(self);
+}
+
+void hmp_result_make_room_by(hmp_sink *sink, hmp_room_maker *free_room, void *context) {
+    ((writer *)sink)->free_room = free_room;
+    ((writer *)sink)->room_context = context;
 }
 
 void hmp_result_seal(hmp_sink *sink) { ((writer *)sink)->is_sealed = true; }

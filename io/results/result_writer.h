@@ -16,6 +16,10 @@ void hmp_result_discard(hmp_sink *sink);
 int64_t hmp_result_rows(const hmp_sink *sink, const char *table);
 // What has gone wrong on this rank, which committing would report; or NULL.
 const hmp_error *hmp_result_failure(const hmp_sink *sink);
+// If the disk is full, `free_room` is called, and if it has freed any the writing is tried again. The call is
+// collective if it says so.
+typedef bool hmp_room_maker(void *context, bool is_collective);
+void hmp_result_make_room_by(hmp_sink *sink, hmp_room_maker *free_room, void *context);
 // Committing will end the file with a checksum, for hmp_is_sealed (io/files/file_stamps.h).
 void hmp_result_seal(hmp_sink *sink);
 

@@ -7,6 +7,9 @@
 
 // Ranks that go at their own pace wait for each other at a meeting, but only there can one tell the rest to stop.
 static const double seconds_between_meetings = 2;
+// A run may be ended within a step as long as this. So each is followed by a save, if those stay a small share of it
+// all.
+static const double long_step = 10, most_saving = 0.05;
 
 static double now(void) {
     struct timespec clock;
@@ -22,11 +25,13 @@ static hmp_keeper *keeper_for(const hmp_monitor *monitor, const hmp_team *team) 
 
 bool hmp_begin_loop(hmp_loop *loop, const hmp_monitor *monitor, hmp_error *error) {
     hmp_keeper *keeper = keeper_for(monitor, loop->team);
-    if (!keeper || (loop->sink && loop->sink != keeper->sink)) return true;
+    const bool is_guest = keeper && loop->sink && loop->sink != keeper->sink;
+    if (!keeper || (is_guest && !keeper->innermost)) return true;
     loop->keeper = keeper;
+    loop->outer = keeper->innermost;
+    if (is_guest) return true; // its meetings save the loops around it
     loop->place = (int64_t)keeper->recalled << 32 | ++keeper->loops_since;
     if (!hmp_keeps_rows(keeper)) keeper->begin_rows(keeper);
-    loop->outer = keeper->innermost;
     keeper->innermost = loop;
     keeper->next_meeting = now() + seconds_between_meetings;
     if (keeper->next_save == 0) keeper->next_save = now() + keeper->interval;
@@ -53,6 +58,15 @@ bool hmp_is_meeting_due(const hmp_loop *loop) {
     return keeper && (now() >= HMP_MIN(keeper->next_meeting, keeper->next_save) || keeper->must_stop(keeper, NULL));
 }
 
+bool hmp_is_save_due(const hmp_loop *loop) {
+    hmp_keeper *keeper = loop->keeper;
+    return keeper && (now() >= keeper->next_save || keeper->must_stop(keeper, NULL));
+}
+
+static bool wants_save(const hmp_keeper *keeper) {
+    return now() >= keeper->next_save || (now() > keeper->next_meeting + long_step && now() > keeper->next_spare_save);
+}
+
 // One reduction. `*goes_on` becomes whether it is true on any rank.
 static bool meet(hmp_loop *loop, bool has_worked, bool *goes_on, hmp_error *error) {
     enum { HAS_WORKED, GOES_ON, FAILS, STOPS, SAVES, VOTES };
@@ -60,7 +74,7 @@ static bool meet(hmp_loop *loop, bool has_worked, bool *goes_on, hmp_error *erro
     hmp_error cause = {0};
     bool stops = keeper && keeper->must_stop(keeper, &cause);
     if (stops && cause.status != HMP_STOPPED) hmp_fail(error, cause.status, "%s", cause.message);
-    int64_t votes[VOTES] = {has_worked, *goes_on, error->status != HMP_OK, stops, keeper && now() >= keeper->next_save};
+    int64_t votes[VOTES] = {has_worked, *goes_on, error->status != HMP_OK, stops, keeper && wants_save(keeper)};
     loop->team->reduce(loop->team, votes, VOTES, HMP_MAX_INT64);
     *goes_on = votes[GOES_ON];
     if (votes[FAILS]) return hmp_agree(loop->team, error);
@@ -69,7 +83,9 @@ static bool meet(hmp_loop *loop, bool has_worked, bool *goes_on, hmp_error *erro
     // Until a resumed run has caught up, the checkpoint that it came from is the better one.
     if ((votes[STOPS] || votes[SAVES]) && !keeper->awaited) {
         hmp_error failure = {0};
+        const double start = now();
         if (!keeper->save(keeper, &failure) && votes[STOPS]) return hmp_fail(error, HMP_FAILED, "%s", failure.message);
+        keeper->next_spare_save = start + (now() - start) / most_saving;
     }
     if (votes[SAVES]) keeper->next_save = now() + keeper->interval;
     keeper->next_meeting = now() + seconds_between_meetings;
@@ -97,6 +113,13 @@ bool hmp_work_through(hmp_loop *loop, int32_t count, hmp_loop_step *step, hmp_er
 void hmp_keep(hmp_loop *loop, const char *name, int64_t part, void *data, size_t bytes) {
     if (bytes && (loop->is_restoring || part != HMP_NONE || loop->team->rank == 0))
         loop->keeper->transfer(loop->keeper, loop, name, part, data, bytes);
+}
+
+void hmp_keep_text(hmp_loop *loop, const char *name, const char **text, hmp_arena *arena) {
+    size_t bytes = *text ? strlen(*text) + 1 : 0;
+    HMP_KEEP(loop, name, HMP_NONE, &bytes, 1);
+    if (loop->is_restoring) *text = bytes ? HMP_NEW(arena, char, bytes) : NULL;
+    hmp_keep(loop, name, HMP_NONE, (char *)*text, bytes);
 }
 
 void hmp_keep_nothing(void *state, hmp_loop *loop) { (void)state, (void)loop; }

@@ -40,6 +40,8 @@ void hmp_end_loop(hmp_loop *loop);
 
 // Whether a long step should break off, for a checkpoint. It costs a few nanoseconds.
 bool hmp_is_meeting_due(const hmp_loop *loop);
+// The same, for a step that is costly to take up again. Other ranks may wait for it meanwhile.
+bool hmp_is_save_due(const hmp_loop *loop);
 // For work with nothing to save. True if it should end at once, with the error that this sets. Not collective.
 bool hmp_must_stop(const hmp_monitor *monitor, hmp_error *error);
 
@@ -47,6 +49,8 @@ bool hmp_must_stop(const hmp_monitor *monitor, hmp_error *error);
 // a row with one name and part make one array, so a count can come first, and then what it counts.
 void hmp_keep(hmp_loop *loop, const char *name, int64_t part, void *data, size_t bytes);
 #define HMP_KEEP(loop, name, part, items, count) hmp_keep(loop, name, part, items, (size_t)(count) * sizeof *(items))
+// For a text that is the same on every rank, or NULL. It is restored into the arena.
+void hmp_keep_text(hmp_loop *loop, const char *name, const char **text, hmp_arena *arena);
 // For a loop, or a model, whose only state is its rows.
 void hmp_keep_nothing(void *state, hmp_loop *loop);
 // Collective. For a struct of int64_t that matters only as a sum over the ranks.
@@ -79,7 +83,7 @@ struct hmp_keeper {
     size_t recalled;
     int32_t loops_since; // the last of those
     hmp_loop *innermost;
-    double next_meeting, next_save;
+    double next_meeting, next_save, next_spare_save;
 };
 
 // Whether any open loop keeps its rows.

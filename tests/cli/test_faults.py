@@ -20,8 +20,8 @@ def tracks(hmp):
     return "track", "fleet.csv", "--parts", 10, "--checkpoint", 0, "-o", "out/result.h5"
 
 
-def network(hmp):
-    hmp("simulate", "grid", "--side", 60, "-o", "grid.h5")
+def network(hmp, side=60):
+    hmp("simulate", "grid", "--side", side, "-o", "grid.h5")
     return "infer", "grid.h5", "--method", "bp", "--parts", 6, "--checkpoint", 0, "-o", "out/result.h5"
 
 
@@ -120,3 +120,16 @@ def test_no_room_for_a_checkpoint_does_not_end_the_run(hmp):
     done = hmp.with_own_disk("out", "size=400k", '"$@"; echo $? $(ls -A out)', *network(hmp))
     assert done.stdout.split() == ["0", "result.h5"]
     assert "No checkpoint was saved" in done.stderr
+
+
+def test_a_checkpoint_gives_way_to_the_result(hmp):
+    """The disk holds the result or the checkpoint, but not both."""
+    job = network(hmp, 120)
+    with hmp.started(*job[:-1], "roomy.h5") as process:
+        wait_until((hmp.folder / "roomy.h5.checkpoint").exists)
+        size = (hmp.folder / "roomy.h5.checkpoint").stat().st_size + 500_000
+        assert process.wait(60) == 0
+    done = hmp.with_own_disk("out", f"size={size}", '"$@"; echo $? $(ls -A out); cp out/result.h5 .', *job)
+    assert done.stdout.split() == ["0", "result.h5"]
+    assert "to make room for the result" in done.stderr
+    assert hmp.bits("result.h5") == hmp.bits("roomy.h5")
