@@ -9,6 +9,7 @@
 #include "cluster/track_methods.h"
 #include "cluster/track_windows.h"
 #include "model/poses/robots.h"
+#include "model/scene/states.h"
 #include "model/tracks/track_account.h"
 #include "partition/track_layout.h"
 #include "run/poses/robots.h"
@@ -46,11 +47,25 @@ bool hmp_solve_tracks(const hmp_context *context, hmp_tracks *tracks, hmp_error 
     return (tracks->hybrid ? hmp_track_by_hybrid : hmp_track_exactly)(context, tracks, error);
 }
 
+// Collective. Every rank lists the states of an agent that a query compares with another.
+static bool check_queried_states(const hmp_context *context, const hmp_roster *roster, hmp_error *error) {
+    const int64_t limit = hmp_memory_limit(&context->settings) / 64;
+    for (int q = 0; q < roster->scene->query_count; q++)
+        if (roster->asked[q].b != HMP_NONE &&
+            hmp_grid_count(roster->scene, &roster->agents[roster->asked[q].a], INT64_MAX) > limit)
+            hmp_fail(error, HMP_BAD_INPUT,
+                     "%s: the agent has over %.3g states, which is the limit for a query in this memory; is the step "
+                     "too short?",
+                     roster->scene->queries[q].origin, (double)limit);
+    return hmp_agree(context->team, error);
+}
+
 static bool distribute(job *work, const hmp_event_list *list, hmp_error *error) {
     const hmp_context *context = work->context;
     hmp_arena *arena = &work->arena;
     work->survey = hmp_survey_events(context->team, list, &work->roster, arena);
     if (!hmp_note_observations(context->monitor, &work->roster, &work->survey, error)) return false;
+    if (work->roster.scene->query_count && !check_queried_states(context, &work->roster, error)) return false;
     if (work->hybrid) hmp_prepare_hybrid(context, list, &work->roster, arena, work->hybrid);
     work->tracks = hmp_new_tracks(&work->roster, &work->survey, work->hybrid, arena);
     return hmp_lay_out_and_route(context, list, &work->tracks, arena, error) &&

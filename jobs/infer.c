@@ -42,7 +42,7 @@ static const hmp_option options[] = {
     {"query", "VAR,...", &hmp_text_value, "answer for these variables only (default: all)"},
     {"task", "marginals|map", &task_value, "each variable's probabilities (default), or the most probable assignment"},
     {"method", "METHOD", &method_value, METHODS},
-    {"samples", "N", &hmp_total_value, "how many samples a sampler draws (default: 100000)"},
+    {"samples", "N", &hmp_samples_value, "how many samples a sampler draws (default: 100000)"},
     {"damping", "D", &hmp_chance_value, "the share of its old value that a message keeps (default: chosen as it runs)"},
     {"data", "FILE", &hmp_text_value, "a model file's observations, as CSV or HDF5, in place of its own"},
     {"mode", "smooth|filter", &hmp_mode_value, "use the whole sequence for each step (default), or only its past"},

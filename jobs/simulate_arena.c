@@ -163,7 +163,10 @@ static bool run(const hmp_call *call, hmp_error *error) {
     if (!hmp_option_given(call, "output", &folder))
         return hmp_fail(error, HMP_BAD_INPUT, "say which folder the arena goes in, as in -o arena");
     hmp_option_given(call, "steps", &self.steps);
-    bool done = take_options(call, &self.world, error) && write_folder(call, &self, folder);
+    bool done = take_options(call, &self.world, error) &&
+                ((double)self.world.count * self.steps <= 1e11 ||
+                 hmp_fail(error, HMP_BAD_INPUT, "--agents times --steps can be at most 1e+11")) &&
+                write_folder(call, &self, folder);
     for (int i = 0; i < FILE_COUNT; i++) hmp_draft_end(&self.files[i].draft);
     hmp_bots_free(&self.world);
     hmp_arena_free(&self.scratch);

@@ -26,6 +26,7 @@ static const hmp_option options[] = {
 };
 
 static const double largest_spread = 1e12; // keeps every position finite
+static const double most_rows = 1e12, bytes_an_agent = 100;
 static const int64_t rows_between_reports = 1 << 14;
 
 static bool start_table(hmp_text_writer *table, const char *path, const char *header, hmp_error *error) {
@@ -98,6 +99,11 @@ static bool run(const hmp_call *call, hmp_error *error) {
     hmp_option_given(call, "seed", &fleet.seed);
     if (fmax(fleet.noise, fleet.sd) > largest_spread)
         return hmp_fail(error, HMP_BAD_INPUT, "--noise and --sd can be at most %g", largest_spread);
+    if ((double)fleet.agents * fleet.steps > most_rows)
+        return hmp_fail(error, HMP_BAD_INPUT, "--agents times --steps can be at most %g", most_rows);
+    if (fleet.agents * bytes_an_agent > (double)hmp_machine_memory())
+        return hmp_fail(error, HMP_BAD_INPUT, "--agents can be at most %.3g in this memory",
+                        (double)hmp_machine_memory() / bytes_an_agent);
     _Static_assert(INT32_MAX <= HMP_TIME_LIMIT / HMP_FLEET_LONGEST_STEP, "any number of steps ends in time");
 
     hmp_text_writer *tables = HMP_ZEROED(call->arena, hmp_text_writer, 2);

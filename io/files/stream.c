@@ -53,6 +53,12 @@ static bool read_to_end(hmp_stream *stream, hmp_error *error) {
     return stream->ended || cannot_unpack(stream, error);
 }
 
+// Excel's and OpenDocument's are zips.
+static bool is_part_of_workbook(const char *name) {
+    return strcmp(name, "[Content_Types].xml") == 0 || strcmp(name, "mimetype") == 0 ||
+           strncmp(name, "_rels/", 6) == 0 || strncmp(name, "docProps/", 9) == 0 || strncmp(name, "xl/work", 7) == 0;
+}
+
 // Passes over folders and hidden files, such as those that macOS adds to a zip.
 static bool next_member(hmp_stream *stream, hmp_error *error) {
     for (struct archive_entry *entry = NULL;;) {
@@ -60,6 +66,8 @@ static bool next_member(hmp_stream *stream, hmp_error *error) {
         if (status == ARCHIVE_EOF) return read_to_end(stream, error);
         if (status < ARCHIVE_WARN) return cannot_unpack(stream, error);
         const char *name = archive_entry_pathname(entry);
+        if (name && is_part_of_workbook(name))
+            return cannot_read(stream, "it is a spreadsheet's workbook; save the sheet as CSV", error);
         bool hidden = name && basename(name)[0] == '.' && archive_format(stream->archive) != ARCHIVE_FORMAT_RAW;
         if (archive_entry_filetype(entry) == AE_IFREG && !hidden) return true;
     }
@@ -148,24 +156,38 @@ void hmp_stream_close(hmp_stream *stream) {
     free(stream);
 }
 
-bool hmp_read_whole(const char *path, size_t limit, hmp_arena *arena, char **bytes, size_t *length, hmp_error *error) {
-    hmp_stream *stream = hmp_stream_open(path, error);
-    if (!stream) return false;
+static bool refuse_size(const hmp_stream *stream, size_t limit, hmp_error *error) {
+    return hmp_fail(error, HMP_BAD_INPUT, "%s %s more than the limit of %zu MiB", stream->path,
+                    stream->size == HMP_NONE ? "unpacks to" : "holds", limit >> 20);
+}
+
+static bool read_known_length(hmp_stream *stream, hmp_arena *arena, char **bytes, size_t *length, hmp_error *error) {
+    *bytes = HMP_NEW(arena, char, stream->size + 1);
+    return hmp_stream_read(stream, *bytes, (size_t)stream->size, length, error);
+}
+
+// Gives up a little way past the limit.
+static bool read_unknown_length(hmp_stream *stream, size_t limit, hmp_arena *arena, char **bytes, size_t *length,
+                                hmp_error *error) {
     HMP_LIST(char) text = {0};
     bool good = true;
     for (size_t count = READ_SIZE; good && count == READ_SIZE;) {
-        text.items = hmp_grow(text.items, &text.capacity, text.count + READ_SIZE + 1, 1);
-        good = hmp_stream_read(stream, text.items + text.count, READ_SIZE, &count, error);
-        text.count += count;
-        if (text.count > limit || (stream->size > 0 && (size_t)stream->size > limit))
-            good = hmp_fail(error, HMP_BAD_INPUT, "%s is larger than the limit of %zu bytes", path, limit);
+        HMP_RESERVE(text, text.count + READ_SIZE + 1);
+        good = hmp_stream_read(stream, text.items + text.count, READ_SIZE, &count, error) &&
+               ((text.count += count) <= limit || refuse_size(stream, limit, error));
     }
-    if (good) {
-        text.items[text.count] = '\0';
-        *bytes = hmp_copy(arena, text.items, text.count + 1, 1);
-        *length = text.count;
-    }
+    if (good) *bytes = hmp_copy(arena, text.items, (*length = text.count) + 1, 1);
     free(text.items);
+    return good;
+}
+
+bool hmp_read_whole(const char *path, size_t limit, hmp_arena *arena, char **bytes, size_t *length, hmp_error *error) {
+    hmp_stream *stream = hmp_stream_open(path, error);
+    if (!stream) return false;
+    bool good = stream->size <= 0              ? read_unknown_length(stream, limit, arena, bytes, length, error)
+                : (size_t)stream->size > limit ? refuse_size(stream, limit, error)
+                                               : read_known_length(stream, arena, bytes, length, error);
+    if (good) (*bytes)[*length] = '\0';
     hmp_stream_close(stream);
     return good;
 }

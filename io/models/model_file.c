@@ -2,12 +2,14 @@
 // file for an earlier step.
 
 #include "io/models/model_reading.h"
+#include "io/text/limits.h"
 #include "io/text/spelling.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STATES = 1 << 20 };
+enum { MOST_STATES = 1 << 20, ENTRIES_FOR_A_NAME = 10 };
 
 const hmp_yaml *hmp_entry_named(const hmp_yaml *mapping, const char *key) {
     for (size_t i = 0; mapping->kind == HMP_YAML_MAPPING && i < mapping->count; i++)
@@ -29,6 +31,12 @@ bool hmp_allow_keys(const hmp_model_reader *reader, const hmp_yaml *node, const 
         if (strchr(node->items[i].key, ')'))
             return hmp_yaml_fail(reader->yaml, &node->items[i], "within { }, quote a formula that has a comma");
     return hmp_yaml_read_keys(reader->yaml, node, table, table);
+}
+
+bool hmp_count_entries(hmp_model_reader *reader, const hmp_yaml *node, int64_t count) {
+    return (reader->entries += count) <= hmp_entry_limit() ||
+           hmp_yaml_fail(reader->yaml, node, "this takes the model past the limit of %" PRId64 " entries",
+                         hmp_entry_limit());
 }
 
 bool hmp_find_model_variable(const hmp_model *model, const char *name, const char *origin, hmp_index *variable,
@@ -57,13 +65,14 @@ static void number_states(hmp_model_variable *variable, hmp_index count, hmp_are
     for (hmp_index i = 0; i < count; i++) variable->parts[i] = hmp_format(arena, "%d", i);
 }
 
-static bool read_parts(const hmp_model_reader *reader, const hmp_yaml *node, hmp_model_variable *variable) {
+static bool read_parts(hmp_model_reader *reader, const hmp_yaml *node, hmp_model_variable *variable) {
     const size_t most = variable->is_discrete ? MOST_STATES : HMP_MOST_COMPONENTS;
     int32_t count = node->kind == HMP_YAML_LIST ? (int32_t)node->count : 0;
     if (node->kind == HMP_YAML_SCALAR && !hmp_count_value.parse(node->text, &count)) count = 0;
     if (count < 1 || (size_t)count > most)
         return hmp_yaml_fail(reader->yaml, node, "%s must be a list of names, or their number, from 1 to %zu",
                              node->key, most);
+    if (!hmp_count_entries(reader, node, (int64_t)count * ENTRIES_FOR_A_NAME)) return false;
     number_states(variable, count, reader->arena);
     hmp_names seen = {0};
     bool is_good = true;

@@ -36,18 +36,21 @@ typedef struct {
     hmp_operation operations[HMP_LONGEST_FORMULA];
 } parser;
 
+// A no-break space comes with text that was copied from a web page.
+static int space_length(const char *at) { return isspace((unsigned char)*at) ? 1 : strncmp(at, "\u00a0", 2) ? 0 : 2; }
+
 static bool is_letter(char c) { return isalpha((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80; }
 
 static int word_length(const char *text) {
     int length = 0;
-    while (is_letter(text[length]) || isdigit((unsigned char)text[length])) length++;
+    while ((is_letter(text[length]) || isdigit((unsigned char)text[length])) && !space_length(text + length)) length++;
     return length;
 }
 
 bool hmp_is_name(const char *text) { return is_letter(*text) && !text[word_length(text)]; }
 
 static bool take(parser *self, const char *text) {
-    while (isspace((unsigned char)*self->at)) self->at++;
+    while (space_length(self->at)) self->at += space_length(self->at);
     const size_t length = strlen(text);
     if (strncmp(self->at, text, length) != 0 || (is_letter(*text) && (size_t)word_length(self->at) != length))
         return false;
@@ -266,6 +269,7 @@ hmp_formula hmp_squared(hmp_formula formula, hmp_arena *arena) {
 }
 
 bool hmp_read_constant(hmp_model_reader *reader, const hmp_yaml *node, double *value) {
+    if (node->kind == HMP_YAML_SCALAR && hmp_real_value.parse(node->text, value)) return true; // as most of a table is
     hmp_law *law = reader->law;
     hmp_formula formula;
     reader->law = NULL;

@@ -129,6 +129,7 @@ static bool read_table(hmp_model_reader *reader, const hmp_yaml *node) {
     hmp_law *law = reader->law;
     const hmp_yaml *table = hmp_entry_named(node, "table"), *counts = hmp_entry_named(node, "counts");
     const size_t size = (size_t)subject_of(reader)->size, length = size * (size_t)law->case_count;
+    if (!hmp_count_entries(reader, node, (int64_t)length)) return false;
     law->table = HMP_NEW(reader->arena, double, length);
     if (counts && !read_rows(reader, counts, true, law->counts = HMP_NEW(reader->arena, double, length))) return false;
     if (table) return read_rows(reader, table, false, law->table);

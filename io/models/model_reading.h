@@ -10,6 +10,7 @@ typedef struct {
     hmp_arena *arena;
     hmp_names constant_names;
     HMP_LIST(double) constants;
+    int64_t entries; // so far
 
     hmp_law *law;      // that is being read; NULL where only constants may be used
     hmp_index subject; // of that law, or HMP_NONE
@@ -19,6 +20,8 @@ typedef struct {
 const hmp_yaml *hmp_entry_named(const hmp_yaml *mapping, const char *key);
 // Refuses anything but a mapping whose keys are among these words, which have spaces between them.
 bool hmp_allow_keys(const hmp_model_reader *reader, const hmp_yaml *node, const char *keys);
+// Refuses more table entries, or what takes as much room, than the whole file may have.
+bool hmp_count_entries(hmp_model_reader *reader, const hmp_yaml *node, int64_t count);
 
 // model_formulas.c. A formula adds the variables that it uses to the law's slots.
 bool hmp_is_name(const char *text);

@@ -1,7 +1,8 @@
 // Gathers a model's observations, from its data and from the model file itself, and sorts the rows into sequences.
 
+#include "io/files/hdf5_input.h"
 #include "io/models/series_rows.h"
-#include "io/networks/graph_file.h"
+#include "io/text/limits.h"
 #include "io/text/real_cells.h"
 
 #include <inttypes.h>
@@ -107,6 +108,7 @@ static hmp_index sequence_of(const hmp_data_rows *rows, int64_t row) {
 static bool measure_sequences(hmp_data_rows *rows, hmp_error *error) {
     hmp_series *series = rows->series;
     int64_t *start = series->start, *length = start + 1;
+    const int64_t most_unlisted = HMP_MIN(MOST_UNLISTED_STEPS, hmp_entry_limit() / HMP_MAX(series->width, 1));
     if (rows->has_steps) series->first_step = HMP_NEW(&series->arena, int64_t, series->count);
     for (int64_t row = 0; row < rows->count; row++) {
         const hmp_index s = sequence_of(rows, row);
@@ -122,9 +124,9 @@ static bool measure_sequences(hmp_data_rows *rows, hmp_error *error) {
         if (!series->model->has_steps && length[s] > 1)
             return hmp_fail(error, HMP_BAD_INPUT, "%s: %s has several rows, but the model has nothing under each_step",
                             rows->file->data, hmp_describe_sequence(series, s, &series->arena));
-        if ((start[s + 1] += start[s]) > rows->count + MOST_UNLISTED_STEPS)
-            return hmp_fail(error, HMP_BAD_INPUT, "%s: over %d steps have no row; steps must count by 1",
-                            rows->file->data, MOST_UNLISTED_STEPS);
+        if ((start[s + 1] += start[s]) > rows->count + most_unlisted)
+            return hmp_fail(error, HMP_BAD_INPUT, "%s: over %" PRId64 " steps have no row; steps must count by 1",
+                            rows->file->data, most_unlisted);
     }
     return true;
 }
@@ -184,6 +186,7 @@ static bool lift_lasting(hmp_data_rows *rows, hmp_index v, hmp_error *error) {
 
 static bool read_data(hmp_data_rows *rows, hmp_error *error) {
     const char *path = rows->file->data;
+    hmp_list_columns(rows);
     if (!(hmp_is_hdf5(path) ? hmp_read_hdf5_rows : hmp_read_csv_rows)(rows, error)) return false;
     return (rows->count > 0 && rows->series->width > 0) ||
            hmp_fail(error, HMP_BAD_INPUT, "%s has no values of the model's variables", path);
@@ -199,8 +202,6 @@ bool hmp_read_series(const hmp_model_file *file, hmp_series *series, hmp_error *
     bool is_read = (!file->data || read_data(&rows, error)) && read_observed(&rows) && arrange(&rows, &scratch, error);
     for (hmp_index v = 0; is_read && v < (hmp_index)count; v++) is_read = lift_lasting(&rows, v, error);
     hmp_arena_free(&scratch);
-    hmp_names_free(&rows.columns);
-    free(rows.sequence.items);
-    free(rows.step.items);
+    hmp_data_rows_free(&rows);
     return is_read;
 }

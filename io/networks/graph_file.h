@@ -9,9 +9,6 @@
 #define HMP_GRAPH_ATTRIBUTE "hmp_graph"
 enum { HMP_GRAPH_VERSION = 1 };
 
-// Whether this is a regular file in HDF5, whatever it holds.
-bool hmp_is_hdf5(const char *path);
-
 // Collective. Each rank gets its share or, if the graph is small, all of it. The network is to be freed whether this
 // succeeds or not.
 bool hmp_read_graph(const char *path, const hmp_context *context, hmp_network *network, hmp_error *error);

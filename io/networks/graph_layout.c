@@ -2,16 +2,15 @@
 
 #include "io/networks/graph_layout.h"
 
+#include "io/files/hdf5_input.h"
 #include "io/networks/graph_file.h"
 #include "io/results/result_layout.h"
 
-#include <hdf5_hl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define MOST_NUMBERS 1e12 // in one dataset
 
@@ -25,24 +24,9 @@ bool hmp_graph_fault(const hmp_graph_layout *layout, const char *dataset, int64_
     return hmp_fail(layout->error, HMP_BAD_INPUT, "%s: %s%s: %s", layout->path, dataset, place, cause);
 }
 
-bool hmp_is_hdf5(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && hmp_hdf5_start() && H5Fis_hdf5(path) > 0;
-}
-
 static hid_t keep(hmp_graph_layout *self, hid_t id) {
     if (id >= 0) HMP_PUSH(self->open, id);
     return id;
-}
-
-// What was never written reads as zeros, which could pass for a model.
-static bool is_all_written(hmp_graph_layout *self, const hmp_graph_dataset *dataset, hid_t space) {
-    hid_t creation = keep(self, H5Dget_create_plist(dataset->id));
-    if (H5Pget_layout(creation) == H5D_CONTIGUOUS) return H5Dget_storage_size(dataset->id) > 0;
-    hsize_t chunk[H5S_MAX_RANK], wanted = 1, found = 0;
-    if (H5Pget_chunk(creation, H5S_MAX_RANK, chunk) < 0) return true;
-    for (int axis = 0; axis < dataset->axes; axis++) wanted *= (dataset->shape[axis] + chunk[axis] - 1) / chunk[axis];
-    return H5Dget_num_chunks(dataset->id, space, &found) >= 0 && found >= wanted;
 }
 
 // Tables may hold any numbers, and the rest only integers.
@@ -60,8 +44,8 @@ static bool open_dataset(hmp_graph_layout *self, const char *name, bool is_real,
     if (numbers > MOST_NUMBERS) return hmp_graph_fault(self, name, HMP_NONE, "has more than %g numbers", MOST_NUMBERS);
     dataset->rows = (int64_t)dataset->shape[0];
     for (int axis = 1; axis < dataset->axes; axis++) dataset->width *= (int64_t)dataset->shape[axis];
-    return dataset->rows * dataset->width == 0 || is_all_written(self, dataset, space) ||
-           hmp_graph_fault(self, name, HMP_NONE, "some or all of it was never written");
+    const char *fault = hmp_dataset_fault(dataset->id, false);
+    return !fault || hmp_graph_fault(self, name, HMP_NONE, "%s", fault);
 }
 
 static bool check_list(const hmp_graph_layout *self, const hmp_graph_dataset *dataset) {
@@ -134,15 +118,14 @@ static bool open_group(hmp_graph_layout *self, const char *path) {
 }
 
 static bool check_version(const hmp_graph_layout *self, hid_t file) {
-    int axes = 0, version = 0;
-    if (H5LTget_attribute_ndims(file, "/", HMP_GRAPH_ATTRIBUTE, &axes) < 0 || axes != 0 ||
-        H5LTget_attribute_int(file, "/", HMP_GRAPH_ATTRIBUTE, &version) < 0 || version < 1)
+    double version = 0;
+    if (!hmp_read_number_attribute(file, HMP_GRAPH_ATTRIBUTE, &version) || !(version >= 1))
         return hmp_fail(self->error, HMP_BAD_INPUT,
                         "%s: an HDF5 file, but not a graph: it needs the attribute " HMP_GRAPH_ATTRIBUTE " = %d",
                         self->path, HMP_GRAPH_VERSION);
     return version <= HMP_GRAPH_VERSION ||
            hmp_fail(self->error, HMP_BAD_INPUT,
-                    "%s: the graph has format %d, and this hmp reads up to %d; use a newer hmp", self->path, version,
+                    "%s: the graph has format %g, and this hmp reads up to %d; use a newer hmp", self->path, version,
                     HMP_GRAPH_VERSION);
 }
 

@@ -75,7 +75,9 @@ static bool write_version(const writer *self) {
 
 static bool write_file(writer *self, const hmp_draft *draft) {
     hid_t access = hmp_hdf5_start() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID;
-    if (H5Pset_file_locking(access, false, true) >= 0)
+    // From version 1.8 on, the format has checksums of its own structure.
+    if (H5Pset_file_locking(access, false, true) >= 0 &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0)
         self->file =
             H5Fcreate(hmp_format(&self->arena, "/proc/self/fd/%d", draft->file), H5F_ACC_TRUNC, H5P_DEFAULT, access);
     bool good = H5Pclose(access) >= 0 && write_version(self) && write_states(self) &&

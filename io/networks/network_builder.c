@@ -1,6 +1,7 @@
 // The checks that every text format shares: names, sizes, rows, sums and cycles.
 
 #include "io/networks/network_builder.h"
+#include "io/text/limits.h"
 #include "io/text/utf8.h"
 
 #include <inttypes.h>
@@ -71,8 +72,9 @@ static bool add_states(hmp_builder *builder, int64_t count, int32_t line) {
                           variable_label(builder, (hmp_id)builder->states.count - 1).text, HMP_STATE_LIMIT);
     *states += (hmp_index)count;
     builder->total_states += count;
-    return builder->total_states <= HMP_ENTRY_LIMIT ||
-           HMP_REFUSE(builder, line, "the variables have more states in all than the limit of %d", HMP_ENTRY_LIMIT);
+    return builder->total_states <= hmp_entry_limit() ||
+           HMP_REFUSE(builder, line, "the variables have more states in all than the limit of %" PRId64,
+                      hmp_entry_limit());
 }
 
 static void open_variable(hmp_builder *builder, int32_t line) {
@@ -155,11 +157,12 @@ bool hmp_add_to_scope(hmp_builder *builder, int64_t variable, int32_t line) {
 }
 
 bool hmp_add_factor(hmp_builder *builder, int32_t line) {
+    const int64_t limit = hmp_entry_limit();
     int64_t before = builder->table_end.count ? builder->table_end.items[builder->table_end.count - 1] : 0, entries = 1;
-    for (size_t i = open_scope_start(builder); i < builder->scopes.count && entries <= HMP_ENTRY_LIMIT; i++)
+    for (size_t i = open_scope_start(builder); i < builder->scopes.count && entries <= limit; i++)
         entries *= builder->states.items[builder->scopes.items[i]];
-    if (before + entries > HMP_ENTRY_LIMIT)
-        return HMP_REFUSE(builder, line, "this table takes the file past the limit of %d entries", HMP_ENTRY_LIMIT);
+    if (before + entries > limit)
+        return HMP_REFUSE(builder, line, "this table takes the file past the limit of %" PRId64 " entries", limit);
     HMP_PUSH(builder->scope_end, (int64_t)builder->scopes.count);
     HMP_PUSH(builder->table_end, before + entries);
     HMP_PUSH(builder->line, line);

@@ -5,8 +5,7 @@
 #include "io/text/tokens.h"
 #include "model/networks/network.h"
 
-// The most states in one variable; and the most states, or table entries, in a whole file.
-enum { HMP_STATE_LIMIT = 1 << 20, HMP_ENTRY_LIMIT = 1 << 28 };
+enum { HMP_STATE_LIMIT = 1 << 20 }; // of one variable
 
 // Some of a table's entries: those for one combination of the parents' states.
 typedef struct {

@@ -3,6 +3,7 @@
 #include "io/networks/network_reader.h"
 
 #include "io/files/file_names.h"
+#include "io/files/hdf5_input.h"
 #include "io/networks/graph_file.h"
 #include "io/networks/network_format.h"
 

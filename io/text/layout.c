@@ -164,8 +164,10 @@ static void lay_out(const sample *s, hmp_field head, hmp_arena *arena, hmp_text_
     }
     layout->offset = (size_t)(splitter.at - head.text);
     layout->line = splitter.line;
-    while (!layout->first_row.count && hmp_split_next(&splitter, &row))
+    for (bool is_next = true; !layout->first_row.count && hmp_split_next(&splitter, &row); is_next = false) {
+        layout->starts_empty |= is_next && row.line > layout->line;
         if (!hmp_is_comment(&row, layout->width)) layout->first_row = kept(row, arena);
+    }
     hmp_splitter_free(&splitter);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     const hmp_field *names; // NULL if there is no header
     int64_t header_line;
     bool ragged;       // it is the file's habit to leave off the empty fields at the end of a row
+    bool starts_empty; // the line after the header has only empty fields, or none
     hmp_row first_row; // after the header; it has no fields if there is none
     size_t offset;     // where the rows start
     int64_t line;

@@ -3,6 +3,7 @@
 #include "io/text/tokens.h"
 
 #include "io/files/stream.h"
+#include "io/text/limits.h"
 #include "io/text/number.h"
 
 #include <ctype.h>
@@ -12,8 +13,6 @@
 enum { LETTER, SPACE, LINE_END, MARK, COMMENT, SLASH, WIDE };
 
 static const char no_break_space[] = "\u00a0"; // as in text that was copied from a web page
-
-size_t hmp_text_limit(void) { return (size_t)HMP_MIN(1 << 30, hmp_machine_memory() / 4); }
 
 bool hmp_read_text(const char *path, hmp_arena *arena, hmp_word *text, hmp_error *error) {
     char *bytes = NULL;

@@ -11,8 +11,6 @@ typedef struct {
     int32_t line;
 } hmp_word;
 
-// The most bytes of a text that is held whole: 1 GiB, or less where memory is short.
-size_t hmp_text_limit(void);
 // A whole file, with a NUL after it and none in it, and without its byte order mark.
 bool hmp_read_text(const char *path, hmp_arena *arena, hmp_word *text, hmp_error *error);
 

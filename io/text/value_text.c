@@ -154,6 +154,11 @@ static bool parse_step_count(const char *text, void *value) {
     return !strcmp(text, "0") || (parse_total(text, value) && *(int64_t *)value <= 1000000000);
 }
 
+static bool parse_samples(const char *text, void *value) {
+    return parse_total(text, value) && *(int64_t *)value <= 1000000000000;
+}
+
+const hmp_value_type hmp_samples_value = {"a whole number from 1 to 10^12", parse_samples};
 const hmp_value_type hmp_step_count_value = {"a whole number from 0 to 10^9", parse_step_count};
 const hmp_value_type hmp_text_value = {"some text", parse_text};
 const hmp_value_type hmp_count_value = {"a whole number from 1 to 2147483647", parse_count};

@@ -16,6 +16,7 @@ extern const hmp_value_type hmp_text_value;       // const char *, not empty and
 extern const hmp_value_type hmp_count_value;      // int32_t, from 1
 extern const hmp_value_type hmp_total_value;      // int64_t, from 1
 extern const hmp_value_type hmp_step_count_value; // int64_t, from 0 to 10^9
+extern const hmp_value_type hmp_samples_value;    // int64_t, from 1 to 10^12
 extern const hmp_value_type hmp_seed_value;       // uint64_t
 extern const hmp_value_type hmp_size_value;       // int64_t: bytes, written as 500M or 1.5GB
 extern const hmp_value_type hmp_positive_value;   // double, finite

@@ -2,6 +2,8 @@
 
 #include "io/text/xml.h"
 
+#include "io/text/limits.h"
+
 #include <expat.h>
 #include <stdlib.h>
 #include <string.h>

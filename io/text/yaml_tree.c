@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "io/files/stream.h"
+#include "io/text/limits.h"
 #include "io/text/spelling.h"
 
 #include <stdarg.h>
@@ -41,6 +42,14 @@ bool hmp_yaml_fail(const hmp_yaml_file *file, const hmp_yaml *node, const char *
 
 static hmp_yaml place_at(yaml_mark_t mark) { return (hmp_yaml){.line = mark.line + 1, .column = mark.column + 1}; }
 
+// What cannot be seen on that line, counted from 0, and may be why it is not YAML. NULL if there is nothing.
+static const char *unseen_fault(const char *text, size_t line) {
+    for (; line > 0 && *text; text++) line -= *text == '\n';
+    size_t length = strcspn(text, "\n");
+    if (memchr(text, '\t', strspn(text, " \t"))) return "; indent with spaces, not tabs";
+    return memmem(text, length, "\u00a0", 2) ? "; a space there is a no-break space, so type it again" : NULL;
+}
+
 static bool advance(loader *self) {
     const yaml_parser_t *parser = &self->parser;
     yaml_event_delete(&self->event);
@@ -54,11 +63,12 @@ static bool advance(loader *self) {
             mark.column = self->bytes[i] == '\n' ? 0 : mark.column + 1;
         }
     hmp_yaml place = place_at(mark);
-    if (!parser->context) return hmp_yaml_fail(self->file, &place, "not valid YAML: %s", parser->problem);
-    bool tab =
-        mark.index < (size_t)(parser->input.string.end - parser->input.string.start) && self->bytes[mark.index] == '\t';
-    return hmp_yaml_fail(self->file, &place, "not valid YAML: %s, %s from line %zu%s", parser->problem, parser->context,
-                         parser->context_mark.line + 1, tab ? "; indent with spaces, not tabs" : "");
+    const char *advice = unseen_fault(self->bytes, mark.line), *context = "";
+    if (parser->context) {
+        context = hmp_format(self->file->arena, ", %s from line %zu", parser->context, parser->context_mark.line + 1);
+        if (!advice) advice = unseen_fault(self->bytes, parser->context_mark.line);
+    }
+    return hmp_yaml_fail(self->file, &place, "not valid YAML: %s%s%s", parser->problem, context, advice ? advice : "");
 }
 
 static bool load_node(loader *self, hmp_yaml *node, int depth);
@@ -137,6 +147,9 @@ static hmp_index open_anchor(loader *self) {
 static bool load_node(loader *self, hmp_yaml *node, int depth) {
     node->line = self->event.start_mark.line + 1;
     node->column = self->event.start_mark.column + 1;
+    if (self->written_nodes == hmp_yaml_limit())
+        return hmp_yaml_fail(self->file, node, "the file has more than %zu values, which is the limit in this memory",
+                             hmp_yaml_limit());
     hmp_index anchor = open_anchor(self);
     size_t nodes_before = self->written_nodes++ + self->aliased_nodes;
     bool loaded = false;

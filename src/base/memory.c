@@ -2,12 +2,14 @@
 
 #include "base/memory.h"
 
+#include <limits.h>
 #include <sanitizer/asan_interface.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { LINE = 64, PAGE = 4096, SMALLEST_BLOCK = 16 << 10, HUGE_PAGE = 2 << 20 };
@@ -145,7 +147,41 @@ void *hmp_grow(void *items, size_t *capacity, size_t wanted, size_t size) {
     return items;
 }
 
-int64_t hmp_machine_memory(void) { return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+// The least of the limits of a control group and of those above it. Slurm and containers set them.
+static int64_t limit_of_group(const char *root, char *group, const char *setting) {
+    int64_t least = INT64_MAX;
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char path[2 * PATH_MAX], text[32];
+        (void)snprintf(path, sizeof path, "%s%s/%s", root, group, setting);
+        FILE *file = fopen(path, "re");
+        int64_t limit = file && fgets(text, sizeof text, file) ? strtoll(text, NULL, 10) : 0;
+        if (limit > 0) least = HMP_MIN(least, limit);
+        if (file) (void)fclose(file);
+    }
+    return least;
+}
+
+static int64_t measure_memory(void) {
+    int64_t least = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < (rlim_t)least) least = (int64_t)space.rlim_cur;
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);) {
+        char *group = strchrnul(line, '/');
+        int64_t limit = INT64_MAX;
+        if (strncmp(line, "0::", 3) == 0) limit = limit_of_group("/sys/fs/cgroup", group, "memory.max");
+        if (strstr(line, ":memory:")) limit = limit_of_group("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes");
+        least = HMP_MIN(least, limit);
+    }
+    if (groups) (void)fclose(groups);
+    return least;
+}
+
+int64_t hmp_machine_memory(void) {
+    static _Atomic int64_t bytes;
+    return bytes ? bytes : (bytes = measure_memory());
+}
 
 // Not getrusage, whose figure starts at the size of whatever launched the program.
 int64_t hmp_peak_memory(void) {

@@ -47,7 +47,7 @@ void *hmp_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attr
             ((list).items = hmp_grow((list).items, &(list).capacity, wanted, sizeof *(list).items))))
 #define HMP_PUSH(list, ...) (HMP_RESERVE(list, (list).count + 1), (void)((list).items[(list).count++] = __VA_ARGS__))
 
-// How much the machine has, in bytes.
+// The bytes that this process may have: the machine's, or less if a control group or `ulimit -v` says so.
 int64_t hmp_machine_memory(void);
 // The most that this process has held at once, in bytes.
 int64_t hmp_peak_memory(void);

@@ -1,0 +1,61 @@
+// HDF5 trusts a file's own account of its types and sizes, which in most files has no checksum. These are checked
+// first.
+
+#include "io/files/hdf5_input.h"
+
+#include "io/results/result_layout.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+bool hmp_is_hdf5(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && hmp_hdf5_start() && H5Fis_hdf5(path) > 0;
+}
+
+// Whether its bits lie within its bytes.
+static bool is_sound_number(hid_t type) {
+    const H5T_class_t kind = H5Tget_class(type);
+    if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) return false;
+    const size_t size = H5Tget_size(type), precision = H5Tget_precision(type);
+    size_t sign = 0, exponent = 0, exponent_bits = 0, mantissa = 0, mantissa_bits = 0;
+    if (kind == H5T_FLOAT && H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits) < 0)
+        return false;
+    return size <= sizeof(long double) && precision <= 8 * size && H5Tget_offset(type) == 0 && sign < precision &&
+           exponent + exponent_bits <= precision && mantissa + mantissa_bits <= precision;
+}
+
+static bool is_all_written(hid_t dataset, hid_t creation, hid_t space, size_t size) {
+    hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK], found = 0;
+    const int axes = H5Sget_simple_extent_dims(space, shape, NULL);
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    if (layout == H5D_VIRTUAL) return true;
+    if (layout == H5D_CHUNKED && H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != axes) return false;
+    double wanted = 1;
+    for (int axis = 0; axis < axes; axis++)
+        wanted *= layout == H5D_CHUNKED ? ceil((double)shape[axis] / (double)chunk[axis]) : (double)shape[axis];
+    if (layout != H5D_CHUNKED) return (double)H5Dget_storage_size(dataset) >= wanted * (double)size;
+    return wanted == 0 || (H5Dget_num_chunks(dataset, space, &found) >= 0 && (double)found >= wanted);
+}
+
+const char *hmp_dataset_fault(hid_t dataset, bool may_be_unwritten) {
+    const hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset), space = H5Dget_space(dataset);
+    const char *fault = NULL;
+    if (!is_sound_number(type))
+        fault = "it cannot be read as numbers";
+    else if ((!may_be_unwritten || H5Pget_layout(creation) == H5D_COMPACT) &&
+             !is_all_written(dataset, creation, space, H5Tget_size(type)))
+        fault = "some or all of it was never written";
+    (void)H5Sclose(space), (void)H5Pclose(creation), (void)H5Tclose(type);
+    return fault;
+}
+
+bool hmp_read_number_attribute(hid_t object, const char *name, double *value) {
+    if (H5Aexists(object, name) <= 0) return false;
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    const hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    const bool is_read = is_sound_number(type) && H5Sget_simple_extent_npoints(space) == 1 &&
+                         H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
+    (void)H5Sclose(space), (void)H5Tclose(type), (void)H5Aclose(attribute);
+    return is_read;
+}
