@@ -161,7 +161,7 @@ static void record(const job *work) {
 static bool track(job *work, hmp_scene *scene, hmp_error *error) {
     if (!hmp_gather_detections(work->context->team, scene, &work->arena, &work->detections, error)) return false;
     hmp_enter(work->context->monitor, HMP_SOLVING);
-    if (!hmp_associate(&work->detections, &work->arena, &work->found, error)) return false;
+    if (!hmp_associate(work->context, &work->detections, &work->arena, &work->found, error)) return false;
     hmp_enter(work->context->monitor, HMP_WRITING);
     work->roster = (hmp_roster){scene, work->detections.space, work->detections.time_style};
     write_tracks(work);

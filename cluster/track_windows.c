@@ -20,7 +20,15 @@ enum { EPOCH_WORK = 16000, WORK_FOR_EACH_AGENT = 16 };
 // The facts of a run that are sums over its windows. The first two are of the folds.
 static const char *const summed[] = {"log_evidence", "chi2",          "rounds",        "variables", "factors",
                                      "edges_kept",   "edges_relaxed", "edges_deleted", "messages",  "bytes_sent"};
-enum { LOG_EVIDENCE, CHI2, FIRST_WORK };
+enum { LOG_EVIDENCE, CHI2, ROUNDS, FIRST_WORK = ROUNDS };
+
+typedef struct {
+    hmp_time until; // where the next epoch starts
+    int64_t windows, most_parts;
+    double sums[HMP_COUNT(summed)];
+    bool is_stated[HMP_COUNT(summed)]; // a crowd has no evidence
+    hmp_error unsettled;               // the first window that was
+} progress;
 
 typedef struct {
     const hmp_context *context;
@@ -33,10 +41,7 @@ typedef struct {
     hmp_carry carry;
     hmp_arena carry_arenas[2], arena; // the last is the window's
     hmp_monitor quiet;
-    int64_t windows, most_parts;
-    double sums[HMP_COUNT(summed)];
-    bool is_stated[HMP_COUNT(summed)]; // a crowd has no evidence
-    hmp_error unsettled;               // the first window that was
+    progress done;
 } slider;
 
 static hmp_time later_by(hmp_time time, hmp_time length) {
@@ -142,8 +147,8 @@ static bool fold_exactly(slider *slide, const hmp_tracks *tracks, hmp_error *err
         terms[count + i] = evidence.chi2;
         hmp_arena_rewind(&slide->arena, mark);
     }
-    slide->sums[LOG_EVIDENCE] += hmp_sum_reals(team, terms, count);
-    slide->sums[CHI2] += hmp_sum_reals(team, terms + count, count);
+    slide->done.sums[LOG_EVIDENCE] += hmp_sum_reals(team, terms, count);
+    slide->done.sums[CHI2] += hmp_sum_reals(team, terms + count, count);
     return hmp_agree(team, error);
 }
 
@@ -152,7 +157,7 @@ static bool solve_window(slider *slide, const hmp_time span[2], hmp_time cut, hm
     hmp_facts facts = {0};
     hmp_context context = {slide->context->team, slide->context->settings, &slide->quiet,
                            hmp_begin_window(slide->sink, span[0], cut), &facts};
-    context.settings.seed += (uint64_t)slide->windows++;
+    context.settings.seed += (uint64_t)slide->done.windows;
     hmp_tracks tracks;
     bool is_solved = lay_out(slide, &context, span, &tracks, error);
     tracks.luggage = luggage;
@@ -160,25 +165,39 @@ static bool solve_window(slider *slide, const hmp_time span[2], hmp_time cut, hm
         is_solved = luggage && !slide->hybrid ? fold_exactly(slide, &tracks, error)
                                               : hmp_solve_tracks(&context, &tracks, error);
     if (error->status == HMP_INCOMPLETE) {
-        if (slide->unsettled.status == HMP_OK) slide->unsettled = *error;
+        if (slide->done.unsettled.status == HMP_OK) slide->done.unsettled = *error;
         *error = (hmp_error){0};
         is_solved = true;
     }
     if (is_solved) {
         hmp_end_window(slide->sink);
-        slide->most_parts = HMP_MAX(slide->most_parts, tracks.layout->part_count);
+        slide->done.windows++;
+        slide->done.most_parts = HMP_MAX(slide->done.most_parts, tracks.layout->part_count);
     }
     for (size_t f = 0; f < facts.keys.count; f++)
         for (size_t s = luggage || cut == INT64_MAX ? 0 : FIRST_WORK; s < HMP_COUNT(summed); s++)
             if (strcmp(facts.keys.items[f], summed[s]) == 0) {
-                slide->sums[s] += strtod(facts.values.items[f], NULL);
-                slide->is_stated[s] = true;
+                slide->done.sums[s] += strtod(facts.values.items[f], NULL);
+                slide->done.is_stated[s] = true;
             }
     hmp_facts_free(&facts);
     return is_solved;
 }
 
-static bool slide_along(slider *slide, hmp_error *error) {
+static void keep_epochs(void *state, hmp_loop *loop) {
+    slider *slide = state;
+    const hmp_index agents = slide->roster->count;
+    int64_t *types = slide->whole->message_types;
+    if (types) loop->team->reduce(loop->team, types, (size_t)agents, HMP_MAX_INT64);
+    hmp_agree(loop->team, &slide->done.unsettled);
+    HMP_KEEP(loop, "epochs", HMP_NONE, &slide->done, 1);
+    HMP_KEEP(loop, "epochs", HMP_NONE, types, types ? agents : 0);
+    hmp_keep_carry(loop, &slide->carry, agents, &slide->carry_arenas[1]);
+    hmp_keep_windows(slide->sink, loop);
+    if (loop->is_restoring && slide->done.until != HMP_NO_TIME) hmp_skip_stored(&slide->store, slide->done.until);
+}
+
+static bool slide_along(slider *slide, hmp_loop *loop, hmp_error *error) {
     const hmp_team *team = slide->context->team;
     hmp_time last = -HMP_TIME_LIMIT, first = INT64_MAX;
     for (const hmp_agent *agent = slide->roster->agents; agent < slide->roster->agents + slide->roster->count;
@@ -187,7 +206,14 @@ static bool slide_along(slider *slide, hmp_error *error) {
         if (agent->live_from != HMP_NO_TIME) first = HMP_MIN(first, agent->live_from);
     }
     slide->carry = hmp_pool_luggage(team, &(hmp_luggage){0}, slide->roster->count, &slide->carry_arenas[1]);
-    for (hmp_time from = HMP_NO_TIME, cut = 0, turn = 0;; from = cut, turn = !turn) {
+    if (!hmp_begin_loop(loop, slide->context->monitor, error)) return false;
+    // Noises are learnt in one window. Its trials are remembered, and nothing else of it.
+    loop->is_steady = learns(slide->whole);
+    if (loop->is_steady && loop->keeper) {
+        slide->quiet.keeper = loop->keeper;
+        slide->done.sums[ROUNDS] = (double)loop->keeper->memory.count; // those that will not be run again
+    }
+    for (hmp_time from = slide->done.until, cut = 0, turn = 0;; from = cut, turn = !turn) {
         cut = choose_cut(slide, HMP_MAX(next_time(slide, from), first));
         hmp_time until = later_by(cut - 1, slide->roster->scene->lag);
         if (until >= last) return solve_window(slide, (hmp_time[]){from, INT64_MAX}, INT64_MAX, NULL, error);
@@ -196,7 +222,9 @@ static bool slide_along(slider *slide, hmp_error *error) {
                          solve_window(slide, (hmp_time[]){from, cut - 1}, from, &luggage, error);
         hmp_arena_reset(&slide->carry_arenas[turn]);
         slide->carry = hmp_pool_luggage(team, &luggage, slide->roster->count, &slide->carry_arenas[turn]);
-        if (!is_solved) return false;
+        slide->done.until = cut;
+        if (slide->store.spool->error.status != HMP_OK) *error = slide->store.spool->error;
+        if (!is_solved || !hmp_checkpoint(loop, error)) return false;
         hmp_progress(slide->context->monitor, "solving", hmp_seconds(cut - first) / hmp_seconds(last - first));
     }
 }
@@ -213,16 +241,20 @@ static void finish(slider *slide, hmp_arena *arena) {
 
     hmp_facts *run = slide->context->run;
     hmp_fact_text(run, "exact", slide->hybrid ? "false" : "true");
-    hmp_fact_integer(run, "parts", slide->most_parts);
-    hmp_fact_integer(run, "windows", (slide->windows + 1) / 2);
+    hmp_fact_integer(run, "parts", slide->done.most_parts);
+    hmp_fact_integer(run, "windows", (slide->done.windows + 1) / 2);
     for (size_t s = 0; s < HMP_COUNT(summed); s++)
-        if (slide->is_stated[s]) hmp_fact_real(run, summed[s], slide->sums[s]);
+        if (slide->done.is_stated[s]) hmp_fact_real(run, summed[s], slide->done.sums[s]);
 }
 
 bool hmp_track_in_windows(const hmp_context *context, hmp_scene *scene, hmp_roster *roster, hmp_hybrid_scene *hybrid,
                           hmp_arena *arena, hmp_tracks *tracks, hmp_error *error) {
-    slider slide = {context, tracks, roster, hybrid,
-                    .sink = hmp_window_sink_new(context->team, scene->spool, roster->count)};
+    slider slide = {context,
+                    tracks,
+                    roster,
+                    hybrid,
+                    .sink = hmp_window_sink_new(context->team, scene->spool, roster->count),
+                    .done = {HMP_NO_TIME}};
     hmp_survey *survey = HMP_NEW(arena, hmp_survey, 1);
     bool is_done = hmp_store_events(context->team, scene, roster, arena, &slide.store, survey, error) &&
                    hmp_note_observations(context->monitor, roster, survey, error);
@@ -232,11 +264,13 @@ bool hmp_track_in_windows(const hmp_context *context, hmp_scene *scene, hmp_rost
                            "with --lag, a job with these sensors must state its noise and every sd; learn them first "
                            "on a part of it without --lag");
     hmp_enter(context->monitor, HMP_SOLVING);
-    is_done = is_done && slide_along(&slide, error);
+    hmp_loop loop = {"epochs", context->team, keep_epochs, &slide};
+    is_done = is_done && slide_along(&slide, &loop, error);
+    hmp_end_loop(&loop);
     if (is_done) finish(&slide, arena);
     if (is_done && scene->spool->error.status != HMP_OK) *error = scene->spool->error;
     is_done = hmp_agree(context->team, error);
-    if (is_done) *error = slide.unsettled;
+    if (is_done) *error = slide.done.unsettled;
     hmp_event_store_free(&slide.store);
     hmp_window_sink_free(slide.sink);
     hmp_arena_free(&slide.carry_arenas[0]);

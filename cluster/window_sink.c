@@ -19,6 +19,8 @@ typedef struct {
     int64_t previous, count;
 } link;
 
+typedef HMP_LIST(batch) batch_list;
+
 typedef struct {
     hmp_table table;
     int time_column, agent_column; // the second is HMP_NONE unless it orders the rows
@@ -33,7 +35,7 @@ struct hmp_window_sink {
     hmp_time from, cut;
     growing_table tables[MOST_TABLES];
     int table_count;
-    HMP_LIST(batch) batches; // of this window
+    batch_list batches; // of this window
     HMP_LIST(char) bytes;
     int64_t last_link;
     hmp_arena arena;
@@ -49,6 +51,10 @@ static growing_table *find(hmp_window_sink *self, const char *name) {
     return NULL;
 }
 
+static hmp_index groups_in(const hmp_window_sink *self, const growing_table *grown) {
+    return grown->agent_column == HMP_NONE ? 1 : self->agent_count;
+}
+
 // The texts that describe a tracking table are constants, and none of its columns is text.
 static void declare(hmp_sink *sink, const hmp_table *table) {
     hmp_window_sink *self = (hmp_window_sink *)sink;
@@ -59,7 +65,7 @@ static void declare(hmp_sink *sink, const hmp_table *table) {
         if (strcmp(table->columns[c].name, "time") == 0) grown.time_column = c;
         if (strcmp(table->columns[c].name, "agent") == 0 && strcmp(table->name, "tracks") == 0) grown.agent_column = c;
     }
-    grown.rows = HMP_ZEROED(&self->arena, int64_t, 1 + (grown.agent_column == HMP_NONE ? 1 : self->agent_count));
+    grown.rows = HMP_ZEROED(&self->arena, int64_t, 1 + groups_in(self, &grown));
     if (grown.time_column != HMP_NONE && self->table_count < MOST_TABLES) self->tables[self->table_count++] = grown;
 }
 
@@ -106,6 +112,23 @@ static int compare_batches(const void *left, const void *right) {
     return a->table != b->table ? HMP_COMPARE(a->table, b->table) : HMP_COMPARE(a->row, b->row);
 }
 
+static void add_list(hmp_window_sink *self, const batch_list *list) {
+    self->last_link = self->spool->append(self->spool, &(link){self->last_link, (int64_t)list->count}, sizeof(link));
+    self->spool->append(self->spool, list->items, list->count * sizeof(batch));
+}
+
+// Reads the list at `*place`, and moves that on to the one before. False if there are no more.
+static bool read_list(const hmp_window_sink *self, int64_t *place, batch_list *list) {
+    if (*place == HMP_NONE || self->spool->error.status != HMP_OK) return false;
+    link at;
+    self->spool->read(self->spool, *place, &at, sizeof at);
+    list->count = (size_t)at.count;
+    HMP_RESERVE(*list, list->count + 1);
+    self->spool->read(self->spool, *place + (int64_t)sizeof at, list->items, list->count * sizeof(batch));
+    *place = at.previous;
+    return true;
+}
+
 void hmp_end_window(hmp_window_sink *self) {
     hmp_arena mark = self->arena;
     size_t bytes = 0;
@@ -121,9 +144,7 @@ void hmp_end_window(hmp_window_sink *self) {
     for (size_t i = 0; i < self->batches.count; i++)
         self->batches.items[i].row =
             ((const batch *)bsearch(&self->batches.items[i], all, count, sizeof *all, compare_batches))->start;
-    self->last_link =
-        self->spool->append(self->spool, &(link){self->last_link, (int64_t)self->batches.count}, sizeof(link));
-    self->spool->append(self->spool, self->batches.items, self->batches.count * sizeof(batch));
+    add_list(self, &self->batches);
     hmp_arena_rewind(&self->arena, mark);
 }
 
@@ -144,21 +165,67 @@ static void write_batch(hmp_window_sink *self, batch rows, hmp_sink *result) {
 
 const int64_t *hmp_write_windows(hmp_window_sink *self, hmp_sink *result) {
     for (growing_table *grown = self->tables; grown < self->tables + self->table_count; grown++) {
-        hmp_index groups = grown->agent_column == HMP_NONE ? 1 : self->agent_count;
+        hmp_index groups = groups_in(self, grown);
         for (hmp_index group = 0; group < groups; group++) grown->rows[group + 1] += grown->rows[group];
         grown->table.rows = grown->rows[groups];
         result->declare(result, &grown->table);
     }
-    link at = {self->last_link};
-    while (at.previous != HMP_NONE && self->spool->error.status == HMP_OK) {
-        int64_t start = at.previous;
-        self->spool->read(self->spool, start, &at, sizeof at);
-        HMP_RESERVE(self->batches, (size_t)at.count + 1);
-        self->spool->read(self->spool, start + (int64_t)sizeof at, self->batches.items,
-                          (size_t)at.count * sizeof(batch));
-        for (int64_t i = 0; i < at.count; i++) write_batch(self, self->batches.items[i], result);
-    }
+    for (int64_t place = self->last_link; read_list(self, &place, &self->batches);)
+        for (size_t i = 0; i < self->batches.count; i++) write_batch(self, self->batches.items[i], result);
     return find(self, "tracks")->rows;
+}
+
+static void keep_table(hmp_window_sink *self, growing_table *grown, hmp_loop *loop) {
+    hmp_table table = loop->is_restoring ? (hmp_table){0} : grown->table;
+    hmp_column columns[MOST_COLUMNS] = {0};
+    hmp_keep_text(loop, "tables", &table.name, &self->arena);
+    HMP_KEEP(loop, "tables", HMP_NONE, &table.column_count, 1);
+    for (int c = 0; c < table.column_count; c++) {
+        hmp_column *column = &columns[c];
+        if (table.columns) *column = table.columns[c];
+        const char **texts[] = {&column->name, &column->units, &column->description, &column->labels, &column->names};
+        for (size_t i = 0; i < HMP_COUNT(texts); i++) hmp_keep_text(loop, "tables", texts[i], &self->arena);
+        HMP_KEEP(loop, "tables", HMP_NONE, &column->type, 1);
+        HMP_KEEP(loop, "tables", HMP_NONE, &column->time_style, 1);
+    }
+    table.columns = columns;
+    if (loop->is_restoring && table.name) declare(&self->sink, &table);
+    if (table.name) HMP_KEEP(loop, "tables", HMP_NONE, grown->rows, 1 + groups_in(self, grown));
+}
+
+static void keep_batch(hmp_window_sink *self, batch *rows, int saver, hmp_loop *loop) {
+    HMP_KEEP(loop, "rows", saver, rows, 1);
+    const hmp_table *table = &self->tables[rows->table].table;
+    size_t bytes = 0;
+    for (int c = 0; c < table->column_count; c++) bytes += (size_t)rows->count * size_of(&table->columns[c]);
+    HMP_RESERVE(self->bytes, bytes + 1);
+    if (!loop->is_restoring) self->spool->read(self->spool, rows->start, self->bytes.items, bytes);
+    hmp_keep(loop, "rows", saver, self->bytes.items, bytes);
+    if (loop->is_restoring) rows->start = self->spool->append(self->spool, self->bytes.items, bytes);
+}
+
+// One rank's lists, with their rows. An empty one is left out, since that marks the end.
+static void keep_lists(hmp_window_sink *self, int saver, hmp_loop *loop) {
+    batch_list list = {0};
+    int64_t place = self->last_link;
+    do {
+        list.count = 0;
+        while (!loop->is_restoring && list.count == 0 && read_list(self, &place, &list)) continue;
+        HMP_KEEP(loop, "rows", saver, &list.count, 1);
+        HMP_RESERVE(list, list.count + 1);
+        for (size_t i = 0; i < list.count; i++) keep_batch(self, &list.items[i], saver, loop);
+        if (loop->is_restoring) add_list(self, &list);
+    } while (list.count > 0);
+    free(list.items);
+}
+
+// A batch knows its place in the result, so any rank may take up those that another saved.
+void hmp_keep_windows(hmp_window_sink *self, hmp_loop *loop) {
+    int savers = self->team->size, table_count = self->table_count;
+    HMP_KEEP(loop, "tables", HMP_NONE, &savers, 1);
+    HMP_KEEP(loop, "tables", HMP_NONE, &table_count, 1);
+    for (int t = 0; t < table_count; t++) keep_table(self, &self->tables[t], loop);
+    for (int saver = self->team->rank; saver < savers; saver += self->team->size) keep_lists(self, saver, loop);
 }
 
 void hmp_window_sink_free(hmp_window_sink *self) {

@@ -126,7 +126,7 @@ static bool attempt_job(attempt *self, hmp_error *error) {
 
     hmp_error outcome = {0};
     hmp_receipt receipt = {0};
-    if (needs.stamp.has_stream && !hmp_is_folder(self->entry.input))
+    if (needs.stamp.has_stream)
         hmp_fail(&outcome, HMP_BAD_INPUT, "%s: a batch reads only regular files", self->entry.input);
     else
         solve(self, &receipt, &outcome);

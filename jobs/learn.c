@@ -1,8 +1,10 @@
 // hmp learn: fits what a model file marks as unknown, and writes the model again.
 
 #include "io/files/file_names.h"
+#include "io/results/checkpoint_file.h"
 #include "models.h"
 #include "run/sequences/sequences.h"
+#include "solving.h"
 
 #include <stdio.h>
 
@@ -12,6 +14,7 @@ static const hmp_option options[] = {
     {"rounds", "N", &hmp_count_value, "stop after this many rounds of EM (default: 5000)"},
     {"posterior", NULL, NULL, "add the data's counts to each table's prior, and write the posterior's mean"},
     {"memory", "SIZE", &hmp_size_value, "refuse a plan that needs more than this on one rank, as in 4G"},
+    {"checkpoint", "S", &hmp_duration_value, "save the work this often, to be resumed from (default: 10min)"},
     {0},
 };
 
@@ -33,7 +36,12 @@ static void write_fitted(const hmp_call *call, hmp_model_file *file, const char 
         file->observed = NULL;
     }
     hmp_error failure = {0};
-    if (call->team->rank == 0 && hmp_write_model_file(file, output, &failure) && !learning->is_bayesian)
+    const bool leads = call->team->rank == 0;
+    if (leads && !hmp_write_model_file(file, output, &failure) && hmp_remove_checkpoint(output)) { // for its room
+        failure = (hmp_error){0};
+        hmp_write_model_file(file, output, &failure);
+    }
+    if (leads && failure.status == HMP_OK && !learning->is_bayesian)
         (void)printf("rounds %d\nlog_likelihood %.17g\n", learning->rounds, learning->log_likelihood);
     if (hmp_agree(call->team, &failure))
         hmp_note(call->monitor, "The fitted model is in %s", output);
@@ -41,25 +49,40 @@ static void write_fitted(const hmp_call *call, hmp_model_file *file, const char 
         *error = failure;
 }
 
+static hmp_files inputs_of(const hmp_call *call, const hmp_model_file *file) {
+    const char **paths = HMP_NEW(call->arena, const char *, 2);
+    paths[0] = call->operands[0];
+    paths[1] = file->data ? hmp_format(call->arena, "%s", file->data) : NULL;
+    return (hmp_files){paths, file->data ? 2 : 1};
+}
+
 static void learn(const hmp_call *call, hmp_model_file *file, hmp_error *error) {
     const char *output = hmp_format(call->arena, "%s-fitted.yaml", hmp_file_stem(file->model.path, call->arena));
     hmp_option_given(call, "output", &output);
-    hmp_context context = {call->team, .monitor = call->monitor};
+    const hmp_team team = *call->team; // a copy, so that the keeper can tell it from hmp_solo
+    hmp_context context = {&team, .monitor = call->monitor};
     hmp_option_given(call, "rounds", &context.settings.rounds);
     hmp_option_given(call, "memory", &context.settings.memory);
     hmp_learning learning = {hmp_option_given(call, "posterior", NULL)};
     hmp_series series = {0};
     file->ahead = 0;
-    if (check_output(file, output, error) && hmp_read_series(file, &series, error)) hmp_find_gaps(&series);
+    check_output(file, output, error);
+    if (!hmp_agree(&team, error)) return;
+    hmp_begin_checkpoints(call, &team, NULL, inputs_of(call, file), output);
+    if (hmp_read_series(file, &series, error)) hmp_find_gaps(&series);
     if (hmp_agree(call->team, error) &&
         (hmp_learn_series(&context, &file->model, &series, &learning, error) || error->status == HMP_INCOMPLETE))
         write_fitted(call, file, output, &learning, error);
+    hmp_end_checkpoints(call, error);
     hmp_series_free(&series);
 }
 
 static bool run(const hmp_call *call, hmp_error *error) {
     hmp_model_file file;
-    if (hmp_open_model(call, &file, error)) learn(call, &file, error);
+    if (hmp_open_model(call, &file, error) && call->receipt)
+        call->receipt->inputs = inputs_of(call, &file);
+    else if (error->status == HMP_OK)
+        learn(call, &file, error);
     hmp_model_file_free(&file);
     return error->status == HMP_OK;
 }
@@ -77,5 +100,6 @@ const hmp_command hmp_learn_command = {
                "  hmp learn local-level.yaml --data nile.csv -o nile.yaml\n"
                "  mpirun -n 8 hmp learn weather.yaml --data stations.h5 -o fitted.yaml\n",
     .collective = true,
+    .can_survey = true,
     .run = run,
 };

@@ -203,11 +203,14 @@ static bool read_and_track(const hmp_context *context, void *problem, hmp_error 
 }
 
 static bool solve(const hmp_call *call, hmp_job *job, hmp_error *error) {
-    const char **paths = HMP_NEW(call->arena, const char *, job->scene.input_count + 2);
+    const char **paths = HMP_NEW(call->arena, const char *, job->scene.input_count + 3);
     paths[0] = call->operands[0];
     int count = 1;
     for (int i = 0; i < job->scene.input_count; i++)
         if (job->scene.inputs[i].path != paths[0]) paths[count++] = job->scene.inputs[i].path;
+    const char *barcodes = NULL; // one file serves every input
+    for (int i = 0; i < job->scene.input_count && !barcodes; i++) barcodes = job->hints[i].barcodes;
+    if (barcodes) paths[count++] = barcodes;
     count += hmp_option_given(call, "job", &paths[count]);
     return hmp_solve_to_result(call, &(hmp_solving){paths, count, read_and_track, job}, error);
 }

@@ -28,7 +28,8 @@ hmp_stamp hmp_stamp_files(hmp_files files) {
     hmp_stamp stamp = {0};
     for (int i = 0; i < files.count; i++) {
         struct stat status = {0};
-        if (stat(files.paths[i], &status) == 0) stamp.has_stream |= !S_ISREG(status.st_mode);
+        if (stat(files.paths[i], &status) == 0)
+            stamp.has_stream |= !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
         // A copy can be given any time of modification, but no one can set the time of change.
         const struct timespec times[] = {status.st_mtim, status.st_ctim};
         stamp.hash = XXH3_64bits_withSeed(times, sizeof times, stamp.hash + (uint64_t)status.st_size);

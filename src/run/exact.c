@@ -18,6 +18,7 @@ typedef struct {
     hmp_summary *summary; // going up, and then come back; NULL if the node shares nothing
     hmp_summary *children[2];
     int child_count;
+    hmp_trail trail;                          // of a part with a timeline, while it is broken off
     bool is_counted, is_started, is_reported; // of a part; the last two in this pass
 } node;
 
@@ -30,6 +31,7 @@ struct hmp_exact {
     const hmp_context *context;
     const hmp_problem *problem;
     hmp_engine engine;
+    const hmp_loop *loop; // of this pass
     int64_t passes;
     bool wants_beliefs, is_answered; // in this pass; the parts' summaries have come back
     hmp_evidence evidence;
@@ -52,6 +54,7 @@ hmp_exact *hmp_exact_new(const hmp_context *context, const hmp_problem *problem,
 }
 
 void hmp_exact_free(hmp_exact *exact) {
+    for (int32_t i = 0; i < exact->levels[0].count; i++) hmp_trail_free(&exact->levels[0].nodes[i].trail);
     hmp_arena_free(&exact->engine.scratch);
     hmp_arena_free(&exact->parts);
     hmp_arena_free(&exact->mergers);
@@ -106,14 +109,22 @@ static void pass_down(hmp_exact *exact, node *at, const hmp_pass *pass) {
     if (at->child_count == 0) report_part(exact, at, &beliefs);
 }
 
+static bool filter_part(hmp_exact *exact, node *leaf, hmp_error *error) {
+    hmp_beliefs beliefs;
+    if (!hmp_resume_windows(&exact->engine, &leaf->part, exact->loop, &leaf->trail, &beliefs, error)) return false;
+    if (leaf->trail.marks.count) return true;
+    leaf->evidence = leaf->trail.evidence;
+    hmp_trail_free(&leaf->trail);
+    report_part(exact, leaf, &beliefs);
+    return true;
+}
+
 // A part that shares nothing is finished at once, and the next one is built in the same memory.
 static bool start_part(hmp_exact *exact, node *leaf, bool wants_beliefs, hmp_error *error) {
     hmp_arena mark = exact->parts;
     if (!leaf->region) build_part(exact, leaf);
     if (wants_beliefs && leaf->part.timeline) {
-        hmp_beliefs beliefs;
-        if (!hmp_solve_windows(&exact->engine, &leaf->part, NULL, &beliefs, &leaf->evidence, error)) return false;
-        report_part(exact, leaf, &beliefs);
+        if (!filter_part(exact, leaf, error)) return false;
     } else {
         hmp_pass pass;
         if (!pass_up(exact, leaf, &exact->parts, &pass, error)) return false;
@@ -170,7 +181,8 @@ static hmp_step_outcome start_step(void *state, int32_t own, hmp_error *error) {
     hmp_exact *exact = state;
     node *leaf = &exact->levels[0].nodes[own];
     if (leaf->is_started) return HMP_STEP_SKIPPED;
-    leaf->is_started = start_part(exact, leaf, exact->wants_beliefs, error);
+    leaf->is_started = start_part(exact, leaf, exact->wants_beliefs, error) && !leaf->trail.marks.count;
+    if (leaf->trail.marks.count) return HMP_STEP_BROKEN_OFF;
     if (exact->wants_beliefs) hmp_progress(exact->engine.monitor, "solving", (own + 1.0) / exact->levels[0].count);
     return HMP_STEP_DONE;
 }
@@ -263,6 +275,7 @@ static void keep_pass(void *state, hmp_loop *loop) {
         HMP_KEEP(loop, "part", at->first_part, &bytes, 1);
         if (loop->is_restoring && bytes) at->summary = hmp_allocate(&exact->mergers, bytes, 1);
         hmp_keep(loop, "part", at->first_part, at->summary, bytes);
+        hmp_keep_trail(loop, at->first_part, &at->trail);
         if (!loop->is_restoring || !at->is_reported || exact->problem->keep) continue;
         at->is_reported = false;
         at->is_started = at->summary != NULL;
@@ -289,11 +302,13 @@ static bool run_pass(hmp_exact *exact, bool wants_beliefs, hmp_evidence *evidenc
     }
     hmp_loop loop = {"exact", exact->context->team, keep_pass, exact,
                      exact->problem->keep ? exact->context->sink : NULL};
+    exact->loop = &loop;
     bool is_done = hmp_begin_loop(&loop, exact->engine.monitor, error) &&
                    hmp_work_through(&loop, parts->count, start_step, error) &&
                    (exact->is_answered || merge(exact, error)) &&
                    (!wants_beliefs || hmp_work_through(&loop, parts->count, finish_step, error));
     hmp_end_loop(&loop);
+    exact->loop = NULL;
     if (is_done) *evidence = exact->evidence;
     return is_done;
 }

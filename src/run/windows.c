@@ -21,6 +21,8 @@ typedef struct {
     const hmp_graph *whole;
     const hmp_timeline *timeline;
     const hmp_reviser *reviser;
+    const hmp_loop *loop; // or NULL
+    hmp_trail *trail;     // its step is the window at hand
 
     const hmp_index *component; // of each variable
     hmp_time *horizon;          // of each component: how far the window at hand looks ahead, or HMP_NO_TIME
@@ -276,38 +278,71 @@ static bool revise(slider *slide, hmp_index window, hmp_arena *arena, hmp_error 
     return true;
 }
 
+enum { PRIOR_MARK, BELIEFS_MARK };
+
+static void take_up(slider *slide, const hmp_beliefs *beliefs, hmp_arena *arena) {
+    const hmp_mark *marks = slide->trail->marks.items;
+    const hmp_mark prior = {hmp_copy(arena, marks[PRIOR_MARK].data, marks[PRIOR_MARK].bytes, 1)};
+    slide->prior = hmp_marked_messages(prior, arena, &slide->prior_count);
+    memcpy(beliefs->values, marks[BELIEFS_MARK].data, marks[BELIEFS_MARK].bytes);
+    slide->trail->marks.count = 0;
+    hmp_arena_reset(&slide->trail->arena);
+}
+
+static void break_off(const slider *slide, const hmp_beliefs *beliefs) {
+    const size_t bytes = beliefs->start[slide->timeline->moment_count] * sizeof(double);
+    hmp_mark_messages(slide->trail, slide->engine->solver, slide->whole, slide->prior, slide->prior_count);
+    memcpy(hmp_leave_mark(slide->trail, bytes), beliefs->values, bytes);
+}
+
+// Taking up the work again costs as much as starting it did, so it goes on for longer than that before it breaks off.
+static bool slide_along(slider *slide, hmp_beliefs *beliefs, hmp_error *error) {
+    const hmp_time start = hmp_clock();
+    hmp_arena *scratch = &slide->engine->scratch;
+    hmp_arena_reset(scratch);
+    const size_t count = (size_t)slide->whole->variable_count;
+    slide->local = hmp_filled(scratch, count, HMP_NONE);
+    slide->original = HMP_NEW(scratch, hmp_index, count);
+    slide->size = HMP_NEW(scratch, hmp_index, count);
+    slide->turn = HMP_NEW(scratch, uint8_t, count);
+    slide->prior = slide->whole->messages;
+    slide->prior_count = slide->whole->message_count;
+    sort_into_windows(slide, scratch);
+    *beliefs = hmp_new_moment_beliefs(slide->engine->solver, slide->whole, slide->timeline, scratch);
+    hmp_trail *trail = slide->trail;
+    if (trail->marks.count) take_up(slide, beliefs, scratch);
+    const hmp_time earliest_break = start + 4 * (hmp_clock() - start);
+
+    hmp_enter(slide->engine->monitor, HMP_SOLVING);
+    bool solved = true;
+    while (solved && trail->step < slide->window_count && trail->marks.count == 0) {
+        const hmp_index window = (hmp_index)trail->step++;
+        hmp_arena *arena = &slide->arenas[window % 2];
+        hmp_arena_reset(arena);
+        solved = revise(slide, window, arena, error) && fold(slide, window, arena, &trail->evidence, error) &&
+                 answer(slide, window, arena, beliefs, error);
+        if (solved && slide->loop && hmp_is_save_due(slide->loop) && hmp_clock() > earliest_break)
+            break_off(slide, beliefs);
+    }
+    hmp_arena_free(&slide->arenas[0]);
+    hmp_arena_free(&slide->arenas[1]);
+    hmp_arena_free(&slide->plan_arena);
+    hmp_names_free(&slide->structures);
+    free(slide->structure.items);
+    free(slide->plans.items);
+    return solved;
+}
+
 bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, const hmp_reviser *reviser, hmp_beliefs *beliefs,
                        hmp_evidence *evidence, hmp_error *error) {
-    hmp_arena *scratch = &engine->scratch;
-    hmp_arena_reset(scratch);
-    size_t count = (size_t)part->graph.variable_count;
-    slider slide = {engine,
-                    &part->graph,
-                    part->timeline,
-                    reviser,
-                    .local = hmp_filled(scratch, count, HMP_NONE),
-                    .original = HMP_NEW(scratch, hmp_index, count),
-                    .size = HMP_NEW(scratch, hmp_index, count),
-                    .turn = HMP_NEW(scratch, uint8_t, count)};
-    slide.prior = part->graph.messages;
-    slide.prior_count = part->graph.message_count;
-    sort_into_windows(&slide, scratch);
-    *beliefs = hmp_new_moment_beliefs(engine->solver, &part->graph, part->timeline, scratch);
-    *evidence = (hmp_evidence){0};
-
-    hmp_enter(engine->monitor, HMP_SOLVING);
-    bool solved = true;
-    for (hmp_index window = 0; solved && window < slide.window_count; window++) {
-        hmp_arena *arena = &slide.arenas[window % 2];
-        hmp_arena_reset(arena);
-        solved = revise(&slide, window, arena, error) && fold(&slide, window, arena, evidence, error) &&
-                 answer(&slide, window, arena, beliefs, error);
-    }
-    hmp_arena_free(&slide.arenas[0]);
-    hmp_arena_free(&slide.arenas[1]);
-    hmp_arena_free(&slide.plan_arena);
-    hmp_names_free(&slide.structures);
-    free(slide.structure.items);
-    free(slide.plans.items);
+    hmp_trail trail = {0};
+    const bool solved =
+        slide_along(&(slider){engine, &part->graph, part->timeline, reviser, NULL, &trail}, beliefs, error);
+    *evidence = trail.evidence;
     return solved;
+}
+
+bool hmp_resume_windows(hmp_engine *engine, const hmp_part *part, const hmp_loop *loop, hmp_trail *trail,
+                        hmp_beliefs *beliefs, hmp_error *error) {
+    return slide_along(&(slider){engine, &part->graph, part->timeline, NULL, loop, trail}, beliefs, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/problem.h"
+#include "run/trail.h"
 
 // Changes a window's factors, from the joint beliefs that they ask for, before it is folded away.
 typedef struct {
@@ -17,3 +18,7 @@ typedef struct {
 // The reviser may be NULL.
 bool hmp_solve_windows(hmp_engine *engine, const hmp_part *part, const hmp_reviser *reviser, hmp_beliefs *beliefs,
                        hmp_evidence *evidence, hmp_error *error);
+// The same with no reviser, from where the trail has got to. If the loop is to be saved, it breaks off. Then, and only
+// then, it leaves marks on the trail, and must be called again.
+bool hmp_resume_windows(hmp_engine *engine, const hmp_part *part, const hmp_loop *loop, hmp_trail *trail,
+                        hmp_beliefs *beliefs, hmp_error *error);

@@ -8,8 +8,12 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
-from conftest import wait_until
+import test_detections
+import test_pose_graphs
+import test_robots
+from conftest import ROOT, wait_until
 
 MODEL = ("--noise", 0.5, "--sd", 3)
 RESULT = ("-o", "out.h5")
@@ -79,7 +83,50 @@ def crowd(hmp):
     return "track", "job.yaml", "--parts", 4, "--rounds", 480
 
 
+def series(hmp, example, lengths):
+    """An example model, with sequences of these lengths, in which its last variable is observed with gaps."""
+    model = (ROOT / f"jobs/examples/{example}.yaml").read_text().split("observed:")[0].replace("step: year\n", "")
+    model = model.replace("given: rain(t-1)", "given: rain(t-1)\n    learn: table")
+    column, values = {"umbrella": ("umbrella", ["yes", "no"]), "local-level": ("volume", [900, 1000, 1300])}.get(
+        example, ("quote", [10, 10.2, 13])
+    )
+    draw = np.random.default_rng(0)
+    rows = [f"{s},{value}\n" for s, length in enumerate(lengths) for value in draw.choice([*values, ""], length)]
+    hmp.write("data.csv", f"sequence,{column}\n" + "".join(rows))
+    return "infer", hmp.write("model.yaml", model), "--data", "data.csv"
+
+
+def robots(hmp):
+    test_robots.write_folder(hmp, {1: test_robots.Robot(1), 2: test_robots.Robot(2)})
+    return "track", "run"
+
+
+def radar(hmp):
+    hmp.write("radar.csv", "time,x,y\n" + "".join(f"{t},{x},{y}\n" for t, x, y in test_detections.detections(1)))
+    return "track", "radar.csv", "--anonymous"
+
+
+def poses(hmp):
+    edges = test_pose_graphs.spiral(400)
+    wrong = [(i, i + 150, np.array([1.0, 2, 3])) for i in range(0, 200, 9)]  # so that it takes many steps
+    return "infer", hmp.write("a.g2o", test_pose_graphs.text_of(edges + wrong))
+
+
 JOBS = {
+    "filter of one part": lambda hmp: (*fleet(hmp, 2, 5000), *MODEL, "--mode", "filter", "--parts", 1),
+    "lag": lambda hmp: (*fleet(hmp, 16, 3500), *MODEL, "--lag", 0.5),
+    "lag with learnt noise": lambda hmp: (*fleet(hmp, 2, 30), "--motion", "random_walk", "--sd", 3, "--lag", 5),
+    "hybrid lag": lambda hmp: (*ranging(hmp, 1), "--lag", 1, "--messages", "gaussian"),
+    "discrete sequences": lambda hmp: series(hmp, "umbrella", [9000, 3, 700, 10000]),
+    "discrete lag": lambda hmp: (*series(hmp, "umbrella", [9000, 9000]), "--lag", 3, "--checkpoint", 0.002),
+    "linear sequences": lambda hmp: series(hmp, "local-level", [5, 40000, 2100]),
+    "switching sequences": lambda hmp: (*series(hmp, "switching", [6] * 12), "--task", "map"),
+    "robots": robots,
+    "pose graph": poses,
+    "detections": radar,
+    "gbp": lambda hmp: (*grid(hmp, 12), "--method", "gbp", "--cluster-limit", 16),
+    "edbp map": lambda hmp: (*grid(hmp, 12), "--method", "edbp", "--task", "map", "--cluster-limit", 16),
+    "enumeration": lambda hmp: (*ladder(hmp, 18), "--method", "enumerate"),
     "crowd": crowd,
     "crowd filter": lambda hmp: (*crowd(hmp), "--mode", "filter"),
     "separate tracks": lambda hmp: (*fleet(hmp), *MODEL, "--parts", 6),
@@ -98,6 +145,8 @@ JOBS = {
 }
 
 ON_MORE_RANKS = (
+    "lag",
+    "discrete sequences",
     "crowd",
     "crowd filter",
     "one long track",
@@ -170,6 +219,23 @@ def test_a_run_resumes_from_anywhere(hmp, kind):
         assert "Resuming" in hmp(*job, *RESULT, ranks=ranks).stderr
         assert answer(hmp) == expected
         assert leftovers(hmp) == []
+
+
+@pytest.mark.parametrize(("example", "lengths"), [("umbrella", [9000, 2100]), ("local-level", [2100, 2100])])
+def test_learning_resumes(hmp, example, lengths):
+    job = ("learn", *series(hmp, example, lengths)[1:], "--rounds", 12)
+    expected = hmp(*job, "-o", "unbroken.yaml", status=3).stdout
+    checkpoint = hmp.folder / "fitted.yaml.checkpoint"
+    with hmp.started(*job, "-o", "fitted.yaml", *ALWAYS) as process:
+        editions = set()
+        wait_until(lambda: checkpoint.exists() and (editions.add(checkpoint.stat().st_mtime_ns) or len(editions) > 3))
+        process.send_signal(signal.SIGUSR1)
+        assert process.wait(60) == 75
+    done = hmp(*job, "-o", "fitted.yaml", status=3)
+    assert "Resuming" in done.stderr
+    assert done.stdout == expected
+    assert (hmp.folder / "fitted.yaml").read_text() == (hmp.folder / "unbroken.yaml").read_text()
+    assert leftovers(hmp) == []
 
 
 @pytest.mark.parametrize("kind", ["tracks", "gibbs"])

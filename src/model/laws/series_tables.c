@@ -156,8 +156,12 @@ void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when w
     fill_values(tables, variable, when, belief, row);
 }
 
-void hmp_close_series_tables(hmp_series_tables *tables) {
+void hmp_flush_series_tables(hmp_series_tables *tables) {
     flush(tables, &tables->tables[0]);
     flush(tables, &tables->tables[1]);
+}
+
+void hmp_close_series_tables(hmp_series_tables *tables) {
+    hmp_flush_series_tables(tables);
     hmp_arena_free(&tables->arena);
 }

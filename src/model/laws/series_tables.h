@@ -47,4 +47,6 @@ static inline bool hmp_is_reported(const hmp_series_tables *tables, hmp_index va
 
 // For a variable that is reported then. The belief is a table or a Gaussian one, or NULL if it was observed.
 void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when when, const double *belief);
+// Writes the rows that wait. No sequence may be expected and unfinished.
+void hmp_flush_series_tables(hmp_series_tables *tables);
 void hmp_close_series_tables(hmp_series_tables *tables);

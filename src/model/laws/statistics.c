@@ -153,3 +153,32 @@ void hmp_update_priors(const hmp_statistics *statistics) {
             hmp_normalise(law->table + c * length, length);
         }
 }
+
+static void keep_formula(hmp_formula *formula, hmp_loop *loop, hmp_arena *arena) {
+    HMP_KEEP(loop, "laws", HMP_NONE, &formula->count, 1);
+    if (loop->is_restoring) formula->operations = HMP_NEW(arena, hmp_operation, formula->count);
+    HMP_KEEP(loop, "laws", HMP_NONE, (hmp_operation *)formula->operations, formula->count);
+}
+
+static void keep_normal(hmp_normal *normal, hmp_loop *loop, hmp_arena *arena) {
+    const size_t size = (size_t)normal->size;
+    if (loop->is_restoring && normal->unmixing) { // cases may share them until they are first refitted
+        normal->variance = HMP_NEW(arena, hmp_formula, size);
+        normal->unmixing = HMP_NEW(arena, double, size *size);
+    }
+    HMP_KEEP(loop, "laws", HMP_NONE, normal->unmixing, normal->unmixing ? size * size : 0);
+    for (size_t i = 0; i < size; i++) {
+        keep_formula(&normal->mean[i], loop, arena);
+        keep_formula(&normal->variance[i], loop, arena);
+    }
+}
+
+void hmp_keep_laws(hmp_model *model, hmp_loop *loop) {
+    for (hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
+        if (!law->learns) continue;
+        if (law->form == HMP_TABLE_LAW)
+            HMP_KEEP(loop, "laws", HMP_NONE, law->table, (size_t)law->case_count * case_length(model, law));
+        for (hmp_index c = 0; law->form == HMP_NORMAL_LAW && c < law->case_count; c++)
+            keep_normal(&law->normals[c], loop, &model->arena);
+    }
+}

@@ -1,6 +1,7 @@
 // The expected sufficient statistics of the laws that are learnt, and the parameters that fit them best.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "model/laws/laws.h"
 
 // A table law has its expected counts. Each case of a normal law has the second moments of its parents' terms, its
@@ -28,6 +29,9 @@ void hmp_count_belief(const hmp_statistics *statistics, const hmp_law *law, hmp_
 void hmp_refit_laws(const hmp_statistics *statistics);
 // Adds the counts to each table's prior, and makes the table the mean of that posterior.
 void hmp_update_priors(const hmp_statistics *statistics);
+
+// Keeps all that refitting changes.
+void hmp_keep_laws(hmp_model *model, hmp_loop *loop);
 
 // A component's mean, which is affine, as hmp_affine_formula has it.
 void hmp_mean_coefficients(const hmp_normal *normal, int component, double *coefficients);

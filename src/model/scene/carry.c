@@ -24,16 +24,12 @@ void hmp_pack_message(hmp_luggage *luggage, hmp_index count, const hmp_index *ag
     for (size_t i = 0; i < length; i++) HMP_PUSH(luggage->values, values[i]);
 }
 
-hmp_carry hmp_pool_luggage(const hmp_team *team, hmp_luggage *luggage, hmp_index agent_count, hmp_arena *arena) {
-    size_t bytes = 0;
-    const double *values =
-        team->gather(team, luggage->values.items, luggage->values.count * sizeof *values, arena, &bytes);
-    const int64_t *word = team->gather(team, luggage->words.items, luggage->words.count * sizeof *word, arena, &bytes);
-    free(luggage->words.items);
-    free(luggage->values.items);
-    const int64_t *end = word + bytes / sizeof *word;
-    size_t most = bytes / sizeof *word / 4;
-    hmp_carry carry = {HMP_NEW(arena, hmp_time, agent_count), HMP_NEW(arena, hmp_carried_message, most)};
+static hmp_carry unpack(hmp_parcel words, hmp_parcel packed_values, hmp_index agent_count, hmp_arena *arena) {
+    const double *values = packed_values.data;
+    const int64_t *word = words.data, *end = word + words.bytes / sizeof *word;
+    size_t most = words.bytes / sizeof *word / 4;
+    hmp_carry carry = {HMP_NEW(arena, hmp_time, agent_count), HMP_NEW(arena, hmp_carried_message, most), .words = words,
+                       packed_values};
     for (hmp_index agent = 0; agent < agent_count; agent++) carry.time[agent] = HMP_NO_TIME;
     hmp_index count = 0, *leader = HMP_NEW(arena, hmp_index, most), *agents = HMP_NEW(arena, hmp_index, 2 * most);
     for (; word < end; count++) {
@@ -44,6 +40,26 @@ hmp_carry hmp_pool_luggage(const hmp_team *team, hmp_luggage *luggage, hmp_index
     }
     carry.led_by = hmp_bucket(leader, count, agent_count, arena);
     return carry;
+}
+
+hmp_carry hmp_pool_luggage(const hmp_team *team, hmp_luggage *luggage, hmp_index agent_count, hmp_arena *arena) {
+    hmp_parcel words = {0}, values = {0};
+    words.data = team->gather(team, luggage->words.items, luggage->words.count * sizeof(int64_t), arena, &words.bytes);
+    values.data =
+        team->gather(team, luggage->values.items, luggage->values.count * sizeof(double), arena, &values.bytes);
+    free(luggage->words.items);
+    free(luggage->values.items);
+    return unpack(words, values, agent_count, arena);
+}
+
+void hmp_keep_carry(hmp_loop *loop, hmp_carry *carry, hmp_index agent_count, hmp_arena *arena) {
+    hmp_parcel *arrays[] = {&carry->words, &carry->values};
+    for (size_t i = 0; i < HMP_COUNT(arrays); i++) {
+        HMP_KEEP(loop, "carry", HMP_NONE, &arrays[i]->bytes, 1);
+        if (loop->is_restoring) arrays[i]->data = hmp_allocate(arena, arrays[i]->bytes, 1);
+        hmp_keep(loop, "carry", HMP_NONE, (void *)arrays[i]->data, arrays[i]->bytes);
+    }
+    if (loop->is_restoring) *carry = unpack(carry->words, carry->values, agent_count, arena);
 }
 
 static hmp_time if_between(hmp_time time, hmp_time from, hmp_time until) {

@@ -75,6 +75,11 @@ hmp_event_list hmp_stored_events(hmp_event_store *store, const hmp_roster *roste
                           roster->count, arena);
 }
 
+void hmp_skip_stored(hmp_event_store *store, hmp_time from) {
+    for (size_t r = 0; r < store->runs.count; r++, store->taken.count = 0)
+        take_from(store, &store->runs.items[r], from - 1);
+}
+
 hmp_time hmp_next_stored(const hmp_event_store *store, hmp_time from) {
     hmp_time next = INT64_MAX;
     for (size_t i = 0; i < store->taken.count; i++)

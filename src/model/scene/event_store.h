@@ -18,6 +18,8 @@ bool hmp_store_events(const hmp_team *team, hmp_scene *scene, hmp_roster *roster
 // This rank's events from `from` to `until`, inclusive. Those before `from` cannot be had again.
 hmp_event_list hmp_stored_events(hmp_event_store *store, const hmp_roster *roster, hmp_time from, hmp_time until,
                                  hmp_arena *arena);
+// Forgets the events before `from`, in a store from which none has been taken.
+void hmp_skip_stored(hmp_event_store *store, hmp_time from);
 // The time of this rank's first event from `from` on, or INT64_MAX.
 hmp_time hmp_next_stored(const hmp_event_store *store, hmp_time from);
 void hmp_event_store_free(hmp_event_store *store);

@@ -96,19 +96,37 @@ static bool fit_channels(const hmp_detections *detections, const hmp_detection_c
     return true;
 }
 
-bool hmp_associate(const hmp_detections *detections, hmp_arena *arena, hmp_association *association, hmp_error *error) {
-    *association = (hmp_association){first_guess(detections, arena), .rounds = ROUNDS};
+typedef struct {
+    const hmp_detections *detections;
+    hmp_association *found;
+} course;
+
+static void keep_course(void *state, hmp_loop *loop) {
+    const course *at = state;
+    HMP_KEEP(loop, "model", HMP_NONE, &at->found->rounds, 1);
+    HMP_KEEP(loop, "model", HMP_NONE, &at->found->model, 1);
+    hmp_keep_linking(at->detections, &at->found->linking, loop);
+}
+
+bool hmp_associate(const hmp_context *context, const hmp_detections *detections, hmp_arena *arena,
+                   hmp_association *association, hmp_error *error) {
+    *association = (hmp_association){first_guess(detections, arena), .rounds = 1};
     hmp_detector_model *model = &association->model;
     hmp_linking *linking = &association->linking;
-    for (int round = 1;; round++) {
-        hmp_arena mark = *arena;
-        if (!hmp_link_detections(detections, model, arena, linking, error)) return false;
-        if (round == ROUNDS) break;
+    const hmp_arena mark = *arena;
+    *linking = hmp_new_linking(detections, arena);
+    hmp_loop loop = {"detections", context->team, keep_course, &(course){detections, association}};
+    hmp_begin_loop(&loop, context->monitor, error);
+    while (error->status == HMP_OK && hmp_link_detections(detections, model, linking, &loop, error) &&
+           association->rounds < ROUNDS) {
+        hmp_progress(context->monitor, "linking", (double)association->rounds++ / ROUNDS);
         hmp_detection_chains chains = likely_chains(detections, linking, false, arena);
-        if (!fit_channels(detections, &chains, model, arena, error)) return false;
-        fit_rates(detections, linking, model);
+        if (fit_channels(detections, &chains, model, arena, error)) fit_rates(detections, linking, model);
         hmp_arena_rewind(arena, mark);
+        *linking = hmp_new_linking(detections, arena);
     }
+    hmp_end_loop(&loop);
+    if (error->status != HMP_OK) return false;
     association->tracks = likely_chains(detections, linking, true, arena);
     return hmp_smooth_chains(detections, model->far, &association->tracks, arena, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/detections/linking.h"
+#include "run/settings.h"
 
 typedef struct {
     hmp_detector_model model;
@@ -10,4 +11,6 @@ typedef struct {
     int rounds;
 } hmp_association;
 
-bool hmp_associate(const hmp_detections *detections, hmp_arena *arena, hmp_association *association, hmp_error *error);
+// Collective. Every rank finds the same.
+bool hmp_associate(const hmp_context *context, const hmp_detections *detections, hmp_arena *arena,
+                   hmp_association *association, hmp_error *error);

@@ -220,20 +220,35 @@ static bool judge_chains(linker *link, hmp_arena *scratch, hmp_error *error) {
     return true;
 }
 
-bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_model *model, hmp_arena *arena,
-                         hmp_linking *linking, hmp_error *error) {
+hmp_linking hmp_new_linking(const hmp_detections *detections, hmp_arena *arena) {
     size_t count = (size_t)detections->count;
-    *linking = (hmp_linking){hmp_filled(arena, count, HMP_NONE), hmp_filled(arena, count, HMP_NONE),
-                             HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count)};
+    return (hmp_linking){hmp_filled(arena, count, HMP_NONE), hmp_filled(arena, count, HMP_NONE),
+                         HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count)};
+}
+
+void hmp_keep_linking(const hmp_detections *detections, hmp_linking *linking, hmp_loop *loop) {
+    HMP_KEEP(loop, "linking", HMP_NONE, &linking->rounds, 1);
+    HMP_KEEP(loop, "linking", HMP_NONE, &linking->messages, 1);
+    HMP_KEEP(loop, "linking", HMP_NONE, linking->next, detections->count);
+    HMP_KEEP(loop, "linking", HMP_NONE, linking->previous, detections->count);
+    HMP_KEEP(loop, "linking", HMP_NONE, linking->link_weight, detections->count);
+}
+
+bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_model *model, hmp_linking *linking,
+                         hmp_loop *loop, hmp_error *error) {
     linker link = {detections, model, linking};
     hmp_arena scratch = {0};
     bool is_linked = true;
-    for (size_t round = 0; is_linked && round < HMP_COUNT(rounds); round++) {
+    while (is_linked && linking->rounds < HMP_COUNT(rounds)) {
+        const size_t round = linking->rounds++;
         link.longest_gap = rounds[round].longest_gap;
         link.channels = link.longest_gap <= LONGEST_NEAR_GAP ? model->near : model->far;
         is_linked = link_round(&link, rounds[round].least_probability, &scratch, error);
+        is_linked = hmp_checkpoint(loop, error) && is_linked;
         hmp_arena_reset(&scratch);
     }
+    link.longest_gap = HMP_LONGEST_GAP;
+    link.channels = model->far;
     is_linked = is_linked && judge_chains(&link, &scratch, error);
     hmp_arena_free(&scratch);
     free(link.links.items);

@@ -1,6 +1,7 @@
 // Links detections into tracks, under a given model.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "run/detections/chains.h"
 
 enum { HMP_LONGEST_GAP = 64 }; // scans
@@ -20,10 +21,14 @@ typedef struct {
     double *link_weight;        // of the link to the next
     double *real;               // the probability that its chain is an object
     int64_t messages;
+    size_t rounds; // that have been done
 } hmp_linking;
 
-bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_model *model, hmp_arena *arena,
-                         hmp_linking *linking, hmp_error *error);
+hmp_linking hmp_new_linking(const hmp_detections *detections, hmp_arena *arena);
+// Collective. Goes on from the rounds that have been done, with a checkpoint of the loop after each.
+bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_model *model, hmp_linking *linking,
+                         hmp_loop *loop, hmp_error *error);
+void hmp_keep_linking(const hmp_detections *detections, hmp_linking *linking, hmp_loop *loop);
 
 // The first detection of each chain that is at least this likely to be real.
 hmp_index *hmp_chain_heads(const hmp_detections *detections, const hmp_linking *linking, double least, hmp_arena *arena,

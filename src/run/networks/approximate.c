@@ -48,6 +48,9 @@ static void drop_plan(approximation *at) {
 static bool make_plan(approximation *at, hmp_relaxed relaxed, hmp_error *error) {
     const hmp_context *context = at->inquiry->context;
     hmp_plan_compensation(relaxed, hmp_memory_limit(&context->settings), &at->plan_arena, &at->plan, error);
+    at->plan.team = context->team;
+    at->plan.monitor = context->monitor;
+    at->plan.error = error;
     hmp_enter(context->monitor, HMP_SOLVING);
     return hmp_agree(context->team, error);
 }
@@ -86,6 +89,7 @@ static bool find_marginals(approximation *at, hmp_answer *answer, hmp_error *err
     hmp_compensation_run iteration = iteration_for(at);
     hmp_cases cases = hmp_solve_by_cases(&at->plan, iteration, at->takes_cases ? passes_within(at, 2e9) : 0);
     double residual = cases.residual;
+    if (error->status != HMP_OK) return false;
     if (cases.log_weight == -INFINITY) return blame_copy(at, error);
     hmp_fact_integer(at->inquiry->context->run, "cases", cases.count);
     hmp_fact_real(at->inquiry->context->run, "residual", residual);
@@ -100,6 +104,7 @@ static bool find_assignment(approximation *at, hmp_answer *answer, hmp_error *er
     const hmp_graph *graph = at->edges.graph;
     hmp_compensation_run iteration = iteration_for(at);
     hmp_assignment found = hmp_find_assignment(&at->edges, &at->plan, iteration, &at->inquiry->arena);
+    if (error->status != HMP_OK) return false;
     if (at->plan.log_weight == -INFINITY) return blame_copy(at, error);
     hmp_beliefs beliefs = beliefs_of_speakers(at);
     for (hmp_index v = 0; v < graph->variable_count; v++)
@@ -139,14 +144,16 @@ static bool finish(approximation *at, hmp_answer *answer, hmp_error *error) {
 }
 
 // Rescores the deleted edges by what they cost the present approximation, if there is time to.
-static void rescore(approximation *at, const hmp_deletion *deletion, double *score) {
+static bool rescore(approximation *at, const hmp_deletion *deletion, double *score) {
     const double steps = 1e9, fewest_passes = 16;
     double passes = HMP_MIN(passes_within(at, steps), 1e6);
-    if (passes < fewest_passes) return;
+    if (passes < fewest_passes) return true;
     hmp_compensate(&at->plan, (hmp_compensation_run){HMP_SUM_PRODUCT, (int32_t)HMP_MIN(passes, 100), NAN, 1e-3});
+    if (at->plan.error->status != HMP_OK) return false;
     const double *cut_score = hmp_score_cuts(&at->plan, (hmp_index)passes, &at->plan_arena);
     for (hmp_index edge = 0; edge < at->edges.count; edge++)
         if (!deletion->is_kept[edge]) score[edge] = *cut_score++;
+    return true;
 }
 
 bool hmp_solve_by_deletion(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
@@ -158,8 +165,7 @@ bool hmp_solve_by_deletion(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *
     // Beliefs on a bare forest are too poor to judge by, so the first edges come back on their strength alone.
     hmp_cost first_limits = {at.limits.largest / 8, at.limits.work / 8};
     hmp_index restored = hmp_restore_edges(&deletion, score, first_limits, &inquiry->arena);
-    if (make_plan(&at, hmp_relax_deleted(&deletion, &at.plan_arena), error)) {
-        rescore(&at, &deletion, score);
+    if (make_plan(&at, hmp_relax_deleted(&deletion, &at.plan_arena), error) && rescore(&at, &deletion, score)) {
         drop_plan(&at);
         hmp_enter(inquiry->context->monitor, HMP_PLANNING);
         restored += hmp_restore_edges(&deletion, score, at.limits, &inquiry->arena);

@@ -2,6 +2,7 @@
 
 #include "run/networks/enumerate.h"
 
+#include "base/checkpoint.h"
 #include "message/table.h"
 #include "model/networks/conditioned.h"
 
@@ -77,6 +78,28 @@ static walk start_walk(const hmp_network *network, const hmp_question *question,
     return at;
 }
 
+static void keep_walk(void *state, hmp_loop *loop) {
+    walk *at = state;
+    HMP_KEEP(loop, "walk", HMP_NONE, at->choice, at->network->variable_count);
+    HMP_KEEP(loop, "walk", HMP_NONE, at->weights, at->first_state[at->network->variable_count]);
+    HMP_KEEP(loop, "walk", HMP_NONE, &at->total, 1);
+    HMP_KEEP(loop, "walk", HMP_NONE, &at->largest, 1);
+    HMP_KEEP(loop, "walk", HMP_NONE, &at->last_to_forbid, 1);
+}
+
+static bool visit_all(const hmp_context *context, walk *at, hmp_error *error) {
+    enum { STATES_A_CHECKPOINT = 1 << 14 };
+    hmp_loop loop = {"enumeration", context->team, keep_walk, at};
+    bool goes_on = hmp_begin_loop(&loop, context->monitor, error);
+    for (int64_t visited = 1; goes_on; visited++) {
+        count_state(at, log_weight_of(at));
+        if (!hmp_next_state(at->choice, at->choices, (hmp_index)at->network->variable_count)) break;
+        if (visited % STATES_A_CHECKPOINT == 0) goes_on = hmp_checkpoint(&loop, error);
+    }
+    hmp_end_loop(&loop);
+    return goes_on;
+}
+
 bool hmp_enumerate(const hmp_context *context, hmp_network *network, const hmp_question *question, hmp_answer *answer,
                    hmp_error *error) {
     const double most_steps = 1e10;
@@ -90,8 +113,7 @@ bool hmp_enumerate(const hmp_context *context, hmp_network *network, const hmp_q
                         "--method exact gives the same answer",
                         network->path, log_states, log10(most_steps / steps_each));
 
-    do count_state(&at, log_weight_of(&at));
-    while (hmp_next_state(at.choice, at.choices, (hmp_index)network->variable_count));
+    if (!visit_all(context, &at, error)) return false;
     if (at.total == 0 && at.last_to_forbid != HMP_NONE) return hmp_blame_factor(network, at.last_to_forbid, error);
     if (at.total == 0) // the findings contradict each other, and conditioning says which
         return hmp_condition(network, question, &answer->arena, &(hmp_conditioned){0}, error);

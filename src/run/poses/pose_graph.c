@@ -137,14 +137,16 @@ bool hmp_solve_pose_graph(const hmp_context *context, hmp_pose_graph *poses, hmp
     hmp_enter(context->monitor, HMP_PLANNING);
     fix_pieces(&work);
     bool is_started = start_poses(&work, &fit, error);
-    if (hmp_agree(context->team, error) && is_started) {
-        hmp_enter(context->monitor, HMP_SOLVING);
-        bool is_settled =
-            hmp_minimise(&fit, tolerance, context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS);
+    hmp_enter(context->monitor, HMP_SOLVING);
+    hmp_loop loop = {"pose graph", context->team, hmp_keep_fit, &fit};
+    const int32_t rounds = context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS;
+    if (hmp_agree(context->team, error) && is_started && hmp_begin_loop(&loop, context->monitor, error) &&
+        hmp_minimise(&fit, tolerance, rounds, &loop, error)) {
         hmp_enter(context->monitor, HMP_WRITING);
-        hmp_record_fit(context, &fit, is_settled, error);
+        hmp_record_fit(context, &fit, fit.is_settled, error);
         write_tables(&work, &fit, error);
     }
+    hmp_end_loop(&loop);
     hmp_arena_free(&work.arena);
     hmp_arena_free(&work.scratch);
     return error->status == HMP_OK;

@@ -244,3 +244,17 @@ double hmp_learn_robot_noise(const hmp_robot_noise *noise, const hmp_least_squar
     apply(noise, &fit->point, &changed);
     return sqrt(changed.squares / changed.count);
 }
+
+void hmp_keep_robot_noise(const hmp_robot_noise *noise, hmp_loop *loop) {
+    const hmp_robots *robots = noise->robots;
+    HMP_KEEP(loop, "noise", HMP_NONE, noise->of_legs, robots->roster.count);
+    HMP_KEEP(loop, "noise", HMP_NONE, noise->of_sightings, robots->sensor_count);
+    HMP_KEEP(loop, "noise", HMP_NONE, noise->of_offsets, 1);
+    HMP_KEEP(loop, "noise", HMP_NONE, robots->offset_priors, robots->graph.groups[HMP_OFFSET_PRIORS].count);
+    for (hmp_index i = 0; i < robots->graph.groups[HMP_LEGS].count; i++)
+        HMP_KEEP(loop, "noise", HMP_NONE, robots->legs[i].sd, HMP_POSE_SIZE);
+    for (hmp_index i = 0; i < robots->sighting_count; i++) {
+        HMP_KEEP(loop, "noise", HMP_NONE, &robots->sightings[i].sd, 1);
+        HMP_KEEP(loop, "noise", HMP_NONE, &robots->sightings[i].weight, 1);
+    }
+}

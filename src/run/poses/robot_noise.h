@@ -25,3 +25,5 @@ hmp_robot_noise hmp_guess_robot_noise(hmp_robots *robots, const hmp_beliefs *poi
 // Revises the noises and the sightings' weights after a step with leverages. Returns how much they changed, as the
 // root mean square of the logarithm of the ratio of each factor's new precision to its old.
 double hmp_learn_robot_noise(const hmp_robot_noise *noise, const hmp_least_squares *fit);
+// Keeps all that that changes.
+void hmp_keep_robot_noise(const hmp_robot_noise *noise, hmp_loop *loop);

@@ -11,17 +11,38 @@ enum { FIRST_STEPS = 30, MOST_REVISIONS = 30, USUAL_ROUNDS = 100 };
 static const double rough_tolerance = 1e-2, tolerance = 1e-4; // shares of the cost
 static const double settled_noise = 0.05;
 
-static bool fit_robots(const hmp_context *context, const hmp_robot_noise *noise, hmp_least_squares *fit) {
-    for (int step = 0; step < FIRST_STEPS; step++) {
+typedef struct {
+    const hmp_robot_noise *noise;
+    hmp_least_squares *fit;
+    int first_steps, revisions; // that may still be taken
+} course;
+
+static void keep_course(void *state, hmp_loop *loop) {
+    course *at = state;
+    HMP_KEEP(loop, "course", HMP_NONE, &at->first_steps, 1);
+    HMP_KEEP(loop, "course", HMP_NONE, &at->revisions, 1);
+    hmp_keep_fit(at->fit, loop);
+    hmp_keep_robot_noise(at->noise, loop);
+}
+
+static bool fit_robots(const hmp_context *context, const hmp_robot_noise *noise, hmp_least_squares *fit,
+                       hmp_error *error) {
+    course at = {noise, fit, FIRST_STEPS, MOST_REVISIONS};
+    hmp_loop loop = {"robots", context->team, keep_course, &at};
+    bool goes_on = hmp_begin_loop(&loop, context->monitor, error);
+    for (; goes_on && at.first_steps > 0; goes_on = hmp_checkpoint(&loop, error)) {
         const double fall = hmp_take_step(fit, HMP_STEP_ALONE);
-        if (fall <= rough_tolerance * fit->cost) break;
+        at.first_steps = fall <= rough_tolerance * fit->cost ? 0 : at.first_steps - 1;
     }
-    for (int revision = 0; revision < MOST_REVISIONS; revision++) {
-        hmp_progress(context->monitor, "learning the noise", (double)revision / MOST_REVISIONS);
+    for (; goes_on && at.revisions > 0; goes_on = hmp_checkpoint(&loop, error)) {
+        hmp_progress(context->monitor, "learning the noise", 1 - (double)at.revisions / MOST_REVISIONS);
         hmp_take_step(fit, HMP_WITH_LEVERAGES);
-        if (hmp_learn_robot_noise(noise, fit) < settled_noise) break;
+        at.revisions = hmp_learn_robot_noise(noise, fit) < settled_noise ? 0 : at.revisions - 1;
     }
-    return hmp_minimise(fit, tolerance, context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS);
+    goes_on = goes_on && hmp_minimise(fit, tolerance,
+                                      context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS, &loop, error);
+    hmp_end_loop(&loop);
+    return goes_on;
 }
 
 static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_squares fit, hmp_error *error) {
@@ -39,12 +60,12 @@ static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_square
     hmp_plan_least_squares(&fit, hmp_memory_limit(&context->settings), error);
     if (!hmp_agree(context->team, error)) return false;
     hmp_enter(context->monitor, HMP_SOLVING);
-    const bool is_settled = fit_robots(context, &noise, &fit);
+    if (!fit_robots(context, &noise, &fit, error)) return false;
     const double doubt = hmp_doubt_robots(&robots, &fit);
     hmp_enter(context->monitor, HMP_WRITING);
     hmp_fact_real(context->run, "variance_factor", doubt);
-    hmp_record_fit(context, &fit, is_settled, error);
-    return hmp_write_robots(context, &(hmp_solved_robots){&noise, &fit, doubt}, error) && is_settled;
+    hmp_record_fit(context, &fit, fit.is_settled, error);
+    return hmp_write_robots(context, &(hmp_solved_robots){&noise, &fit, doubt}, error) && fit.is_settled;
 }
 
 bool hmp_track_robots(const hmp_context *context, hmp_scene *scene, hmp_error *error) {

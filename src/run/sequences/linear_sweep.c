@@ -10,16 +10,11 @@
 
 enum { STRETCH_STEPS = 8192 };
 
-// Messages on the first variables of the next stretch. The pass back leaves beliefs in their place.
-typedef struct {
-    hmp_joint *messages;
-    hmp_index count;
-} checkpoint;
-
+// Each stretch has a mark: the messages on its first variables. The pass back leaves beliefs in their place.
 typedef struct {
     hmp_linear_sweep *sweep;
     hmp_unrolled run;
-    checkpoint *checkpoints;
+    hmp_trail *trail;
     hmp_error *error;
 
     hmp_part part;
@@ -36,8 +31,8 @@ static bool build(sweeper *at, int64_t stretch, int64_t lag) {
     plan.end_step = plan.first_step + STRETCH_STEPS;
     plan.lag = lag;
     if (!hmp_unroll(plan, &sweep->part, &at->part, at->error)) return false;
-    at->part.graph.messages = at->checkpoints[stretch].messages;
-    at->part.graph.message_count = at->checkpoints[stretch].count;
+    at->part.graph.messages =
+        hmp_marked_messages(at->trail->marks.items[stretch], &sweep->part, &at->part.graph.message_count);
     return true;
 }
 
@@ -55,31 +50,33 @@ static bool collect(sweeper *at, int64_t stretch) {
     return engine->solver->collect(&at->pass, &engine->scratch, at->error);
 }
 
-static checkpoint save_outlets(const sweeper *at) {
+// The variables that are kept back are the first of the next stretch.
+static void mark_outlets(const sweeper *at) {
     const hmp_graph *graph = &at->part.graph;
-    hmp_arena *arena = &at->sweep->checkpoints;
-    hmp_index *renumbered = HMP_NEW(&at->sweep->part, hmp_index, graph->variable_count);
+    hmp_arena *arena = &at->sweep->part;
+    hmp_index *renumbered = HMP_NEW(arena, hmp_index, graph->variable_count), count = at->pass.region->outlet_count;
     for (hmp_index v = 0, kept = 0; v < graph->variable_count; v++) {
         renumbered[v] = kept;
         kept += hmp_turn_of(graph, v) == HMP_TURN_NEVER;
     }
-    const checkpoint saved = {HMP_NEW(arena, hmp_joint, at->pass.region->outlet_count), at->pass.region->outlet_count};
-    for (hmp_index o = 0; o < saved.count; o++) {
-        const hmp_scope scope = at->pass.region->outlets[o];
-        hmp_index *variables = HMP_NEW(arena, hmp_index, scope.count);
-        for (hmp_index i = 0; i < scope.count; i++) variables[i] = renumbered[scope.variables[i]];
-        const size_t length = at->sweep->engine.solver->length(graph, scope);
-        saved.messages[o] =
-            (hmp_joint){scope.count, variables, hmp_copy(arena, at->pass.outlets[o], length, sizeof(double))};
-    }
-    return saved;
+    const hmp_scope *scopes = at->pass.region->outlets;
+    hmp_joint *outlets = HMP_NEW(arena, hmp_joint, count);
+    for (hmp_index o = 0; o < count; o++)
+        outlets[o] = (hmp_joint){scopes[o].count, scopes[o].variables, at->pass.outlets[o]};
+    hmp_mark_messages(at->trail, at->sweep->engine.solver, graph, outlets, count);
+    outlets = hmp_marked_messages(at->trail->marks.items[at->trail->marks.count - 1], arena, &count);
+    for (hmp_index o = 0; o < count; o++)
+        for (hmp_index i = 0; i < scopes[o].count; i++)
+            ((hmp_index *)outlets[o].variables)[i] = renumbered[scopes[o].variables[i]];
 }
 
-static void distribute(const sweeper *at, checkpoint answer) {
+static void distribute(const sweeper *at, hmp_mark mark) {
     hmp_engine *engine = &at->sweep->engine;
     const hmp_graph *graph = &at->part.graph;
-    for (hmp_index o = 0; o < answer.count; o++)
-        memcpy(at->pass.outlets[o], answer.messages[o].values,
+    hmp_index count = 0;
+    const hmp_joint *answers = hmp_marked_messages(mark, &at->sweep->part, &count);
+    for (hmp_index o = 0; o < count; o++)
+        memcpy(at->pass.outlets[o], answers[o].values,
                engine->solver->length(graph, at->pass.region->outlets[o]) * sizeof(double));
     const hmp_beliefs beliefs = hmp_new_beliefs(engine->solver, graph, &engine->scratch);
     engine->solver->distribute(&at->pass, &beliefs);
@@ -96,19 +93,24 @@ static bool filter(sweeper *at, int64_t stretch) {
     return true;
 }
 
-bool hmp_sweep_linear(hmp_linear_sweep *sweep, hmp_unrolled run, double *log_evidence, hmp_error *error) {
+bool hmp_sweep_linear(hmp_linear_sweep *sweep, hmp_unrolled run, hmp_trail *trail, hmp_error *error) {
     const int64_t count = HMP_MAX(hmp_step_count(run.series, run.first) - 1, 0) / STRETCH_STEPS + 1;
-    hmp_arena_reset(&sweep->checkpoints);
-    sweeper at = {sweep, run, HMP_ZEROED(&sweep->checkpoints, checkpoint, count + 1), error};
-    for (int64_t stretch = 0; stretch < count; stretch++) {
-        if ((run.lag != HMP_NONE && !filter(&at, stretch)) || !collect(&at, stretch)) return false;
+    sweeper at = {sweep, run, trail, error};
+    if (trail->marks.count == 0) hmp_mark_messages(trail, sweep->engine.solver, NULL, NULL, 0);
+    int64_t collected = HMP_NONE;
+    while (!trail->is_returning) {
+        if ((run.lag != HMP_NONE && !filter(&at, trail->step)) || !collect(&at, trail->step)) return false;
         hmp_tally_part(&sweep->engine.tally, &at.part);
-        *log_evidence += at.pass.evidence.log_evidence + at.part.log_constant;
-        at.checkpoints[stretch + 1] = save_outlets(&at);
+        trail->evidence.log_evidence += at.pass.evidence.log_evidence + at.part.log_constant;
+        mark_outlets(&at);
+        collected = trail->step++;
+        trail->is_returning = trail->step == count;
+        if (!trail->is_returning && hmp_is_meeting_due(sweep->loop)) return false;
     }
-    for (int64_t stretch = count - 1; run.lag == HMP_NONE && stretch >= 0; stretch--) {
-        if (stretch < count - 1 && !collect(&at, stretch)) return false;
-        distribute(&at, at.checkpoints[stretch + 1]);
+    while (run.lag == HMP_NONE && trail->step > 0) {
+        if (--trail->step != collected && !collect(&at, trail->step)) return false;
+        distribute(&at, trail->marks.items[--trail->marks.count]);
+        if (trail->step > 0 && hmp_is_meeting_due(sweep->loop)) return false;
     }
     return true;
 }
@@ -116,5 +118,4 @@ bool hmp_sweep_linear(hmp_linear_sweep *sweep, hmp_unrolled run, double *log_evi
 void hmp_linear_sweep_free(hmp_linear_sweep *sweep) {
     hmp_arena_free(&sweep->engine.scratch);
     hmp_arena_free(&sweep->part);
-    hmp_arena_free(&sweep->checkpoints);
 }

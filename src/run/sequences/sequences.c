@@ -13,19 +13,30 @@ enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR
 enum { LONGEST_HYBRID_LAG = 8 };          // that many steps are solved jointly
 static const double settled_gain = 1e-11; // of the log likelihood, as a share of it
 
+// How far a block has got.
+typedef struct {
+    int64_t finished; // sequences if they are discrete, and otherwise runs
+    hmp_trail trail;  // along the next
+} progress;
+
 // A run of sequences is one part. A block of runs has one set of sums.
 typedef struct {
     const hmp_context *context;
     const hmp_series *series;
     hmp_series_tables *tables;
     hmp_statistics *statistics;
+    hmp_learning *learning; // NULL if the tables are not
 
     bool is_discrete;
     hmp_sweep sweep;
     hmp_linear_sweep linear;
     const int64_t *first_sequence; // of each run
     int32_t run_count, block_count;
-    size_t sum_count; // of each block: its statistics, and then its log weight
+    size_t sum_count;                // of each block: its statistics, and then its log weight
+    int32_t first_block, own_blocks; // this rank's
+    double *sums;
+    progress *progress;
+    hmp_loop loop;
     double log_weight, *log_shares;
     hmp_error fault; // that building or reporting a part has met
     hmp_arena arena;
@@ -36,33 +47,65 @@ static hmp_unrolled run_numbered(const job *work, int32_t number) {
     return (hmp_unrolled){work->series, first[0], first[1], work->tables, work->statistics, lag, .end_step = INT64_MAX};
 }
 
-static void solve_block(job *work, int32_t block, double *sums, hmp_error *error) {
-    const int32_t first = (int32_t)hmp_share_start(work->run_count, block, work->block_count);
-    const int32_t end = (int32_t)hmp_share_start(work->run_count, block + 1, work->block_count);
-    double *log_weight = &sums[work->sum_count - 1];
+static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) {
+    job *work = state;
+    int64_t first = hmp_share_start(work->run_count, work->first_block + own, work->block_count);
+    int64_t end = hmp_share_start(work->run_count, work->first_block + own + 1, work->block_count);
+    if (work->is_discrete) first = work->first_sequence[first], end = work->first_sequence[end];
+    progress *at = &work->progress[own];
+    if (first + at->finished == end) return HMP_STEP_SKIPPED;
+    double *sums = work->sums + (size_t)own * work->sum_count;
     if (work->statistics) work->statistics->sums = sums;
-    for (int32_t run = first; !work->is_discrete && run < end; run++)
-        if (!hmp_sweep_linear(&work->linear, run_numbered(work, run), log_weight, error)) return;
-    for (int64_t s = work->first_sequence[first]; work->is_discrete && s < work->first_sequence[end]; s++)
-        if (!hmp_sweep_sequence(&work->sweep, s, log_weight, error)) return;
+    do {
+        const int64_t next = first + at->finished;
+        if (work->is_discrete ? !hmp_sweep_sequence(&work->sweep, next, &at->trail, error)
+                              : !hmp_sweep_linear(&work->linear, run_numbered(work, (int32_t)next), &at->trail, error))
+            return HMP_STEP_BROKEN_OFF;
+        sums[work->sum_count - 1] += at->trail.evidence.log_evidence;
+        hmp_trail_reset(&at->trail);
+    } while (first + ++at->finished < end && !hmp_is_meeting_due(&work->loop));
+    if (first + at->finished < end) return HMP_STEP_BROKEN_OFF;
+    hmp_trail_free(&at->trail);
+    if (work->tables) hmp_progress(work->context->monitor, "solving", (own + 1.0) / work->own_blocks);
+    return HMP_STEP_DONE;
 }
 
-// Leaves the sums over all blocks in the statistics, and in log_weight.
+static hmp_tally *tally_of(job *work) { return work->is_discrete ? &work->sweep.tally : &work->linear.engine.tally; }
+
+static void keep_blocks(void *state, hmp_loop *loop) {
+    job *work = state;
+    hmp_keep_sums(loop, "tally", tally_of(work), sizeof(hmp_tally));
+    for (int32_t i = 0, number = work->first_block; i < work->own_blocks; i++, number++) {
+        HMP_KEEP(loop, "block", number, &work->progress[i].finished, 1);
+        HMP_KEEP(loop, "block", number, work->sums + (size_t)i * work->sum_count, work->sum_count);
+        hmp_keep_trail(loop, number, &work->progress[i].trail);
+    }
+    if (work->tables) hmp_flush_series_tables(work->tables);
+    if (!work->learning) return;
+    HMP_KEEP(loop, "learning", HMP_NONE, work->learning, 1);
+    hmp_keep_laws(work->statistics->model, loop);
+}
+
+static bool begin_blocks(job *work, hmp_error *error) {
+    const hmp_team *team = work->context->team;
+    work->first_block = (int32_t)hmp_share_start(work->block_count, team->rank, team->size);
+    work->own_blocks = (int32_t)hmp_share_start(work->block_count, team->rank + 1, team->size) - work->first_block;
+    work->sums = HMP_ZEROED(&work->arena, double, (size_t)work->own_blocks * work->sum_count);
+    work->progress = HMP_ZEROED(&work->arena, progress, work->own_blocks);
+    work->loop = (hmp_loop){"sequences", team, keep_blocks, work, work->context->sink};
+    return hmp_begin_loop(&work->loop, work->context->monitor, error);
+}
+
+// Leaves the sums over all blocks in the statistics, and in log_weight. The blocks are then ready for another round.
 static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
     const hmp_team *team = work->context->team;
-    const int32_t first = (int32_t)hmp_share_start(work->block_count, team->rank, team->size);
-    const size_t own = (size_t)(hmp_share_start(work->block_count, team->rank + 1, team->size) - first),
-                 count = work->sum_count;
-    double *sums = HMP_ZEROED(scratch, double, own *count);
     hmp_enter(work->context->monitor, HMP_SOLVING);
     if (work->is_discrete) hmp_prepare_sweep(&work->sweep, error);
-    for (size_t i = 0; i < own && error->status == HMP_OK; i++) {
-        solve_block(work, first + (int32_t)i, sums + i * count, error);
-        if (work->tables) hmp_progress(work->context->monitor, "solving", (double)(i + 1) / (double)own);
-    }
-    if (!hmp_agree(team, error)) return false;
-    size_t bytes = 0;
-    sums = team->gather(team, sums, own * count * sizeof *sums, scratch, &bytes);
+    if (!hmp_work_through(&work->loop, work->own_blocks, solve_block, error)) return false;
+    const size_t count = work->sum_count, bytes = (size_t)work->own_blocks * count * sizeof(double);
+    double *sums = team->gather(team, work->sums, bytes, scratch, &(size_t){0});
+    memset(work->sums, 0, bytes);
+    for (int32_t i = 0; i < work->own_blocks; i++) work->progress[i].finished = 0;
     for (size_t block = 1; block < (size_t)work->block_count; block++)
         for (size_t i = 0; i < count; i++) sums[i] += sums[block * count + i];
     if (work->statistics) work->statistics->sums = sums;
@@ -88,7 +131,8 @@ static bool check_size(const job *work, int64_t steps, hmp_error *error) {
 
 static bool start_job(job *work, hmp_error *error) {
     work->is_discrete = hmp_hides_only_states(work->series);
-    work->sweep = (hmp_sweep){work->series, &work->context->settings, work->tables, work->statistics};
+    work->sweep = (hmp_sweep){work->series, &work->context->settings, work->tables, work->statistics, &work->loop};
+    work->linear.loop = &work->loop;
     work->linear.engine =
         (hmp_engine){&hmp_gaussian_solver, hmp_memory_limit(&work->context->settings), work->context->monitor};
     work->first_sequence = hmp_cut_series(work->series, STEPS_IN_A_RUN, &work->run_count, &work->arena);
@@ -103,6 +147,8 @@ static bool start_job(job *work, hmp_error *error) {
 }
 
 static void end_job(job *work) {
+    hmp_end_loop(&work->loop);
+    for (int32_t i = 0; i < work->own_blocks; i++) hmp_trail_free(&work->progress[i].trail);
     hmp_linear_sweep_free(&work->linear);
     hmp_sweep_free(&work->sweep);
     hmp_arena_free(&work->arena);
@@ -110,15 +156,14 @@ static void end_job(job *work) {
 
 static bool infer_exactly(job *work, hmp_error *error) {
     hmp_arena scratch = {0};
-    const bool is_solved = solve_exactly(work, &scratch, error);
+    const bool is_solved = begin_blocks(work, error) && solve_exactly(work, &scratch, error);
     hmp_arena_free(&scratch);
     if (!is_solved) return false;
     hmp_facts *run = work->context->run;
     hmp_fact_text(run, "exact", "true");
     hmp_fact_real(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
                   work->log_weight);
-    hmp_record_tally(work->context, work->is_discrete ? work->sweep.tally : work->linear.engine.tally, work->run_count,
-                     1);
+    hmp_record_tally(work->context, *tally_of(work), work->run_count, 1);
     return true;
 }
 
@@ -141,6 +186,17 @@ static void report_hybrid_part(void *model, const hmp_part *part, const hmp_post
                      work->series->model->path);
     work->log_shares[((const hmp_unrolled *)part->model)->first] = posterior->log_share;
     hmp_report_unrolled(part, &posterior->beliefs, choices);
+}
+
+static void keep_hybrid_reports(void *model, hmp_loop *loop) {
+    job *work = model;
+    const hmp_team *team = loop->team;
+    hmp_flush_series_tables(work->tables);
+    hmp_agree(team, &work->fault);
+    HMP_KEEP(loop, "fault", HMP_NONE, &work->fault, 1);
+    const int64_t end = hmp_share_start(work->run_count, team->rank + 1, team->size);
+    for (int64_t run = hmp_share_start(work->run_count, team->rank, team->size); run < end; run++)
+        HMP_KEEP(loop, "share", run, &work->log_shares[run], 1);
 }
 
 // The Gaussian stage can neither decode choices nor revise them after their step, so those requests go to tangles.
@@ -170,8 +226,9 @@ static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error
     if (!check_size(work, longest_sequence(work->series), error)) return false;
     work->first_sequence = hmp_cut_series(work->series, 1, &work->run_count, &work->arena);
     work->log_shares = HMP_ZEROED(&work->arena, double, work->run_count);
-    const hmp_hybrid_problem problem = {work->run_count, request->lag != HMP_NONE, work,
-                                        build_part,      report_hybrid_part,       .decodes = request->decodes};
+    const hmp_hybrid_problem problem = {
+        work->run_count,     request->lag != HMP_NONE,   work, build_part, report_hybrid_part,
+        keep_hybrid_reports, .decodes = request->decodes};
     hmp_hybrid_outcome outcome = {0};
     hmp_solve_hybrid(&context, &problem, &outcome, error);
     const hmp_team *team = context.team;
@@ -246,7 +303,7 @@ static bool check_learnable(const job *work, const hmp_learning *learning, hmp_e
 static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *scratch, hmp_error *error) {
     const int32_t most = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
     while (learning->rounds < most) {
-        const double before = learning->rounds ? work->log_weight : -INFINITY;
+        const double before = learning->rounds ? learning->log_likelihood : -INFINITY;
         hmp_arena_reset(scratch);
         if (!solve_exactly(work, scratch, error)) return false;
         learning->rounds++;
@@ -266,8 +323,9 @@ bool hmp_learn_series(const hmp_context *context, hmp_model *model, const hmp_se
     job work = {context, series};
     hmp_statistics statistics = hmp_new_statistics(model, &work.arena);
     work.statistics = &statistics;
+    work.learning = learning;
     const bool is_learnt = start_job(&work, error) && check_learnable(&work, learning, error) &&
-                           expect_and_maximise(&work, learning, &scratch, error);
+                           begin_blocks(&work, error) && expect_and_maximise(&work, learning, &scratch, error);
     hmp_arena_free(&scratch);
     end_job(&work);
     return is_learnt;

@@ -1,4 +1,4 @@
-// The pass forward leaves a checkpoint before each stretch: the message that comes into it. The pass back solves each
+// The pass forward leaves a mark before each stretch: the message that comes into it. The pass back solves each
 // stretch again from there, unless there was room to keep it. A lag is a short pass of this kind from every step.
 
 #include "run/sequences/sweep.h"
@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_JOINING_STATES = 1 << 22, FEW_SEQUENCES = 16 };
+enum { MOST_JOINING_STATES = 1 << 22, FEW_SEQUENCES = 16, FEW_STRETCHES = 8 };
 
 typedef struct hmp_stretch_plan {
     hmp_stretch_shape shape;
@@ -21,9 +21,15 @@ typedef struct {
     const plan *plan;
     hmp_when start;
     const double *prior;
-    hmp_stretch *stretch; // NULL unless it is loaded and collected
+    hmp_stretch *stretch;
     hmp_pass pass;
 } leg;
+
+// A mark, between two stretches. Its cache is the leg that starts there, if that was kept.
+typedef struct {
+    int64_t step;
+    double joint[]; // the message from the past; and once the pass back has come by, the belief
+} border;
 
 // If every state can follow every other, a weight that is all but lost at one step can never matter again.
 static bool forgets(const hmp_sweep *sweep) {
@@ -46,6 +52,7 @@ bool hmp_prepare_sweep(hmp_sweep *sweep, hmp_error *error) {
                         "%s: the variables that join one step to the next have %.3g joint states, and the limit is %d; "
                         "try --method bp",
                         model->path, joining, MOST_JOINING_STATES);
+    sweep->joining_length = (size_t)joining;
     double widest = joining;
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
         if (law->form != HMP_TABLE_LAW) widest = fmax(widest, (double)hmp_free_among(model, law, ~0U).length);
@@ -111,15 +118,14 @@ static double collect(hmp_sweep *sweep, leg *at, hmp_arena *arena) {
     return at->pass.evidence.log_evidence + at->stretch->log_constant;
 }
 
-static double *join_outlets(const leg *at, double *joint) {
+static void join_outlets(const leg *at, double *joint) {
     memset(joint, 0, at->plan->out_length * sizeof *joint);
     for (hmp_index o = 0; at->plan->region && o < at->plan->region->outlet_count; o++)
         for (size_t i = 0; i < at->plan->out_length; i++) joint[i] += at->pass.outlets[o][at->plan->outlet_entry[o][i]];
-    return joint;
 }
 
-// `joint` is the belief on what goes out, and becomes that on what came in.
-static hmp_beliefs distribute(hmp_sweep *sweep, const leg *at, double *joint) {
+// From the belief on what goes out, it also finds that on what came in.
+static hmp_beliefs distribute(hmp_sweep *sweep, const leg *at, const double *out, double *in) {
     const hmp_solver *solver = &sweep->solver.solver;
     const hmp_graph *graph = &at->stretch->graph;
     const hmp_beliefs beliefs = hmp_new_beliefs(solver, graph, &sweep->passing);
@@ -127,10 +133,10 @@ static hmp_beliefs distribute(hmp_sweep *sweep, const leg *at, double *joint) {
     for (hmp_index o = 0; o < at->plan->region->outlet_count; o++) {
         double *belief = at->pass.outlets[o];
         memset(belief, 0, solver->length(graph, at->plan->region->outlets[o]) * sizeof *belief);
-        for (size_t i = 0; i < at->plan->out_length; i++) belief[at->plan->outlet_entry[o][i]] += joint[i];
+        for (size_t i = 0; i < at->plan->out_length; i++) belief[at->plan->outlet_entry[o][i]] += out[i];
     }
     solver->distribute(&at->pass, &beliefs);
-    if (at->plan->shape.in.count) memcpy(joint, graph->messages[0].values, at->plan->in_length * sizeof *joint);
+    if (at->plan->shape.in.count) memcpy(in, graph->messages[0].values, at->plan->in_length * sizeof *in);
     return beliefs;
 }
 
@@ -143,86 +149,109 @@ static bool refuse(hmp_sweep *sweep, const leg *at, hmp_error *error) {
     return hmp_fail(error, HMP_IMPOSSIBLE, "the evidence is impossible: %s rules out %s", series->model->path, where);
 }
 
-// Steps of one sequence, which use nothing after them.
+// Steps of one sequence, from the trail's first mark on, which use nothing after them.
 typedef struct {
-    hmp_when start;
-    int64_t end, reported_end;
-    const double *prior;
-    bool is_last;
-    size_t leg_count;
-    leg *legs;
-    double log_weight;
+    int64_t sequence, end, reported_end;
+    hmp_trail *trail;
+    bool is_last, may_break;
 } span;
 
+static border *border_at(const hmp_trail *trail, size_t mark) { return trail->marks.items[mark].data; }
+
+static border *add_border(const hmp_sweep *sweep, hmp_trail *trail, int64_t step) {
+    border *added = hmp_leave_mark(trail, sizeof(border) + sweep->joining_length * sizeof(double));
+    added->step = step;
+    return added;
+}
+
+static bool must_break(const hmp_sweep *sweep, const span *steps) {
+    return steps->may_break && hmp_is_meeting_due(sweep->loop);
+}
+
+// Solves the next `count` steps forward, into `arena`. NULL if that fails.
+static leg *walk_leg(hmp_sweep *sweep, const span *steps, const border *from, int count, hmp_arena *arena,
+                     hmp_error *error) {
+    hmp_arena_reset(&sweep->passing);
+    const plan *own = plan_for(sweep, from->step, count, from->step + count < steps->end, error);
+    if (!own) return NULL;
+    leg *at = HMP_NEW(arena, leg, 1);
+    *at = (leg){own, {steps->sequence, from->step}, from->joint};
+    const double log_weight = collect(sweep, at, arena);
+    if (!steps->trail->is_returning) steps->trail->evidence.log_evidence += log_weight;
+    return steps->trail->evidence.log_evidence > -INFINITY || refuse(sweep, at, error) ? at : NULL;
+}
+
 // Where sequences have many lengths, those of stretches are powers of two, so that there are still few plans.
-static bool go_forward(hmp_sweep *sweep, span *steps, hmp_error *error) {
-    steps->legs = HMP_NEW(&sweep->kept, leg, (steps->end - steps->start.step) / sweep->longest + 11);
-    const double *prior = steps->prior;
-    hmp_when start = steps->start;
-    do {
-        int count = sweep->has_few_lengths ? (int)HMP_MIN(steps->end - start.step, sweep->longest) : sweep->longest;
-        while (count > steps->end - start.step) count /= 2;
-        const bool goes_on = start.step + count < steps->end;
-        hmp_arena_reset(&sweep->passing);
-        leg *at = &steps->legs[steps->leg_count++];
-        *at = (leg){plan_for(sweep, start.step, count, goes_on, error), start, prior};
-        if (!at->plan) return false;
-        const bool is_kept = hmp_arena_bytes(&sweep->kept) < sweep->kept_bytes || !goes_on;
-        steps->log_weight += collect(sweep, at, is_kept ? &sweep->kept : &sweep->passing);
-        if (!(steps->log_weight > -INFINITY)) return refuse(sweep, at, error);
-        prior = join_outlets(at, HMP_NEW(&sweep->kept, double, at->plan->out_length));
-        if (!is_kept) at->stretch = NULL;
-        start.step += count;
-    } while (start.step < steps->end);
+static bool go_forward(hmp_sweep *sweep, const span *steps, hmp_error *error) {
+    for (hmp_trail *trail = steps->trail; !trail->is_returning;) {
+        const size_t mark = trail->marks.count - 1;
+        const border *from = border_at(trail, mark);
+        const int64_t left = steps->end - from->step;
+        int count = sweep->has_few_lengths ? (int)HMP_MIN(left, sweep->longest) : sweep->longest;
+        while (count > left) count /= 2;
+        const bool is_kept = count == left || hmp_arena_bytes(&sweep->kept) < sweep->kept_bytes;
+        leg *at = walk_leg(sweep, steps, from, count, is_kept ? &sweep->kept : &sweep->passing, error);
+        if (!at) return false;
+        trail->marks.items[mark].cache = is_kept ? at : NULL;
+        join_outlets(at, add_border(sweep, trail, from->step + count)->joint);
+        trail->is_returning = count == left;
+        if (must_break(sweep, steps)) return false;
+    }
     return true;
 }
 
-static size_t joining_length(const hmp_series *series) {
-    return series->model->has_steps ? (size_t)hmp_joining_states(series) : 1;
-}
-
-static bool smooth(hmp_sweep *sweep, span *steps, hmp_error *error) {
-    const hmp_arena mark = sweep->kept;
-    if (!go_forward(sweep, steps, error)) return false;
-    double *joint = HMP_NEW(&sweep->kept, double, joining_length(sweep->series));
-    for (leg *at = steps->legs + steps->leg_count; at-- > steps->legs;) {
+static bool go_back(hmp_sweep *sweep, const span *steps, hmp_error *error) {
+    for (hmp_trail *trail = steps->trail; trail->marks.count > 1;) {
+        const size_t mark = --trail->marks.count - 1;
+        border *from = border_at(trail, mark), *to = border_at(trail, mark + 1);
+        const leg *at = trail->marks.items[mark].cache;
         hmp_arena_reset(&sweep->passing);
-        if (!at->stretch) collect(sweep, at, &sweep->passing);
-        const hmp_beliefs beliefs = distribute(sweep, at, joint);
+        if (!at && !(at = walk_leg(sweep, steps, from, (int)(to->step - from->step), &sweep->passing, error)))
+            return false;
+        const hmp_beliefs beliefs = distribute(sweep, at, to->joint, from->joint);
         if (sweep->statistics) hmp_count_stretch(at->stretch, &beliefs);
         if (sweep->tables)
-            hmp_report_stretch(at->stretch, &beliefs, sweep->tables, steps->reported_end,
-                               steps->is_last && at == steps->legs);
-    }
-    hmp_arena_rewind(&sweep->kept, mark);
-    return true;
-}
-
-// Reports each step whose lag ends before the sequence does, and folds it into the prior of the rest.
-static bool slide(hmp_sweep *sweep, span *rest, int64_t lag, hmp_error *error) {
-    double *prior = HMP_NEW(&sweep->kept, double, joining_length(sweep->series));
-    rest->prior = prior;
-    for (; lag < rest->end - rest->start.step - 1; rest->start.step++) {
-        span window = {rest->start, rest->start.step + lag + 1, rest->start.step + 1, prior};
-        if (rest->start.step % sweep->tables->request.every == 0 && !smooth(sweep, &window, error)) return false;
-        hmp_arena_reset(&sweep->passing);
-        leg at = {plan_for(sweep, rest->start.step, 1, true, error), rest->start, prior};
-        if (!at.plan) return false;
-        rest->log_weight += collect(sweep, &at, &sweep->passing);
-        if (!(rest->log_weight > -INFINITY)) return refuse(sweep, &at, error);
-        join_outlets(&at, prior);
+            hmp_report_stretch(at->stretch, &beliefs, sweep->tables, steps->reported_end, steps->is_last && mark == 0);
+        if (mark > 0 && must_break(sweep, steps)) return false;
     }
     return true;
 }
 
-bool hmp_sweep_sequence(hmp_sweep *sweep, int64_t sequence, double *log_weight, hmp_error *error) {
-    const int64_t length = hmp_step_count(sweep->series, sequence);
-    span steps = {{sequence}, length, length, .is_last = true};
-    const int64_t lag = sweep->tables ? sweep->tables->request.lag : HMP_NONE;
+static bool look_ahead(hmp_sweep *sweep, int64_t sequence, const border *from, int64_t lag, hmp_error *error) {
+    const span window = {sequence, from->step + lag + 1, from->step + 1, &sweep->window};
+    hmp_trail_reset(window.trail);
     hmp_arena_reset(&sweep->kept);
-    if (sweep->tables) hmp_expect_sequence(sweep->tables, sequence);
-    if ((lag != HMP_NONE && !slide(sweep, &steps, lag, error)) || !smooth(sweep, &steps, error)) return false;
-    *log_weight += steps.log_weight;
+    memcpy(add_border(sweep, window.trail, from->step)->joint, from->joint, sweep->joining_length * sizeof(double));
+    return go_forward(sweep, &window, error) && go_back(sweep, &window, error);
+}
+
+// Reports each step whose lag ends before the sequence does, and moves the first mark past it.
+static bool slide(hmp_sweep *sweep, const span *rest, int64_t lag, hmp_error *error) {
+    for (border *from = border_at(rest->trail, 0); lag < rest->end - from->step - 1;) {
+        if (from->step % sweep->tables->request.every == 0 && !look_ahead(sweep, rest->sequence, from, lag, error))
+            return false;
+        const leg *at = walk_leg(sweep, rest, from, 1, &sweep->passing, error);
+        if (!at) return false;
+        join_outlets(at, from->joint);
+        from->step++;
+        if (must_break(sweep, rest)) return false;
+    }
+    return true;
+}
+
+// The rows of a short sequence wait until they are all there, so only a long one can break off.
+bool hmp_sweep_sequence(hmp_sweep *sweep, int64_t sequence, hmp_trail *trail, hmp_error *error) {
+    const int64_t length = hmp_step_count(sweep->series, sequence);
+    const span steps = {sequence, length, length, trail, true, length > (int64_t)FEW_STRETCHES * sweep->longest};
+    const int64_t lag = sweep->tables ? sweep->tables->request.lag : HMP_NONE;
+    if (trail->marks.count == 0) {
+        hmp_arena_reset(&sweep->kept);
+        add_border(sweep, trail, 0);
+    }
+    if (sweep->tables && !steps.may_break) hmp_expect_sequence(sweep->tables, sequence);
+    if ((lag != HMP_NONE && !slide(sweep, &steps, lag, error)) || !go_forward(sweep, &steps, error) ||
+        !go_back(sweep, &steps, error))
+        return false;
     const hmp_model *model = sweep->series->model;
     for (size_t v = 0; v < model->variables.count; v++)
         sweep->tally.variables += model->variables.items[v].recurs ? length : 1;
@@ -237,6 +266,7 @@ bool hmp_sweep_sequence(hmp_sweep *sweep, int64_t sequence, double *log_weight, 
 void hmp_sweep_free(hmp_sweep *sweep) {
     hmp_names_free(&sweep->keys);
     free(sweep->plans.items);
+    hmp_trail_free(&sweep->window);
     hmp_arena_free(&sweep->lasting);
     hmp_arena_free(&sweep->kept);
     hmp_arena_free(&sweep->passing);

@@ -127,17 +127,25 @@ void hmp_find_step(hmp_least_squares *fit) {
     find_beliefs(fit, &pass, HMP_WITH_COVARIANCES);
 }
 
-bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps) {
-    bool is_settled = false;
-    for (int32_t step = 1;; step++) {
+bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps, hmp_loop *loop, hmp_error *error) {
+    do {
         hmp_pass pass = pass_up(fit);
         const double slight = tolerance * (fit->cost + 1e-6);
-        is_settled |= fabs(fit->cost - pass.evidence.chi2) <= slight;
-        bool is_last = is_settled || step >= most_steps || !isfinite(fit->cost);
+        fit->is_settled |= fabs(fit->cost - pass.evidence.chi2) <= slight;
+        bool is_last = ++fit->descent >= most_steps || fit->is_settled || !isfinite(fit->cost);
         bool has_stalled = finish_step(fit, &pass, is_last ? HMP_WITH_COVARIANCES : HMP_STEP_ALONE) <= slight;
-        if (is_last) return is_settled;
-        is_settled = has_stalled;
-    }
+        if (is_last) return true;
+        fit->is_settled = has_stalled;
+    } while (hmp_checkpoint(loop, error));
+    return false;
+}
+
+void hmp_keep_fit(void *state, hmp_loop *loop) {
+    hmp_least_squares *fit = state;
+    HMP_KEEP(loop, "fit", HMP_NONE, &fit->steps, 1);
+    HMP_KEEP(loop, "fit", HMP_NONE, &fit->descent, 1);
+    HMP_KEEP(loop, "fit", HMP_NONE, &fit->is_settled, 1);
+    HMP_KEEP(loop, "fit", HMP_NONE, fit->point.values, fit->point.start[fit->graph->variable_count]);
 }
 
 double hmp_leverage(const hmp_least_squares *fit, hmp_factor_id id, int residual) {

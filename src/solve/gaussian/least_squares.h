@@ -2,6 +2,7 @@
 // finds covariances only when they are asked for, and lets the model change its noises between steps.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "factor/evaluate.h"
 #include "solve/solver.h"
 
@@ -12,6 +13,8 @@ typedef struct {
     double cost;            // the sum of the factors' losses there
     hmp_beliefs beliefs;    // after a step with covariances. Their means are that step, not the point
     int32_t steps;
+    int32_t descent; // the steps that hmp_minimise has taken
+    bool is_settled;
 
     hmp_graph tangent; // stored rows on the step from the point
     const hmp_region *region;
@@ -35,8 +38,11 @@ typedef enum { HMP_STEP_ALONE, HMP_WITH_COVARIANCES, HMP_WITH_LEVERAGES } hmp_st
 double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail);
 // Finds the step and the covariances, and leaves the point where it is.
 void hmp_find_step(hmp_least_squares *fit);
-// Steps until the cost falls by less than this share of itself, and finds covariances. False if the steps ran out.
-bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps);
+// Steps until the cost falls by less than this share of itself, or the steps run out, and finds covariances. There is a
+// checkpoint of the loop after each step, so it is collective, and fails if that does.
+bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps, hmp_loop *loop, hmp_error *error);
+// For a fit that is the same on every rank. The state is the fit.
+void hmp_keep_fit(void *state, hmp_loop *loop);
 
 // One factor's, at the fit's point.
 void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals);

@@ -86,6 +86,13 @@ static bool watch_round(void *watcher, const hmp_compensation *plan) {
     return climb->rounds_in_vain < PATIENCE || climb->best_merit.zeros > 0;
 }
 
+static void keep_climb(void *watcher, hmp_loop *loop) {
+    climber *climb = watcher;
+    HMP_KEEP(loop, "climb", HMP_NONE, &climb->best_merit, 1);
+    HMP_KEEP(loop, "climb", HMP_NONE, &climb->rounds_in_vain, 1);
+    HMP_KEEP(loop, "climb", HMP_NONE, climb->best, climb->edges->graph->variable_count);
+}
+
 // With both ends of every cut at one state, the relaxed graph is the original. They are held all but firmly, so that
 // where the best assignment so far is not allowed, a pass can still move away from it.
 static void hold_cuts(const climber *climb, hmp_compensation *plan) {
@@ -115,8 +122,10 @@ hmp_assignment hmp_find_assignment(const hmp_edges *edges, hmp_compensation *pla
 
     iteration.goal = HMP_MAX_PRODUCT;
     iteration.watch = watch_round;
+    iteration.keep_watcher = keep_climb;
     iteration.watcher = &climb;
     bool is_settled = hmp_compensate(plan, iteration) <= iteration.tolerance || climb.rounds_in_vain >= PATIENCE;
+    if (plan->error->status != HMP_OK) return (hmp_assignment){0};
     hmp_pass_relaxed(plan, HMP_MAX_DECODED); // which settles ties between states in one way throughout
     climb_from_beliefs(&climb, plan);
     for (int i = 0; i < MOST_CLIMBS; i++) {

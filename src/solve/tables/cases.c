@@ -64,7 +64,7 @@ static void find_worst(splitter *split, solved_case *at) {
 // Takes the case as the plan's last pass has it, unless it is impossible.
 static void keep_case(splitter *split, const assumption *assumed, double residual) {
     hmp_compensation *plan = split->plan;
-    if (plan->log_weight == -INFINITY) return;
+    if (plan->log_weight == -INFINITY || plan->error->status != HMP_OK) return;
     solved_case kept = {assumed, hmp_corrected_log_weight(plan), residual,
                         hmp_copy(&split->arena, plan->beliefs.values, split->length, sizeof(double)), HMP_NONE};
     find_worst(split, &kept);
@@ -120,7 +120,8 @@ hmp_cases hmp_solve_by_cases(hmp_compensation *plan, hmp_compensation_run iterat
     splitter split = {plan, iteration, plan->beliefs.start[plan->relaxed.graph.variable_count]};
     split.iteration.rounds = HMP_MIN(iteration.rounds, MOST_ROUNDS);
     keep_case(&split, NULL, hmp_compensate(plan, split.iteration));
-    for (solved_case *next = NULL; split.cases.count < MOST_CASES && (next = most_urgent(&split));) {
+    for (solved_case *next = NULL;
+         plan->error->status == HMP_OK && split.cases.count < MOST_CASES && (next = most_urgent(&split));) {
         double passes = (double)(plan->passes - first_pass);
         // It goes on for longer to mend a case that did not converge.
         double allowed = next->residual > iteration.tolerance ? 3 * most_passes : most_passes;

@@ -176,36 +176,77 @@ typedef struct {
 static const tactic tactics[] = {{0.2, false, 8}, {0.5, false, 12},   {0.5, true, 30}, {0.8, false, 40},
                                  {0.8, true, 40}, {0.95, false, 100}, {0.9, true, 60}};
 
-double hmp_compensate(hmp_compensation *plan, hmp_compensation_run iteration) {
-    hmp_arena arena = {0};
-    mixer mix = new_mixer(plan->start[end_count(plan)], &arena);
-    double *best = HMP_NEW(&arena, double, mix.length), least = INFINITY, residual = INFINITY, to_beat = INFINITY;
-    size_t stage = 0, bytes = mix.length * sizeof(double);
-    for (int32_t round = 1, waited = 0; round <= iteration.rounds; round++) {
-        tactic now = isnan(iteration.damping) ? tactics[stage] : (tactic){iteration.damping, false, INT32_MAX};
-        hmp_pass_relaxed(plan, iteration.goal);
-        plan->rounds++;
-        residual = plan->log_weight == -INFINITY ? 0 : propose(plan, &mix, now.damping);
-        if (residual <= least) memcpy(best, plan->sent, bytes);
-        least = HMP_MIN(least, residual);
-        if (iteration.watch && !iteration.watch(iteration.watcher, plan)) break;
-        if (residual <= iteration.tolerance) break;
+typedef struct {
+    hmp_compensation *plan;
+    hmp_compensation_run iteration;
+    mixer mix;
+    double *best; // the messages that came closest
+    struct {
+        int32_t rounds, waited;
+        size_t tactic;
+        double residual, least, to_beat;
+    } so_far;
+} course;
 
-        if (now.extrapolates && iteration.goal == HMP_SUM_PRODUCT) extrapolate(&mix);
-        send(plan, mix.next);
-        if (residual < to_beat) {
-            to_beat = residual / 2;
-            waited = 0;
-        } else if (++waited == now.patience) {
-            stage = stage + 1 < HMP_COUNT(tactics) ? stage + 1 : 1;
-            to_beat = INFINITY;
-            mix.depth = -1;
-        }
+static void keep_course(void *state, hmp_loop *loop) {
+    course *at = state;
+    mixer *mix = &at->mix;
+    HMP_KEEP(loop, "course", HMP_NONE, &at->so_far, 1);
+    HMP_KEEP(loop, "course", HMP_NONE, &at->plan->passes, 1);
+    HMP_KEEP(loop, "course", HMP_NONE, &at->plan->rounds, 1);
+    HMP_KEEP(loop, "course", HMP_NONE, &mix->depth, 1);
+    double *arrays[] = {at->plan->sent, at->best,       mix->next,       mix->change,
+                        mix->weight,    mix->last_next, mix->last_change};
+    for (size_t i = 0; i < HMP_COUNT(arrays); i++) HMP_KEEP(loop, "course", HMP_NONE, arrays[i], mix->length);
+    for (int step = 0; step < mix->depth; step++) {
+        HMP_KEEP(loop, "course", HMP_NONE, mix->next_steps[step], mix->length);
+        HMP_KEEP(loop, "course", HMP_NONE, mix->change_steps[step], mix->length);
     }
-    memcpy(plan->sent, best, bytes);
-    if (residual > least) hmp_pass_relaxed(plan, iteration.goal);
+    if (at->iteration.keep_watcher) at->iteration.keep_watcher(at->iteration.watcher, loop);
+}
+
+// Returns whether there is to be another.
+static bool take_round(course *at) {
+    hmp_compensation *plan = at->plan;
+    const hmp_compensation_run *iteration = &at->iteration;
+    const tactic now =
+        isnan(iteration->damping) ? tactics[at->so_far.tactic] : (tactic){iteration->damping, false, INT32_MAX};
+    hmp_pass_relaxed(plan, iteration->goal);
+    plan->rounds++;
+    const double residual = at->so_far.residual =
+        plan->log_weight == -INFINITY ? 0 : propose(plan, &at->mix, now.damping);
+    if (residual <= at->so_far.least) memcpy(at->best, plan->sent, at->mix.length * sizeof(double));
+    at->so_far.least = HMP_MIN(at->so_far.least, residual);
+    if ((iteration->watch && !iteration->watch(iteration->watcher, plan)) || residual <= iteration->tolerance)
+        return false;
+
+    if (now.extrapolates && iteration->goal == HMP_SUM_PRODUCT) extrapolate(&at->mix);
+    send(plan, at->mix.next);
+    if (residual < at->so_far.to_beat) {
+        at->so_far.to_beat = residual / 2;
+        at->so_far.waited = 0;
+    } else if (++at->so_far.waited == now.patience) {
+        at->so_far.tactic = at->so_far.tactic + 1 < HMP_COUNT(tactics) ? at->so_far.tactic + 1 : 1;
+        at->so_far.to_beat = INFINITY;
+        at->mix.depth = -1;
+    }
+    return ++at->so_far.rounds < iteration->rounds;
+}
+
+double hmp_compensate(hmp_compensation *plan, hmp_compensation_run iteration) {
+    if (plan->error->status != HMP_OK) return INFINITY;
+    hmp_arena arena = {0};
+    const size_t length = plan->start[end_count(plan)];
+    course at = {
+        plan, iteration, new_mixer(length, &arena), HMP_ZEROED(&arena, double, length), {.least = INFINITY, INFINITY}};
+    hmp_loop loop = {"compensation", plan->team, keep_course, &at};
+    bool goes_on = hmp_begin_loop(&loop, plan->monitor, plan->error);
+    while (goes_on && take_round(&at)) goes_on = hmp_checkpoint(&loop, plan->error);
+    hmp_end_loop(&loop);
+    memcpy(plan->sent, at.best, length * sizeof(double));
+    if (goes_on && at.so_far.residual > at.so_far.least) hmp_pass_relaxed(plan, iteration.goal);
     hmp_arena_free(&arena);
-    return least;
+    return at.so_far.least;
 }
 
 double hmp_corrected_log_weight(const hmp_compensation *plan) {

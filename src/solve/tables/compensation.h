@@ -1,6 +1,7 @@
 // Solves a relaxed graph again and again, until the two ends of every cut agree.
 #pragma once
 
+#include "base/checkpoint.h"
 #include "plan/relaxed.h"
 #include "solve/tables/tables.h"
 
@@ -17,6 +18,11 @@ typedef struct {
     double log_weight;      // of the relaxed graph with its messages
     int64_t passes, rounds; // a round is a pass that is meant to bring the ends together
     hmp_arena scratch;      // the caller frees it
+
+    // Set these after planning. Every rank does the same rounds, with a checkpoint after each.
+    const hmp_team *team;
+    hmp_monitor *monitor;
+    hmp_error *error; // set if they were stopped; nothing that follows then means anything
 } hmp_compensation;
 
 bool hmp_plan_compensation(hmp_relaxed relaxed, int64_t memory, hmp_arena *arena, hmp_compensation *plan,
@@ -37,10 +43,12 @@ typedef struct {
     double tolerance; // of the difference between the two beliefs at a cut
     // If set, it is called after each pass, and the rounds stop if it returns false.
     bool (*watch)(void *watcher, const hmp_compensation *plan);
+    void (*keep_watcher)(void *watcher, hmp_loop *loop);
     void *watcher;
 } hmp_compensation_run;
 
-// Returns the largest difference that is left. The last pass is with the messages that came closest to agreeing.
+// Collective. Returns the largest difference that is left. The last pass is with the messages that came closest to
+// agreeing.
 double hmp_compensate(hmp_compensation *plan, hmp_compensation_run iteration);
 
 // The log weight, less what the messages themselves add to it. On a forest this is the Bethe approximation.
