@@ -18,6 +18,7 @@ from conftest import ROOT, wait_until
 MODEL = ("--noise", 0.5, "--sd", 3)
 RESULT = ("-o", "out.h5")
 ALWAYS = ("--checkpoint", 0)
+OFTEN = ("--checkpoint", 0.001)  # for loops with very many steps
 FACTS = ("log_evidence", "log_map", "chi2", "variables", "factors", "rounds", "effective_samples", "tangles")
 
 
@@ -109,23 +110,23 @@ def radar(hmp):
 def poses(hmp):
     edges = test_pose_graphs.spiral(400)
     wrong = [(i, i + 150, np.array([1.0, 2, 3])) for i in range(0, 200, 9)]  # so that it takes many steps
-    return "infer", hmp.write("a.g2o", test_pose_graphs.text_of(edges + wrong))
+    return "infer", hmp.write("a.g2o", test_pose_graphs.text_of(edges + wrong)), *OFTEN
 
 
 JOBS = {
     "filter of one part": lambda hmp: (*fleet(hmp, 2, 5000), *MODEL, "--mode", "filter", "--parts", 1),
     "lag": lambda hmp: (*fleet(hmp, 16, 3500), *MODEL, "--lag", 0.5),
-    "lag with learnt noise": lambda hmp: (*fleet(hmp, 2, 30), "--motion", "random_walk", "--sd", 3, "--lag", 5),
+    "lag with learnt noise": lambda hmp: (*fleet(hmp, 2, 30), "--motion", "random_walk", "--sd", 3, "--lag", 5, *OFTEN),
     "hybrid lag": lambda hmp: (*ranging(hmp, 1), "--lag", 1, "--messages", "gaussian"),
     "discrete sequences": lambda hmp: series(hmp, "umbrella", [9000, 3, 700, 10000]),
-    "discrete lag": lambda hmp: (*series(hmp, "umbrella", [9000, 9000]), "--lag", 3, "--checkpoint", 0.002),
+    "discrete lag": lambda hmp: (*series(hmp, "umbrella", [9000, 9000]), "--lag", 3, *OFTEN),
     "linear sequences": lambda hmp: series(hmp, "local-level", [5, 40000, 2100]),
     "switching sequences": lambda hmp: (*series(hmp, "switching", [6] * 12), "--task", "map"),
     "robots": robots,
     "pose graph": poses,
     "detections": radar,
-    "gbp": lambda hmp: (*grid(hmp, 12), "--method", "gbp", "--cluster-limit", 16),
-    "edbp map": lambda hmp: (*grid(hmp, 12), "--method", "edbp", "--task", "map", "--cluster-limit", 16),
+    "gbp": lambda hmp: (*grid(hmp, 12), "--method", "gbp", "--cluster-limit", 16, *OFTEN),
+    "edbp map": lambda hmp: (*grid(hmp, 12), "--method", "edbp", "--task", "map", "--cluster-limit", 16, *OFTEN),
     "enumeration": lambda hmp: (*ladder(hmp, 18), "--method", "enumerate"),
     "crowd": crowd,
     "crowd filter": lambda hmp: (*crowd(hmp), "--mode", "filter"),
@@ -138,7 +139,7 @@ JOBS = {
     "sliced exact": lambda hmp: (*grid(hmp, 8), "--method", "exact", "--parts", 4),
     "loopy": lambda hmp: (*grid(hmp), "--method", "bp", "--parts", 5),
     "weighting": lambda hmp: (*ladder(hmp, 9, True), "--method", "weighting", "--samples", 40000, "--set", "5=1"),
-    "gibbs": lambda hmp: (*ladder(hmp, 9), "--method", "gibbs", "--samples", 3e5, "--checkpoint", 0.001),
+    "gibbs": lambda hmp: (*ladder(hmp, 9), "--method", "gibbs", "--samples", 3e5, *OFTEN),
     "hybrid parts": lambda hmp: (*ranging(hmp, 4), "--parts", 4, "--messages", "gaussian"),
     "hybrid rounds": lambda hmp: (*ranging(hmp, 1), "--parts", 4),
     "hybrid exchange": lambda hmp: (*straying(hmp), "--parts", 40),
