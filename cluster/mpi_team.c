@@ -1,8 +1,8 @@
 // A team's operations on MPI, and joining the team that a launcher started.
+//
+// No call's outcome is looked at, because the communicator's handler ends the job at any error.
 
 #include "cluster/mpi_team.h"
-
-#include "base/grouping.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,77 +59,147 @@ static MPI_Request *new_request(requests *pending) {
     return &pending->items[pending->count - 1];
 }
 
-// A parcel's size goes ahead of its contents.
 static void start_sending(const hmp_mpi_context *mpi, const hmp_parcel *parcel, requests *pending) {
-    MPI_Isend(&parcel->bytes, sizeof parcel->bytes, MPI_BYTE, parcel->rank, HMP_TAG_SIZE, mpi->communicator,
-              new_request(pending));
     for (size_t at = 0; at < parcel->bytes; at += (size_t)mpi->largest_count)
         MPI_Isend((const char *)parcel->data + at, piece(mpi, parcel->bytes - at), MPI_BYTE, parcel->rank,
                   HMP_TAG_CONTENTS, mpi->communicator, new_request(pending));
 }
 
-static hmp_parcel start_receiving(const hmp_mpi_context *mpi, int sender, hmp_arena *arena, requests *pending) {
-    size_t bytes = 0;
-    MPI_Recv(&bytes, sizeof bytes, MPI_BYTE, sender, HMP_TAG_SIZE, mpi->communicator, MPI_STATUS_IGNORE);
-    char *data = HMP_NEW(arena, char, bytes);
-    for (size_t at = 0; at < bytes; at += (size_t)mpi->largest_count)
-        MPI_Irecv(data + at, piece(mpi, bytes - at), MPI_BYTE, sender, HMP_TAG_CONTENTS, mpi->communicator,
-                  new_request(pending));
-    return (hmp_parcel){sender, data, bytes};
+static void wait_for(requests *pending) {
+    for (size_t i = 0; i < pending->count; i++) MPI_Wait(&pending->items[i], MPI_STATUS_IGNORE);
+    pending->count = 0;
 }
 
+static void start_receiving(const hmp_mpi_context *mpi, hmp_parcel *parcel, hmp_arena *arena, requests *pending) {
+    char *data = HMP_NEW(arena, char, parcel->bytes);
+    for (size_t at = 0; at < parcel->bytes; at += (size_t)mpi->largest_count)
+        MPI_Irecv(data + at, piece(mpi, parcel->bytes - at), MPI_BYTE, parcel->rank, HMP_TAG_CONTENTS,
+                  mpi->communicator, new_request(pending));
+    parcel->data = data;
+}
+
+// A parcel's size goes ahead of its contents.
 static hmp_parcels trade(const hmp_team *team, hmp_parcels outgoing, hmp_ranks senders, hmp_arena *arena) {
-    requests pending = {0};
-    for (size_t i = 0; i < outgoing.count; i++)
-        if (outgoing.items[i].rank != team->rank) start_sending(team->context, &outgoing.items[i], &pending);
+    const hmp_mpi_context *mpi = team->context;
+    requests sizes = {0}, pending = {0};
     hmp_parcels incoming = {HMP_NEW(arena, hmp_parcel, senders.count), senders.count};
+    for (size_t i = 0; i < senders.count; i++) {
+        incoming.items[i].rank = senders.items[i];
+        if (senders.items[i] != team->rank)
+            MPI_Irecv(&incoming.items[i].bytes, sizeof(size_t), MPI_BYTE, senders.items[i], HMP_TAG_SIZE,
+                      mpi->communicator, new_request(&sizes));
+    }
+    for (const hmp_parcel *parcel = outgoing.items; parcel < outgoing.items + outgoing.count; parcel++) {
+        if (parcel->rank == team->rank) continue;
+        MPI_Isend(&parcel->bytes, sizeof(size_t), MPI_BYTE, parcel->rank, HMP_TAG_SIZE, mpi->communicator,
+                  new_request(&pending));
+        start_sending(mpi, parcel, &pending);
+    }
+    wait_for(&sizes);
     for (size_t i = 0, own = 0; i < senders.count; i++) {
         if (senders.items[i] != team->rank) {
-            incoming.items[i] = start_receiving(team->context, senders.items[i], arena, &pending);
+            start_receiving(mpi, &incoming.items[i], arena, &pending);
             continue;
         }
         while (outgoing.items[own].rank != team->rank) own++;
         incoming.items[i] = outgoing.items[own++];
     }
-    for (size_t i = 0; i < pending.count; i++) MPI_Wait(&pending.items[i], MPI_STATUS_IGNORE);
+    wait_for(&pending);
+    free(sizes.items);
     free(pending.items);
     return incoming;
 }
 
-// Word of each parcel goes to its receiver in hops of 1, 2, 4... ranks, one for each bit of the distance. So the cost
-// follows the number of parcels, and only the logarithm of the team's size.
-static hmp_ranks find_senders(const hmp_team *team, hmp_parcels outgoing, hmp_arena *arena) {
+// Word of a parcel. If the parcel is small, its contents follow, padded to the size of this.
+typedef struct {
+    int sender, receiver;
+    size_t number, bytes; // among its sender's
+} notice;
+
+typedef HMP_LIST(notice) notices;
+
+// Copying so much at each hop costs less than a message of its own.
+enum { LARGEST_ENCLOSURE = 1024 };
+
+static size_t length_of(const notice *word) {
+    return 1 + (word->bytes > LARGEST_ENCLOSURE ? 0 : (word->bytes + sizeof *word - 1) / sizeof *word);
+}
+
+static notice *append(notices *list, size_t length) {
+    HMP_RESERVE(*list, list->count + length);
+    list->count += length;
+    return list->items + list->count - length;
+}
+
+// Notices go to their receivers in hops of 1, 2, 4... ranks, one for each bit of the distance. So a rank that has a few
+// words for every other sends only as many messages as the logarithm of the team's size.
+static void relay(const hmp_team *team, notices *held) {
     hmp_arena scratch = {0};
-    typedef struct {
-        int sender, distance;
-    } notice;
-    HMP_LIST(notice) held = {0};
-    for (size_t i = 0; i < outgoing.count; i++)
-        HMP_PUSH(held, (notice){team->rank, (outgoing.items[i].rank - team->rank + team->size) % team->size});
-    for (int hop = 1; hop < team->size; hop *= 2) {
-        notice *leaving = HMP_NEW(&scratch, notice, held.count);
-        size_t left = 0, kept = 0;
-        for (size_t i = 0; i < held.count; i++)
-            *(held.items[i].distance & hop ? &leaving[left++] : &held.items[kept++]) = held.items[i];
-        held.count = kept;
-        hmp_parcel onward = {(team->rank + hop) % team->size, leaving, left * sizeof *leaving};
-        int behind = (team->rank - hop + team->size) % team->size;
+    notices leaving = {0};
+    for (int64_t hop = 1; hop < team->size; hop *= 2) {
+        size_t kept = leaving.count = 0;
+        for (size_t at = 0, length = 0; at < held->count; at += length) {
+            length = length_of(&held->items[at]);
+            bool leaves = ((int64_t)held->items[at].receiver - team->rank + team->size) % team->size & hop;
+            memmove(leaves ? append(&leaving, length) : held->items + kept, held->items + at, length * sizeof(notice));
+            kept += leaves ? 0 : length;
+        }
+        held->count = kept;
+        hmp_parcel onward = {(int)((team->rank + hop) % team->size), leaving.items, leaving.count * sizeof(notice)};
+        int behind = (int)((team->rank - hop + team->size) % team->size);
         hmp_parcel arrived = trade(team, (hmp_parcels){&onward, 1}, (hmp_ranks){&behind, 1}, &scratch).items[0];
-        for (size_t i = 0; i < arrived.bytes / sizeof(notice); i++) HMP_PUSH(held, ((const notice *)arrived.data)[i]);
+        if (arrived.bytes) memcpy(append(held, arrived.bytes / sizeof(notice)), arrived.data, arrived.bytes);
         hmp_arena_reset(&scratch);
     }
+    free(leaving.items);
     hmp_arena_free(&scratch);
-    int *senders = HMP_NEW(arena, int, held.count);
-    for (size_t i = 0; i < held.count; i++) senders[i] = held.items[i].sender;
-    hmp_sort_indices(senders, held.count);
-    free(held.items);
-    return (hmp_ranks){senders, held.count};
+}
+
+static int compare_notices(const void *first, const void *second) {
+    const notice *a = *(const notice *const *)first, *b = *(const notice *const *)second;
+    return a->sender != b->sender ? HMP_COMPARE(a->sender, b->sender) : HMP_COMPARE(a->number, b->number);
+}
+
+// Starts to receive what the notices do not enclose.
+static hmp_parcels open_notices(const hmp_team *team, const notices *held, hmp_parcels outgoing, hmp_arena *arena,
+                                requests *pending) {
+    HMP_LIST(const notice *) sorted = {0};
+    for (size_t at = 0; at < held->count; at += length_of(&held->items[at])) HMP_PUSH(sorted, &held->items[at]);
+    if (sorted.items) qsort((void *)sorted.items, sorted.count, sizeof *sorted.items, compare_notices);
+    hmp_parcels incoming = {HMP_NEW(arena, hmp_parcel, sorted.count), sorted.count};
+    for (size_t i = 0; i < sorted.count; i++) {
+        const notice *word = sorted.items[i];
+        incoming.items[i] = (hmp_parcel){word->sender, .bytes = word->bytes};
+        if (word->sender == team->rank)
+            incoming.items[i] = outgoing.items[word->number];
+        else if (word->bytes > LARGEST_ENCLOSURE)
+            start_receiving(team->context, &incoming.items[i], arena, pending);
+        else
+            incoming.items[i].data = hmp_copy(arena, word + 1, word->bytes, 1);
+    }
+    free((void *)sorted.items);
+    return incoming;
 }
 
 static hmp_parcels swap_parcels(const hmp_team *team, hmp_parcels outgoing, hmp_arena *arena) {
-    hmp_arena scratch = {0};
-    hmp_parcels incoming = trade(team, outgoing, find_senders(team, outgoing, &scratch), arena);
-    hmp_arena_free(&scratch);
+    notices held = {0};
+    for (size_t i = 0; i < outgoing.count; i++) {
+        const hmp_parcel *parcel = &outgoing.items[i];
+        notice word = {team->rank, parcel->rank, i, parcel->rank == team->rank ? 0 : parcel->bytes};
+        size_t length = length_of(&word);
+        notice *room = memset(append(&held, length), 0, length * sizeof word);
+        *room = word;
+        if (length > 1) memcpy(room + 1, parcel->data, word.bytes);
+    }
+    relay(team, &held);
+    requests pending = {0};
+    hmp_parcels incoming = open_notices(team, &held, outgoing, arena, &pending);
+    for (const hmp_parcel *parcel = outgoing.items; parcel < outgoing.items + outgoing.count; parcel++)
+        if (parcel->rank != team->rank && parcel->bytes > LARGEST_ENCLOSURE)
+            start_sending(team->context, parcel, &pending);
+    wait_for(&pending);
+    free(pending.items);
+    free(held.items);
     return incoming;
 }
 

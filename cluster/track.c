@@ -11,6 +11,7 @@
 #include "model/poses/robots.h"
 #include "model/scene/states.h"
 #include "model/tracks/track_account.h"
+#include "partition/crowd_layout.h"
 #include "partition/track_layout.h"
 #include "run/poses/robots.h"
 
@@ -22,16 +23,19 @@ typedef struct {
     hmp_tracks tracks;
     hmp_loop learning;
     hmp_arena arena;
+    hmp_arena unrouted; // a spread roster and its events, as they were read
 } job;
 
 bool hmp_lay_out_and_route(const hmp_context *context, const hmp_event_list *list, hmp_tracks *tracks, hmp_arena *arena,
                            hmp_error *error) {
     hmp_enter(context->monitor, HMP_PLANNING);
     hmp_layout *layout = HMP_ZEROED(arena, hmp_layout, 1);
-    if (!hmp_lay_out_tracks(context, tracks->roster, list, arena, layout, error)) return false;
+    bool is_crowd = tracks->hybrid && tracks->hybrid->is_crowd;
+    if (!(is_crowd ? hmp_lay_out_crowd : hmp_lay_out_tracks)(context, tracks->roster, list, arena, layout, error))
+        return false;
     tracks->layout = layout;
-    tracks->stretches_of = hmp_stretches_by_part(layout, arena);
     hmp_route_events(context->team, list, tracks, arena);
+    tracks->stretches_of = hmp_stretches_by_part(tracks->layout, arena);
     hmp_count_rows(context->team, tracks, arena);
     return true;
 }
@@ -74,13 +78,18 @@ static bool distribute(job *work, const hmp_event_list *list, hmp_error *error) 
 }
 
 static bool check_placed(const job *work, hmp_error *error) {
+    const hmp_team *team = work->context->team;
+    const hmp_roster *roster = work->tracks.roster;
+    hmp_own_agents own = hmp_own_agents_of(team, roster);
     hmp_index count = 0, first = HMP_NONE;
-    for (hmp_index a = 0; a < work->roster.count; a++)
+    for (hmp_index a = own.first; a < own.end; a++)
         if (hmp_is_unplaced(&work->tracks, a) && count++ == 0) first = a;
-    return count == 0 ||
-           hmp_fail(error, HMP_INCOMPLETE,
-                    "nothing says where \"%s\" is, so its states are blank (%d such agent%s; see the table agents)",
-                    work->roster.agents[first].name, count, count == 1 ? "" : "s");
+    count = (hmp_index)hmp_sum(team, count);
+    if (first != HMP_NONE)
+        hmp_fail(error, HMP_INCOMPLETE,
+                 "nothing says where \"%s\" is, so its states are blank (%d such agent%s; see the table agents)",
+                 roster->agents[first].name, count, count == 1 ? "" : "s");
+    return count == 0 || hmp_agree(team, error);
 }
 
 // A result that is incomplete gets its account too.
@@ -101,21 +110,39 @@ static bool track_again(const hmp_context *context, const hmp_roster *roster, co
     return is_done;
 }
 
+// With silence, a crowd is known for one before its rows are looked at. Lags, trials and times that are asked of
+// everyone work on the whole roster.
+static bool may_spread(const hmp_scene *scene) {
+    for (int i = 0; i < scene->input_count; i++)
+        if (hmp_asks_everyone(&scene->inputs[i])) return false;
+    return hmp_is_entangled(scene) && !hmp_has_wrong_identities(scene) && !scene->spool && !scene->holds_out;
+}
+
+static bool call_roster(job *work, const hmp_scene *scene, hmp_error *error) {
+    const hmp_context *context = work->context;
+    if (may_spread(scene)) {
+        if (!hmp_call_spread_roster(context->team, scene, &work->unrouted, &work->roster, error)) return false;
+        if (hmp_needs_crowd(context, &work->roster)) return true;
+    }
+    return hmp_call_roster(context->team, scene, &work->arena, &work->roster, error);
+}
+
 static bool solve(job *work, hmp_scene *scene, hmp_error *error) {
     const hmp_context *context = work->context;
     hmp_arena *arena = &work->arena;
     if (hmp_needs_hybrid(context, scene)) work->hybrid = HMP_NEW(arena, hmp_hybrid_scene, 1);
     if (scene->lag) scene->filter = !work->hybrid; // a hybrid window is smoothed as a whole
-    if (!hmp_choose_motion(context, scene, error) ||
-        !hmp_call_roster(context->team, scene, arena, &work->roster, error))
-        return false;
+    if (!hmp_choose_motion(context, scene, error) || !call_roster(work, scene, error)) return false;
     if (work->hybrid && !hmp_start_hybrid_scene(context->team, &work->roster, arena, work->hybrid, error)) return false;
     if (scene->spool)
         return hmp_track_in_windows(context, scene, &work->roster, work->hybrid, arena, &work->tracks, error);
     hmp_event_list list;
-    return hmp_list_events(context->team, scene, &work->roster, arena, &list, error) &&
-           distribute(work, &list, error) &&
-           (!scene->holds_out || hmp_hold_out(context, &work->roster, &list, track_again, error)) &&
+    if (!hmp_list_events(context->team, scene, &work->roster, work->roster.spread ? &work->unrouted : arena, &list,
+                         error) ||
+        !distribute(work, &list, error))
+        return false;
+    hmp_arena_free(&work->unrouted);
+    return (!scene->holds_out || hmp_hold_out(context, &work->roster, &list, track_again, error)) &&
            hmp_solve_tracks(context, &work->tracks, error);
 }
 
@@ -129,6 +156,7 @@ bool hmp_track(const hmp_context *context, hmp_scene *scene, hmp_error *error) {
         if (scene->inputs[i].kind == &hmp_detection_input) return hmp_track_detections(context, scene, error);
     job work = {context};
     bool is_done = account_for(&work, solve(&work, scene, error), error);
+    hmp_arena_free(&work.unrouted);
     hmp_end_loop(&work.learning);
     hmp_arena_free(&work.arena);
     return is_done;

@@ -86,13 +86,13 @@ static bool check_memory(const job *work, const hmp_crowd *crowd, hmp_error *err
 static bool solve(job *work, hmp_error *error) {
     const hmp_context *context = work->context;
     const hmp_team *team = context->team;
-    hmp_crowd crowd = hmp_crowd_of(work->tracks, &work->arena);
+    hmp_crowd crowd = hmp_crowd_of(team, work->tracks, &work->arena);
     if (!check_memory(work, &crowd, error)) return false;
     int64_t first = hmp_share_start(crowd.part_count, team->rank, team->size);
     work->count = (size_t)(hmp_share_start(crowd.part_count, team->rank + 1, team->size) - first);
     work->parts = HMP_NEW(&work->arena, hmp_crowd_part, work->count);
     for (size_t p = 0; p < work->count; p++)
-        hmp_build_crowd_part(work->tracks, (int32_t)first + (int32_t)p, &work->arena, &work->parts[p]);
+        hmp_build_crowd_part(work->tracks, &crowd, (int32_t)first + (int32_t)p, &work->arena, &work->parts[p]);
 
     hmp_enter(context->monitor, HMP_SOLVING);
     if (!hmp_learn_track_noise(context, work->tracks, work, log_evidence, error)) return false;

@@ -22,6 +22,7 @@ bool hmp_learn_track_noise(const hmp_context *context, hmp_tracks *tracks, void 
     bool moves = false;
     for (hmp_index a = 0; a < tracks->roster->count; a++)
         moves |= tracks->roster->agents[a].motion != HMP_MOTION_STATIC;
+    moves = hmp_largest_in_roster(tracks->roster, moves);
     if (!isnan(scene->noise)) *noise = scene->noise * scene->noise;
 
     hmp_arena arena = {0};

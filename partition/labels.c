@@ -10,7 +10,11 @@
 
 enum {
     MOST_LEVELS = 48,
-    SMALL_GRAPH = 1 << 15,  // vertices, which METIS takes on one rank
+    // METIS takes the coarsest graph on one rank. So that it stands out little among the others, that has only as many
+    // vertices as this many parts, within these bounds.
+    COARSEST_PARTS = 32,
+    FEWEST_COARSEST = 1 << 12,
+    MOST_COARSEST = 1 << 15,
     VERTICES_A_BLOCK = 128, // at least, or the blocks would be uneven
     HUB_DEGREE = 256,       // a hub has more neighbours than this, and than
     HUB_RATIO = 32,         // this many times the mean
@@ -26,6 +30,7 @@ typedef struct {
 
 typedef struct {
     const hmp_team *team;
+    int64_t coarsest; // vertices
     int64_t heaviest; // a vertex with more work joins no other
     HMP_LIST(hmp_vote) votes;
     hmp_arena arena, scratch;
@@ -78,7 +83,7 @@ typedef enum {
 // too few, so the lowest hashes of all are seeds too.
 static role *cast_roles(cutter *self, level *at) {
     const hmp_sliced_graph *graph = &at->graph;
-    int64_t *key = at->label, low_key = INT64_MAX / HMP_MAX(graph->total, 1) * (SMALL_GRAPH / 4);
+    int64_t *key = at->label, low_key = INT64_MAX / HMP_MAX(graph->total, 1) * (self->coarsest / 4);
     for (hmp_index v = 0; v < graph->vertices.count; v++)
         key[v] = at->is_hub[v] || graph->work[v] > self->heaviest ? HMP_NONE : (int64_t)(hash_of(graph, v) >> 1);
     hmp_lookup_fetch(&graph->vertices, key);
@@ -187,15 +192,16 @@ static void smooth(cutter *self, level *at) {
 bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena *arena, hmp_label_cut *cut,
                           hmp_error *error) {
     hmp_index count = graph->vertices.count;
-    cutter self = {graph->vertices.team};
+    cutter self = {graph->vertices.team,
+                   HMP_MAX(HMP_MIN(COARSEST_PARTS * graph->total / part_count, MOST_COARSEST), FEWEST_COARSEST)};
     level levels[MOST_LEVELS] = {new_level(&self, *graph)}, *at = levels;
     for (hmp_index v = 0; v < count; v++) {
         if (at->is_hub[v]) graph->work[v] = 1;
         self.heaviest += graph->work[v];
     }
-    self.heaviest = hmp_sum(self.team, self.heaviest) / (SMALL_GRAPH / 4);
+    self.heaviest = hmp_sum(self.team, self.heaviest) / (self.coarsest / 4);
 
-    for (; at->graph.total > SMALL_GRAPH && at < levels + MOST_LEVELS - 1; at++) {
+    for (; at->graph.total > self.coarsest && at < levels + MOST_LEVELS - 1; at++) {
         hmp_id clusters = cluster(&self, at);
         at[1] = new_level(&self, hmp_build_sliced_graph(self.team, clusters, add_clusters, at, &self.arena));
     }

@@ -4,26 +4,22 @@
 #include "partition/track_layout.h"
 
 #include "partition/metis_cut.h"
-#include "partition/silent_ties.h"
+#include "partition/part_count.h"
 #include "partition/stretches.h"
 
 #include <stdlib.h>
 
 enum {
-    PART_WORK = 16000,        // states: their graph, plan and conditionals then stay in cache
     SHORTEST_STRETCH = 32,    // on average, unless --parts needs shorter
     SMALL_HYBRID_WORK = 2000, // cutting a crew with less would cost accuracy and gain nothing
-    MOST_PART_WORK = 1 << 27,
-    MOST_EMPTY_PARTS = 1 << 10,
 };
-static const int64_t most_work_on_a_rank = INT64_C(4000000000);
 
 typedef struct {
     const hmp_team *team;
     const hmp_roster *roster;
     const hmp_event_list *list;
     hmp_layout *layout;
-    bool is_hybrid, is_crowd;
+    bool is_hybrid;
     hmp_crews crews;
     hmp_index *crew_of;           // each agent
     int32_t *first_part, *shares; // of each crew: its parts
@@ -70,7 +66,6 @@ static int64_t weigh_crews(divider *divide) {
 }
 
 static int32_t slabs_for(const divider *divide, hmp_index crew) {
-    if (divide->is_crowd) return 1;
     int64_t members = divide->crews.members.start[crew + 1] - divide->crews.members.start[crew],
             parts = divide->shares[crew];
     int64_t roomy = divide->crews.work[crew] / (members * SHORTEST_STRETCH),
@@ -100,7 +95,7 @@ static void share_out_parts(divider *divide, int64_t total) {
     int64_t before = 0;
     for (hmp_index crew = 0; crew < count; before += divide->crews.work[crew++]) {
         double from = per_work * (double)before, to = per_work * (double)(before + divide->crews.work[crew]);
-        bool stays_whole = to - from < 1.5 || (is_indivisible[crew] && !divide->is_crowd);
+        bool stays_whole = to - from < 1.5 || is_indivisible[crew];
         divide->first_part[crew] = HMP_MIN((int32_t)(stays_whole ? (from + to) / 2 : from + 0.5), parts - 1);
         divide->shares[crew] = stays_whole ? 1 : HMP_MIN((int32_t)(to + 0.5), parts) - divide->first_part[crew];
         slabs[crew] = slabs_for(divide, crew);
@@ -187,8 +182,6 @@ static bool place_stretches(divider *divide, const int64_t *work, hmp_error *err
     size_t tie_count = 0;
     coarse_scene coarse = {work, gather_ties(divide, &tie_count),
                            .vertex_of = HMP_NEW(scratch, hmp_index, layout->stretch_count)};
-    // In a crowd, a stretch is an agent.
-    if (divide->is_crowd) coarse.ties = hmp_add_silent_ties(divide->roster, coarse.ties, &tie_count, scratch);
     hmp_index *crew_of = HMP_NEW(scratch, hmp_index, layout->stretch_count),
               *tie_crew = HMP_NEW(scratch, hmp_index, tie_count);
     for (hmp_index s = 0; s < layout->stretch_count; s++) {
@@ -206,23 +199,18 @@ static bool place_stretches(divider *divide, const int64_t *work, hmp_error *err
 static bool check_parts(divider *divide, const int64_t *work, hmp_error *error) {
     const hmp_layout *layout = divide->layout;
     int64_t *part_work = HMP_ZEROED(&divide->scratch, int64_t, layout->part_count);
+    const char *advice = divide->roster->scene->filter ? "a filter keeps a track in one part" : "raise --parts";
     for (hmp_index s = 0; s < layout->stretch_count; s++)
-        if ((part_work[layout->stretches[s].part] += work[s]) > MOST_PART_WORK)
-            return hmp_fail(error, HMP_BAD_INPUT, "the part with \"%s\" would have more than %d states; %s",
-                            divide->roster->agents[layout->stretches[s].agent].name, MOST_PART_WORK,
-                            divide->roster->scene->filter ? "a filter keeps a track in one part" : "raise --parts");
+        if (!hmp_check_part_work(part_work[layout->stretches[s].part] += work[s],
+                                 divide->roster->agents[layout->stretches[s].agent].name, advice, error))
+            return false;
     return true;
 }
 
-static bool divide_scene(divider *divide, int32_t parts, hmp_arena *arena, hmp_error *error) {
+static bool divide_scene(divider *divide, const hmp_context *context, hmp_arena *arena, hmp_error *error) {
     form_crews(divide);
     int64_t total = weigh_crews(divide);
-    if (total / divide->team->size > most_work_on_a_rank || total / PART_WORK > INT32_MAX / 2)
-        return hmp_fail(error, HMP_BAD_INPUT,
-                        "the job has about %.3g states, and the limit is %.0e for each rank; is the step too short?",
-                        (double)total, (double)most_work_on_a_rank);
-    parts = (int32_t)HMP_MIN(parts, HMP_MAX(total, MOST_EMPTY_PARTS));
-    divide->layout->part_count = parts ? parts : (int32_t)HMP_MAX(1, (total + PART_WORK / 2) / PART_WORK);
+    if (!hmp_count_track_parts(context, total, &divide->layout->part_count, error)) return false;
     share_out_parts(divide, total);
     hmp_cut_stretches(divide->team, divide->roster, divide->list, &divide->crews, arena, divide->layout);
     const int64_t *work = weigh_stretches(divide);
@@ -231,13 +219,8 @@ static bool divide_scene(divider *divide, int32_t parts, hmp_arena *arena, hmp_e
 
 bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_arena *arena, hmp_layout *layout, hmp_error *error) {
-    divider divide = {context->team,
-                      roster,
-                      list,
-                      layout,
-                      hmp_needs_hybrid(context, roster->scene),
-                      hmp_needs_crowd(context, roster)};
-    bool is_divided = divide_scene(&divide, context->settings.parts, arena, error);
+    divider divide = {context->team, roster, list, layout, hmp_needs_hybrid(context, roster->scene)};
+    bool is_divided = divide_scene(&divide, context, arena, error);
     hmp_arena_free(&divide.scratch);
     return is_divided;
 }

@@ -1,4 +1,4 @@
-// Divides a tracking scene into parts.
+// Divides a tracking scene that is not a crowd into parts.
 #pragma once
 
 #include "model/scene/layout.h"
@@ -10,8 +10,9 @@ static inline bool hmp_needs_hybrid(const hmp_context *context, const hmp_scene 
     return hmp_is_hybrid(scene) || context->settings.messages > HMP_GAUSSIAN_MESSAGES;
 }
 
+// Collective.
 static inline bool hmp_needs_crowd(const hmp_context *context, const hmp_roster *roster) {
-    return hmp_is_crowded(roster, context->settings.cluster_limit);
+    return hmp_is_crowded(context->team, roster, context->settings.cluster_limit);
 }
 
 // Collective. The layout depends on the rows and on --parts, and never on the ranks.

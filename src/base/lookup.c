@@ -12,6 +12,7 @@
 enum { RECENT = 1 << 12 };
 // A rank sends about this many replies at a time, so that one small buffer serves for all of them.
 enum { REPLIES_A_TURN = 1 << 17 };
+enum { MOST_NEIGHBOURS = 32 };
 
 typedef struct {
     hmp_index source, ghost;
@@ -52,6 +53,7 @@ hmp_lookup hmp_lookup_new(const hmp_team *team, hmp_id total, const hmp_id *ids,
     size_t asked = 0;
     for (size_t p = 0; p < lookup.requests.count; p++) asked += lookup.requests.items[p].bytes / sizeof(request);
     lookup.turns = (size_t)ceil(hmp_largest(team, (double)asked) / REPLIES_A_TURN);
+    lookup.is_scattered = hmp_largest(team, (double)lookup.owners.count) > MOST_NEIGHBOURS;
     return lookup;
 }
 
@@ -66,7 +68,9 @@ static void fetch_some(const hmp_lookup *lookup, size_t turn, int64_t *values, h
         for (size_t i = 0; i < count; i++) replies[i] = (reply){requests[i].ghost, values[requests[i].source]};
         parcels.items[p] = (hmp_parcel){asked.rank, replies, count * sizeof *replies};
     }
-    parcels = lookup->team->trade(lookup->team, parcels, lookup->owners, scratch);
+    const hmp_team *team = lookup->team;
+    parcels =
+        lookup->is_scattered ? team->swap(team, parcels, scratch) : team->trade(team, parcels, lookup->owners, scratch);
     for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
         const reply *replies = parcel->data;
         for (size_t i = 0; i < parcel->bytes / sizeof *replies; i++) values[replies[i].ghost] = replies[i].value;

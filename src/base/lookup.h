@@ -10,8 +10,9 @@ typedef struct {
     hmp_index count, length;
     hmp_index *place; // in that array, of each id
     hmp_parcels requests;
-    hmp_ranks owners; // of the ghosts
-    size_t turns;     // that a fetch takes
+    hmp_ranks owners;  // of the ghosts
+    bool is_scattered; // some rank has ghosts of very many others, so replies are better swapped than traded
+    size_t turns;      // that a fetch takes
 } hmp_lookup;
 
 // The most ids, and the longest run, that one rank may have.

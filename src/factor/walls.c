@@ -1,4 +1,4 @@
-// The index of a wall map: a complete binary tree of boxes over the walls, which are sorted along a Z-order curve.
+// The index of a wall map: a binary tree of boxes over the walls, which are sorted along a Z-order curve.
 
 #include "factor/walls.h"
 
@@ -9,55 +9,71 @@ enum { WALLS_IN_LEAF = 4, CURVE_BITS = 31 };
 
 struct hmp_wall_map {
     size_t count, leaves;
+    size_t leftmost; // leaf, as a node
     hmp_segment *walls;
-    hmp_box *boxes; // the root is 1, the children of n are 2n and 2n + 1, and the first leaf is `leaves`
+    hmp_box *boxes; // the root is 1, the children of n are 2n and 2n + 1, and the leaves start at `leaves`
 };
 
 static const hmp_box nowhere = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
 
 typedef struct {
     uint64_t along_curve;
-    size_t number;
-    hmp_segment wall;
+    const double *ends;
 } ranked_wall;
 
 static int compare_walls(const void *first, const void *second) {
     const ranked_wall *a = first, *b = second;
     if (a->along_curve != b->along_curve) return HMP_COMPARE(a->along_curve, b->along_curve);
-    return HMP_COMPARE(a->number, b->number);
+    for (int i = 0; i < 4; i++)
+        if (a->ends[i] != b->ends[i]) return HMP_COMPARE(a->ends[i], b->ends[i]);
+    return 0;
+}
+
+// Moves bit i to 2i.
+static uint64_t spaced(uint64_t bits) {
+    for (int shift = 16; shift > 0; shift /= 2)
+        bits = (bits | bits << shift) & UINT64_MAX / ((UINT64_C(1) << shift) + 1);
+    return bits;
 }
 
 static uint64_t place_on_curve(hmp_segment wall, hmp_box all) {
     double scale = ldexp(1, CURVE_BITS - 1) / HMP_MAX(all.high.x - all.low.x, all.high.y - all.low.y);
     uint64_t x = (uint64_t)(((wall.from.x + wall.to.x) / 2 - all.low.x) * scale);
     uint64_t y = (uint64_t)(((wall.from.y + wall.to.y) / 2 - all.low.y) * scale);
-    uint64_t place = 0;
-    for (int bit = 0; bit < CURVE_BITS; bit++) place |= ((x >> bit & 1) | (y >> bit & 1) << 1) << 2 * bit;
-    return place;
+    return spaced(x) | spaced(y) << 1;
 }
+
+static hmp_segment segment_of(const double *ends) { return (hmp_segment){{ends[0], ends[1]}, {ends[2], ends[3]}}; }
 
 // Leaves out walls of no length, which stop nothing.
 static void sort_walls(hmp_wall_map *map, const double (*walls)[4], size_t count, hmp_arena *scratch) {
     ranked_wall *ranked = HMP_NEW(scratch, ranked_wall, count);
     hmp_box all = nowhere;
     for (size_t i = 0; i < count; i++) {
-        hmp_segment wall = {{walls[i][0], walls[i][1]}, {walls[i][2], walls[i][3]}};
+        hmp_segment wall = segment_of(walls[i]);
         if (wall.from.x == wall.to.x && wall.from.y == wall.to.y) continue;
-        ranked[map->count++] = (ranked_wall){.number = i, .wall = wall};
+        ranked[map->count++] = (ranked_wall){.ends = walls[i]};
         all = hmp_join_boxes(all, hmp_box_around(wall, 0));
     }
-    for (size_t i = 0; i < map->count; i++) ranked[i].along_curve = place_on_curve(ranked[i].wall, all);
+    for (size_t i = 0; i < map->count; i++) ranked[i].along_curve = place_on_curve(segment_of(ranked[i].ends), all);
     qsort(ranked, map->count, sizeof *ranked, compare_walls);
-    for (size_t i = 0; i < map->count; i++) map->walls[i] = ranked[i].wall;
+    for (size_t i = 0; i < map->count; i++) map->walls[i] = segment_of(ranked[i].ends);
+}
+
+// The leaves of the deepest level come first.
+static size_t first_wall_in(const hmp_wall_map *map, size_t leaf) {
+    return (leaf + (leaf < map->leftmost ? map->leaves : 0) - map->leftmost) * WALLS_IN_LEAF;
 }
 
 static hmp_wall_map *index_walls(hmp_wall_map *map, hmp_arena *arena) {
-    while (map->leaves * WALLS_IN_LEAF < map->count) map->leaves *= 2;
+    map->leaves = HMP_MAX((map->count + WALLS_IN_LEAF - 1) / WALLS_IN_LEAF, 1);
+    for (map->leftmost = 1; map->leftmost < map->leaves;) map->leftmost *= 2;
     map->boxes = HMP_NEW(arena, hmp_box, 2 * map->leaves);
-    hmp_box *leaf = map->boxes + map->leaves;
-    for (size_t i = 0; i < map->leaves; i++) leaf[i] = nowhere;
-    for (size_t i = 0; i < map->count; i++)
-        leaf[i / WALLS_IN_LEAF] = hmp_join_boxes(leaf[i / WALLS_IN_LEAF], hmp_box_around(map->walls[i], 0));
+    for (size_t node = map->leaves; node < 2 * map->leaves; node++) {
+        map->boxes[node] = nowhere;
+        for (size_t first = first_wall_in(map, node), i = first; i < HMP_MIN(first + WALLS_IN_LEAF, map->count); i++)
+            map->boxes[node] = hmp_join_boxes(map->boxes[node], hmp_box_around(map->walls[i], 0));
+    }
     for (size_t node = map->leaves - 1; node > 0; node--)
         map->boxes[node] = hmp_join_boxes(map->boxes[2 * node], map->boxes[2 * node + 1]);
     return map;
@@ -65,11 +81,16 @@ static hmp_wall_map *index_walls(hmp_wall_map *map, hmp_arena *arena) {
 
 hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena *arena) {
     hmp_wall_map *map = HMP_NEW(arena, hmp_wall_map, 1);
-    *map = (hmp_wall_map){.leaves = 1, .walls = HMP_NEW(arena, hmp_segment, count)};
+    *map = (hmp_wall_map){.walls = HMP_NEW(arena, hmp_segment, count)};
     hmp_arena scratch = {0};
     sort_walls(map, walls, count, &scratch);
     hmp_arena_free(&scratch);
     return index_walls(map, arena);
+}
+
+const hmp_segment *hmp_walls_of(const hmp_wall_map *map, size_t *count) {
+    *count = map->count;
+    return map->walls;
 }
 
 // The node that follows all of this one's descendants, or 0.
@@ -90,7 +111,7 @@ static bool next_leaf(const hmp_wall_map *map, leaf_search *search) {
         bool meets = hmp_boxes_meet(map->boxes[node], search->box);
         search->node = meets && node < map->leaves ? 2 * node : node_after(node);
         if (!meets || node < map->leaves) continue;
-        search->first = (node - map->leaves) * WALLS_IN_LEAF;
+        search->first = first_wall_in(map, node);
         search->end = HMP_MIN(search->first + WALLS_IN_LEAF, map->count);
         return true;
     }
@@ -108,7 +129,7 @@ const hmp_wall_map *hmp_map_near(const hmp_wall_map *map, hmp_box box, hmp_arena
     hmp_segments found = {0};
     hmp_walls_near(map, box, &found);
     if (found.count == 0) return NULL;
-    hmp_wall_map near = {found.count, 1, hmp_copy(arena, found.items, found.count, sizeof *found.items)};
+    hmp_wall_map near = {found.count, .walls = hmp_copy(arena, found.items, found.count, sizeof *found.items)};
     free(found.items);
     return index_walls(hmp_copy(arena, &near, 1, sizeof near), arena);
 }

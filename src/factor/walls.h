@@ -21,6 +21,8 @@ typedef HMP_LIST(hmp_segment) hmp_segments;
 
 // Each wall is x1, y1, x2, y2. They are copied, and may touch, cross or repeat one another.
 hmp_wall_map *hmp_new_wall_map(const double (*walls)[4], size_t count, hmp_arena *arena);
+// Those that have any length, in an order that does not depend on the one that they came in.
+const hmp_segment *hmp_walls_of(const hmp_wall_map *map, size_t *count);
 
 // Replaces the list's contents by the walls whose bounding boxes meet `box`.
 void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found);

@@ -16,7 +16,7 @@ typedef struct {
 } hmp_crowd_chain;
 
 // Chains are never cut. The part's axes are folded, and it has a timeline. Its variables are those of its chains, and
-// then those that it borrows, whose keys are an agent and a time. Its graph may have:
+// then those that it borrows, whose keys are an agent and a time, and whose homes are set. Its graph may have:
 // - linear factors on one variable, or on one and the next, and messages on one variable;
 // - factors of a kind that has a radial form. A choice may pick between two of them that differ only in their noise;
 // - walled motion, and questions.
@@ -32,7 +32,6 @@ hmp_index hmp_find_moment(const hmp_crowd_part *part, hmp_key key);
 // Part p lives on rank hmp_share_owner(part_count, p, ranks).
 typedef struct {
     int32_t part_count;
-    const int32_t *part_of; // each agent
     bool has_questions;
 
     // Silence stands for factors that are too many to list: at each step, every pair was out of each of these ranges,
@@ -40,5 +39,6 @@ typedef struct {
     hmp_time step;
     int range_count;
     const double *ranges;
-    int64_t pair_count; // at all steps together, with a detector between them
+    hmp_time busy_from, busy_until; // while any agent moves
+    int64_t pair_count;             // at all steps together, with a detector between them
 } hmp_crowd;

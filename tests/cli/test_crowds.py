@@ -162,10 +162,31 @@ def test_ranks_change_no_bit(hmp, mode, ranks):
     hmp.write("walls.csv", "x1,y1,x2,y2\n30,28,30,32\n")
     for count in (1, ranks):
         hmp("track", "job.yaml", "--mode", mode, "--parts", 5, "--rounds", 100, "-o", f"{count}.h5", ranks=count)
-    for table in ("tracks", "residuals", "queries"):
-        assert hmp.table("1.h5", table) == hmp.table(f"{ranks}.h5", table)
+    assert hmp.bits("1.h5") == hmp.bits(f"{ranks}.h5")
     one, many = hmp.facts("1.h5"), hmp.facts(f"{ranks}.h5")
     assert all(one[key] == many[key] != "0" for key in ("messages", "bytes_sent", "bytes_unsent", "edges_deleted"))
+
+
+def test_a_roster_that_is_spread_says_what_a_whole_one_does(hmp):
+    """A file of times for everyone keeps the roster whole. This one asks for no new state."""
+    hmp("simulate", "arena", "--agents", 120, "--steps", 6, "-o", ".")
+    relay = [f"relay{n},relay{n + 1},{n % 6}" for n in range(12)]  # only its far end is near a known agent
+    with (hmp.folder / "contacts.csv").open("a") as contacts:
+        contacts.write("\n".join([*relay[::2], "lost2,lost10,3", *relay[1::2], "relay12,full0,2\n"]))
+    job = ("track", "job.yaml", "--parts", 7, "--rounds", 40)
+    whole = hmp(*job, "--at", hmp.write("at.csv", "time\n2\n"), "-o", "whole.h5", status=3)
+    spread = hmp(*job, "-o", "spread.h5", ranks=5, status=3)
+    assert "135 agents" in spread.stderr
+    assert whole.stderr.splitlines()[-1] == spread.stderr.splitlines()[-1]
+    agents = hmp.table("spread.h5", "agents")
+    assert agents == hmp.table("whole.h5", "agents")
+    assert [row["agent"] for row in agents if row["status"] != "solved"] == ["lost2", "lost10"]
+    for table, names in ("tracks", ("agent", "time")), ("residuals", ("agent", "other", "line")):
+        one, many = ([[row[n] for n in names] for row in hmp.table(f, table)] for f in ("whole.h5", "spread.h5"))
+        assert one == many
+    rows = (hmp.folder / "agents.csv").read_text().splitlines()
+    hmp.write("agents.csv", "\n".join([*rows, rows[10], rows[9]]))
+    assert "line 122: this agent is listed twice" in hmp.refusal(*job, ranks=3)
 
 
 def test_a_filter_knows_nothing_of_the_future(hmp):

@@ -2,6 +2,8 @@
 
 #include "model/scene/charts.h"
 
+#include "model/scene/spread.h"
+
 #include <math.h>
 
 enum { MOST_PIECES = 64 };               // of one edge
@@ -27,22 +29,25 @@ static void add_place(int64_t sum[3], const double coordinates[2]) {
 void hmp_choose_charts(const hmp_team *team, const hmp_event_list *list, hmp_roster *roster) {
     hmp_arena scratch = {0};
     hmp_index *sets = join_agents(roster, &scratch);
-    int64_t(*sums)[3] = hmp_allocate_zeroed(&scratch, (size_t)roster->count, sizeof *sums);
+    int64_t(*sums)[3] = hmp_allocate_zeroed(&scratch, (size_t)roster->count + 1, sizeof *sums);
+    const hmp_own_agents own = hmp_own_agents_of(team, roster);
     for (hmp_index a = 0; a < roster->count; a++) {
         int64_t *sum = sums[hmp_sets_leader(sets, a)];
         const hmp_prior *prior = roster->agents[a].prior;
-        if (team->rank == 0 && prior && !isnan(prior->position[0])) add_place(sum, prior->position);
+        if (a >= own.first && a < own.end && prior && !isnan(prior->position[0])) add_place(sum, prior->position);
         const hmp_events events = hmp_events_of(list, a);
         for (const hmp_event *event = events.first; event < events.end; event++)
             if (event->use == HMP_EVENT_OBSERVATION && event->other == HMP_NONE) add_place(sum, event->reading);
     }
-    team->reduce(team, sums, 3 * (size_t)roster->count, HMP_SUM_INT64);
-    for (hmp_index a = 0; a < roster->count; a++) {
+    team->reduce(team, sums, 3 * (size_t)(roster->spread ? 1 : roster->count), HMP_SUM_INT64);
+    for (hmp_index a = 0; a < roster->count && !roster->spread; a++) {
         const int64_t *sum = sums[hmp_sets_leader(sets, a)];
         if (roster->charts[a].kind != HMP_ON_CHART && (sum[0] || sum[1] || sum[2]))
             roster->charts[a] = hmp_chart_at((double[]){(double)sum[0], (double)sum[1], (double)sum[2]});
     }
-    roster->space = hmp_chart_at((double[]){1, 0, 0}); // for the agents that nothing places
+    roster->space = hmp_chart_at((double[]){1, 0, 0});              // for the agents that nothing places
+    if (roster->spread && (sums[0][0] || sums[0][1] || sums[0][2])) // its agents are one set
+        roster->space = hmp_chart_at((double[]){(double)sums[0][0], (double)sums[0][1], (double)sums[0][2]});
     hmp_arena_free(&scratch);
 }
 

@@ -8,13 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static int compare_walls(const void *left, const void *right) {
-    const double *a = left, *b = right;
-    for (int i = 0; i < 4; i++)
-        if (a[i] != b[i]) return HMP_COMPARE(a[i], b[i]);
-    return 0;
-}
-
 bool hmp_start_hybrid_scene(const hmp_team *team, hmp_roster *roster, hmp_arena *arena, hmp_hybrid_scene *hybrid,
                             hmp_error *error) {
     const hmp_scene *scene = roster->scene;
@@ -28,13 +21,17 @@ bool hmp_start_hybrid_scene(const hmp_team *team, hmp_roster *roster, hmp_arena 
                     hmp_fail_at(error, input->path, input->records.line[row], "a wall needs both its ends");
             }
     size_t bytes = 0;
-    double(*walls)[4] = team->gather(team, ends.items, ends.count * sizeof(double), arena, &bytes);
+    hmp_arena scratch = {0};
+    const double(*walls)[4] = team->gather(team, ends.items, ends.count * sizeof(double), &scratch, &bytes);
     free(ends.items);
-    if (!hmp_agree(team, error)) return false;
-    qsort(walls, bytes / sizeof *walls, sizeof *walls, compare_walls);
-    *hybrid = (hmp_hybrid_scene){(const double(*)[4])walls, bytes / sizeof *walls};
-    if (hybrid->wall_count) hybrid->map = hmp_new_wall_map(hybrid->walls, hybrid->wall_count, arena);
-    return true;
+    bool is_sound = hmp_agree(team, error);
+    *hybrid = (hmp_hybrid_scene){0};
+    if (is_sound && bytes) {
+        hybrid->map = hmp_new_wall_map(walls, bytes / sizeof *walls, arena);
+        hybrid->walls = (const double(*)[4])hmp_walls_of(hybrid->map, &hybrid->wall_count);
+    }
+    hmp_arena_free(&scratch);
+    return is_sound;
 }
 
 typedef struct {

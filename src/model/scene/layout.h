@@ -1,6 +1,7 @@
-// How the tracks are cut into stretches, and which part has each. Every rank has the same layout.
+// How the tracks are cut into stretches, and which part has each. It covers the agents of the rank's roster.
 #pragma once
 
+#include "model/scene/spread.h"
 #include "model/scene/states.h"
 
 // One agent's states later than `after` and no later than `until`. Where two stretches meet, there is a state.
@@ -27,6 +28,16 @@ static inline hmp_index hmp_stretch_at(const hmp_layout *layout, hmp_index agent
             high = middle;
     }
     return low;
+}
+
+// Each agent is one stretch, in part 0.
+hmp_layout hmp_uncut_layout(hmp_index agent_count, hmp_arena *arena);
+// Collective. In such a layout, tells each agent's part from the rank that answers for it to the others, which have 0.
+void hmp_share_parts(const hmp_team *team, const hmp_roster *roster, hmp_layout *layout);
+
+// Numbers the stretches of all ranks in order. Those of a spread roster are uncut.
+static inline hmp_index hmp_stretch_id(const hmp_roster *roster, hmp_index stretch) {
+    return hmp_agent_id(roster, stretch);
 }
 
 hmp_buckets hmp_stretches_by_part(const hmp_layout *layout, hmp_arena *arena);

@@ -2,6 +2,10 @@
 
 #include "model/scene/roster.h"
 
+#include "base/mail.h"
+#include "model/scene/naming.h"
+#include "model/scene/spread.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +20,8 @@ static bool names_agents(const hmp_input *input) {
     return input->kind->factor || input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT);
 }
 
-static void name_agents(const hmp_team *team, hmp_roster *roster, hmp_arena *arena) {
+// Until a spread roster is relisted, it has only the rank's own agents, and all else goes by id.
+static void name_agents(const hmp_team *team, hmp_roster *roster, hmp_spread *spread, hmp_arena *arena) {
     const hmp_scene *scene = roster->scene;
     hmp_names all = {0};
     roster->number_of = HMP_NEW(arena, hmp_index *, scene->input_count);
@@ -26,22 +31,21 @@ static void name_agents(const hmp_team *team, hmp_roster *roster, hmp_arena *are
         for (hmp_index n = 0; n < names->count && names_agents(&scene->inputs[i]); n++)
             roster->number_of[i][n] = hmp_names_add(&all, hmp_name(names, n), hmp_name_length(names, n));
     }
-    hmp_names_pool(&all, team);
-
-    roster->count = all.count;
-    roster->agents = HMP_NEW(arena, hmp_agent, all.count);
-    const char *text = hmp_copy(arena, all.bytes.items, all.bytes.count, 1);
-    hmp_motion motion = hmp_usual_motion(scene);
-    for (hmp_index n = 0; n < all.count; n++) // `group` carries the old number through the sort
-        roster->agents[n] =
-            (hmp_agent){.name = text + (hmp_name(&all, n) - all.bytes.items), .motion = motion, .group = n};
-    qsort(roster->agents, (size_t)all.count, sizeof *roster->agents, compare_agents);
-    hmp_index *sorted_as = HMP_NEW(arena, hmp_index, all.count);
-    for (hmp_index a = 0; a < all.count; a++) sorted_as[roster->agents[a].group] = a;
+    hmp_naming naming = spread ? hmp_deal_names(team, &all, arena) : hmp_number_names(team, &all, arena);
+    hmp_names_free(&all);
     for (int i = 0; i < scene->input_count; i++)
         for (hmp_index *number = roster->number_of[i], n = 0; n < scene->inputs[i].records.names.count; n++)
-            if (number[n] != HMP_NONE) number[n] = sorted_as[number[n]];
-    hmp_names_free(&all);
+            if (number[n] != HMP_NONE) number[n] = naming.id[number[n]];
+
+    roster->count = naming.count;
+    roster->agents = HMP_NEW(arena, hmp_agent, naming.count);
+    for (hmp_index a = 0; a < naming.count; a++)
+        roster->agents[a] = (hmp_agent){naming.names[a], .motion = hmp_usual_motion(scene)};
+    if (!spread) return;
+    hmp_index *ids = HMP_NEW(arena, hmp_index, naming.count);
+    for (hmp_index a = 0; a < naming.count; a++) ids[a] = naming.first + a;
+    *spread = (hmp_spread){team, naming.total, ids};
+    roster->spread = spread;
 }
 
 static double value_at(const hmp_records *records, hmp_role role, size_t row) {
@@ -85,20 +89,45 @@ static int compare_lines(const void *a, const void *b) {
     return HMP_COMPARE(((const hmp_prior *)a)->line, ((const hmp_prior *)b)->line);
 }
 
-static bool give_priors(const hmp_team *team, hmp_roster *roster, int input, hmp_arena *arena, hmp_error *error) {
+// Those of the agents that this rank lists, in the order of their lines.
+static hmp_prior *fetch_priors(const hmp_team *team, const hmp_roster *roster, int input, hmp_arena *arena,
+                               size_t *count) {
     const hmp_records *records = &roster->scene->inputs[input].records;
-    hmp_prior *mine = HMP_NEW(arena, hmp_prior, records->count);
-    for (size_t row = 0; row < records->count; row++) mine[row] = read_prior(records, roster->number_of[input], row);
-    size_t bytes = 0;
-    hmp_prior *priors = team->gather(team, mine, records->count * sizeof *mine, arena, &bytes);
-    qsort(priors, bytes / sizeof *priors, sizeof *priors, compare_lines);
-    for (const hmp_prior *prior = priors; prior < priors + bytes / sizeof *priors; prior++) {
-        const char *fault = fault_in(prior, roster);
-        if (fault) return hmp_fail_at(error, records->path, prior->line, "%s", fault);
+    hmp_mail mail = {0};
+    HMP_LIST(hmp_prior) mine = {0};
+    for (size_t row = 0; row < records->count; row++) {
+        hmp_prior prior = read_prior(records, roster->number_of[input], row);
+        if (roster->spread) {
+            int rank = prior.agent == HMP_NONE ? 0 : hmp_share_owner(roster->spread->total, prior.agent, team->size);
+            memcpy(hmp_mail_room(&mail, rank, sizeof prior), &prior, sizeof prior);
+        } else {
+            HMP_PUSH(mine, prior);
+        }
+    }
+    hmp_prior *priors = roster->spread ? hmp_mail_collect(&mail, team, 1, arena, count)
+                                       : team->gather(team, mine.items, mine.count * sizeof *priors, arena, count);
+    free(mine.items);
+    *count /= sizeof *priors;
+    qsort(priors, *count, sizeof *priors, compare_lines);
+    return priors;
+}
+
+// The fault that is reported is the first in the file, whichever rank finds it.
+static bool give_priors(const hmp_team *team, hmp_roster *roster, int input, hmp_arena *arena, hmp_error *error) {
+    size_t count = 0;
+    hmp_prior *prior = fetch_priors(team, roster, input, arena, &count);
+    const char *fault = NULL;
+    for (const hmp_prior *end = prior + count; prior < end; prior++) {
+        prior->agent = hmp_agent_with_id(roster, prior->agent);
+        fault = fault_in(prior, roster);
+        if (fault) break;
         roster->agents[prior->agent].prior = prior;
         if (prior->motion) roster->agents[prior->agent].motion = prior->motion;
     }
-    return true;
+    int64_t first_line = -hmp_largest_in_roster(roster, fault ? -prior->line : -INT64_MAX);
+    if (fault && prior->line == first_line)
+        hmp_fail_at(error, roster->scene->inputs[input].records.path, prior->line, "%s", fault);
+    return hmp_agree(team, error);
 }
 
 static bool agree_on_coordinates(hmp_roster *roster, hmp_error *error) {
@@ -131,13 +160,13 @@ static hmp_time_style choose_time_style(const hmp_scene *scene) {
     return style;
 }
 
-static bool find_agent(const hmp_roster *roster, const hmp_query *query, const char *name, hmp_index *number,
+static bool find_agent(const hmp_roster *roster, const hmp_query *query, const char *name, hmp_index *id,
                        hmp_error *error) {
     const hmp_agent *found =
         bsearch(&(hmp_agent){name}, roster->agents, (size_t)roster->count, sizeof *found, compare_agents);
-    if (!found) return hmp_fail(error, HMP_BAD_INPUT, "%s: no file has an agent \"%s\"", query->origin, name);
-    *number = (hmp_index)(found - roster->agents);
-    return true;
+    *id = (hmp_index)hmp_largest_in_roster(
+        roster, hmp_agent_id(roster, found ? (hmp_index)(found - roster->agents) : HMP_NONE));
+    return *id != HMP_NONE || hmp_fail(error, HMP_BAD_INPUT, "%s: no file has an agent \"%s\"", query->origin, name);
 }
 
 static bool find_asked(hmp_roster *roster, hmp_arena *arena, hmp_error *error) {
@@ -151,12 +180,43 @@ static bool find_asked(hmp_roster *roster, hmp_arena *arena, hmp_error *error) {
     return true;
 }
 
-bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
-                     hmp_error *error) {
-    *roster = (hmp_roster){.scene = scene, .time_style = choose_time_style(scene)};
+static bool call(const hmp_team *team, hmp_roster *roster, hmp_spread *spread, hmp_arena *arena, hmp_error *error) {
+    const hmp_scene *scene = roster->scene;
+    roster->time_style = choose_time_style(scene);
     if (!agree_on_coordinates(roster, error)) return false;
-    name_agents(team, roster, arena);
+    name_agents(team, roster, spread, arena);
     for (int i = 0; i < scene->input_count; i++)
         if (scene->inputs[i].kind == &hmp_agents_input && !give_priors(team, roster, i, arena, error)) return false;
     return find_asked(roster, arena, error);
+}
+
+bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
+                     hmp_error *error) {
+    *roster = (hmp_roster){scene};
+    return call(team, roster, NULL, arena, error);
+}
+
+// Lists the agents that this rank's records name.
+static hmp_roster list_named(const hmp_roster *own, hmp_arena *arena) {
+    const hmp_scene *scene = own->scene;
+    HMP_LIST(hmp_index) ids = {0};
+    for (int i = 0; i < scene->input_count; i++)
+        for (hmp_index n = 0; n < scene->inputs[i].records.names.count; n++) HMP_PUSH(ids, own->number_of[i][n]);
+    hmp_roster roster = hmp_relist_agents(own, ids.items, ids.count, arena);
+    free(ids.items);
+    roster.number_of = own->number_of;
+    for (int i = 0; i < scene->input_count; i++)
+        for (hmp_index n = 0; n < scene->inputs[i].records.names.count; n++)
+            roster.number_of[i][n] = hmp_agent_with_id(&roster, roster.number_of[i][n]);
+    return roster;
+}
+
+bool hmp_call_spread_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
+                            hmp_error *error) {
+    hmp_roster own = {scene};
+    hmp_spread spread;
+    if (!call(team, &own, &spread, arena, error)) return false;
+    spread.asked = own.asked;
+    *roster = list_named(&own, arena);
+    return true;
 }

@@ -1,4 +1,5 @@
-// The agents of a scene, and all that is known of each apart from its rows. Every rank has the same roster.
+// The agents of a scene, and all that is known of each apart from its rows. Every rank has the same roster,
+// unless it is spread: see model/scene/spread.h.
 #pragma once
 
 #include "base/grouping.h"
@@ -43,22 +44,25 @@ typedef struct {
     hmp_index a, b;
 } hmp_link;
 
+typedef struct hmp_spread hmp_spread;
+
 typedef struct {
     const hmp_scene *scene;
     hmp_space space;
     hmp_time_style time_style;
 
     hmp_index count;
-    hmp_agent *agents; // in the natural order of their names
-    hmp_index group_count;
-    const hmp_link *links; // each pair that an observation ties together, in an order that depends on the ranks
+    hmp_agent *agents;     // in the natural order of their names
+    hmp_index group_count; // if it is spread, groups and links are only those of the rank's own rows
+    const hmp_link *links; // each pair that an observation ties together, in no set order
     size_t link_count;
 
     hmp_link *asked; // the agent of each query, and its other or HMP_NONE
 
     hmp_index **number_of; // [input][name in this rank's records]
 
-    hmp_space *charts; // of each agent, in a hybrid scene on the Earth. Otherwise NULL
+    hmp_space *charts;        // of each agent, in a hybrid scene on the Earth. Otherwise NULL
+    const hmp_spread *spread; // NULL if it lists every agent
 } hmp_roster;
 
 static inline const hmp_space *hmp_space_of(const hmp_roster *roster, hmp_index agent) {
@@ -68,6 +72,9 @@ static inline const hmp_space *hmp_space_of(const hmp_roster *roster, hmp_index 
 // Collective. Names the agents and gives them their priors. The rest is left to hmp_survey_events.
 bool hmp_call_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
                      hmp_error *error);
+// The same, for a roster that is spread.
+bool hmp_call_spread_roster(const hmp_team *team, const hmp_scene *scene, hmp_arena *arena, hmp_roster *roster,
+                            hmp_error *error);
 
 static inline bool hmp_is_live(const hmp_agent *agent, hmp_time time) {
     if (agent->live_from == HMP_NO_TIME) return false;

@@ -2,6 +2,8 @@
 
 #include "model/scene/survey.h"
 
+#include "model/scene/spread.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -45,7 +47,7 @@ static extent survey_agent(hmp_events events, extent times, const hmp_scene *sce
 }
 
 static void form_groups(const hmp_team *team, hmp_names *pairs, hmp_roster *roster, hmp_arena *arena) {
-    hmp_names_pool(pairs, team);
+    if (!roster->spread) hmp_names_pool(pairs, team);
     hmp_link *links = HMP_NEW(arena, hmp_link, pairs->count);
     hmp_index *group = hmp_sets_new(roster->count, arena);
     for (hmp_index i = 0; i < pairs->count; i++) {
@@ -115,25 +117,42 @@ void hmp_survey_more(hmp_surveyor *surveyor, const hmp_event_list *list) {
                                           &surveyor->survey, &surveyor->links);
 }
 
+// Gives each agent the first fix of its group. A rank of a spread roster knows only pieces of the groups, so the ranks
+// tell each other until none has news.
+static void place_groups(const hmp_team *team, hmp_roster *roster, hmp_time *first_fix, hmp_arena *scratch) {
+    hmp_time *of_group = HMP_NEW(scratch, hmp_time, roster->group_count);
+    for (bool has_news = true; has_news;) {
+        for (hmp_index group = 0; group < roster->group_count; group++) of_group[group] = INT64_MAX;
+        for (hmp_index a = 0; a < roster->count; a++)
+            of_group[roster->agents[a].group] = HMP_MIN(of_group[roster->agents[a].group], first_fix[a]);
+        has_news = false;
+        for (hmp_index a = 0; a < roster->count; a++) {
+            has_news |= of_group[roster->agents[a].group] < first_fix[a];
+            first_fix[a] = of_group[roster->agents[a].group];
+        }
+        has_news = roster->spread && hmp_largest_in_roster(roster, has_news);
+        if (has_news) hmp_combine_by_agent(team, roster, first_fix, 1, HMP_MIN_INT64);
+    }
+    for (hmp_index a = 0; a < roster->count; a++) roster->agents[a].placed_from = or_none(first_fix[a]);
+}
+
 hmp_survey hmp_finish_survey(const hmp_team *team, hmp_surveyor *surveyor, hmp_roster *roster, hmp_arena *arena) {
     const hmp_scene *scene = roster->scene;
     hmp_survey survey = surveyor->survey;
     extent *times = surveyor->times;
-    team->reduce(team, times, (size_t)roster->count * sizeof(extent) / sizeof(hmp_time), HMP_MIN_INT64);
+    hmp_combine_by_agent(team, roster, (hmp_time *)times, sizeof(extent) / sizeof(hmp_time), HMP_MIN_INT64);
     team->reduce(team, survey.inputs, 2 * (size_t)scene->input_count, HMP_SUM_INT64);
     team->reduce(team, survey.unstated, (size_t)survey.entry_count, HMP_SUM_INT64);
     form_groups(team, &surveyor->links, roster, arena);
 
-    hmp_time *first_fix = HMP_NEW(&surveyor->scratch, hmp_time, roster->group_count);
-    for (hmp_index group = 0; group < roster->group_count; group++) first_fix[group] = INT64_MAX;
+    hmp_time *first_fix = HMP_NEW(&surveyor->scratch, hmp_time, roster->count);
     for (hmp_index a = 0; a < roster->count; a++) {
         hmp_agent *agent = &roster->agents[a];
         include_prior(agent, scene, &times[a]);
         set_times(agent, scene, times[a]);
-        first_fix[agent->group] = HMP_MIN(first_fix[agent->group], times[a].first_fix);
+        first_fix[a] = times[a].first_fix;
     }
-    for (hmp_index a = 0; a < roster->count; a++)
-        roster->agents[a].placed_from = or_none(first_fix[roster->agents[a].group]);
+    place_groups(team, roster, first_fix, &surveyor->scratch);
     hmp_names_free(&surveyor->links);
     hmp_arena_free(&surveyor->scratch);
     return survey;
@@ -154,11 +173,11 @@ bool hmp_note_observations(hmp_monitor *monitor, const hmp_roster *roster, const
         blanks += survey->inputs[i].blanks;
     }
     for (hmp_index a = 0; a < roster->count; a++) has_states |= roster->agents[a].first_evidence != HMP_NO_TIME;
-    if (!has_states)
+    if (!hmp_largest_in_roster(roster, has_states))
         return hmp_fail(error, HMP_BAD_INPUT, "%s: no row has a position, so there is nothing to track",
                         scene->inputs[0].path);
     hmp_note(monitor, "found %" PRId64 " observation%s of %d agent%s", observations, observations == 1 ? "" : "s",
-             roster->count, roster->count == 1 ? "" : "s");
+             hmp_agent_total(roster), hmp_agent_total(roster) == 1 ? "" : "s");
     if (blanks) hmp_note(monitor, "skipped %" PRId64 " row%s with no position", blanks, blanks == 1 ? "" : "s");
     return true;
 }

@@ -28,12 +28,13 @@ static void add_modes(hmp_late_rows *table, const hmp_solved_part *solved, const
     for (hmp_index state = piece->first_state; modes && state < piece->end_state; state++)
         count += (size_t)modes[state].count;
     if (count == 0) return;
-    const hmp_cells *cells = hmp_add_late_rows(table, piece->stretch, count);
+    const hmp_cells *cells = hmp_add_late_rows(table, hmp_stretch_id(solved->tracks->roster, piece->stretch), count);
     for (hmp_index state = piece->first_state; state < piece->end_state; state++)
         for (int mode = 0; mode < modes[state].count; mode++, row++) {
             hmp_state_belief belief = hmp_belief_at(solved, state);
             belief.values = modes[state].gaussians + (size_t)mode * hmp_triangle_length(belief.shape);
-            cells[HMP_AGENT_COLUMN].code[row] = hmp_agent_of(solved->tracks, piece);
+            cells[HMP_AGENT_COLUMN].code[row] =
+                hmp_agent_id(solved->tracks->roster, hmp_agent_of(solved->tracks, piece));
             cells[HMP_TIME_COLUMN].integer[row] = solved->kept->time[state];
             hmp_fill_place(hmp_space_of(solved->tracks->roster, hmp_agent_of(solved->tracks, piece)), belief, cells,
                            row);
@@ -76,8 +77,8 @@ static void add_answers(hmp_late_rows *table, const hmp_solved_part *solved, int
          answer && piece < solved->kept->pieces + solved->kept->piece_count; piece++) {
         if (hmp_agent_of(solved->tracks, piece) != solved->tracks->roster->asked[query].a) continue;
         size_t count = (size_t)(piece->end_state - piece->first_state);
-        const hmp_cells *cells =
-            hmp_add_late_rows(table, (int64_t)query * solved->tracks->layout->stretch_count + piece->stretch, count);
+        const hmp_cells *cells = hmp_add_late_rows(
+            table, (int64_t)query << 32 | hmp_stretch_id(solved->tracks->roster, piece->stretch), count);
         for (size_t row = 0; row < count; row++) {
             cells[QUERY].code[row] = query;
             cells[HMP_TIME_COLUMN].integer[row] = solved->kept->time[(size_t)piece->first_state + row];
@@ -105,7 +106,7 @@ void hmp_add_hybrid_rows(hmp_hybrid_tables *tables, const hmp_solved_part *solve
 
 void hmp_write_hybrid_tables(const hmp_hybrid_tables *tables, const hmp_tracks *tracks, const hmp_team *team,
                              hmp_sink *sink) {
-    team->reduce(team, tracks->message_types, (size_t)tracks->roster->count, HMP_MAX_INT64);
+    hmp_combine_by_agent(team, tracks->roster, tracks->message_types, 1, HMP_MAX_INT64);
     hmp_write_late_rows(&tables->modes, team, sink);
     if (hmp_has_wrong_identities(tracks->scene)) hmp_write_late_rows(&tables->sources, team, sink);
     if (tracks->scene->query_count) hmp_write_late_rows(&tables->queries, team, sink);

@@ -1,4 +1,4 @@
-// The tables of a tracking result that every rank knows whole. Rank 0 writes them.
+// The tables of a tracking result that describe its agents and its model.
 
 #include "model/tracks/track_account.h"
 
@@ -60,6 +60,7 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
         form.columns[NAME].width = HMP_MAX(form.columns[NAME].width, strlen(agent->name));
         has_priors |= agent->prior != NULL;
     }
+    form.columns[NAME].width = (size_t)hmp_largest_in_roster(roster, (int64_t)form.columns[NAME].width);
     const hmp_column priors[] = {
         {"prior_time", HMP_COLUMN_TIME, .description = "time of its prior", .time_style = roster->time_style},
         {hmp_is_geographic(&roster->space) ? "prior_longitude" : "prior_x", .description = "mean of its prior"},
@@ -70,7 +71,7 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
         {"prior_velocity_sd", .units = "m s-1", .description = "standard deviation of its prior"},
     };
     if (roster->scene->motion == HMP_MOTION_ADAPTIVE) hmp_describe_traits(&form.columns[FIRST_TRAIT]);
-    if (has_priors) memcpy(&form.columns[PRIOR_TIME], priors, sizeof priors);
+    if (hmp_largest_in_roster(roster, has_priors)) memcpy(&form.columns[PRIOR_TIME], priors, sizeof priors);
     return form;
 }
 
@@ -97,11 +98,12 @@ static void fill_agent(const hmp_tracks *tracks, hmp_index a, const hmp_cells *c
 
 static void write_agents(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
     hmp_table_form form = agents_form(tracks->roster);
-    hmp_declare_form(sink, &form, tracks->roster->count);
-    size_t count = team->rank == 0 ? (size_t)tracks->roster->count : 0;
+    hmp_declare_form(sink, &form, hmp_agent_total(tracks->roster));
+    hmp_own_agents own = hmp_own_agents_of(team, tracks->roster);
+    size_t count = (size_t)(own.end - own.first);
     hmp_rows rows = hmp_new_rows(&form, count, arena);
-    for (size_t a = 0; a < count; a++) fill_agent(tracks, (hmp_index)a, rows.cells, a);
-    hmp_write_rows(sink, &rows, 0, count);
+    for (size_t row = 0; row < count; row++) fill_agent(tracks, own.first + (hmp_index)row, rows.cells, row);
+    hmp_write_rows(sink, &rows, own.first_id, count);
 }
 
 void hmp_write_input_paths(const hmp_scene *scene, const hmp_team *team, hmp_sink *sink, hmp_arena *arena) {
@@ -183,11 +185,13 @@ static void write_walls(const hmp_team *team, const hmp_hybrid_scene *hybrid, hm
     static const char *const names[] = {"x1", "y1", "x2", "y2"};
     hmp_table_form form = {"walls"};
     for (int c = 0; c < 4; c++) form.columns[c] = (hmp_column){names[c], HMP_COLUMN_REAL, "m", "an end of the wall"};
-    hmp_rows rows = hmp_new_rows(&form, hybrid->wall_count, arena);
-    for (size_t wall = 0; wall < hybrid->wall_count; wall++)
-        for (int c = 0; c < 4; c++) rows.cells[c].real[wall] = hybrid->walls[wall][c];
-    hmp_declare_form(sink, &form, (int64_t)hybrid->wall_count);
-    hmp_write_rows(sink, &rows, 0, team->rank == 0 ? hybrid->wall_count : 0);
+    int64_t total = (int64_t)hybrid->wall_count, first = hmp_share_start(total, team->rank, team->size);
+    size_t count = (size_t)(hmp_share_start(total, team->rank + 1, team->size) - first);
+    hmp_rows rows = hmp_new_rows(&form, count, arena);
+    for (size_t row = 0; row < count; row++)
+        for (int c = 0; c < 4; c++) rows.cells[c].real[row] = hybrid->walls[(size_t)first + row][c];
+    hmp_declare_form(sink, &form, total);
+    hmp_write_rows(sink, &rows, first, count);
 }
 
 // A query's polygon is given as its corners' coordinates in turn.
@@ -207,8 +211,8 @@ static void write_questions(const hmp_team *team, const hmp_tracks *tracks, hmp_
     for (size_t q = 0; q < count; q++) {
         const hmp_query *query = &tracks->scene->queries[q];
         rows.cells[QUERY].text[q] = query->name;
-        rows.cells[AGENT].code[q] = tracks->roster->asked[q].a;
-        rows.cells[OTHER].code[q] = tracks->roster->asked[q].b;
+        rows.cells[AGENT].code[q] = hmp_agent_id(tracks->roster, tracks->roster->asked[q].a);
+        rows.cells[OTHER].code[q] = hmp_agent_id(tracks->roster, tracks->roster->asked[q].b);
         rows.cells[WITHIN].real[q] = query->other ? query->within : NAN;
         enum { CORNER_TEXT = 52 };
         char *text = HMP_ZEROED(arena, char, query->corner_count *CORNER_TEXT + 1);

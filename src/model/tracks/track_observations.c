@@ -144,7 +144,7 @@ void hmp_add_track_observations(hmp_track_builder *build) {
         observe.row_count += (hmp_index)(rows[1].observation - rows[0].observation);
     }
     hmp_index *observed = kept->observed =
-        HMP_NEW(build->arena, hmp_index, observe.row_count * (build->tracks->roster->link_count ? 2 : 1));
+        HMP_NEW(build->arena, hmp_index, observe.row_count * (hmp_has_only_fixes(build->tracks->scene) ? 1 : 2));
     for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++)
         observed = add_piece(&observe, piece, observed);
     if (observe.choice_sizes.count) build->variables.part->choices = choices_of(&observe, build->arena);

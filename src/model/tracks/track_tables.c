@@ -28,7 +28,7 @@ static hmp_table_form states_form(const hmp_tracks *tracks) {
                                                   .description = "how the belief was held", .labels = HMP_TYPE_LABELS};
     bool has_velocity = false;
     for (hmp_index a = 0; a < roster->count; a++) has_velocity |= hmp_components_of(roster->agents[a].motion) > 1;
-    if (has_velocity) hmp_describe_velocity(&form.columns[VX]);
+    if (hmp_largest_in_roster(roster, has_velocity)) hmp_describe_velocity(&form.columns[VX]);
     return form;
 }
 
@@ -94,7 +94,7 @@ static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells
     hmp_index number = hmp_agent_of(solved->tracks, piece);
     const hmp_agent *agent = &write->roster->agents[number];
     for (hmp_index state = piece->first_state; state < piece->end_state; state++, row++) {
-        cells[HMP_AGENT_COLUMN].code[row] = number;
+        cells[HMP_AGENT_COLUMN].code[row] = hmp_agent_id(write->roster, number);
         cells[HMP_TIME_COLUMN].integer[row] = solved->kept->time[state];
         if (solved->posterior->type) cells[MESSAGE_TYPE].code[row] = solved->posterior->type[state];
         if (is_placed(write, agent, state))
@@ -135,10 +135,10 @@ static double outlier_probability(writer *write, const hmp_input *input) {
     return probability;
 }
 
-static inline void fill_reading(const hmp_input_kind *kind, const hmp_event *event, const hmp_cells *cells,
-                                size_t row) {
-    cells[HMP_AGENT_COLUMN].code[row] = event->is_reversed ? event->other : event->agent;
-    cells[OTHER].code[row] = event->is_reversed ? event->agent : event->other;
+static inline void fill_reading(const hmp_roster *roster, const hmp_input_kind *kind, const hmp_event *event,
+                                const hmp_cells *cells, size_t row) {
+    cells[HMP_AGENT_COLUMN].code[row] = hmp_agent_id(roster, event->is_reversed ? event->other : event->agent);
+    cells[OTHER].code[row] = hmp_agent_id(roster, event->is_reversed ? event->agent : event->other);
     cells[HMP_TIME_COLUMN].integer[row] = event->time;
     for (int axis = 0; axis < 2; axis++) {
         cells[HMP_X_COLUMN + axis].real[row] = kind == &hmp_position_input ? event->reading[axis] : NAN;
@@ -191,7 +191,7 @@ static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_ce
     for (const hmp_event *event = piece->events.first; event < piece->events.end; event++) {
         if (!hmp_is_listed_row(event)) continue;
         const hmp_input *input = &tracks->scene->inputs[event->input];
-        fill_reading(input->kind, event, cells, row);
+        fill_reading(write->roster, input->kind, event, cells, row);
         int fate = event->use == HMP_EVENT_BLANK ? FATE_BLANK : FATE_USED;
         if (fate == FATE_USED && !hmp_is_placed(tracks, event->agent)) fate = FATE_UNPLACED;
         cells[FATE].code[row] = fate;

@@ -107,7 +107,7 @@ void hmp_make_states(hmp_track_variables *variables, hmp_arena *arena) {
         most += states + 1;
         for (int q = 0; q < tracks->scene->query_count; q++) // each may borrow a state of its other agent
             if (tracks->roster->asked[q].a == tracks->layout->stretches[stretch].agent) most += states;
-        if (tracks->roster->link_count) most += kept->pieces[i].events.end - kept->pieces[i].events.first;
+        if (!hmp_has_only_fixes(tracks->scene)) most += kept->pieces[i].events.end - kept->pieces[i].events.first;
     }
     kept->time = HMP_NEW(arena, hmp_time, most);
     kept->variable = HMP_NEW(arena, hmp_index, most);

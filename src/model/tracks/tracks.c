@@ -27,6 +27,27 @@ hmp_events hmp_stretch_events(const hmp_tracks *tracks, hmp_index stretch, hmp_a
     return (hmp_events){events, next};
 }
 
+static hmp_first_rows sum_of(hmp_first_rows a, hmp_first_rows b) {
+    return (hmp_first_rows){a.state + b.state, a.observation + b.observation};
+}
+
+// From each agent's number of rows, one place ahead, to its first rows. The ranks that answer for the agents add up.
+static void add_up_spread(const hmp_team *team, const hmp_roster *roster, hmp_first_rows *rows) {
+    hmp_combine_by_agent(team, roster, (int64_t *)(rows + 1), 2, HMP_SUM_INT64);
+    hmp_own_agents own = hmp_own_agents_of(team, roster);
+    hmp_first_rows sum = {0};
+    for (hmp_index a = own.first; a < own.end; a++) sum = sum_of(sum, rows[a + 1]);
+    hmp_first_rows next = {hmp_sum_below(team, sum.state), hmp_sum_below(team, sum.observation)};
+    for (hmp_index a = 0; a < roster->count; a++) {
+        bool is_own = a >= own.first && a < own.end;
+        rows[a] = is_own ? next : (hmp_first_rows){0};
+        if (is_own) next = sum_of(next, rows[a + 1]);
+    }
+    hmp_combine_by_agent(team, roster, (int64_t *)rows, 2, HMP_SUM_INT64);
+    team->reduce(team, &sum, 2, HMP_SUM_INT64);
+    rows[roster->count] = sum;
+}
+
 void hmp_count_rows(const hmp_team *team, hmp_tracks *tracks, hmp_arena *arena) {
     const hmp_layout *layout = tracks->layout;
     hmp_first_rows *rows = tracks->first_rows = HMP_ZEROED(arena, hmp_first_rows, layout->stretch_count + 1);
@@ -42,9 +63,10 @@ void hmp_count_rows(const hmp_team *team, hmp_tracks *tracks, hmp_arena *arena) 
         rows[s + 1] = count;
     }
     hmp_arena_free(&scratch);
-    team->reduce(team, rows + 1, 2 * (size_t)layout->stretch_count, HMP_SUM_INT64);
-    for (hmp_index s = 0; s < layout->stretch_count; s++) {
-        rows[s + 1].state += rows[s].state;
-        rows[s + 1].observation += rows[s].observation;
+    if (tracks->roster->spread) {
+        add_up_spread(team, tracks->roster, rows);
+        return;
     }
+    team->reduce(team, rows + 1, 2 * (size_t)layout->stretch_count, HMP_SUM_INT64);
+    for (hmp_index s = 0; s < layout->stretch_count; s++) rows[s + 1] = sum_of(rows[s], rows[s + 1]);
 }

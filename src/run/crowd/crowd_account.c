@@ -12,7 +12,7 @@
 // It goes to the part that has the agent, and comes back with the belief.
 typedef struct {
     hmp_key key;
-    int32_t part;
+    int32_t home, part;
     hmp_index moment;
     double belief[HMP_LONGEST_CROWD_BELIEF];
 } loan;
@@ -24,14 +24,14 @@ static void post_loan(hmp_mail *mail, int rank, const loan *posted) {
 static void ask_for_beliefs(const hmp_team *team, const hmp_crowd_run *run, int32_t p, hmp_mail *mail,
                             hmp_arena *scratch) {
     const hmp_part *part = &run->parts[p].part;
-    hmp_index *agent_of = hmp_filled(scratch, (size_t)part->graph.variable_count, HMP_NONE);
+    const hmp_shared **borrowed = HMP_ZEROED(scratch, const hmp_shared *, part->graph.variable_count);
     for (const hmp_shared *shared = part->shared; shared < part->shared + part->shared_count; shared++)
-        if (shared->claims < 0) agent_of[shared->variable] = (hmp_index)shared->key.major;
+        if (shared->claims < 0) borrowed[shared->variable] = shared;
     for (hmp_index m = 0; m < part->timeline->moment_count; m++) {
-        hmp_index agent = agent_of[part->timeline->variable[m]];
-        if (agent != HMP_NONE)
-            post_loan(mail, hmp_share_owner(run->crowd->part_count, run->crowd->part_of[agent], team->size),
-                      &(loan){{agent, part->timeline->time[m]}, run->first_part + p, m});
+        const hmp_shared *shared = borrowed[part->timeline->variable[m]];
+        if (shared)
+            post_loan(mail, hmp_share_owner(run->crowd->part_count, shared->home, team->size),
+                      &(loan){{shared->key.major, part->timeline->time[m]}, shared->home, run->first_part + p, m});
     }
 }
 
@@ -42,7 +42,7 @@ void hmp_lend_beliefs(const hmp_team *team, const hmp_crowd_run *run) {
     size_t count = 0;
     loan *loans = hmp_mail_collect(&mail, team, sizeof *loans, &scratch, &count);
     for (loan *asked = loans; asked < loans + count; asked++) {
-        int32_t home = run->crowd->part_of[asked->key.major] - run->first_part;
+        int32_t home = asked->home - run->first_part;
         hmp_read_belief(&run->posteriors[home].beliefs, hmp_find_moment(&run->parts[home], asked->key), asked->belief);
         post_loan(&mail, hmp_share_owner(run->crowd->part_count, asked->part, team->size), asked);
     }

@@ -1,6 +1,7 @@
 // The state of one rank's sampler of a crowd, and the stages that work on it.
 #pragma once
 
+#include "model/scene/far_overlaps.h"
 #include "run/crowd/crowd.h"
 #include "run/crowd/halo.h"
 #include "solve/crowd/census.h"
@@ -20,18 +21,12 @@ typedef struct {
 
 // One chain, at the steps of one block of time.
 typedef struct {
-    int64_t block;
+    hmp_layered_box reach; // its layer is the block, and its box is set at each review
     hmp_id agent;
     int32_t part;
     bool has_detector, is_static;
     hmp_index variables[HMP_BLOCK]; // HMP_NONE where silence does not bear on it
 } hmp_visit;
-
-// Two visits that may come within range of each other.
-typedef struct {
-    hmp_index own; // its number in its part
-    hmp_visit other;
-} hmp_meeting;
 
 typedef struct {
     const hmp_crowd_part *stated;
@@ -114,12 +109,14 @@ void hmp_keep_tuning(hmp_flock *flock, hmp_loop *loop);
 // How long a typical draw takes to stray by a detector's range, or 1 if there is no silence.
 double hmp_steps_in_an_encounter(const hmp_flock *flock);
 
-// flock_meetings.c: lists a part's visits, which is not collective; and finds the meetings of this rank's parts, by
-// part, own visit and other agent. Those of part p start at first[p].
+// flock_meetings.c: lists a part's visits, which is not collective; and finds the visits that may come within range of
+// each other, in the flock's scratch.
 void hmp_list_visits(const hmp_flock *flock, hmp_flock_part *part);
 typedef struct {
-    const hmp_meeting **items;
-    size_t *first;
+    const hmp_visit *visits; // those of this rank's parts in turn, and then some of other ranks'
+    hmp_index own_count, count;
+    size_t *start;     // of each own visit's others
+    hmp_index *others; // by agent. A pair within a part is listed with its lower agent only
 } hmp_meetings;
 hmp_meetings hmp_find_meetings(hmp_flock *flock, double prune);
 

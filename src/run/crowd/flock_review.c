@@ -10,7 +10,8 @@ typedef struct {
     hmp_flock *flock;
     double least_chance; // of an edge that is kept
 
-    hmp_halo nearby; // of the meetings
+    hmp_meetings meetings;
+    hmp_index (*places)[HMP_BLOCK]; // of the variables of each visit that is met, among these:
     hmp_outline *outlines;
     hmp_clouds clouds;
 } review;
@@ -64,14 +65,15 @@ static void add_ties(hmp_flock *flock, hmp_flock_part *part) {
 }
 
 // Where two parts have a spring for one pair, the lower of them answers for it.
-static void consider(review *self, hmp_flock_part *part, hmp_index own, hmp_address other, double range) {
+static void consider(review *self, hmp_flock_part *part, hmp_index own, hmp_address other, hmp_index place,
+                     double range) {
     hmp_flock *flock = self->flock;
     bool answers = part->number <= other.part;
     if (lists_contact(part, own, other, range)) {
         part->contacts += answers;
         return;
     }
-    hmp_index own_place = part->first_place + own, place = hmp_place_of(&self->nearby, other);
+    hmp_index own_place = part->first_place + own;
     const hmp_outline *outline = &flock->outlines[own_place],
                       *other_outline = hmp_outline_at(flock, self->outlines, place);
     const float gap[] = {(float)(outline->origin.x - other_outline->origin.x),
@@ -90,32 +92,39 @@ static void consider(review *self, hmp_flock_part *part, hmp_index own, hmp_addr
 }
 
 // Two that never move have one fact between them, which goes with their first step.
-static void add_silences(review *self, hmp_flock_part *part, const hmp_meeting *meeting) {
+static void add_silences(review *self, hmp_flock_part *part, const hmp_visit *own, hmp_index met) {
     const hmp_crowd *crowd = self->flock->crowd;
-    const hmp_visit *own = &part->visits.items[meeting->own], *other = &meeting->other;
+    const hmp_visit *other = &self->meetings.visits[met];
     bool is_once = own->is_static && other->is_static;
-    if (is_once && meeting->own > 0 && own[-1].agent == own->agent) return;
+    if (is_once && own > self->meetings.visits && own[-1].agent == own->agent) return;
     for (int step = 0; step < HMP_BLOCK; step++) {
         if (own->variables[step] == HMP_NONE || other->variables[step] == HMP_NONE) continue;
         for (int r = 0; r < crowd->range_count; r++)
             consider(self, part, own->variables[step], (hmp_address){other->part, other->variables[step]},
-                     crowd->ranges[r]);
+                     self->places[met][step], crowd->ranges[r]);
         if (is_once) return;
     }
 }
 
-static void fetch_nearby(review *self, const hmp_meeting *const *meetings, size_t count) {
+static void fetch_nearby(review *self) {
     hmp_flock *flock = self->flock;
-    for (size_t i = 0; i < count && flock->context->team->size > 1; i++)
-        for (int step = 0; step < HMP_BLOCK; step++)
-            if (meetings[i]->other.variables[step] != HMP_NONE)
-                hmp_place_of(&self->nearby, (hmp_address){meetings[i]->other.part, meetings[i]->other.variables[step]});
-    hmp_connect_halo(&self->nearby);
-    hmp_cloud *ghosts = HMP_NEW(&flock->scratch, hmp_cloud, self->nearby.ghosts.count);
-    self->outlines = HMP_NEW(&flock->scratch, hmp_outline, self->nearby.ghosts.count);
+    const hmp_meetings *meetings = &self->meetings;
+    hmp_halo nearby = {&flock->places};
+    bool *is_met = HMP_ZEROED(&flock->scratch, bool, meetings->count);
+    for (size_t i = 0; i < meetings->start[meetings->own_count]; i++) is_met[meetings->others[i]] = true;
+    self->places = hmp_allocate(&flock->scratch, (size_t)meetings->count, sizeof *self->places);
+    for (hmp_index v = 0; v < meetings->count; v++)
+        for (int step = 0; step < HMP_BLOCK && is_met[v]; step++) {
+            hmp_address address = {meetings->visits[v].part, meetings->visits[v].variables[step]};
+            if (address.variable != HMP_NONE) self->places[v][step] = hmp_place_of(&nearby, address);
+        }
+    hmp_connect_halo(&nearby);
+    hmp_cloud *ghosts = HMP_NEW(&flock->scratch, hmp_cloud, nearby.ghosts.count);
+    self->outlines = HMP_NEW(&flock->scratch, hmp_outline, nearby.ghosts.count);
     self->clouds = hmp_clouds_with(flock, ghosts);
-    hmp_fetch_halo(&self->nearby, self->clouds.own, ghosts, sizeof *ghosts);
-    hmp_fetch_halo(&self->nearby, flock->outlines, self->outlines, sizeof *self->outlines);
+    hmp_fetch_halo(&nearby, self->clouds.own, ghosts, sizeof *ghosts);
+    hmp_fetch_halo(&nearby, flock->outlines, self->outlines, sizeof *self->outlines);
+    hmp_halo_free(&nearby);
 }
 
 static void add_fences(const hmp_flock *flock, hmp_flock_part *part) {
@@ -144,16 +153,19 @@ static void count_heard(const hmp_flock *flock, hmp_flock_part *part, hmp_index 
 
 void hmp_review_flock(hmp_flock *flock) {
     double prune = hmp_prune_of(&flock->context->settings);
-    review self = {flock, -expm1(-prune), {&flock->places}};
-    hmp_meetings meetings = hmp_find_meetings(flock, prune);
-    fetch_nearby(&self, meetings.items, meetings.first[flock->end - flock->parts]);
-    hmp_clear_halo(&flock->halo);
-    for (hmp_flock_part *part = flock->parts; part < flock->end; part++, meetings.first++) {
+    hmp_halo_free(&flock->halo);
+    const hmp_meetings meetings = hmp_find_meetings(flock, prune);
+    review self = {flock, -expm1(-prune), meetings};
+    fetch_nearby(&self);
+    hmp_index visit = 0;
+    for (hmp_flock_part *part = flock->parts; part < flock->end; part++) {
         part->springs.count = part->doubtful_springs.count = 0;
         part->dropped = 0;
         part->silences = part->contacts = part->heard = part->unchanged = 0;
         add_ties(flock, part);
-        for (size_t i = meetings.first[0]; i < meetings.first[1]; i++) add_silences(&self, part, meetings.items[i]);
+        for (hmp_index end = visit + (hmp_index)part->visits.count; visit < end; visit++)
+            for (size_t i = meetings.start[visit]; i < meetings.start[visit + 1]; i++)
+                add_silences(&self, part, &meetings.visits[visit], meetings.others[i]);
         add_fences(flock, part);
     }
     hmp_connect_halo(&flock->halo);
@@ -161,6 +173,5 @@ void hmp_review_flock(hmp_flock *flock) {
     hmp_index *reader =
         hmp_filled(&flock->scratch, (size_t)flock->places.count + (size_t)flock->halo.ghosts.count, HMP_NONE);
     for (hmp_flock_part *part = flock->parts; part < flock->end; part++) count_heard(flock, part, reader);
-    hmp_halo_free(&self.nearby);
     hmp_arena_reset(&flock->scratch);
 }

@@ -8,6 +8,7 @@
 
 typedef struct {
     hmp_key key;
+    int32_t home;
     hmp_address asker;
 } inquiry;
 
@@ -32,13 +33,13 @@ static void find_borrowed(hmp_flock *flock) {
         part->borrowed = HMP_NEW(&flock->arena, hmp_address, stated->graph.variable_count - part->count);
         for (const hmp_shared *shared = stated->shared; shared < stated->shared + stated->shared_count; shared++)
             if (shared->claims < 0)
-                HMP_POST(&mail, hmp_rank_of_part(&flock->places, flock->crowd->part_of[shared->key.major]), inquiry,
-                         shared->key, {part->number, shared->variable - part->count});
+                HMP_POST(&mail, hmp_rank_of_part(&flock->places, shared->home), inquiry, shared->key, shared->home,
+                         {part->number, shared->variable - part->count});
     }
     size_t count = 0;
     const inquiry *inquiries = hmp_mail_collect(&mail, team, sizeof *inquiries, &flock->scratch, &count);
     for (const inquiry *asked = inquiries; asked < inquiries + count; asked++) {
-        const hmp_flock_part *home = part_numbered(flock, flock->crowd->part_of[asked->key.major]);
+        const hmp_flock_part *home = part_numbered(flock, asked->home);
         HMP_POST(&mail, hmp_rank_of_part(&flock->places, asked->asker.part), answer, asked->asker,
                  {home->number, home->stated->part.timeline->variable[hmp_find_moment(home->stated, asked->key)]});
     }

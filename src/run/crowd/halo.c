@@ -49,12 +49,6 @@ void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size) 
             memcpy((char *)ghosts + (size_t)*ghost++ * size, (const char *)reply->data + at, size);
 }
 
-void hmp_clear_halo(hmp_halo *halo) {
-    hmp_names_free(&halo->ghosts);
-    halo->ghosts = (hmp_names){0};
-    hmp_arena_reset(&halo->arena);
-}
-
 void hmp_halo_free(hmp_halo *halo) {
     hmp_names_free(&halo->ghosts);
     hmp_mail_free(&halo->mail);

@@ -45,6 +45,5 @@ static inline hmp_index hmp_place_of(hmp_halo *halo, hmp_address address) {
 void hmp_connect_halo(hmp_halo *halo);
 // Collective. Brings the ghosts' values up to date. `own` is by place, and `ghosts` starts with the first ghost.
 void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size);
-// Forgets the ghosts.
-void hmp_clear_halo(hmp_halo *halo);
+// Forgets the ghosts. It can then be given others.
 void hmp_halo_free(hmp_halo *halo);

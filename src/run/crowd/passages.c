@@ -28,9 +28,9 @@ hmp_passage_cutter hmp_start_cutter(const hmp_crowd_part *part, hmp_arena *arena
     hmp_passage_cutter cutter = {part, moments ? timeline->variable[moments - 1] + 1 : 0,
                                  HMP_NEW(arena, hmp_buckets, graph->group_count),
                                  .renumbered = hmp_filled(arena, (size_t)graph->variable_count, HMP_NONE)};
-    cutter.keys = HMP_NEW(arena, hmp_key, graph->variable_count - cutter.own_count);
+    cutter.borrowed = HMP_NEW(arena, hmp_shared, graph->variable_count - cutter.own_count);
     for (const hmp_shared *shared = part->part.shared; shared < part->part.shared + part->part.shared_count; shared++)
-        if (shared->claims < 0) cutter.keys[shared->variable - cutter.own_count] = shared->key;
+        if (shared->claims < 0) cutter.borrowed[shared->variable - cutter.own_count] = *shared;
     hmp_index *last_moment = HMP_NEW(arena, hmp_index, cutter.own_count);
     for (hmp_index m = 0; m < moments; m++) last_moment[timeline->variable[m]] = m;
     for (int g = 0; g < graph->group_count; g++) {
@@ -160,8 +160,10 @@ static void describe_variables(const cut *self) {
     for (hmp_index v = 0; v < count; v++) {
         hmp_index old = self->variables.items[v];
         size[v] = whole->graph.size[old];
-        if (old >= cutter->own_count)
-            shared[part->shared_count++] = (hmp_shared){cutter->keys[old - cutter->own_count], v, -1};
+        if (old >= cutter->own_count) {
+            shared[part->shared_count] = cutter->borrowed[old - cutter->own_count];
+            shared[part->shared_count++].variable = v;
+        }
         cutter->renumbered[old] = HMP_NONE;
     }
     float *priority = HMP_ZEROED(self->arena, float, count);

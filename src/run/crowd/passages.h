@@ -9,7 +9,7 @@ typedef struct {
     const hmp_crowd_part *whole;
     hmp_index own_count;     // of its variables
     hmp_buckets *factors_at; // for each group
-    hmp_key *keys;           // of its borrowed variables
+    hmp_shared *borrowed;    // its other variables
     hmp_index *renumbered;   // each variable in the cutting that is being made, and otherwise HMP_NONE
 } hmp_passage_cutter;
 

@@ -1,0 +1,8 @@
+// How many parts a tracking scene has, and the limits on their work, which is counted in states.
+#pragma once
+
+#include "run/settings.h"
+
+bool hmp_count_track_parts(const hmp_context *context, int64_t work, int32_t *parts, hmp_error *error);
+// Of the part that has this agent.
+bool hmp_check_part_work(int64_t work, const char *agent, const char *advice, hmp_error *error);
