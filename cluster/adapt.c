@@ -9,7 +9,7 @@
 #include "learn/reweigh.h"
 #include "model/scene/fixes.h"
 #include "partition/track_layout.h"
-#include "run/windows.h"
+#include "run/windows/windows.h"
 
 #include <stdlib.h>
 #include <string.h>

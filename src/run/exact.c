@@ -3,7 +3,7 @@
 #include "run/exact.h"
 
 #include "run/summary.h"
-#include "run/windows.h"
+#include "run/windows/windows.h"
 
 #include <stdlib.h>
 

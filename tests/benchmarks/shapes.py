@@ -85,6 +85,7 @@ def laps(poses):
 SHAPES = [
     ("one track, stated", 10**7, lambda n: fleet(1, n, *STATED)),
     ("one track, filtered", 10**6, lambda n: fleet(1, n, *STATED, "--mode", "filter")),
+    ("fixes within a lag", 10**5, lambda n: fleet(1, 10**6, *STATED, "--lag", 5.5 * n)),
     ("one track, noise learnt", 10**6, lambda n: fleet(1, n, "--motion", "constant_velocity")),
     ("one track, no options", 10**6, lambda n: fleet(1, n)),
     ("tracks of three, stated", 10**6, lambda n: fleet(n, 3, *STATED)),

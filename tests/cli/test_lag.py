@@ -8,11 +8,12 @@ import pytest
 from test_tracking import MODEL, Team, assert_close, assert_same_bits, columns, csv_text
 
 
-def test_a_linked_team_uses_exactly_its_lag(hmp):
+@pytest.mark.parametrize("lag", [1, 7, 40])
+def test_a_linked_team_uses_exactly_its_lag(hmp, lag):
     team = Team(seed=3)
-    hmp("track", team.write(hmp), "--lag", 7, "-o", "out.h5")
+    hmp("track", team.write(hmp), "--lag", lag, "-o", "out.h5")
     for row in hmp.table("out.h5", "tracks")[::3]:
-        mean, variance = team.posterior(row["agent"], float(row["time"]), until=float(row["time"]) + 7)
+        mean, variance = team.posterior(row["agent"], float(row["time"]), until=float(row["time"]) + lag)
         assert (float(row["x"]), float(row["var_x"])) == pytest.approx((mean, variance), rel=1e-5, abs=1e-5)
 
 

@@ -6,7 +6,7 @@
 #include "base/dense.h"
 #include "run/exact.h"
 #include "run/hybrid/rivals.h"
-#include "run/windows.h"
+#include "run/windows/windows.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
 

@@ -4,7 +4,7 @@
 
 #include "run/sequences/linear_sweep.h"
 
-#include "run/windows.h"
+#include "run/windows/windows.h"
 
 #include <string.h>
 
