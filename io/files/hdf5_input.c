@@ -38,11 +38,24 @@ static bool is_all_written(hid_t dataset, hid_t creation, hid_t space, size_t si
     return wanted == 0 || (H5Dget_num_chunks(dataset, space, &found) >= 0 && (double)found >= wanted);
 }
 
+// HDF5 never makes a chunk that is longer than its dataset may be, and would read past the end of one.
+static bool has_sound_chunks(hid_t creation, hid_t space) {
+    if (H5Pget_layout(creation) != H5D_CHUNKED) return true;
+    hsize_t longest[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    const int axes = H5Sget_simple_extent_dims(space, NULL, longest);
+    bool is_sound = H5Pget_chunk(creation, H5S_MAX_RANK, chunk) == axes;
+    for (int axis = 0; is_sound && axis < axes; axis++)
+        is_sound = chunk[axis] > 0 && (chunk[axis] <= longest[axis] || longest[axis] == 0);
+    return is_sound;
+}
+
 const char *hmp_dataset_fault(hid_t dataset, bool may_be_unwritten) {
     const hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset), space = H5Dget_space(dataset);
     const char *fault = NULL;
     if (!is_sound_number(type))
         fault = "it cannot be read as numbers";
+    else if (!has_sound_chunks(creation, space))
+        fault = "it is damaged";
     else if ((!may_be_unwritten || H5Pget_layout(creation) == H5D_COMPACT) &&
              !is_all_written(dataset, creation, space, H5Tget_size(type)))
         fault = "some or all of it was never written";

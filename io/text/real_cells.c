@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 int hmp_first_sighting(const hmp_sighting *sightings, int count) {
     int first = 0;
     for (int i = 1; i < count; i++)
@@ -35,6 +37,7 @@ bool hmp_cell_fail(const hmp_cell *cell, const char *cause) {
 bool hmp_is_missing(hmp_field field) {
     static const char *const words[] = {"",     "NA",  "N/A",  "#N/A", "<NA>", "NaN",
                                         "-NaN", "NaT", "null", "None", "\\N",  "-"};
+    if (field.text < field.end && is_digit(field.end[-1])) return false;
     for (size_t i = 0; i < HMP_COUNT(words); i++)
         if (hmp_field_is(field, words[i])) return true;
     return false;
@@ -59,9 +62,10 @@ bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_err
 
 // Steps over `word` if the text starts with it.
 static bool take(const char **at, const char *end, const char *word) {
-    size_t length = strlen(word);
-    if ((size_t)(end - *at) < length || memcmp(*at, word, length) != 0) return false;
-    *at += length;
+    const char *next = *at;
+    for (; *word; word++, next++)
+        if (next == end || *next != *word) return false;
+    *at = next;
     return true;
 }
 
@@ -72,7 +76,7 @@ static bool take_any(const char **at, const char *end, const char *const *words)
 
 static ptrdiff_t digits_at(const char *text, const char *end) {
     const char *at = text;
-    while (at < end && isdigit((unsigned char)*at)) at++;
+    while (at < end && is_digit(*at)) at++;
     return at - text;
 }
 
@@ -88,14 +92,16 @@ static char mark_shown(hmp_field field) {
 static bool may_be_thousands(hmp_field field, char mark) {
     if (hmp_field_length(field) < 5 || field.end[-4] != mark) return false;
     const char *first = field.end - 4;
-    while (first > field.text && isdigit((unsigned char)first[-1])) first--;
+    while (first > field.text && is_digit(first[-1])) first--;
     if (first > field.text && (first[-1] == '.' || first[-1] == ',')) return false;
     return first < field.end - 4 && first >= field.end - 7 && *first != '0' && digits_at(field.end - 3, field.end) == 3;
 }
 
 static void see_mark(hmp_decimal_marks *marks, const hmp_cell *cell, char mark, bool angle) {
+    int which = mark == '.' ? HMP_POINT : HMP_COMMA;
+    if (marks->certain[which] != HMP_UNSEEN && marks->doubtful[which] != HMP_UNSEEN) return;
     bool doubtful = !angle && may_be_thousands(hmp_cell_text(cell), mark);
-    hmp_see(&(doubtful ? marks->doubtful : marks->certain)[mark == '.' ? HMP_POINT : HMP_COMMA], cell);
+    hmp_see(&(doubtful ? marks->doubtful : marks->certain)[which], cell);
 }
 
 static void see_point(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle) {
@@ -122,13 +128,14 @@ static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angl
     bool whole_part = true;
     for (const char *at = field.text; at < field.end;) {
         ptrdiff_t before = at - field.text;
-        if (!angle && (take_any(&at, field.end, other_mark) || take_any(&at, field.end, spaces))) {
+        bool is_plain = is_digit(*at) || *at == mark;
+        if (!angle && !is_plain && (take_any(&at, field.end, other_mark) || take_any(&at, field.end, spaces))) {
             if (!whole_part || !before || digits_at(field.text, at) > 3 || *field.text == '0') return false;
             if (digits_at(at, field.end) != 3) return false;
             continue;
         }
         if (*at == other_mark[0][0]) return false;
-        whole_part &= isdigit((unsigned char)*at) != 0;
+        whole_part &= is_digit(*at);
         *out++ = (char)(*at == mark ? '.' : *at);
         at++;
     }

@@ -1,10 +1,11 @@
-// Splits delimited text into rows. libcsv takes those with quotes; the rest need no copying, and are cut where they
-// lie.
+// Splits delimited text into rows. Most are cut where they lie. libcsv takes those whose quotes hold a delimiter, a
+// line end or a quote.
 
 #include "io/text/rows.h"
 
 #include "base/kernel.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -80,28 +81,63 @@ bool hmp_ends_quoted(hmp_dialect dialect, const char *text, const char *end, boo
     return walk.quoted;
 }
 
-HMP_KERNEL int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end) {
+HMP_KERNEL static int64_t count_of(char wanted, const char *text, const char *end) {
     enum { RUN = 224 }; // so that a byte holds the count, and a vector many counts
-    int64_t lines = 0;
+    int64_t total = 0;
     for (size_t start = 0, length = (size_t)(end - text); start < length; start += RUN) {
         uint8_t count = 0;
-        for (size_t i = start; i < HMP_MIN(start + RUN, length); i++) count += text[i] == dialect.line_end;
-        lines += count;
+        for (size_t i = start; i < HMP_MIN(start + RUN, length); i++) count += text[i] == wanted;
+        total += count;
     }
-    return lines;
+    return total;
+}
+
+int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end) {
+    return count_of(dialect.line_end, text, end);
+}
+
+// No-break spaces come with text that was copied from a web page.
+static hmp_field without_blanks(const char *text, const char *end) {
+    for (size_t blank = 1; blank && text < end; text += blank)
+        blank = is_blank(*text) ? 1 : end - text > 1 && memcmp(text, "\u00a0", 2) == 0 ? 2 : 0;
+    for (size_t blank = 1; blank && text < end; end -= blank)
+        blank = is_blank(end[-1]) ? 1 : end - text > 1 && memcmp(end - 2, "\u00a0", 2) == 0 ? 2 : 0;
+    return (hmp_field){text, end};
+}
+
+static inline hmp_field trimmed(const char *text, const char *end) {
+    bool is_trim = text == end || ((signed char)*text > ' ' && (signed char)end[-1] > ' ');
+    return is_trim ? (hmp_field){text, end} : without_blanks(text, end);
 }
 
 static void add_field(hmp_splitter *splitter, const char *text, const char *end) {
-    while (text < end && is_blank(*text)) text++;
-    while (text < end && is_blank(end[-1])) end--;
-    HMP_PUSH(splitter->fields, (hmp_field){text, end});
+    HMP_PUSH(splitter->fields, trimmed(text, end));
 }
 
+// The top bit of each byte that is `wanted`, among the next eight.
+static inline uint64_t matches_in_word(const char *text, char wanted) {
+    const uint64_t ones = UINT64_MAX / 0xff, low_bits = 0x7f * ones;
+    uint64_t word = 0;
+    memcpy(&word, text, sizeof word);
+    word = le64toh(word) ^ (unsigned char)wanted * ones;
+    return ~(((word & low_bits) + low_bits) | word | low_bits);
+}
+
+// Fields are too short for a call of memchr to pay.
 static void cut_at_delimiters(hmp_splitter *splitter, const char *text, const char *end) {
-    for (const char *stop = NULL; stop != end; text = stop + 1) {
-        stop = find(text, end, splitter->dialect.delimiter);
-        add_field(splitter, text, stop);
-    }
+    const char delimiter = splitter->dialect.delimiter, *at = text;
+    HMP_RESERVE(splitter->fields, (size_t)(end - text) + 1);
+    hmp_field *next = splitter->fields.items;
+    for (; end - at >= 8; at += 8)
+        for (uint64_t matches = matches_in_word(at, delimiter); matches; matches &= matches - 1) {
+            const char *stop = at + __builtin_ctzll(matches) / 8;
+            *next++ = trimmed(text, stop);
+            text = stop + 1;
+        }
+    for (; at < end; at++)
+        if (*at == delimiter) *next++ = trimmed(text, at), text = at + 1;
+    *next++ = trimmed(text, end);
+    splitter->fields.count = (size_t)(next - splitter->fields.items);
 }
 
 static void cut_at_blanks(hmp_splitter *splitter, const char *text, const char *end) {
@@ -109,6 +145,17 @@ static void cut_at_blanks(hmp_splitter *splitter, const char *text, const char *
         for (stop = text; stop < end && !is_blank(*stop);) stop++;
         if (stop > text) add_field(splitter, text, stop);
     }
+}
+
+// False unless each of the line's quotes is one of a pair around a whole field.
+static bool strip_quotes(hmp_splitter *splitter, const char *text, const char *end) {
+    int64_t stripped = 0;
+    for (hmp_field *field = splitter->fields.items; field < splitter->fields.items + splitter->fields.count; field++) {
+        if (hmp_field_length(*field) < 2 || *field->text != '"' || field->end[-1] != '"') continue;
+        *field = trimmed(field->text + 1, field->end - 1);
+        stripped += 2;
+    }
+    return stripped == count_of('"', text, end);
 }
 
 // libcsv gives NULL for an empty field that had no quotes.
@@ -163,16 +210,17 @@ static void split_row(hmp_splitter *splitter, hmp_row *row) {
     const char *line_end = end;
     *row = (hmp_row){.line = splitter->line++, .text = text};
     splitter->fields.count = 0;
-    if (splitter->quote < end) {
+    if (end - text < HMP_LONGEST_ROW)
+        (splitter->dialect.delimiter == ' ' ? cut_at_blanks : cut_at_delimiters)(splitter, text, end);
+    if (splitter->quote < end && !strip_quotes(splitter, text, end)) {
+        splitter->fields.count = 0;
         end = check_quotes(splitter, &row->fault);
         cut_with_libcsv(splitter, text, end);
         if (row->fault && splitter->fields.count && splitter->dialect.delimiter != ' ') splitter->fields.count--;
         if (row->fault || end < line_end) end = line_end;
         splitter->line += hmp_count_lines(splitter->dialect, line_end, end);
-        splitter->quote = find(end, splitter->end, '"');
-    } else {
-        (splitter->dialect.delimiter == ' ' ? cut_at_blanks : cut_at_delimiters)(splitter, text, end);
     }
+    if (splitter->quote < end) splitter->quote = find(end, splitter->end, '"');
     if (end - text >= HMP_LONGEST_ROW) row->fault = HMP_LONG_ROW_FAULT, splitter->fields.count = 0;
     if (splitter->nul < end) {
         row->fault = "there is a NUL byte in the row", splitter->fields.count = 0;

@@ -56,7 +56,7 @@ static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal
         hmp_see_point(cells->marks, cell);
         return true;
     }
-    if (hmp_field_length(field) > 4 && field.text[4] == '-') return false; // spares most dates the work below
+    if (memchr(field.text, ':', hmp_field_length(field))) return false; // spares most dates the work below
     hmp_decimal_marks marks = *cells->marks;
     hmp_plain_number plain;
     if (!hmp_plain_number_of(&marks, cell, &plain) || !hmp_scan_decimal(plain.text, plain.end, number)) return false;
