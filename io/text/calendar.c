@@ -9,7 +9,7 @@
 #define HOUR (60 * MINUTE)
 
 typedef struct {
-    const char *at, *end;
+    const char *start, *at, *end;
     hmp_calendar_text *found;
     int numbers[3], digits[3], count; // of the date
     int month;                        // if it was named
@@ -209,9 +209,11 @@ static bool take_piece(scanner *s) {
     char c = *s->at;
     if (is_digit(c)) return take_number(s);
     if (is_letter(c)) return take_word(s);
-    // A dash after a clock is an offset, unless it is between the pieces of a date that follows the clock.
+    // A dash at the start or after a clock is an offset, unless it is between the pieces of a date that follows the
+    // clock.
     bool in_date = !date_is_whole(s) && (s->count || s->month) && s->at[-1] != ' ';
-    if (c == '+' || (c == '-' && (s->found->has_clock || s->named_zone) && !in_date)) return take_offset(s);
+    if (c == '+' || (c == '-' && (s->at == s->start || s->found->has_clock || s->named_zone) && !in_date))
+        return take_offset(s);
     size_t left = (size_t)(s->end - s->at);
     size_t length = c && strchr(" -/.,_", c)                             ? 1
                     : left >= 3 && memcmp(s->at, narrow_space, 3) == 0   ? 3
@@ -259,7 +261,7 @@ static bool take_iso_start(scanner *s) {
 
 bool hmp_scan_calendar(const char *text, const char *end, hmp_calendar_text *found) {
     *found = (hmp_calendar_text){0};
-    scanner s = {.at = text, .end = end, .found = found};
+    scanner s = {text, text, end, found};
     take_iso_start(&s);
     while (s.at < end)
         if (!take_piece(&s)) return false;

@@ -7,6 +7,7 @@ import random
 import tarfile
 import zipfile
 
+import h5py
 import pytest
 
 MODEL = ["--motion", "random_walk", "--noise", "1", "--sd", "1"]
@@ -134,6 +135,69 @@ def test_the_first_fault_is_reported_once(hmp, name):
     for ranks in [1, 4]:
         assert f'{name}, line 1502, column 4 (y): "north" is not a number' in refusal(hmp, name, ranks=ranks)
     assert not (hmp.folder / "result.h5").exists()
+
+
+@pytest.mark.parametrize(("agents", "steps", "by_time"), [(2, 9000, False), (10007, 2, True)])
+def test_several_agents_under_an_unknown_heading_are_found_anywhere_in_the_file(hmp, agents, steps, by_time):
+    rows = [(t, a) for a in range(agents) for t in range(steps)]
+    lines = [f"{t % 7},v{a},{t},{a * 7919 % 1009 + t / 9},0" for t, a in (sorted(rows) if by_time else rows)]
+    hmp.write("herd.csv", "\n".join(["sats,Tier,time,x,y", *lines]))
+    refusal = hmp.refusal("track", "herd.csv", ranks=3 if by_time else 1)
+    assert "line 1, column 2 (Tier): the fixes look like those of several agents" in refusal
+
+
+def test_a_workbook_is_named_as_such(hmp):
+    with zipfile.ZipFile(hmp.folder / "fixes.xlsx", "w") as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+    assert "it is a spreadsheet's workbook" in hmp.refusal("track", "fixes.xlsx")
+
+
+def test_a_gpx_file_with_one_track_is_a_file_of_one_agent(hmp):
+    walk = '<gpx><trk><trkpt lat="1" lon="2"><time>2020-01-01T00:00:00Z</time></trkpt></trk></gpx>'
+    hmp.write("ann/walk.gpx", walk)
+    hmp.write("bob/walk.gpx", walk)
+    assert 'would both be the agent "walk"' in hmp.refusal("track", "ann/walk.gpx", "bob/walk.gpx")
+    hmp.write("job.yaml", "observations: {sensor: Position, file: ann/walk.gpx, agent: ann}")
+    hmp("track", "job.yaml", "-o", "out.h5")
+    assert [row["agent"] for row in hmp.table("out.h5", "agents")] == ["ann"]
+
+
+def test_a_list_may_have_spaces_and_quotes_around_its_paths(hmp):
+    for name in "ab":
+        hmp.write(f"{name} 1.csv", "time,x,y\n0,1,2\n")
+    hmp.write("list.txt", '\ufeff a 1.csv \r\n"b 1.csv"\r\n  # c.csv\r\n')
+    hmp("batch", "--list", "list.txt", "-o", "out")
+    assert len(list((hmp.folder / "out").rglob("* 1*.h5"))) == 2
+
+
+LEVEL = "each_step: {level: {first: flat, mean: level(t-1), sd: 1}, volume: {mean: level\u00a0+\u00a00, sd: 1}}"
+
+
+def levels(hmp, data):
+    hmp.write("level.yaml", LEVEL)
+    hmp("infer", "level.yaml", "--data", data, "-o", "out.h5")
+    return hmp.table("out.h5", "estimates")
+
+
+def test_a_series_may_have_capitals_and_units_or_be_packed_as_netcdf_packs_it(hmp):
+    plain = levels(hmp, hmp.write("plain.csv", "volume\n10.5\nNA\n12\n"))
+    assert levels(hmp, hmp.write("typed.csv", "STEP,Volume\n-,-\n1,10.5\n3,12\n")) == plain
+    with h5py.File(hmp.folder / "packed.nc", "w") as file:
+        file["volume"] = [1, -99, 4]
+        file["volume"].attrs.update(scale_factor=[0.5], add_offset=10, missing_value=-99)
+    assert levels(hmp, "packed.nc") == plain
+
+
+@pytest.mark.parametrize("line", ["", '""', "-"])
+def test_a_blank_first_line_of_a_series_is_asked_about(hmp, line):
+    hmp.write("level.yaml", LEVEL)
+    hmp.write("days.csv", f"volume\n{line}\n12\n")
+    assert "line 2: this line could be a step" in hmp.refusal("infer", "level.yaml", "--data", "days.csv")
+
+
+def test_a_no_break_space_in_yaml_is_named(hmp):
+    hmp.write("job.yaml", "step: 1\nagents:\u00a0agents.csv\nahead: 2\n")
+    assert "no-break space" in hmp.refusal("track", "job.yaml")
 
 
 def test_a_file_with_no_header_needs_positions(hmp):

@@ -95,6 +95,10 @@ static void dialects(void **state) {
         {"agent,time,x,y,\n a , 1 , 2 , 3 ,\nb,2,3,4\nc,3,4,5,,\n", "2 a 1 2 3;3 b 2 3 4;4 c 3 4 5;"},
         {"agent,note,time,x,y\n\"a,\"\"b\"\"\",\"x\ny\",\"1\",2,3\n5'11\",,2,3,4\n", "2 a,\"b\" 1 2 3;4 5'11\" 2 3 4;"},
         {"agent,time,x,y,note\na,1,2,3\na,2,2,3\na,3,2,3\na,4,2,3,z\n", "2 a 1 2 3;3 a 2 2 3;4 a 3 2 3;5 a 4 2 3;"},
+        {PLAIN "\u00a0a\u00a0,\" 1\",2\u00a0,\"3\"\n\"\",\"\",,\n\"\"\"a\",2,3,4\n", "2 a 1 2 3;4 \"a 2 3 4;"},
+        {"A title,,,\n,,,\n1,1,2,3\n", "3 1 1 2 3;", {"agent=1,time=2,x=3,y=4"}},
+        {"1.0,-1.0,3,4,5,6,0.5\n", "1 log 1 3 4 5 6 0.5;"},
+        {"agent,time\n,-\na,1\n", "3 a 1;", .kind = &hmp_at_input},
         {"#1,1,2,3\n2,2,3,4\n", "1 #1 1 2 3;2 2 2 3 4;", {"agent=1,time=2,x=3,y=4"}},
     };
     check(examples, HMP_COUNT(examples), false);
@@ -160,12 +164,66 @@ static void times(void **state) {
     check(examples, HMP_COUNT(examples), false);
 }
 
+static void zones(void **state) {
+    (void)state;
+    const example taken[] = {
+        {"time,timezone,x,y\n2020-03-04 05:06,+02:00,0,0\n2020-03-04 05:06,-5.5,0,0\n2020-03-04 05:06,CEST,0,0\n",
+         "2 log 2020-03-04T03:06:00Z 0 0;3 log 2020-03-04T10:36:00Z 0 0;4 log 2020-03-04T03:06:00Z 0 0;"},
+        {"date,time,tz,x,y\n13/04/2020,5:06,-0130,0,0\n", "2 log 2020-04-13T06:36:00Z 0 0;"},
+        {"time,UTC offset (min),x,y\n2020-03-04 05:06,120,0,0\n", "2 log 2020-03-04T03:06:00Z 0 0;"},
+        {"time,tz,x,y\n2020-03-04 05:06Z,Asia/Tokyo,0,0\n7,JST,0,0\n",
+         "2 log 2020-03-04T05:06:00Z 0 0;3 log 1970-01-01T00:00:07Z 0 0;"},
+        {"time (-05:00),x,y\n2020-03-04 05:06,0,0\n", "2 log 2020-03-04T10:06:00Z 0 0;"},
+        {"time_utc,tz,x,y\n2020-03-04 05:06,JST,0,0\n", "2 log 2020-03-04T05:06:00Z 0 0;"},
+        {"time,tz,x,y\n2020-03-04 05:06,,0,0\n", "2 log 2020-03-04T05:06:00Z 0 0;"},
+        {"time,tz,x,y\n2020-03-04 05:06,JST,0,0\n", "2 log 2020-03-04T05:06:00Z 0 0;", {"timezone=none"}},
+        {"t,easting,northing,zone\n1,2,3,33T\n2,2,3,33U\n", "2 log 1 2 3;3 log 2 2 3;"},
+        {"t,x,y,zone\n1,2,3,1\n2,2,3,2\n", "2 log 1 2 3;3 log 2 2 3;"},
+    };
+    const example refused[] = {
+        {"time,tz,x,y\n2020-03-04 05:06,Europe/Berlin,0,0\n",
+         "column 2 (tz): \"Europe/Berlin\" is not a zone with one"},
+        {"time,tz,x,y\n2020-03-04 05:06,-120,0,0\n", "\"-120\" is not a zone"},
+        {"time,tz,x,y\n2020-03-04 05:06,,0,0\n2020-03-04 05:07,1,0,0\n", "line 2, column 2 (tz): the row has no zone"},
+        {"t,easting,northing,zone\n1,2,3,33T\n2,2,3,32T\n",
+         "line 3, column 4 (zone): this is in UTM zone 32, and line 2"},
+    };
+    check(taken, HMP_COUNT(taken), false);
+    check(refused, HMP_COUNT(refused), true);
+}
+
+static void guesses_about_agents(void **state) {
+    (void)state;
+    const example taken[] = {
+        {"mode,t,x,y\nwalk,0,0,0\nrun,1,2,0\nwalk,2,3,0\nrun,3,5,0\n",
+         "2 log 0 0 0;3 log 1 2 0;4 log 2 3 0;5 log 3 5 0;"},
+        {"leg,t,x,y\n1,0,0,0\n1,1,1,0\n2,2,2,0\n2,3,3,0\n", "2 log 0 0 0;3 log 1 1 0;4 log 2 2 0;5 log 3 3 0;"},
+        {"Tier,t,x,y\na,0,0,0\nb,0,9,0\na,1,1,0\nb,1,8,0\n",
+         "2 log 0 0 0;3 log 0 9 0;4 log 1 1 0;5 log 1 8 0;",
+         {"agent=none"}},
+    };
+    const example refused[] = {
+        {"sats,Tier,t,x,y\n7,a,0,0,0\n7,b,1,90,0\n8,a,2,1,0\n8,b,3,91,0\n",
+         "line 1, column 2 (Tier): the fixes look like"},
+        {"Tier,t,x,y\na,0,0,0\na,1,9,0\nb,0,0,1\nb,1,9,1\n", "--columns agent=1"},
+        {"Tier,t,x,y\na,0,0,0\na,1,1,0\nb,5,90,1\nb,6,91,1\n", "several agents"},
+        {"0 7 0 0\n0 8 9 0\n1 7 1 0\n1 8 8 0\n", "line 1, column 2: the fixes look", {"time=1,x=3,y=4"}},
+        {"id,t,x,y\n1,1,0,0\n2,2,0,0\n3,3,0,0\n4,4,0,0\n5,5,0,0\n6,6,0,0\n7,7,0,0\n8,8,0,0\n", "this numbers the rows"},
+        {PLAIN "2.35E+08,1,2,3\n", "\"2.35E+08\" is a name that a spreadsheet has rounded"},
+    };
+    check(taken, HMP_COUNT(taken), false);
+    check(refused, HMP_COUNT(refused), true);
+}
+
 static void faults_of_layout(void **state) {
     (void)state;
     const example examples[] = {
         {"\n\n", "log.csv is empty"},
         {"1 2 3 4\n2 3 4 5\n", "no header to say which column is the time; give the columns by position"},
         {"id,t,x,east2\n", "line 1: found no column for the y or latitude among id, t, x, east2"},
+        {"Date,Heure,x,y\n2020-03-04,05:06,1,2\n", "column 2 (Heure): this may be the rest of the time in column 1"},
+        {"date,hour,x,y\n2020-03-04,5,1,2\n", "join them in one column"},
+        {"secs,nsecs,x,y\n7,500,1,2\n", "column 2 (nsecs): this may be the rest"},
         {"id,t,lon\n", "found no column for the latitude"},
         {"id,t,x,X,y\n", "column 4 (X): this or column 3 (x) could be the x; choose with --columns x=3 or x=4"},
         {"a,1,2,3\n" PLAIN "a,2,2,3\n", "line 1: there is data above the header on line 2"},
@@ -264,6 +322,8 @@ int main(void) {
         cmocka_unit_test(columns),
         cmocka_unit_test(numbers),
         cmocka_unit_test(times),
+        cmocka_unit_test(zones),
+        cmocka_unit_test(guesses_about_agents),
         cmocka_unit_test(faults_of_layout),
         cmocka_unit_test(faults_of_value),
         cmocka_unit_test(an_endless_row_is_refused),
