@@ -17,8 +17,8 @@ typedef struct {
     void (*clear)(hmp_message_shape shape, double *message);
     // Up to a constant factor. `product` may be `a`.
     void (*multiply)(hmp_message_shape shape, const double *a, const double *b, double *product);
-    // How far a belief has moved. Both beliefs are products.
-    double (*distance)(hmp_message_shape shape, const double *before, const double *after);
+    // How far a belief moves, which is the product of `rest` and of a message that changes.
+    double (*distance)(hmp_message_shape shape, const double *rest, const double *before, const double *after);
 } hmp_edge_arithmetic;
 
 extern const hmp_edge_arithmetic hmp_table_messages;

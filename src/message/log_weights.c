@@ -1,4 +1,4 @@
-// Table messages on one variable, as log weights of which the largest is zero.
+// Table messages on one variable, as log weights. The largest of a product is zero.
 
 #include "message/log_weights.h"
 
@@ -16,9 +16,17 @@ static void multiply(hmp_message_shape shape, const double *a, const double *b, 
     for (hmp_index s = 0; s < shape.size; s++) product[s] = hmp_log_divide(product[s], peak);
 }
 
-static double distance(hmp_message_shape shape, const double *before, const double *after) {
-    double largest = 0;
-    for (hmp_index s = 0; s < shape.size; s++) largest = HMP_MAX(largest, hmp_log_change(before[s], after[s]));
+static double distance(hmp_message_shape shape, const double *rest, const double *before, const double *after) {
+    double old_peak = -INFINITY, new_peak = -INFINITY, largest = 0;
+    for (hmp_index s = 0; s < shape.size; s++) {
+        old_peak = HMP_MAX(old_peak, rest[s] + before[s]);
+        new_peak = HMP_MAX(new_peak, rest[s] + after[s]);
+    }
+    for (hmp_index s = 0; s < shape.size; s++) {
+        double change =
+            hmp_log_change(hmp_log_divide(rest[s] + before[s], old_peak), hmp_log_divide(rest[s] + after[s], new_peak));
+        largest = HMP_MAX(largest, change);
+    }
     return largest;
 }
 

@@ -16,13 +16,14 @@ enum {
     SWEEPS = 4,        // in a round. A part is in cache after the first, so the rest are cheap
     DAMPED_SWEEPS = 2, // more would undo the damping, as the other parts see it
     PATIENCE = 10,     // the rounds in which the largest change must halve
+    FEW_PARTS = 16,    // on a rank, whose rounds are then so short that a reduction after each would tell
 };
 
 // One end of a cut edge. It also heads a message on its way there, so its size keeps doubles aligned.
 typedef struct {
     int32_t part;
     hmp_index shared, edge;
-    int32_t unused;
+    int32_t rank;
 } address;
 
 // A shared variable, and its cut edges.
@@ -39,6 +40,7 @@ typedef struct {
     hmp_iteration *iteration;
     junction *junctions;
     hmp_index junction_count;
+    size_t longest_message;
     bool is_awake, has_news;
     int64_t variables, cut_edges;
 } live_part;
@@ -80,15 +82,17 @@ typedef struct {
 static void add_junctions(hmp_rounds *self, int32_t number, const hmp_part *part) {
     const hmp_edge_arithmetic *arithmetic = self->problem->solver->messages;
     junction *junctions = HMP_NEW(&self->arena, junction, part->shared_count);
-    size_t edges = 0, numbers = 0;
+    size_t edges = 0, numbers = 0, longest = 0;
     for (hmp_index i = 0; i < part->shared_count; i++) {
         hmp_shared shared = part->shared[i];
         hmp_message_shape shape = {part->graph.size[shared.variable], part->graph.axes};
         junctions[i] = (junction){shape, abs(shared.claims), .length = arithmetic->length(shape)};
         edges += (size_t)junctions[i].edge_count;
         numbers += 2 * (size_t)junctions[i].edge_count * junctions[i].length;
+        longest = HMP_MAX(longest, junctions[i].length);
         self->cut_edges += shared.claims < 0;
-        HMP_POST(&self->mail, rank_of(self, shared.home), copy, shared.key, {number, i}, shared.claims);
+        HMP_POST(&self->mail, rank_of(self, shared.home), copy, shared.key,
+                 {number, i, .rank = self->context->team->rank}, shared.claims);
     }
     address *far_end = HMP_NEW(&self->arena, address, edges);
     double *messages = HMP_NEW(&self->arena, double, numbers);
@@ -102,6 +106,7 @@ static void add_junctions(hmp_rounds *self, int32_t number, const hmp_part *part
     self->parts[number - self->first] = (live_part){NULL,
                                                     junctions,
                                                     part->shared_count,
+                                                    longest,
                                                     .is_awake = true,
                                                     .variables = part->graph.variable_count,
                                                     .cut_edges = (int64_t)edges};
@@ -129,14 +134,14 @@ static void join_copies(hmp_rounds *self) {
             home = at->at;
             continue;
         }
-        HMP_POST(&self->mail, rank_of(self, home.part), edge, home, at->at);
-        HMP_POST(&self->mail, rank_of(self, at->at.part), edge, at->at, home);
+        HMP_POST(&self->mail, home.rank, edge, home, at->at);
+        HMP_POST(&self->mail, at->at.rank, edge, at->at, home);
         home.edge++;
     }
     const edge *edges = hmp_mail_collect(&self->mail, team, sizeof *edges, &self->scratch, &count);
     for (const edge *at = edges; at < edges + count; at++) {
         junction_at(self, at->near)->far_end[at->near.edge] = at->far;
-        (void)hmp_mail_room(&self->mail, rank_of(self, at->far.part), 0);
+        (void)hmp_mail_room(&self->mail, at->far.rank, 0);
     }
     self->neighbours = hmp_mail_addressees(&self->mail, &self->arena);
 }
@@ -163,34 +168,47 @@ hmp_rounds *hmp_rounds_new(const hmp_context *context, const hmp_iterative_probl
     return self;
 }
 
-// Each edge is told the product of the part's own message and of what was heard on the other edges. Returns how far
-// that moves the belief at any far end.
-static double speak(hmp_rounds *self, const live_part *part, hmp_index shared) {
+// Sends a message along an edge, if it has changed. Returns how far it moves the belief at the far end, or 0.
+static inline double say(hmp_rounds *self, const junction *at, size_t edge, const double *message) {
+    double *said = at->said + edge * at->length;
+    double change = self->problem->solver->messages->distance(at->shape, at->heard + edge * at->length, said, message);
+    if (change <= TOLERANCE) return 0;
+    size_t bytes = sizeof(address) + at->length * sizeof *message;
+    address *letter = hmp_mail_room(&self->mail, at->far_end[edge].rank, bytes);
+    *letter = at->far_end[edge];
+    for (size_t i = 0; i < at->length; i++) ((double *)(letter + 1))[i] = said[i] = message[i];
+    self->tally.bytes_sent += (int64_t)bytes;
+    return change;
+}
+
+// Each edge is told the product of the part's own message, which is spoilt, and of what was heard on the other edges.
+static double say_to_all(hmp_rounds *self, const junction *at, double *earlier) {
     const hmp_edge_arithmetic *arithmetic = self->problem->solver->messages;
-    const junction *at = &part->junctions[shared];
-    size_t length = at->length, edges = (size_t)at->edge_count, bytes = length * sizeof(double);
+    size_t length = at->length, edges = (size_t)at->edge_count;
     hmp_arena mark = self->scratch;
-    double *earlier = HMP_NEW(&self->scratch, double, (edges + 4) * length), *message = earlier + length;
-    double *before = message + length, *after = before + length, *later = after + length, largest = 0;
-    self->problem->solver->tell(part->iteration, shared, earlier);
+    double *later = HMP_NEW(&self->scratch, double, edges *length), largest = 0;
     arithmetic->clear(at->shape, later + (edges - 1) * length);
     for (size_t i = edges - 1; i > 0; i--)
         arithmetic->multiply(at->shape, later + i * length, at->heard + i * length, later + (i - 1) * length);
     for (size_t i = 0; i < edges; i++) {
-        double *said = at->said + i * length, *heard = at->heard + i * length;
-        if (i > 0) arithmetic->multiply(at->shape, earlier, heard - length, earlier);
-        arithmetic->multiply(at->shape, earlier, later + i * length, message);
-        arithmetic->multiply(at->shape, said, heard, before);
-        arithmetic->multiply(at->shape, message, heard, after);
-        double change = arithmetic->distance(at->shape, before, after);
-        if (change <= TOLERANCE) continue;
+        if (i > 0) arithmetic->multiply(at->shape, earlier, at->heard + (i - 1) * length, earlier);
+        arithmetic->multiply(at->shape, later + i * length, earlier, later + i * length);
+        double change = say(self, at, i, later + i * length);
         largest = HMP_MAX(largest, change);
-        memcpy(said, message, bytes);
-        address *letter = hmp_mail_room(&self->mail, rank_of(self, at->far_end[i].part), sizeof *letter + bytes);
-        memcpy(mempcpy(letter, &at->far_end[i], sizeof *letter), message, bytes);
-        self->tally.bytes_sent += (int64_t)(sizeof *letter + bytes);
     }
     hmp_arena_rewind(&self->scratch, mark);
+    return largest;
+}
+
+// Returns how far the part's messages move the belief at any far end.
+static double speak(hmp_rounds *self, const live_part *part) {
+    double *own = HMP_NEW(&self->scratch, double, part->longest_message), largest = 0;
+    for (hmp_index shared = 0; shared < part->junction_count; shared++) {
+        const junction *at = &part->junctions[shared];
+        self->problem->solver->tell(part->iteration, shared, own);
+        double change = at->edge_count == 1 ? say(self, at, 0, own) : say_to_all(self, at, own);
+        largest = HMP_MAX(largest, change);
+    }
     return largest;
 }
 
@@ -200,7 +218,8 @@ static void receive(hmp_rounds *self) {
         for (const char *next = parcel->data, *end = next + parcel->bytes; next < end;) {
             const address *letter = (const address *)next;
             junction *at = junction_at(self, *letter);
-            memcpy(at->heard + (size_t)letter->edge * at->length, letter + 1, at->length * sizeof(double));
+            double *heard = at->heard + (size_t)letter->edge * at->length;
+            for (size_t i = 0; i < at->length; i++) heard[i] = ((const double *)(letter + 1))[i];
             at->has_news = self->parts[letter->part - self->first].has_news = true;
             next += sizeof *letter + at->length * sizeof(double);
         }
@@ -239,11 +258,8 @@ static double run_round(hmp_rounds *self, const hmp_effort *effort, hmp_error *e
         take_news(self, part);
         double change = problem->solver->improve(part->iteration, effort, &self->scratch);
         part->is_awake = change > effort->tolerance;
-        for (hmp_index shared = 0; shared < part->junction_count; shared++) {
-            double moved = speak(self, part, shared);
-            change = HMP_MAX(change, moved);
-        }
-        largest = HMP_MAX(largest, change);
+        double moved = speak(self, part);
+        largest = HMP_MAX(largest, HMP_MAX(change, moved));
         if (part->iteration->emptied != HMP_NONE) blame(self, i, error);
     }
     hmp_arena_reset(&self->scratch);
@@ -314,30 +330,48 @@ static void keep_rounds(void *state, hmp_loop *loop) {
     }
 }
 
+static void note_round(hmp_rounds *self, double change, int32_t limit) {
+    hmp_convergence *outcome = &self->course.outcome;
+    outcome->change = change;
+    outcome->has_converged = change <= TOLERANCE;
+    HMP_RESERVE(self->changes, (size_t)outcome->rounds + 1);
+    self->changes.items[outcome->rounds++] = change;
+    double settled = outcome->has_converged ? 1 : log(change) / log(TOLERANCE);
+    hmp_progress(self->context->monitor, "solving", HMP_MAX(settled, (double)outcome->rounds / limit));
+    if (outcome->rounds % PATIENCE != 0) return;
+    if (isnan(self->problem->damping) && change > self->course.last_mark / 2) self->course.effort = effort_with(0.5);
+    self->course.last_mark = change;
+}
+
+// Several rounds may share one reduction, up to the next that can change the effort. No bit depends on that: once all
+// parts have settled, further rounds do nothing.
+static bool run_spell(hmp_rounds *self, int32_t limit, hmp_loop *loop, hmp_error *error) {
+    const hmp_team *team = self->context->team;
+    const hmp_convergence *outcome = &self->course.outcome;
+    bool is_long = team->size > 1 && self->problem->part_count / team->size <= FEW_PARTS;
+    int32_t count = is_long ? HMP_MIN(PATIENCE - outcome->rounds % PATIENCE, limit - outcome->rounds) : 1;
+    double own[PATIENCE + 1], all[PATIENCE + 1]; // each round's change, and then whether a meeting is due
+    for (int32_t i = 0; i < count; i++) {
+        self->course.effort.is_last = outcome->rounds + i + 1 == limit;
+        own[i] = run_round(self, &self->course.effort, error);
+    }
+    own[count] = hmp_is_meeting_due(loop);
+    team->reduce(team, memcpy(all, own, ((size_t)count + 1) * sizeof *all), (size_t)count + 1, HMP_MAX_DOUBLE);
+    for (int32_t i = 0; i < count && !outcome->has_converged; i++) {
+        if (isinf(all[i])) {
+            if (!isinf(own[i])) *error = (hmp_error){0}; // it came of that one
+            return hmp_agree(team, error);
+        }
+        note_round(self, all[i], limit);
+    }
+    return all[count] == 0 || hmp_checkpoint(loop, error);
+}
+
 static bool run_rounds(hmp_rounds *self, hmp_loop *loop, hmp_error *error) {
-    enum { CHANGE, MEETING_IS_DUE, NEWS }; // a round's one reduction
     const hmp_context *context = self->context;
     int32_t limit = context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS;
-    hmp_convergence *outcome = &self->course.outcome;
-    while (outcome->rounds < limit && !outcome->has_converged) {
-        self->course.effort.is_last = outcome->rounds + 1 == limit;
-        double news[NEWS] = {[CHANGE] = run_round(self, &self->course.effort, error)};
-        news[MEETING_IS_DUE] = hmp_is_meeting_due(loop);
-        context->team->reduce(context->team, news, NEWS, HMP_MAX_DOUBLE);
-        outcome->change = news[CHANGE];
-        if (isinf(outcome->change)) return hmp_agree(context->team, error);
-        outcome->has_converged = outcome->change <= TOLERANCE;
-        HMP_RESERVE(self->changes, (size_t)outcome->rounds + 1);
-        self->changes.items[outcome->rounds++] = outcome->change;
-        double settled = outcome->has_converged ? 1 : log(outcome->change) / log(TOLERANCE);
-        hmp_progress(context->monitor, "solving", HMP_MAX(settled, (double)outcome->rounds / limit));
-        if (outcome->rounds % PATIENCE == 0) {
-            if (isnan(self->problem->damping) && outcome->change > self->course.last_mark / 2)
-                self->course.effort = effort_with(0.5);
-            self->course.last_mark = outcome->change;
-        }
-        if (news[MEETING_IS_DUE] > 0 && !hmp_checkpoint(loop, error)) return false;
-    }
+    while (self->course.outcome.rounds < limit && !self->course.outcome.has_converged)
+        if (!run_spell(self, limit, loop, error)) return false;
     if (!hmp_agree(context->team, &self->unblamed))
         return hmp_fail(error, self->unblamed.status, "%s", self->unblamed.message);
     return true;

@@ -12,7 +12,7 @@
 enum { LOOK_AHEAD = 3 };
 
 typedef struct {
-    hmp_index variable, place;
+    hmp_index variable, place, size;
     bool is_home;
     double *heard; // logs
 } boundary;
@@ -38,9 +38,10 @@ static double log_messages(const loopy *self, hmp_index at) {
     return self->belief[at] == self->given[at] ? 0 : log(self->belief[at] / self->given[at]);
 }
 
-// `heard` is NULL if nothing has been.
-static void set_given(loopy *self, hmp_index variable, const double *heard) {
-    hmp_index place = self->plan.place[variable], size = self->size[variable];
+// Its `heard` is NULL if nothing has been.
+HMP_INLINE void set_given(loopy *self, boundary of) {
+    const hmp_index place = of.place, size = of.size;
+    const double *heard = of.heard;
     double *given = self->given + place, *belief = self->belief + place, peak = -INFINITY;
     const double *prior = self->prior + place;
     for (hmp_index s = 0; s < size; s++) peak = HMP_MAX(peak, prior[s] + (heard ? heard[s] : 0));
@@ -57,7 +58,7 @@ static void set_given(loopy *self, hmp_index variable, const double *heard) {
         }
         given[s] = weight;
     }
-    if (peak == -INFINITY || hmp_log_peak(belief, size) == -INFINITY) self->iteration.emptied = variable;
+    if (peak == -INFINITY || hmp_log_peak(belief, size) == -INFINITY) self->iteration.emptied = of.variable;
     self->changed[place / HMP_PATCH_LENGTH] = self->clock;
 }
 
@@ -80,7 +81,8 @@ static void add_boundary(loopy *self, const hmp_part *part, hmp_arena *arena) {
     self->shared = HMP_NEW(arena, boundary, part->shared_count);
     for (hmp_index i = 0; i < part->shared_count; i++) {
         hmp_shared shared = part->shared[i];
-        self->shared[i] = (boundary){shared.variable, self->plan.place[shared.variable], shared.claims > 0, heard};
+        self->shared[i] = (boundary){shared.variable, self->plan.place[shared.variable], self->size[shared.variable],
+                                     shared.claims > 0, heard};
         heard += self->size[shared.variable];
         if (self->plan.arithmetic != HMP_LOG_MAX || shared.claims < 0) continue;
         hmp_random random = hmp_random_stream(0, (uint64_t)shared.key.major, (uint64_t)shared.key.minor);
@@ -107,7 +109,7 @@ static hmp_iteration *start(const hmp_part *part, bool maximises, hmp_arena *are
     for (hmp_index i = 0; i < plan.state_count; i++) self->given[i] = self->belief[i] = plan.arithmetic == HMP_ODDS;
     add_priors(self, graph);
     add_boundary(self, part, arena);
-    for (hmp_index v = 0; v < graph->variable_count; v++) set_given(self, v, NULL);
+    for (hmp_index v = 0; v < graph->variable_count; v++) set_given(self, (boundary){v, plan.place[v], graph->size[v]});
     return &self->iteration;
 }
 
@@ -180,24 +182,22 @@ HMP_INLINE void prefetch_shared(const loopy *self, hmp_index shared) {
     __builtin_prefetch(self->prior + at->place);
     __builtin_prefetch(self->given + at->place);
     __builtin_prefetch(self->belief + at->place);
-    __builtin_prefetch(self->plan.place + at->variable);
-    __builtin_prefetch(self->size + at->variable);
 }
 
 static void tell(const hmp_iteration *iteration, hmp_index shared, double *message) {
     const loopy *self = (const loopy *)iteration;
     prefetch_shared(self, shared + 2 * LOOK_AHEAD);
-    hmp_index variable = self->shared[shared].variable, place = self->plan.place[variable];
-    for (hmp_index s = 0; s < self->size[variable]; s++)
-        message[s] = self->prior[place + s] + log_messages(self, place + s);
+    const boundary *at = &self->shared[shared];
+    for (hmp_index s = 0; s < at->size; s++)
+        message[s] = self->prior[at->place + s] + log_messages(self, at->place + s);
 }
 
 static void hear(hmp_iteration *iteration, hmp_index shared, const double *message) {
     loopy *self = (loopy *)iteration;
     prefetch_shared(self, shared + 2 * LOOK_AHEAD);
     const boundary *at = &self->shared[shared];
-    for (hmp_index s = 0; s < self->size[at->variable]; s++) at->heard[s] = message[s];
-    set_given(self, at->variable, at->heard);
+    for (hmp_index s = 0; s < at->size; s++) at->heard[s] = message[s];
+    set_given(self, *at);
 }
 
 static hmp_beliefs new_beliefs(const loopy *self, hmp_arena *arena) {
@@ -296,7 +296,7 @@ static void keep(hmp_iteration *iteration, hmp_loop *loop, int32_t part) {
     HMP_KEEP(loop, "beliefs", part, &self->clock, 1);
     HMP_KEEP(loop, "beliefs", part, self->changed, plan->state_count / HMP_PATCH_LENGTH + 1);
     for (const boundary *at = self->shared; at < self->shared + self->shared_count; at++)
-        HMP_KEEP(loop, "beliefs", part, at->heard, self->size[at->variable]);
+        HMP_KEEP(loop, "beliefs", part, at->heard, at->size);
     for (hmp_table_batch *batch = plan->batches; batch < plan->batches + plan->batch_count; batch++) {
         HMP_KEEP(loop, "messages", part, &batch->updated, 1);
         HMP_KEEP(loop, "messages", part, batch->message, hmp_message_rows(plan, batch->shape) * (size_t)batch->lanes);
