@@ -14,6 +14,7 @@
 // A prior is taken to hold for this many steps, in which an agent strays by about two ranges. Contacts say the rest.
 static const double lasting_steps = 100, stray = 2;
 static const double vaguest = 10; // ranges. A prior that is wider says nothing of who is near
+enum { ROWS_IN_A_STEP = 4 };      // in what they cost: a step also has its silence and its walls
 
 // From one id to another.
 typedef struct {
@@ -31,15 +32,19 @@ typedef struct {
     hmp_arena scratch;
 } crowd_graph;
 
+// Only the rank that answers for an agent counts these.
+static int64_t own_steps(const crowd_graph *self, hmp_index agent) {
+    if (agent < self->own.first || agent >= self->own.end) return 0;
+    return hmp_grid_count(self->roster->scene, &self->roster->agents[agent], INT64_MAX);
+}
+
 // Returns their sum, which stops growing at far more than any job may have.
 static int64_t weigh_agents(crowd_graph *self, const hmp_event_list *list) {
     const int64_t ample = INT64_MAX / 4 / self->team->size;
     int64_t sum = 0;
     self->work = HMP_NEW(&self->scratch, int64_t, self->roster->count);
     for (hmp_index a = 0; a < self->roster->count; a++) {
-        self->work[a] = (int64_t)(list->start[a + 1] - list->start[a]);
-        if (a >= self->own.first && a < self->own.end)
-            self->work[a] += HMP_MIN(hmp_grid_count(self->roster->scene, &self->roster->agents[a], INT64_MAX), ample);
+        self->work[a] = (int64_t)(list->start[a + 1] - list->start[a]) + HMP_MIN(own_steps(self, a), ample);
         sum = HMP_MIN(sum + self->work[a], ample);
     }
     return sum;
@@ -109,8 +114,10 @@ static void add_silent_edges(crowd_graph *self) {
 
 static void add_share(const void *context, hmp_graph_builder *builder) {
     const crowd_graph *self = context;
-    for (hmp_index a = 0; a < self->roster->count; a++)
-        if (self->work[a]) hmp_add_work(builder, hmp_agent_id(self->roster, a), self->work[a]);
+    for (hmp_index a = 0; a < self->roster->count; a++) {
+        int64_t cost = self->work[a] + (ROWS_IN_A_STEP - 1) * own_steps(self, a);
+        if (cost) hmp_add_work(builder, hmp_agent_id(self->roster, a), cost);
+    }
     for (size_t i = 0; i < self->edges.count; i++)
         hmp_add_edge(builder, self->edges.items[i].from, self->edges.items[i].to, self->edges.items[i].weight, 0);
 }

@@ -118,11 +118,16 @@ static bool next_leaf(const hmp_wall_map *map, leaf_search *search) {
     return false;
 }
 
-void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found) {
+bool hmp_few_walls_near(const hmp_wall_map *map, hmp_box box, size_t most, hmp_segments *found) {
     found->count = 0;
-    for (leaf_search search = {box, 1}; next_leaf(map, &search);)
+    for (leaf_search search = {box, 1}; found->count <= most && next_leaf(map, &search);)
         for (size_t i = search.first; i < search.end; i++)
             if (hmp_boxes_meet(hmp_box_around(map->walls[i], 0), box)) HMP_PUSH(*found, map->walls[i]);
+    return found->count <= most;
+}
+
+void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found) {
+    (void)hmp_few_walls_near(map, box, SIZE_MAX, found);
 }
 
 const hmp_wall_map *hmp_map_near(const hmp_wall_map *map, hmp_box box, hmp_arena *arena) {

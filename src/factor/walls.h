@@ -26,6 +26,8 @@ const hmp_segment *hmp_walls_of(const hmp_wall_map *map, size_t *count);
 
 // Replaces the list's contents by the walls whose bounding boxes meet `box`.
 void hmp_walls_near(const hmp_wall_map *map, hmp_box box, hmp_segments *found);
+// The same, but it gives up, and returns false, once it has more than `most`.
+bool hmp_few_walls_near(const hmp_wall_map *map, hmp_box box, size_t most, hmp_segments *found);
 // A map of just those walls, which is quicker for many questions about one place. NULL if there are none.
 const hmp_wall_map *hmp_map_near(const hmp_wall_map *map, hmp_box box, hmp_arena *arena);
 bool hmp_crosses_a_wall(const hmp_wall_map *map, hmp_segment move);

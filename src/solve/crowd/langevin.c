@@ -5,6 +5,7 @@
 #include "solve/crowd/langevin.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const float step = 0.7F; // in radians of the Gaussian's own oscillation
 enum { MOST_TRIES = 12 };
@@ -33,28 +34,40 @@ static void draw_lanes(const hmp_chain_law *law, const hmp_draws *draws, hmp_ind
     }
 }
 
-// Those of the lanes whose move from the first cloud to the second crosses a wall.
+// Those of the lanes whose move from the first cloud to the second crosses a wall. `near` is room for a list.
 static uint32_t find_blocked(const hmp_wall_map *map, const hmp_cloud *clouds, const hmp_outline *outlines,
-                             uint32_t lanes) {
+                             uint32_t lanes, hmp_segments *near) {
+    hmp_segment moves[HMP_LANES];
+    hmp_box all = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    for (int lane = 0; lane < HMP_LANES; lane++) {
+        moves[lane] =
+            (hmp_segment){{outlines[0].origin.x + clouds[0].x[lane], outlines[0].origin.y + clouds[0].y[lane]},
+                          {outlines[1].origin.x + clouds[1].x[lane], outlines[1].origin.y + clouds[1].y[lane]}};
+        if (lanes >> lane & 1) all = hmp_join_boxes(all, hmp_box_around(moves[lane], 0));
+    }
+    bool are_few = hmp_few_walls_near(map, all, HMP_LANES, near); // if not, the index is quicker
+    uint32_t blocked = 0;
     for (int lane = 0; lane < HMP_LANES; lane++) {
         if (!(lanes >> lane & 1)) continue;
-        hmp_segment move = {{outlines[0].origin.x + clouds[0].x[lane], outlines[0].origin.y + clouds[0].y[lane]},
-                            {outlines[1].origin.x + clouds[1].x[lane], outlines[1].origin.y + clouds[1].y[lane]}};
-        if (!hmp_crosses_a_wall(map, move)) lanes ^= 1U << lane;
+        bool crosses = !are_few && hmp_crosses_a_wall(map, moves[lane]);
+        for (size_t w = 0; are_few && w < near->count; w++) crosses |= hmp_crosses(moves[lane], near->items[w]);
+        blocked |= (uint32_t)crosses << lane;
     }
-    return lanes;
+    return blocked;
 }
 
 void hmp_scatter_chain(const hmp_chain_law *law, const hmp_draws *draws, const hmp_outline *outlines,
                        const hmp_wall_map *map, hmp_random *random) {
-
+    hmp_segments near = {0};
     for (hmp_index v = law->first; v < law->first + law->count; v++) {
         uint32_t lanes = (1U << HMP_LANES) - 1;
         for (int tries = 0; lanes && tries < MOST_TRIES; tries++) {
             draw_lanes(law, draws, v, lanes, random);
-            lanes = map && v > law->first ? find_blocked(map, draws->now[0] + v - 1, outlines + v - 1, lanes) : 0;
+            lanes =
+                map && v > law->first ? find_blocked(map, draws->now[0] + v - 1, outlines + v - 1, lanes, &near) : 0;
         }
     }
+    free(near.items);
 }
 
 // Two numbers from -32767.5 to 32767.5, by Wellons's hash of the counter.
