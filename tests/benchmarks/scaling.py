@@ -10,11 +10,17 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 from common import PROGRAM, scratch_folder, show
 
 SIMULATOR = PROGRAM.parent / "tests" / "benchmarks" / "simulated" / "simulated"
 # Times are powers of two, because SimGrid's constant model loses a message whose time does not count down exactly.
-SENDING = f"0:{2**-21!r}:{2**-33!r}"  # a sender is busy for 0.5 microseconds, and then sends 8.6 GB/s
+# A sender is busy for 0.5 microseconds, and then sends 8.6 GB/s. Up to 256 kB that is rounded up to whole ticks,
+# so that many messages end together: each distinct moment costs SimGrid a pass over all that are under way.
+TICK, PAGE, PAGES = 2**-21, 4096, 64
+SENDING = ";".join(
+    [f"{page * PAGE}:{(page + 2) * TICK!r}:0" for page in range(PAGES)] + [f"{PAGES * PAGE}:{TICK!r}:{TICK / PAGE!r}"]
+)
 SETTINGS = {
     "network/model": "Constant",
     "network/latency-factor": 2**-19,  # the 1.9 microseconds that any message is then under way
@@ -43,7 +49,7 @@ def write_xml(name, body):
 
 
 def simulate(asked, ranks):
-    """The facts of one run, with numbers as floats."""
+    """The facts of one run, with numbers as floats, and each rank's bytes and seconds in each phase."""
     workload, (share, rounds) = asked.workload, USUAL[asked.workload]
     share, rounds = asked.share or share, asked.rounds or rounds
     hosts = "".join(f'<host id="n{rank}" speed="1Gf"/>' for rank in range(ranks))
@@ -55,25 +61,32 @@ def simulate(asked, ranks):
     )
     size = math.isqrt(share * ranks) if workload in ("grid", "shuffled") else share * ranks
     command = [SIMULATOR, write_xml("platform.xml", cluster), write_xml("deployment.xml", actors), workload]
-    command += [str(size), str(asked.parts * ranks), str(rounds), "--log=root.thres:error"]
+    command += [str(size), str(asked.steps), str(asked.parts * ranks), str(rounds), "--log=root.thres:error"]
     command += [f"--cfg={key}:{value}" for key, value in SETTINGS.items()]
-    facts = {}
+    facts, usage = {}, [None] * ranks
     for line in subprocess.check_output(command, text=True, env=os.environ | ALLOCATOR).splitlines():
         key, value = line.split(" ", 1)
+        if key == "rank":
+            rank, *figures = value.split()
+            usage[int(rank)] = [float(figure) for figure in figures]
         with contextlib.suppress(ValueError):
             facts[key] = float(value)
-    return facts
+    return facts, usage
 
 
-def figures(facts):
+def figures(runs):
+    """A rank does the same work in every run, so whatever it takes beyond its quickest is this machine's doing."""
+    facts, usage = runs[0][0], np.min([usage for _, usage in runs], axis=0)
     found = {}
-    for phase in "plan", "solve", "write":
-        network, busiest = 1e3 * facts[f"seconds_{phase}"], 1e3 * facts[f"largest_work_{phase}"]
-        found[phase, "ms"] = network + busiest
+    for column, phase in enumerate(("plan", "solve", "write"), 1):
+        network, work = 1e3 * facts[f"seconds_{phase}"], 1e3 * usage[:, column]
+        found[phase, "ms"] = network + work.max()
         found[f"{phase}, network", "ms"] = network
-        found[f"{phase}, busiest rank", "ms"] = busiest
-        found[f"{phase}, mean rank", "ms"] = 1e3 * facts[f"mean_work_{phase}"]
-    return found | {(f"memory, {rank} rank", "MB"): facts[f"{rank}_allocated"] / 1e6 for rank in ("largest", "mean")}
+        found[f"{phase}, busiest rank", "ms"] = work.max()
+        found[f"{phase}, mean rank", "ms"] = work.mean()
+    found["memory, largest rank", "MB"] = usage[:, 0].max() / 1e6
+    found["memory, mean rank", "MB"] = usage[:, 0].mean() / 1e6
+    return found
 
 
 def main():
@@ -81,13 +94,15 @@ def main():
     parser.add_argument("workload", choices=USUAL)
     parser.add_argument("--ranks", type=int, nargs="+", default=[4, 16, 64, 256, 1024])
     parser.add_argument("--share", type=int, help="variables or bots for each rank")
+    parser.add_argument("--steps", type=int, default=32, help="of each bot")
+    parser.add_argument("--repeats", type=int, default=1, help="each rank's quickest time counts")
     parser.add_argument("--rounds", type=int)
     parser.add_argument("--parts", type=int, default=1, help="for each rank")
     asked = parser.parse_args()
     first = None
     for ranks in asked.ranks:
         with scratch_folder():
-            found = figures(simulate(asked, ranks))
+            found = figures([simulate(asked, ranks) for _ in range(asked.repeats)])
         first = first or found
         for key, value in found.items():
             beside = f"{asked.ranks[0]} ranks", first[key]

@@ -7,7 +7,6 @@
 
 #include <stdio.h>
 
-enum { STEPS = 32 };
 enum { AGENTS, FIXES, CONTACTS, WALLS, FILE_COUNT };
 
 typedef struct {
@@ -44,13 +43,13 @@ static void record_step(void) {
     }
 }
 
-static void wander(int32_t bots) {
+static void wander(int32_t bots, int32_t steps) {
     hmp_arena arena = {0}, scratch = {0};
     world.count = bots;
     hmp_bots_start(&world, &arena);
     for (double(*ends)[4] = world.walls; ends < world.walls + world.wall_count; ends++)
         HMP_PUSH(rows[WALLS], (row){.values = {(*ends)[0], (*ends)[1], (*ends)[2], (*ends)[3]}});
-    for (int step = 0; step < STEPS; step++, hmp_arena_reset(&scratch)) {
+    for (int step = 0; step < steps; step++, hmp_arena_reset(&scratch)) {
         hmp_bots_step(&world, &scratch);
         record_step();
     }
@@ -102,8 +101,8 @@ static bool track(const hmp_context *context, int file_count, hmp_error *error) 
         inputs[file].entry = file;
         inputs[file].records = slice_of(file, context->team);
     }
-    hmp_scene scene = {HMP_MOTION_RANDOM_WALK,        world.noise,      HMP_SECOND,
-                       {0, (STEPS - 1) * HMP_SECOND}, .inputs = inputs, file_count};
+    hmp_scene scene = {HMP_MOTION_RANDOM_WALK,       world.noise,      HMP_SECOND,
+                       {0, world.step * HMP_SECOND}, .inputs = inputs, file_count};
     return hmp_track(context, &scene, error);
 }
 

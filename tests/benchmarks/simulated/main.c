@@ -1,18 +1,20 @@
-// simulated PLATFORM.xml DEPLOYMENT.xml WORKLOAD SIZE PARTS ROUNDS [SimGrid's options]
+// simulated PLATFORM.xml DEPLOYMENT.xml WORKLOAD SIZE STEPS PARTS ROUNDS [SimGrid's options]
 //
-// Prints the facts of the run, one a line. scaling.py writes the two files, and has the options.
+// Prints the facts of the run, one a line, and each rank's bytes and seconds of planning, solving and writing.
+// scaling.py writes the two files, and has the options.
 
 #include "simulated.h"
 
 #include "cluster/mpi_team.h"
 
+#include <inttypes.h>
 #include <simgrid/actor.h>
 #include <simgrid/engine.h>
 #include <simgrid/host.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { PLATFORM = 1, DEPLOYMENT, WORKLOAD, SIZE, PARTS, ROUNDS, ARGUMENT_COUNT };
+enum { PLATFORM = 1, DEPLOYMENT, WORKLOAD, SIZE, STEPS, PARTS, ROUNDS, ARGUMENT_COUNT };
 
 static const workload *const workloads[] = {&grid_workload, &shuffled_workload, &arena_workload, &fleet_workload};
 
@@ -27,13 +29,6 @@ static void drop_table(hmp_sink *sink, const hmp_table *table) { (void)sink, (vo
 
 static void drop_rows(hmp_sink *sink, const char *table, int64_t first_row, size_t count, const void *const *values) {
     (void)sink, (void)table, (void)first_row, (void)count, (void)values;
-}
-
-static void record_spread(const hmp_team *team, hmp_facts *run, const char *name, double value) {
-    hmp_arena arena = {0};
-    hmp_fact_real(run, hmp_format(&arena, "largest_%s", name), hmp_largest(team, value));
-    hmp_fact_real(run, hmp_format(&arena, "mean_%s", name), hmp_sum_reals(team, &value, 1) / team->size);
-    hmp_arena_free(&arena);
 }
 
 static void run_rank(int count, char **arguments) {
@@ -56,11 +51,8 @@ static void run_rank(int count, char **arguments) {
     }
     int64_t most = holdings[sg_actor_self_get_pid()].most;
     hmp_record_usage(&monitor, &team, &run);
-    const double *work = watch.work;
-    record_spread(&team, &run, "allocated", (double)most);
-    record_spread(&team, &run, "work_plan", work[HMP_PLANNING]);
-    record_spread(&team, &run, "work_solve", work[HMP_SOLVING]);
-    record_spread(&team, &run, "work_write", work[HMP_WRITING]);
+    printf("rank %d %" PRId64 " %.9f %.9f %.9f\n", team.rank, most, watch.work[HMP_PLANNING], watch.work[HMP_SOLVING],
+           watch.work[HMP_WRITING]);
     for (size_t i = 0; team.rank == 0 && i < run.keys.count; i++)
         printf("%s %s\n", run.keys.items[i], run.values.items[i]);
     hmp_facts_free(&run);
@@ -80,7 +72,7 @@ int main(int count, char **arguments) {
     }
     size = number_in(arguments[SIZE]);
     settings = (hmp_settings){.parts = number_in(arguments[PARTS]), .rounds = number_in(arguments[ROUNDS])};
-    if (chosen->prepare) chosen->prepare(size);
+    if (chosen->prepare) chosen->prepare(size, number_in(arguments[STEPS]));
 
     SMPI_init();
     simgrid_load_platform(arguments[PLATFORM]);

@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     // Called once, before there are any ranks. May be NULL.
-    void (*prepare)(int32_t size);
+    void (*prepare)(int32_t size, int32_t steps);
     // Collective. Makes the slice of the input that a reader would give this rank, and solves the problem.
     bool (*solve)(const hmp_context *context, int32_t size, hmp_error *error);
 } workload;
