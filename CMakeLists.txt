@@ -21,11 +21,12 @@ hmp_layer(partition     USES run LIBRARIES METIS)
 hmp_layer(cluster       USES partition LIBRARIES MPI::MPI_C)
 hmp_layer(io            USES run LIBRARIES HDF5 MPI::MPI_C PkgConfig::ARCHIVE PkgConfig::YAML
                                            PkgConfig::EXPAT PkgConfig::ZLIB CSV FastFloat::fast_float)
+hmp_layer(explain       USES io cluster)
 hmp_layer(plot          USES io LIBRARIES CAIRO ${CMAKE_DL_LIBS})
 
 file(GLOB commands CONFIGURE_DEPENDS jobs/*.c)
 add_executable(hmp ${commands})
-target_link_libraries(hmp PRIVATE hmp_cluster hmp_io hmp_plot PkgConfig::POPT)
+target_link_libraries(hmp PRIVATE hmp_cluster hmp_io hmp_explain hmp_plot PkgConfig::POPT)
 
 include(cmake/SharedLibrary.cmake)
 include(cmake/Install.cmake)

@@ -17,20 +17,18 @@ const hmp_option hmp_selection_options[] = {
     {0},
 };
 
-// A number is in the unit that the table is printed in, so that a printed time can be given back.
-static bool choose_bound(const hmp_call *call, const char *option, hmp_selection *selection, hmp_time *bound,
-                         hmp_error *error) {
+bool hmp_choose_time(const hmp_call *call, const char *option, const hmp_table *table, hmp_time *time,
+                     hmp_error *error) {
     const char *text = NULL;
     if (!hmp_option_given(call, option, (void *)&text)) return true;
-    selection->timed = true;
-    const hmp_column *times = selection->table ? hmp_find_column(selection->table, "time") : NULL;
+    const hmp_column *times = table ? hmp_find_column(table, "time") : NULL;
     bool numbered = times && times->type == HMP_COLUMN_TIME && !times->time_style.calendar;
     hmp_decimal number;
     if (numbered && hmp_scan_decimal(text, text + strlen(text), &number))
-        *bound = hmp_decimal_time(number, times->time_style.unit);
-    else if (!hmp_parse_time(text, bound))
-        *bound = HMP_NO_TIME;
-    return *bound != HMP_NO_TIME ||
+        *time = hmp_decimal_time(number, times->time_style.unit);
+    else if (!hmp_parse_time(text, time))
+        *time = HMP_NO_TIME;
+    return *time != HMP_NO_TIME ||
            hmp_fail(error, HMP_BAD_INPUT, "--%s must be a time, such as 90.5 or 2016-01-12T13:30:00Z, not \"%s\"",
                     option, text);
 }
@@ -39,8 +37,9 @@ bool hmp_choose_rows(const hmp_call *call, hmp_selection *selection, hmp_error *
     selection->from = HMP_NO_TIME + 1;
     selection->to = INT64_MAX;
     hmp_option_given(call, "agent", (void *)&selection->agent);
-    if (!choose_bound(call, "from", selection, &selection->from, error) ||
-        !choose_bound(call, "to", selection, &selection->to, error))
+    selection->timed = hmp_option_given(call, "from", NULL) || hmp_option_given(call, "to", NULL);
+    if (!hmp_choose_time(call, "from", selection->table, &selection->from, error) ||
+        !hmp_choose_time(call, "to", selection->table, &selection->to, error))
         return false;
     return selection->from <= selection->to || hmp_fail(error, HMP_BAD_INPUT, "--from is later than --to");
 }

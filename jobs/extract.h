@@ -6,6 +6,11 @@
 
 #include <stdio.h>
 
+// Reads a time, if the option was given. A number is in the unit that the table is printed in, so that a printed time
+// can be given back. The table may be NULL.
+bool hmp_choose_time(const hmp_call *call, const char *option, const hmp_table *table, hmp_time *time,
+                     hmp_error *error);
+
 // --agent, --from and --to.
 extern const hmp_option hmp_selection_options[];
 // Fills in all but the table, whose times say how a number is read.

@@ -4,6 +4,7 @@
 #include "io/files/file_names.h"
 #include "io/networks/evidence.h"
 #include "io/networks/network_reader.h"
+#include "io/results/stored_network.h"
 #include "io/tracking/g2o.h"
 #include "model/laws/unrolled_network.h"
 #include "models.h"
@@ -124,13 +125,19 @@ static bool read_question(request *asked, const hmp_network *network, hmp_error 
     return good;
 }
 
+static bool infer_network(const hmp_context *context, request *asked, hmp_network *network, hmp_error *error) {
+    if (!read_question(asked, network, error)) return false;
+    hmp_store_network(context, network, &asked->question);
+    return hmp_infer(context, network, &asked->question, error);
+}
+
 static bool read_and_infer(const hmp_context *context, void *problem, hmp_error *error) {
     request *asked = problem;
     hmp_network network = {0};
     bool done = hmp_refuse_options(asked->call, (const char *[]){"data", "mode", "lag", "ahead", "every", NULL},
                                    "is for a model file, whose name ends in .yaml", error) &&
                 hmp_read_network(asked->call->operands[0], context, &network, error) &&
-                read_question(asked, &network, error) && hmp_infer(context, &network, &asked->question, error);
+                infer_network(context, asked, &network, error);
     hmp_network_free(&network);
     return done;
 }
@@ -155,7 +162,7 @@ static bool run_on_poses(const hmp_call *call, hmp_error *error) {
 static bool infer_unrolled(const hmp_context *context, request *asked, const hmp_series *series, hmp_error *error) {
     hmp_network network;
     asked->observed = hmp_unroll_network(series, &network);
-    bool done = read_question(asked, &network, error) && hmp_infer(context, &network, &asked->question, error);
+    bool done = infer_network(context, asked, &network, error);
     hmp_network_free(&network);
     return done;
 }
@@ -167,7 +174,8 @@ static bool infer_model(const hmp_context *context, request *asked, hmp_series *
     bool can_unroll = series->count == 1;
     for (size_t v = 0; v < model->variables.count; v++) can_unroll &= model->variables.items[v].is_discrete;
     if (!strcmp(method, "auto") && (model->has_steps || !can_unroll))
-        return hmp_answer_series(asked->call, context, series, asked->question.task == HMP_TASK_MAP, error);
+        return hmp_answer_series(asked->call, context, asked->model, series, asked->question.task == HMP_TASK_MAP,
+                                 error);
     if (!can_unroll)
         return hmp_fail(error, HMP_BAD_INPUT, "--method %s needs one sequence of discrete variables; see --messages",
                         method);

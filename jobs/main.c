@@ -17,6 +17,7 @@ extern const hmp_command hmp_submit_command;
 extern const hmp_command hmp_show_command;
 extern const hmp_command hmp_export_command;
 extern const hmp_command hmp_plot_command;
+extern const hmp_command hmp_explain_command;
 extern const hmp_command hmp_score_command;
 extern const hmp_command hmp_simulate_command;
 
@@ -30,6 +31,7 @@ static const hmp_command *const commands[] = {
     &hmp_show_command,
     &hmp_export_command,
     &hmp_plot_command,
+    &hmp_explain_command,
     &hmp_score_command,
     &hmp_simulate_command,
     NULL,

@@ -2,6 +2,7 @@
 
 #include "models.h"
 
+#include "io/results/stored_series.h"
 #include "run/sequences/sequences.h"
 
 #include <string.h>
@@ -49,16 +50,19 @@ static bool read_timing(const hmp_call *call, const hmp_model *model, hmp_reques
                                                   "needs variables under each_step", error);
 }
 
-bool hmp_answer_series(const hmp_call *call, const hmp_context *context, hmp_series *series, bool decodes,
-                       hmp_error *error) {
+bool hmp_answer_series(const hmp_call *call, const hmp_context *context, const hmp_model_file *file, hmp_series *series,
+                       bool decodes, hmp_error *error) {
     bool *is_wanted = HMP_ZEROED(call->arena, bool, series->model->variables.count);
     hmp_request request = {is_wanted, decodes, HMP_NONE, 1};
     const char *text = NULL;
     for (int i = 0; (text = hmp_option_text(call, "set", i)); i++)
         if (!hmp_fix_variable(series, text, error)) return false;
     hmp_find_gaps(series);
-    return hmp_refuse_options(call, (const char *[]){"evidence", "samples", "damping", NULL},
-                              "is for a discrete network; see --method, or --data and --particles", error) &&
-           read_timing(call, series->model, &request, error) && choose_variables(call, series, is_wanted, error) &&
-           hmp_infer_series(context, series, request, error);
+    const bool is_done =
+        hmp_refuse_options(call, (const char *[]){"evidence", "samples", "damping", NULL},
+                           "is for a discrete network; see --method, or --data and --particles", error) &&
+        read_timing(call, series->model, &request, error) && choose_variables(call, series, is_wanted, error) &&
+        hmp_infer_series(context, series, request, error);
+    if (is_done || error->status == HMP_INCOMPLETE) hmp_store_series(context, file, series, &request);
+    return is_done;
 }

@@ -1,7 +1,9 @@
 // hmp show: a short account of a result. It reads a few dozen rows, however large the result is.
 
+#include "aligned.h"
 #include "command.h"
 #include "io/files/file_names.h"
+#include "io/results/result_browser.h"
 #include "io/results/result_text.h"
 #include "show_batch.h"
 #include "terminal.h"
@@ -12,27 +14,7 @@
 
 enum { MOST_FACTS = 200, SAMPLE_ROWS = 5, LINE_WIDTH = 120, WIDEST_CELL = 32, LABEL_WIDTH = 14 };
 
-typedef struct {
-    const char **keys, **values;
-    size_t count;
-} facts;
-
-static bool read_facts(hmp_result *result, const char *name, facts *found, hmp_arena *arena, hmp_error *error) {
-    *found = (facts){0};
-    const hmp_table *table = hmp_find_table(result, name);
-    if (!table || table->column_count != 2 || !table->columns[0].width || !table->columns[1].width) return true;
-    hmp_text_cells cells = {.table = table};
-    hmp_row_span rows = {0, (size_t)HMP_MIN(table->rows, MOST_FACTS)};
-    if (!hmp_read_cells(result, rows, &cells, arena, error)) return false;
-    *found = (facts){(const char **)cells.values[0], (const char **)cells.values[1], rows.count};
-    return true;
-}
-
-static const char *fact(const facts *known, const char *key) {
-    for (size_t i = 0; i < known->count; i++)
-        if (strcmp(known->keys[i], key) == 0) return known->values[i];
-    return NULL;
-}
+static const char *fact(const hmp_browser *browser, const char *key) { return hmp_stored_fact(browser, "run", key); }
 
 // A line with a label and a list of items, which wraps under its first item.
 typedef struct {
@@ -73,7 +55,7 @@ static const char *brief(const char *value, int digits, hmp_arena *arena) {
     return *end || !strchr(value, '.') ? value : hmp_format(arena, "%.*g", digits, number);
 }
 
-static void show_outcome(const facts *run, hmp_arena *arena) {
+static void show_outcome(const hmp_browser *run, hmp_arena *arena) {
     const char *exact = fact(run, "exact");
     listing list = {"status"};
     if (fact(run, "status")) list_item(&list, fact(run, "status"));
@@ -85,14 +67,16 @@ static void show_outcome(const facts *run, hmp_arena *arena) {
     end_list(&list);
 }
 
-static void show_model(const facts *model, hmp_arena *arena) {
+static void show_model(const hmp_browser *browser, hmp_arena *arena) {
+    const hmp_paged keys = hmp_browse(browser, "model", "key", HMP_COLUMN_TEXT);
+    const hmp_paged values = hmp_browse(browser, "model", "value", HMP_COLUMN_TEXT);
     listing list = {"model"};
-    for (size_t i = 0; i < model->count; i++)
-        list_item(&list, hmp_format(arena, "%s %s", model->keys[i], brief(model->values[i], 6, arena)));
+    for (int64_t i = 0; i < HMP_MIN(keys.rows, MOST_FACTS); i++)
+        list_item(&list, hmp_format(arena, "%s %s", hmp_text_in(&keys, i), brief(hmp_text_in(&values, i), 6, arena)));
     end_list(&list);
 }
 
-static void show_cost(const facts *run, hmp_arena *arena) {
+static void show_cost(const hmp_browser *run, hmp_arena *arena) {
     listing size = {"size"}, seconds = {"seconds"};
     static const char *const keys[] = {"variables", "factors", "parts", "ranks", "rounds"};
     for (size_t i = 0; i < HMP_COUNT(keys); i++)
@@ -101,11 +85,11 @@ static void show_cost(const facts *run, hmp_arena *arena) {
         list_item(&size, hmp_format(arena, "%.0f MB a rank", strtod(fact(run, "peak_memory"), NULL) / 1e6));
     end_list(&size);
 
-    static const char prefix[] = "seconds_";
-    for (size_t i = 0; i < run->count; i++)
-        if (strncmp(run->keys[i], prefix, strlen(prefix)) == 0)
-            list_item(&seconds,
-                      hmp_format(arena, "%s %.3f", run->keys[i] + strlen(prefix), strtod(run->values[i], NULL)));
+    static const char *const phases[] = {"read", "plan", "solve", "write"};
+    for (size_t i = 0; i < HMP_COUNT(phases); i++) {
+        const char *spent = fact(run, hmp_format(arena, "seconds_%s", phases[i]));
+        if (spent) list_item(&seconds, hmp_format(arena, "%s %.3f", phases[i], strtod(spent, NULL)));
+    }
     end_list(&seconds);
 }
 
@@ -129,19 +113,11 @@ static const hmp_table *main_table(const hmp_result *result) {
     return NULL;
 }
 
-static bool starts_character(char byte) { return ((unsigned char)byte & 0xc0) != 0x80; }
-
-static int count_characters(const char *text) {
-    int count = 0;
-    for (; *text; text++) count += starts_character(*text);
-    return count;
-}
-
 static const char *sample_cell(const hmp_text_cells *cells, int column, hmp_arena *arena) {
     const char *text = hmp_cell_text(cells, column, 0);
     if (text && strlen(text) > WIDEST_CELL) { // long names and paths most often differ at their ends
         text += strlen(text) - WIDEST_CELL + strlen("...");
-        while (!starts_character(*text)) text++;
+        while (!hmp_starts_character(*text)) text++;
         return hmp_format(arena, "...%s", text);
     }
     if (text) return text;
@@ -150,34 +126,10 @@ static const char *sample_cell(const hmp_text_cells *cells, int column, hmp_aren
     return cells->table->columns[column].type == HMP_COLUMN_REAL ? brief(number, 7, arena) : number;
 }
 
-typedef struct {
-    const char *lines[1 + SAMPLE_ROWS]; // the heading, then the cells
-    int width;
-} sample_column;
-
-// Prints as many columns as fit on a line.
-static void print_sample(sample_column *columns, int column_count, int line_count) {
-    int shown = 0;
-    for (int width = 0; shown < column_count; shown++) {
-        sample_column *column = &columns[shown];
-        for (int line = 0; line < line_count; line++)
-            column->width = HMP_MAX(column->width, count_characters(column->lines[line]));
-        width += column->width + 2;
-        if (shown && width + strlen("  ...") > LINE_WIDTH) break;
-    }
-    for (int line = 0; line < line_count; line++) {
-        for (const sample_column *column = columns; column < columns + shown; column++) {
-            printf("%*s", column->width + 2 - count_characters(column->lines[line]), "");
-            hmp_print_harmless(stdout, column->lines[line]);
-        }
-        puts(shown < column_count ? "  ..." : "");
-    }
-}
-
 static bool show_sample(hmp_result *result, const hmp_table *table, hmp_arena *arena, hmp_error *error) {
     if (!table || !table->rows) return true;
     int rows = (int)HMP_MIN(table->rows, SAMPLE_ROWS);
-    sample_column *columns = HMP_ZEROED(arena, sample_column, table->column_count);
+    hmp_aligned_column *columns = hmp_new_aligned(table->column_count, 1 + rows, arena);
     for (int i = 0; i < table->column_count; i++) columns[i].lines[0] = table->columns[i].name;
     for (int row = 0; row < rows; row++) { // one by one, so that only these rows' names are read
         hmp_text_cells cells = {.table = table};
@@ -186,22 +138,20 @@ static bool show_sample(hmp_result *result, const hmp_table *table, hmp_arena *a
             columns[i].lines[1 + row] = hmp_format(arena, "%s", sample_cell(&cells, i, arena));
     }
     printf("\n%s%s:\n", table->name, rows < table->rows ? ", first rows" : "");
-    print_sample(columns, table->column_count, 1 + rows);
+    hmp_print_aligned(columns, table->column_count, 1 + rows, LINE_WIDTH);
     return true;
 }
 
 static bool show_result(hmp_result *result, hmp_arena *arena, hmp_error *error) {
-    facts run, model;
-    if (!read_facts(result, "run", &run, arena, error) || !read_facts(result, "model", &model, arena, error))
-        return false;
+    const hmp_browser run = {result, arena, error};
     show_line("result", hmp_format(arena, "%s, from %s", result->path, result->source));
     show_line("command", fact(&run, "command"));
     show_outcome(&run, arena);
     show_line("problem", fact(&run, "problem"));
-    show_model(&model, arena);
+    show_model(&run, arena);
     show_cost(&run, arena);
     show_tables(result, arena);
-    return show_sample(result, hmp_find_table(result, "inputs"), arena, error) &&
+    return error->status == HMP_OK && show_sample(result, hmp_find_table(result, "inputs"), arena, error) &&
            show_sample(result, main_table(result), arena, error);
 }
 

@@ -8,16 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-int64_t hmp_rows_in(const hmp_result *result, const char *table) {
-    const hmp_table *found = hmp_find_table(result, table);
-    return found ? found->rows : 0;
-}
-
-const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column) {
-    const hmp_table *found = hmp_find_table(result, table);
-    return found ? hmp_find_column(found, column) : NULL;
-}
-
 typedef struct {
     hmp_result *result;
     const hmp_column *columns[HMP_MOST_SCANNED];

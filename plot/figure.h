@@ -24,11 +24,6 @@ typedef struct {
     hmp_error *error;
 } hmp_figure;
 
-// 0 if the table is not there.
-int64_t hmp_rows_in(const hmp_result *result, const char *table);
-// NULL if it is not there.
-const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column);
-
 // Takes one row, with every column as a double. A time is in seconds, or in the unit of the input's numbers. A column
 // that the table lacks is NaN.
 typedef void hmp_row_taker(void *context, const double *row);

@@ -36,6 +36,8 @@ bool hmp_fix_variable(hmp_series *series, const char *text, hmp_error *error);
 
 // Writes the file with the numbers that its model now has, and its `data` and `observed` as they now are.
 bool hmp_write_model_file(hmp_model_file *file, const char *path, hmp_error *error);
+// The model alone, with neither, as YAML. It is empty if it cannot be written.
+const char *hmp_model_as_text(const hmp_model_file *file, hmp_arena *arena);
 
 // A failure's message starts with `origin`, and suggests a name.
 bool hmp_find_model_variable(const hmp_model *model, const char *name, const char *origin, hmp_index *variable,

@@ -131,19 +131,39 @@ static int write_bytes(void *draft, unsigned char *bytes, size_t count) {
     return 1;
 }
 
-static bool emit(const hmp_yaml *root, hmp_draft *draft, hmp_error *error) {
+static bool emit(const hmp_yaml *root, yaml_write_handler_t *write_some, void *target) {
     yaml_document_t document;
     yaml_emitter_t emitter;
-    if (!yaml_emitter_initialize(&emitter)) return hmp_fail(error, HMP_FAILED, "out of memory");
-    yaml_emitter_set_output(&emitter, write_bytes, draft);
+    if (!yaml_emitter_initialize(&emitter)) return false;
+    yaml_emitter_set_output(&emitter, write_some, target);
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, 110);
     const bool is_written = yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) && add_node(&document, root) &&
                             yaml_emitter_dump(&emitter, &document) && yaml_emitter_close(&emitter) &&
                             yaml_emitter_flush(&emitter);
-    if (!is_written) hmp_draft_fail(draft, errno, error);
     yaml_emitter_delete(&emitter);
     return is_written;
+}
+
+typedef HMP_LIST(char) letters;
+
+static int append_bytes(void *target, unsigned char *bytes, size_t count) {
+    letters *text = target;
+    HMP_RESERVE(*text, text->count + count + 1);
+    memcpy(text->items + text->count, bytes, count);
+    text->count += count;
+    return 1;
+}
+
+const char *hmp_model_as_text(const hmp_model_file *file, hmp_arena *arena) {
+    hmp_yaml root = *file->root;
+    root.items = hmp_copy(arena, root.items, root.count, sizeof *root.items);
+    set_entry(&root, "observed", (hmp_yaml){0}, arena);
+    set_entry(&root, "data", (hmp_yaml){0}, arena);
+    letters text = {0};
+    const char *copy = emit(&root, append_bytes, &text) ? hmp_format(arena, "%.*s", (int)text.count, text.items) : "";
+    free(text.items);
+    return copy;
 }
 
 bool hmp_write_model_file(hmp_model_file *file, const char *path, hmp_error *error) {
@@ -155,8 +175,9 @@ bool hmp_write_model_file(hmp_model_file *file, const char *path, hmp_error *err
     if (!file->observed) set_entry(file->root, "observed", (hmp_yaml){0}, &model->arena);
     set_entry(file->root, "data", (hmp_yaml){.text = data}, &model->arena);
     hmp_draft draft;
-    const bool is_written =
-        hmp_draft_create(&draft, path, error) && emit(file->root, &draft, error) && hmp_draft_publish(&draft, error);
+    const bool is_written = hmp_draft_create(&draft, path, error) &&
+                            (emit(file->root, write_bytes, &draft) || hmp_draft_fail(&draft, errno, error)) &&
+                            hmp_draft_publish(&draft, error);
     hmp_draft_end(&draft);
     free(data);
     return is_written;

@@ -32,8 +32,8 @@ typedef struct {
     hmp_arena arena;
 } reader;
 
-static bool damaged(const reader *self, const char *what, hmp_error *error) {
-    return hmp_fail(error, HMP_BAD_INPUT, "%s: the result is damaged: cannot read %s", self->result.path, what);
+bool hmp_fail_as_damaged(const hmp_result *result, const char *what, hmp_error *error) {
+    return hmp_fail(error, HMP_BAD_INPUT, "%s: the result is damaged: cannot read %s", result->path, what);
 }
 
 // Reads an attribute that holds one value. Text is read as `type` too, which pads or cuts it.
@@ -128,14 +128,14 @@ static bool open_table(reader *self, hid_t group, hmp_table *table) {
 static bool open_tables(reader *self, hmp_error *error) {
     const char *const *names = self->wanted ? self->wanted : list_members(self, self->file, &self->result.table_count);
     while (self->wanted && names[self->result.table_count]) self->result.table_count++;
-    if (!names) return damaged(self, "its list of tables", error);
+    if (!names) return hmp_fail_as_damaged(&self->result, "its list of tables", error);
     hmp_table *tables = HMP_ZEROED(&self->arena, hmp_table, self->result.table_count);
     self->result.tables = tables;
     for (int i = 0; i < self->result.table_count; i++) {
         tables[i].name = names[i];
         hid_t group = H5Gopen2(self->file, names[i], H5P_DEFAULT);
         bool opened = group >= 0 && open_table(self, group, &tables[i]);
-        if (H5Gclose(group) < 0 || !opened) return damaged(self, names[i], error);
+        if (H5Gclose(group) < 0 || !opened) return hmp_fail_as_damaged(&self->result, names[i], error);
     }
     return true;
 }
@@ -151,7 +151,8 @@ static bool link_names(reader *self, open_column *codes, hmp_error *error) {
     char *column_name = hmp_format(&self->arena, "%s", codes->column->names);
     const hmp_table *table = hmp_find_table(&self->result, strsep(&column_name, "/"));
     codes->names = table && column_name ? hmp_find_column(table, column_name) : NULL;
-    if (!codes->names || codes->names->type != HMP_COLUMN_TEXT) return damaged(self, codes->column->names, error);
+    if (!codes->names || codes->names->type != HMP_COLUMN_TEXT)
+        return hmp_fail_as_damaged(&self->result, codes->column->names, error);
     codes->code_count = table->rows;
     return true;
 }
@@ -189,7 +190,7 @@ static bool check_format(reader *self, hmp_error *error) {
         return hmp_fail(error, HMP_BAD_INPUT, "%s: an HDF5 file, but not a result of hmp", self->result.path);
     int version = 0;
     if (!get_attribute(self->file, "format_version", H5T_NATIVE_INT, &version) || version < 1)
-        return damaged(self, "its format version", error);
+        return hmp_fail_as_damaged(&self->result, "its format version", error);
     if (version > HMP_RESULT_VERSION)
         return hmp_fail(error, HMP_BAD_INPUT,
                         "%s: the result has format %d, and this hmp reads up to %d; use a newer hmp", self->result.path,
@@ -237,6 +238,16 @@ const hmp_column *hmp_find_column(const hmp_table *table, const char *name) {
     return NULL;
 }
 
+int64_t hmp_rows_in(const hmp_result *result, const char *table) {
+    const hmp_table *found = hmp_find_table(result, table);
+    return found ? found->rows : 0;
+}
+
+const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column) {
+    const hmp_table *found = hmp_find_table(result, table);
+    return found ? hmp_find_column(found, column) : NULL;
+}
+
 static open_column *opened(hmp_result *result, const hmp_column *column) {
     open_column *found = ((reader *)result)->columns.items;
     while (found->column != column) found++;
@@ -273,7 +284,7 @@ void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_row_span
     const open_column *from = opened(result, column);
     void *values =
         column->type == HMP_COLUMN_TEXT ? (void *)read_texts(from, rows, arena) : read_numbers(from, rows, arena);
-    if (!values) damaged((reader *)result, column->name, error);
+    if (!values) hmp_fail_as_damaged(result, column->name, error);
     return values;
 }
 
@@ -295,7 +306,7 @@ const char **hmp_decode(hmp_result *result, const hmp_column *column, const hmp_
     for (size_t i = 0; i < count; i++)
         if (codes[i] != HMP_NONE) lowest = HMP_MIN(lowest, codes[i]), highest = HMP_MAX(highest, codes[i]);
     if (lowest < 0 || highest >= from->code_count) {
-        damaged((reader *)result, column->name, error);
+        hmp_fail_as_damaged(result, column->name, error);
         return NULL;
     }
     if (highest >= 0 && !load_words(result, from, (hmp_row_span){lowest, (size_t)(highest - lowest) + 1}, count, error))

@@ -21,6 +21,12 @@ void hmp_result_close(hmp_result *result);
 // Each gives NULL if there is none of that name.
 const hmp_table *hmp_find_table(const hmp_result *result, const char *name);
 const hmp_column *hmp_find_column(const hmp_table *table, const char *name);
+const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column);
+// 0 if the table is not there.
+int64_t hmp_rows_in(const hmp_result *result, const char *table);
+
+// Returns false. `what` is the table or column that is at fault.
+bool hmp_fail_as_damaged(const hmp_result *result, const char *what, hmp_error *error);
 
 // Values of one of the result's columns, as hmp_column_type describes them, or NULL on failure.
 void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_row_span rows, hmp_arena *arena,

@@ -2,6 +2,8 @@
 
 #include "base/rows.h"
 
+#include "base/facts.h"
+
 #include <stdlib.h>
 
 void hmp_declare_form(hmp_sink *sink, const hmp_table_form *form, int64_t rows) {
@@ -43,6 +45,13 @@ struct hmp_late_block {
 void hmp_write_whole(hmp_sink *sink, const hmp_team *team, const hmp_rows *rows, size_t count) {
     hmp_declare_form(sink, rows->form, (int64_t)count);
     hmp_write_rows(sink, rows, 0, team->rank == 0 ? count : 0);
+}
+
+void hmp_write_column(hmp_sink *sink, const hmp_team *team, const char *table, hmp_column column, const void *values,
+                      size_t count) {
+    if (column.type == HMP_COLUMN_TEXT) column.width = hmp_text_width(values, count);
+    sink->declare(sink, &(hmp_table){table, &column, 1, (int64_t)count});
+    if (team->rank == 0 && count) sink->write(sink, table, 0, count, &values);
 }
 
 const hmp_cells *hmp_add_late_rows(hmp_late_rows *late, int64_t key, size_t count) {

@@ -31,6 +31,9 @@ hmp_rows hmp_new_rows(const hmp_table_form *form, size_t count, hmp_arena *arena
 void hmp_write_rows(hmp_sink *sink, const hmp_rows *rows, int64_t first_row, size_t count);
 // Collective. Declares and writes a table that every rank has the whole of.
 void hmp_write_whole(hmp_sink *sink, const hmp_team *team, const hmp_rows *rows, size_t count);
+// Collective. The same for a table of one column. If that is text, its width is found here.
+void hmp_write_column(hmp_sink *sink, const hmp_team *team, const char *table, hmp_column column, const void *values,
+                      size_t count);
 
 // Rows of a table whose length is known only at the end. They come in blocks, which are written in the order of their
 // keys, whichever ranks made them. A zeroed struct with a form has none yet.

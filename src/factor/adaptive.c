@@ -30,10 +30,14 @@ void hmp_shape_adaptive_graph(hmp_fix_space space, hmp_graph *graph, hmp_arena *
     graph->size = hmp_filled(arena, (size_t)graph->variable_count, 2 * hmp_fold_of(graph));
 }
 
+double hmp_first_velocity_variance(const hmp_traits *traits, const hmp_fit *fit) {
+    double lasting = fit->drift[HMP_MANOEUVRE] / (2 * traits->of[HMP_DAMPING]);
+    return lasting + traits->of[HMP_USUAL_SPEED] + fit->speed_squared;
+}
+
 void hmp_add_first_velocity(hmp_adaptive_factors *factors, hmp_index state, const hmp_traits *traits,
                             const hmp_fit *fit) {
-    double lasting = fit->drift[HMP_MANOEUVRE] / (2 * traits->of[HMP_DAMPING]);
-    hmp_add_velocity(factors, state, (const double[3]){0}, lasting + traits->of[HMP_USUAL_SPEED] + fit->speed_squared);
+    hmp_add_velocity(factors, state, (const double[3]){0}, hmp_first_velocity_variance(traits, fit));
 }
 
 static hmp_step steady_step(const hmp_traits *traits, const double drift[HMP_DRIFTS], hmp_time length) {

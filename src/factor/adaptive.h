@@ -90,6 +90,7 @@ static inline void hmp_add_step(hmp_adaptive_factors *factors, hmp_index from, h
 }
 
 // The prior on a track's first velocity, which is wide enough for the speed that the fix there was found to have.
+double hmp_first_velocity_variance(const hmp_traits *traits, const hmp_fit *fit);
 void hmp_add_first_velocity(hmp_adaptive_factors *factors, hmp_index state, const hmp_traits *traits,
                             const hmp_fit *fit);
 // The step between two times in the interval that follows a fix.

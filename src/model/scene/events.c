@@ -18,14 +18,17 @@ static inline void add(lister *list, const hmp_event *event) {
     if (list->events) list->events[place] = *event;
 }
 
-static void add_pair(lister *list, const hmp_event *event) {
-    hmp_event ours = *event, theirs = *event;
-    theirs.agent = event->other;
-    theirs.other = event->agent;
+hmp_event hmp_mirror_pair(const hmp_agent *agents, hmp_event *ours) {
+    hmp_event theirs = *ours;
+    theirs.agent = ours->other;
+    theirs.other = ours->agent;
     theirs.is_reversed = true;
-    const hmp_agent *agents = list->roster->agents;
-    bool goes_to_other = !hmp_holds_pair(agents, ours.agent, ours.other);
-    (goes_to_other ? &ours : &theirs)->use = HMP_EVENT_ECHO;
+    (hmp_holds_pair(agents, ours->agent, ours->other) ? &theirs : ours)->use = HMP_EVENT_ECHO;
+    return theirs;
+}
+
+static void add_pair(lister *list, const hmp_event *event) {
+    hmp_event ours = *event, theirs = hmp_mirror_pair(list->roster->agents, &ours);
     add(list, &ours);
     add(list, &theirs);
 }

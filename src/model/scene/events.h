@@ -55,6 +55,9 @@ static inline bool hmp_holds_pair(const hmp_agent *agents, hmp_index agent, hmp_
     return moves == other_moves ? agent < other : moves;
 }
 
+// Returns the other agent's event for an observation of two. Whichever does not hold the pair becomes the echo.
+hmp_event hmp_mirror_pair(const hmp_agent *agents, hmp_event *ours);
+
 // Whether an observation among sorted `events` says just what the one before it does. It is then one report, if its sd
 // is learnt: counted twice, it would drive that to zero.
 static inline bool hmp_is_repeat(const hmp_scene *scene, hmp_events events, const hmp_event *event) {

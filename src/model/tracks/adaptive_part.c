@@ -8,16 +8,13 @@ typedef struct {
     hmp_adaptive_factors factors;
 } builder;
 
-// Before a track's first evidence, the motion runs backward from there. Forward, it would have had to start ever
-// faster to be left with that velocity.
 static void add_step(builder *build, const hmp_agent *agent, const hmp_index states[2], const hmp_traits *traits,
                      const hmp_fit *latest) {
     const hmp_time *time = build->kept->time;
     const hmp_index *variable = build->kept->variable;
     hmp_step step = hmp_step_within(traits, latest, (hmp_time[]){time[states[0]], time[states[1]]});
-    bool is_backward = time[states[1]] <= agent->first_evidence;
-    if (is_backward) step = (hmp_step){-step.reach, step.keep, step.pp, -step.pv, step.vv};
-    hmp_add_step(&build->factors, variable[states[is_backward]], variable[states[!is_backward]], step);
+    hmp_add_directed_step(&build->factors, (hmp_index[]){variable[states[0]], variable[states[1]]}, step,
+                          time[states[1]] <= agent->first_evidence);
 }
 
 static void add_piece(builder *build, const hmp_piece *piece) {
@@ -26,7 +23,7 @@ static void add_piece(builder *build, const hmp_piece *piece) {
     const hmp_agent *agent = &tracks->roster->agents[number];
     if (agent->placed_from == HMP_NO_TIME) return;
     const hmp_traits *traits = &tracks->adaptation->traits[number];
-    const hmp_fit usual = {.next_time = INT64_MAX, .drift = {traits->of[HMP_MANOEUVRE], traits->of[HMP_WANDERING]}};
+    const hmp_fit usual = hmp_usual_fit(traits);
     hmp_fits fits = tracks->adaptation->fits[piece->stretch];
     const hmp_fit *next = hmp_first_fit(tracks, piece->stretch), *latest = next == fits.first ? &usual : fits.first;
     for (hmp_index from = piece->previous, state = piece->first_state; state < piece->end_state; from = state++) {
@@ -44,7 +41,7 @@ static void add_piece(builder *build, const hmp_piece *piece) {
     }
 }
 
-static void append_groups(const hmp_adaptive_factors *factors, hmp_part *part, hmp_arena *arena) {
+void hmp_adopt_adaptive_factors(const hmp_adaptive_factors *factors, hmp_part *part, hmp_arena *arena) {
     hmp_graph *graph = &part->graph;
     hmp_factors *groups = HMP_NEW(arena, hmp_factors, graph->group_count + HMP_ADAPTIVE_GROUPS);
     hmp_index **moments = HMP_NEW(arena, hmp_index *, graph->group_count + HMP_ADAPTIVE_GROUPS);
@@ -74,6 +71,6 @@ void hmp_add_adaptive_factors(const hmp_tracks *tracks, hmp_part *part, hmp_aren
     const hmp_index room[] = {fixes, fixes + kept->piece_count, kept->state_count};
     builder build = {tracks, kept, hmp_new_adaptive_factors(tracks->adaptation->space, room, arena)};
     for (hmp_index i = 0; i < kept->piece_count; i++) add_piece(&build, &kept->pieces[i]);
-    append_groups(&build.factors, part, arena);
+    hmp_adopt_adaptive_factors(&build.factors, part, arena);
     hmp_shape_adaptive_graph(tracks->adaptation->space, &part->graph, arena);
 }

@@ -25,6 +25,22 @@ void hmp_keep_adaptation(hmp_tracks *tracks, hmp_loop *loop, hmp_arena *arena);
 // Adds the fixes and the motion to a part that has its states and its stated priors.
 void hmp_add_adaptive_factors(const hmp_tracks *tracks, hmp_part *part, hmp_arena *arena);
 
+// Appends the groups that have factors. Those of the part's timeline, if it has one, are the factors' moments.
+void hmp_adopt_adaptive_factors(const hmp_adaptive_factors *factors, hmp_part *part, hmp_arena *arena);
+
+// A step from one variable to the next, as time runs. Before a track's first evidence, the motion runs backward from
+// there: forward, it would have had to start ever faster to be left with that velocity.
+static inline void hmp_add_directed_step(hmp_adaptive_factors *factors, const hmp_index variables[2], hmp_step step,
+                                         bool is_backward) {
+    if (is_backward) step = (hmp_step){-step.reach, step.keep, step.pp, -step.pv, step.vv};
+    hmp_add_step(factors, variables[is_backward], variables[!is_backward], step);
+}
+
+// What stands in for the latest fix, before there is any.
+static inline hmp_fit hmp_usual_fit(const hmp_traits *traits) {
+    return (hmp_fit){.next_time = INT64_MAX, .drift = {traits->of[HMP_MANOEUVRE], traits->of[HMP_WANDERING]}};
+}
+
 // The columns of `agents` for what was learnt of each, other than its noise.
 void hmp_describe_traits(hmp_column *columns);
 void hmp_fill_traits(const hmp_adaptation *adaptation, hmp_index agent, const hmp_cells *cells, size_t row);

@@ -4,7 +4,7 @@
 
 #include "base/rows.h"
 #include "message/type.h"
-#include "model/tracks/adaptive_part.h"
+#include "model/tracks/fitted_tables.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -36,6 +36,9 @@ enum {
     PRIOR_VX,
     PRIOR_VY,
     PRIOR_VELOCITY_SD,
+    PRIOR_LINE,
+    DETECTOR,
+    FIRST_VELOCITY_SD,
     FIRST_TRAIT
 };
 enum { SOLVED, UNPLACED, UNSEEN };
@@ -69,9 +72,14 @@ static hmp_table_form agents_form(const hmp_roster *roster) {
         {"prior_vx", .units = "m s-1", .description = "mean of its prior"},
         {"prior_vy", .units = "m s-1", .description = "mean of its prior"},
         {"prior_velocity_sd", .units = "m s-1", .description = "standard deviation of its prior"},
+        {"prior_line", HMP_COLUMN_INTEGER, .description = "its line in the agents file, or 0"},
+        {"detector", HMP_COLUMN_CODE, .description = "whether it has a proximity detector", .labels = "false true"},
     };
-    if (roster->scene->motion == HMP_MOTION_ADAPTIVE) hmp_describe_traits(&form.columns[FIRST_TRAIT]);
     if (hmp_largest_in_roster(roster, has_priors)) memcpy(&form.columns[PRIOR_TIME], priors, sizeof priors);
+    if (roster->scene->motion != HMP_MOTION_ADAPTIVE) return form;
+    form.columns[FIRST_VELOCITY_SD] =
+        (hmp_column){"first_velocity_sd", .units = "m s-1", "of the prior on its first velocity, if none is stated"};
+    hmp_describe_traits(&form.columns[FIRST_TRAIT]);
     return form;
 }
 
@@ -94,6 +102,8 @@ static void fill_agent(const hmp_tracks *tracks, hmp_index a, const hmp_cells *c
     const double values[] = {prior->position[0], prior->position[1], prior->sd,
                              prior->velocity[0], prior->velocity[1], prior->velocity_sd};
     for (size_t i = 0; i < HMP_COUNT(values); i++) cells[PRIOR_X + i].real[row] = values[i];
+    cells[PRIOR_LINE].integer[row] = prior->line;
+    cells[DETECTOR].code[row] = prior->has_detector;
 }
 
 static void write_agents(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
@@ -103,6 +113,9 @@ static void write_agents(const hmp_team *team, const hmp_tracks *tracks, hmp_sin
     size_t count = (size_t)(own.end - own.first);
     hmp_rows rows = hmp_new_rows(&form, count, arena);
     for (size_t row = 0; row < count; row++) fill_agent(tracks, own.first + (hmp_index)row, rows.cells, row);
+    const double *variances = tracks->adaptation ? hmp_first_velocity_variances(team, tracks, arena) : NULL;
+    for (size_t row = 0; variances && row < count; row++)
+        rows.cells[FIRST_VELOCITY_SD].real[row] = sqrt(variances[(size_t)own.first + row]);
     hmp_write_rows(sink, &rows, own.first_id, count);
 }
 
@@ -170,6 +183,7 @@ static void write_model(const hmp_team *team, const hmp_tracks *tracks, hmp_sink
     hmp_fact_text(&model, "motion", hmp_motion_name(hmp_usual_motion(scene)));
     hmp_fact_real(&model, "noise", sqrt(tracks->variances[HMP_NOISE_VARIANCE]));
     hmp_fact_text(&model, "noise_source", isnan(scene->noise) ? "learnt" : "stated");
+    if (tracks->adaptation) hmp_fact_real(&model, "persistence", 1 / tracks->adaptation->usual.of[HMP_DAMPING]);
     if (scene->lag) hmp_fact_real(&model, "lag", hmp_seconds(scene->lag));
     if (scene->step) hmp_fact_real(&model, "step", hmp_seconds(scene->step));
     if (scene->span[0] != HMP_NO_TIME) {

@@ -21,6 +21,7 @@ void hmp_grow_draft(const hmp_track_builder *build, hmp_group_draft *draft, hmp_
     if (build->has_timeline) draft->moment = moved(draft->moment, count, room, sizeof(hmp_index), build->arena);
     if (draft->is_gated)
         factors->gate = draft->gates = moved(draft->gates, count, room, sizeof(hmp_gate), build->arena);
+    if (draft->has_sources) draft->sources = moved(draft->sources, count, room, sizeof *draft->sources, build->arena);
     draft->room = room;
 }
 
@@ -39,14 +40,17 @@ void hmp_adopt_drafts(const hmp_track_builder *build) {
     for (const hmp_group_draft *draft = build->first_draft; draft; draft = draft->next) most++;
     graph->groups = HMP_NEW(build->arena, hmp_factors, most);
     hmp_index **moment_of = HMP_NEW(build->arena, hmp_index *, most);
+    const hmp_event ***sources = HMP_NEW(build->arena, const hmp_event **, most);
     for (int arity = 1; arity <= 2; arity++)
         for (hmp_group_draft *draft = build->first_draft; draft; draft = draft->next) {
             if (draft->factors.count == 0 || draft->factors.arity != arity) continue;
             if (draft->is_question) draft->factors.answers = HMP_ZEROED(build->arena, double, draft->factors.count);
             moment_of[graph->group_count] = draft->moment;
+            sources[graph->group_count] = draft->sources;
             graph->groups[graph->group_count++] = draft->factors;
         }
-    const hmp_track_part *kept = build->variables.kept;
+    hmp_track_part *kept = build->variables.kept;
+    kept->sources = sources;
     hmp_timeline timeline = {kept->state_count, kept->variable, kept->time, moment_of, build->tracks->scene->lag};
     if (build->has_timeline) part->timeline = hmp_copy(build->arena, &timeline, 1, sizeof timeline);
 }

@@ -7,11 +7,12 @@ typedef struct hmp_group_draft hmp_group_draft;
 struct hmp_group_draft {
     hmp_factors factors;
     int columns;
-    bool is_gated, is_question;
+    bool is_gated, has_sources, is_question;
 
     hmp_index room;
     hmp_index *moment; // of each factor, if the part has a timeline
     hmp_gate *gates;
+    const hmp_event **sources;
     hmp_group_draft *next;
 };
 

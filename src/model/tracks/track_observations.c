@@ -23,7 +23,8 @@ static hmp_group_draft *new_draft(observer *observe, const hmp_input *input, boo
     int columns = input->kind->reading_count == 2 ? 1 + observe->build->axes : 2;
     // Most jobs have one sensor, so the first draft gets room for every row.
     hmp_group_draft *draft = hmp_new_draft(
-        observe->build, (hmp_group_draft){factors, columns, hmp_makes_choices(input)}, observe->row_count);
+        observe->build, (hmp_group_draft){factors, columns, hmp_makes_choices(input), tracks->keeps_sources},
+        observe->row_count);
     observe->row_count = 0;
     return draft;
 }
@@ -43,6 +44,7 @@ static inline hmp_group_draft *add_reading(observer *observe, const hmp_event *e
         hmp_add_factor(build, *draft, states, scale * scale * (isnan(sd) ? 1 : sd * sd), values);
     else
         hmp_add_factor(build, *draft, states, values[0], values + 1);
+    if ((*draft)->has_sources) (*draft)->sources[(*draft)->factors.count - 1] = event;
     return *draft;
 }
 

@@ -3,13 +3,17 @@
 #include "model/tracks/adaptive_part.h"
 #include "model/tracks/track_drafts.h"
 
-// Hybrid messages need not be round, so both axes go in one variable.
-static void fold_axes(hmp_track_builder *build) {
+void hmp_fold_axes(hmp_graph *graph, hmp_arena *arena) {
+    hmp_index *size = HMP_NEW(arena, hmp_index, graph->variable_count);
+    for (hmp_index v = 0; v < graph->variable_count; v++) size[v] = graph->size[v] * graph->axes;
+    graph->size = size;
+    graph->folded_axes = graph->axes;
+    graph->freedom = graph->axes = 1;
+}
+
+static void give_priorities(hmp_track_builder *build) {
     hmp_part *part = build->variables.part;
     const hmp_track_part *kept = build->variables.kept;
-    part->graph.folded_axes = build->axes;
-    part->graph.freedom = part->graph.axes = 1;
-    for (hmp_index v = 0; v < part->graph.variable_count; v++) build->variables.size[v] *= build->axes;
     float *priority = HMP_ZEROED(build->arena, float, part->graph.variable_count);
     for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++) {
         const hmp_prior *prior = build->tracks->roster->agents[hmp_agent_of(build->tracks, piece)].prior;
@@ -35,7 +39,8 @@ void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *a
     if (tracks->hybrid) {
         if (!tracks->hybrid->is_crowd) hmp_add_track_silence(&build);
         hmp_add_track_questions(&build);
-        fold_axes(&build);
+        hmp_fold_axes(&part->graph, arena); // hybrid messages need not be round
+        give_priorities(&build);
     }
     hmp_finish_variables(&build.variables, arena);
     hmp_adopt_drafts(&build);

@@ -23,10 +23,14 @@ typedef struct {
     // them.
     hmp_index *observed;
     const hmp_factors *const *questions; // of each query. The part's choices are in the order of their observations
+    const hmp_event **const *sources;    // [group][factor], if the tracks keep them. NULL for a group that no row made
 } hmp_track_part;
 
 // part->model is then an hmp_track_part.
 void hmp_build_track_part(const hmp_tracks *tracks, int32_t number, hmp_arena *arena, hmp_part *part);
+
+// Puts all the axes of a state in its one variable.
+void hmp_fold_axes(hmp_graph *graph, hmp_arena *arena);
 
 static inline hmp_index hmp_agent_of(const hmp_tracks *tracks, const hmp_piece *piece) {
     return tracks->layout->stretches[piece->stretch].agent;

@@ -4,10 +4,11 @@
 
 #include "message/type.h"
 #include "model/scene/fixes.h"
-#include "model/tracks/adaptive_part.h"
+#include "model/tracks/fitted_tables.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 // A state with a larger variance than this has not been tied to any position.
 static const double unplaced_variance = 1e22;
@@ -51,11 +52,23 @@ static hmp_table_form residuals_form(const hmp_roster *roster) {
     return form;
 }
 
+static bool reports_velocities(const hmp_scene *scene) {
+    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
+        if (input->kind->factor && input->records.roles & (HMP_ROLE_BIT(HMP_ROLE_VX) | HMP_ROLE_BIT(HMP_ROLE_SPEED)))
+            return true;
+    return false;
+}
+
 hmp_track_tables hmp_declare_track_tables(const hmp_tracks *tracks, hmp_sink *sink) {
     hmp_track_tables tables = {sink, states_form(tracks), residuals_form(tracks->roster)};
     hmp_first_rows total = tracks->first_rows[tracks->layout->stretch_count];
     hmp_declare_form(sink, &tables.states, total.state);
     hmp_declare_form(sink, &tables.residuals, total.observation);
+    if (!tracks->adaptation) return tables;
+    tables.fitted_steps = hmp_fitted_steps_form();
+    tables.fitted_fixes = hmp_fitted_fixes_form(tracks->adaptation->space, reports_velocities(tracks->scene));
+    hmp_declare_form(sink, &tables.fitted_steps, total.state);
+    hmp_declare_form(sink, &tables.fitted_fixes, total.observation);
     return tables;
 }
 
@@ -66,6 +79,7 @@ typedef struct {
     const hmp_index *next_observed;
     hmp_index next_choice;
     const hmp_fit *next_fit;
+    hmp_rows steps; // of each state
 } writer;
 
 static inline bool is_placed(const writer *write, const hmp_agent *agent, hmp_index state) {
@@ -88,7 +102,9 @@ static inline void fill_state(const writer *write, const hmp_agent *agent, hmp_s
     hmp_fill_velocity(&place, belief, &cells[VX], row);
 }
 
-// fill_states and fill_residuals fill the block from `row` on, and return the next free row.
+// Fills the block from `row` on, and returns the next free row.
+typedef size_t filler(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row);
+
 static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {
     const hmp_solved_part *solved = write->solved;
     hmp_index number = hmp_agent_of(solved->tracks, piece);
@@ -204,8 +220,19 @@ static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_ce
     return row;
 }
 
+static size_t fill_fitted_steps(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {
+    const size_t count = (size_t)(piece->end_state - piece->first_state);
+    for (int c = 0; c < HMP_STEP_COLUMNS; c++)
+        memcpy(cells[c].real + row, write->steps.cells[c].real + piece->first_state, count * sizeof(double));
+    return row + count;
+}
+
+static size_t fill_fitted_fixes(writer *write, const hmp_piece *piece, const hmp_cells *cells, size_t row) {
+    return hmp_fill_fitted_fixes(write->solved->tracks, piece, cells, row);
+}
+
 // Pieces that follow each other in the table are written together.
-static void write_table(writer *write, bool is_states, hmp_arena *scratch) {
+static void write_table(writer *write, const hmp_table_form *form, filler *fill, bool is_states, hmp_arena *scratch) {
     const hmp_first_rows *first_rows = write->solved->tracks->first_rows;
     const hmp_piece *pieces = write->solved->kept->pieces, *end = pieces + write->solved->kept->piece_count;
     for (const hmp_piece *first = pieces, *last = pieces; first < end; first = ++last) {
@@ -214,9 +241,8 @@ static void write_table(writer *write, bool is_states, hmp_arena *scratch) {
         int64_t first_row = is_states ? from.state : from.observation;
         size_t count = (size_t)((is_states ? to.state : to.observation) - first_row), row = 0;
         hmp_arena mark = *scratch;
-        hmp_rows rows = hmp_new_rows(is_states ? &write->tables->states : &write->tables->residuals, count, scratch);
-        for (const hmp_piece *piece = first; piece <= last; piece++)
-            row = (is_states ? fill_states : fill_residuals)(write, piece, rows.cells, row);
+        hmp_rows rows = hmp_new_rows(form, count, scratch);
+        for (const hmp_piece *piece = first; piece <= last; piece++) row = fill(write, piece, rows.cells, row);
         hmp_write_rows(write->tables->sink, &rows, first_row, count);
         hmp_arena_rewind(scratch, mark);
     }
@@ -228,6 +254,10 @@ void hmp_write_track_part(const hmp_track_tables *tables, const hmp_solved_part 
         return;
     }
     writer write = {tables, solved, solved->tracks->roster, solved->kept->observed};
-    write_table(&write, true, scratch);
-    write_table(&write, false, scratch);
+    write_table(&write, &tables->states, fill_states, true, scratch);
+    write_table(&write, &tables->residuals, fill_residuals, false, scratch);
+    if (!solved->tracks->adaptation) return;
+    write_table(&write, &tables->fitted_fixes, fill_fitted_fixes, false, scratch);
+    write.steps = hmp_fitted_steps(&tables->fitted_steps, solved->part, scratch);
+    write_table(&write, &tables->fitted_steps, fill_fitted_steps, true, scratch);
 }

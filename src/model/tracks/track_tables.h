@@ -6,10 +6,11 @@
 typedef struct {
     hmp_sink *sink;
     hmp_table_form states, residuals;
-    hmp_error *contradiction; // may be set, to hear of a row with an sd of 0 that its estimate misses
+    hmp_table_form fitted_steps, fitted_fixes; // only of an adaptive model
+    hmp_error *contradiction;                  // may be set, to hear of a row with an sd of 0 that its estimate misses
 } hmp_track_tables;
 
-// Collective. Declares `tracks` and `residuals`.
+// Collective. Declares `tracks` and `residuals`, and the fitted tables that go beside them.
 hmp_track_tables hmp_declare_track_tables(const hmp_tracks *tracks, hmp_sink *sink);
 
 // Writes one part's rows or, if the tracks have luggage, packs its last beliefs instead.

@@ -32,7 +32,9 @@ typedef struct {
     const hmp_hybrid_scene *hybrid;   // NULL if the scene is solved as one Gaussian
     int64_t *message_types;           // of each agent: the richest so far. NULL likewise
     const hmp_adaptation *adaptation; // what was learnt, if the motion is adaptive. Otherwise NULL
-                                      // If the scene is one window of a longer one. Otherwise NULL.
+    bool keeps_sources;               // its parts say which event each factor came from
+
+    // If the scene is one window of a longer one. Otherwise NULL.
     const hmp_roster *whole_roster;
     const hmp_carry *carry; // from the windows before it
     hmp_luggage *luggage;   // for those after it, if it is being folded away

@@ -1,0 +1,34 @@
+// Gaussian beliefs about a position, in the plane that touches the scene's space at the result's own estimate.
+#pragma once
+
+#include "model/scene/space.h"
+
+typedef struct {
+    double mean[2], covariance[4]; // east and north, in metres
+} hmp_estimate;
+
+typedef struct {
+    hmp_space space;
+    double origin[3];
+    hmp_spot spot;
+} hmp_tangent_plane;
+
+hmp_tangent_plane hmp_plane_at(const hmp_space *space, const double coordinates[2]);
+void hmp_offset_of(const hmp_tangent_plane *plane, const double coordinates[2], double offset[2]);
+void hmp_coordinates_of(const hmp_tangent_plane *plane, const double offset[2], double coordinates[2]);
+
+bool hmp_is_known(const hmp_estimate *estimate);
+// The root of the mean of its variances along the two axes.
+double hmp_spread_of(const hmp_estimate *estimate);
+// The KL divergence of the first from the second, which is infinite if that knows nothing.
+double hmp_nats_from(const hmp_estimate *belief, const hmp_estimate *other);
+
+// What a belief has beyond the one that a neighbourhood alone gives: a shift; more covariance, where that one
+// is too sure; and more precision about its own mean, where it is not sure enough.
+typedef struct {
+    double shift[2], doubt[4], precision[4], centre[2];
+} hmp_remainder;
+
+// Each of the last two is counted only in a direction where the neighbourhood lacks over the share `tolerance` of it.
+hmp_remainder hmp_remainder_of(const hmp_estimate *whole, const hmp_estimate *local, double tolerance);
+hmp_estimate hmp_with_remainder(hmp_estimate local, const hmp_remainder *remainder);

@@ -1,0 +1,147 @@
+// One more variable follows the focus, and beside each factor stands a silent one that also reads it. The solver gives
+// that one's joint belief, and the factor's rows are then divided out of it.
+
+#include "explain/tracks/influence.h"
+
+#include "base/dense.h"
+#include "explain/tracks/estimate.h"
+#include "factor/evaluate.h"
+#include "solve/solver.h"
+
+enum { FOLLOWER_SIZE = 2, WIDEST = FOLLOWER_SIZE + HMP_MAX_TERMS };
+
+bool hmp_solve_gaussian(const hmp_graph *graph, hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error) {
+    const hmp_solver *solver = &hmp_gaussian_solver;
+    hmp_pass pass = {graph, solver->plan(solver, graph, hmp_machine_memory(), arena, arena, error)};
+    if (!pass.region || !solver->collect(&pass, arena, error)) return false;
+    *beliefs = hmp_new_beliefs(solver, graph, arena);
+    solver->distribute(&pass, beliefs);
+    return true;
+}
+
+// Factors of stored rows, all zero, whose first variable is the follower. `form` says what they read after it.
+static hmp_factors new_group(hmp_linear_form form, hmp_factors like, hmp_index follower, hmp_arena *arena) {
+    hmp_factor_kind kind = {"probe", {form.rows, {FOLLOWER_SIZE, form.components[0], form.components[1]}}};
+    const int terms = FOLLOWER_SIZE + form.components[0] + form.components[1], arity = 1 + like.arity;
+    const hmp_factors group = {
+        hmp_copy(arena, &kind, 1, sizeof kind),
+        like.count,
+        arity,
+        hmp_filled(arena, (size_t)(like.count * arity), follower),
+        {HMP_ZEROED(arena, double, like.count *form.rows *(terms + 2))},
+        .beliefs = HMP_NEW(arena, double, (size_t)like.count *hmp_triangle_length((hmp_triangle){terms, 1}))};
+    for (hmp_index i = 0; i < like.count * like.arity; i++) group.variables[i + i / like.arity + 1] = like.variables[i];
+    return group;
+}
+
+// The follower is the focus plus noise, so it has the same covariance with all else.
+static hmp_factors tie_follower(const hmp_graph *graph, const hmp_focus *focus, hmp_arena *arena) {
+    const int fold = graph->folded_axes, terms = FOLLOWER_SIZE + focus->count * fold;
+    const hmp_factors tie =
+        new_group((hmp_linear_form){FOLLOWER_SIZE, {fold, focus->count > 1 ? fold : 0}},
+                  (hmp_factors){.count = 1, focus->count, (hmp_index *)focus->variables}, graph->variable_count, arena);
+    for (int r = 0; r < FOLLOWER_SIZE; r++) {
+        const double *direction = r ? focus->directions.north : focus->directions.east;
+        double *row = tie.column[0] + r * (terms + 2);
+        row[0] = 1 / focus->variance;
+        row[1 + r] = -1;
+        for (int t = 0; t < focus->count * fold; t++)
+            row[1 + FOLLOWER_SIZE + t] = (t / fold == focus->count - 1 ? 1 : -1) * direction[t % fold];
+    }
+    return tie;
+}
+
+static hmp_factors probes_of(const hmp_graph *graph, const hmp_factors *group, hmp_arena *arena) {
+    hmp_linear_form form = {1};
+    for (int slot = 0; slot < group->arity; slot++)
+        form.components[slot] = hmp_terms_read(graph, group->kind, slot, graph->size[group->variables[slot]]);
+    return new_group(form, *group, graph->variable_count, arena);
+}
+
+typedef struct {
+    int size;
+    double mean[WIDEST], covariance[WIDEST * WIDEST];
+} joint;
+
+// A row that is all that is known in its direction leaves nothing there but rounding, so that is made very wide.
+static void divide_out(joint *belief, const double *row) {
+    const int n = belief->size, terms = n - FOLLOWER_SIZE;
+    const double weight = row[0], *coefficients = row + 1;
+    double with[WIDEST];
+    for (int i = 0; i < n; i++) with[i] = hmp_dot(belief->covariance + i * n + FOLLOWER_SIZE, coefficients, terms);
+    const double variance = hmp_dot(with + FOLLOWER_SIZE, coefficients, terms), left = 1 - weight * variance;
+    if (weight == 0 || !(variance > 0)) return;
+    const bool is_alone = left < 1e-9;
+    const double miss = hmp_dot(belief->mean + FOLLOWER_SIZE, coefficients, terms) - row[1 + terms];
+    for (int i = 0; i < n && !is_alone; i++) belief->mean[i] += with[i] * weight * miss / left;
+    hmp_add_outer(belief->covariance, is_alone ? (1e6 + 1e6 * variance) / (variance * variance) : weight / left, with,
+                  n);
+}
+
+static hmp_estimate focus_in(const joint *belief, double noise) {
+    const double *c = belief->covariance;
+    return (hmp_estimate){{belief->mean[0], belief->mean[1]}, {c[0] - noise, c[1], c[1], c[belief->size + 1] - noise}};
+}
+
+static double nats_of(const hmp_factor *factor, const double *probed, double noise) {
+    joint belief = {FOLLOWER_SIZE + factor->terms};
+    const hmp_triangle shape = {belief.size, 1};
+    for (int i = 0; i < belief.size; i++) {
+        belief.mean[i] = hmp_gaussian_mean(probed, shape, i, 0);
+        for (int j = 0; j < belief.size; j++)
+            belief.covariance[i * belief.size + j] = hmp_gaussian_covariance(probed, shape, i, j);
+    }
+    const hmp_estimate with = focus_in(&belief, noise);
+    double rows[HMP_MAX_ROWS * HMP_MAX_AXES * (HMP_MAX_TERMS + 2)];
+    hmp_write_rows_of(factor, rows);
+    for (int r = 0; r < hmp_row_count(factor); r++) divide_out(&belief, rows + r * (factor->terms + 2));
+    const hmp_estimate without = focus_in(&belief, noise);
+    return hmp_nats_from(&with, &without);
+}
+
+static bool has_clues(const hmp_traced_part *traced, int group) {
+    for (hmp_index f = 0; f < traced->part.graph.groups[group].count; f++)
+        if (traced->clue_of[group][f] != HMP_NONE) return true;
+    return false;
+}
+
+static hmp_graph with_follower(const hmp_graph *graph, const hmp_focus *focus, hmp_arena *arena) {
+    const size_t count = (size_t)graph->variable_count;
+    hmp_index *size = hmp_filled(arena, count + 1, FOLLOWER_SIZE);
+    uint8_t *turn = HMP_NEW(arena, uint8_t, count + 1);
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        size[v] = graph->size[v], turn[v] = (uint8_t)hmp_turn_of(graph, v);
+    turn[count] = HMP_TURN_LATE;
+    hmp_graph larger = *graph;
+    larger.variable_count++;
+    larger.size = size;
+    larger.turn = turn;
+    larger.groups = HMP_NEW(arena, hmp_factors, 2 * graph->group_count + 1);
+    for (int g = 0; g < graph->group_count; g++) larger.groups[g] = graph->groups[g];
+    larger.groups[larger.group_count++] = tie_follower(graph, focus, arena);
+    return larger;
+}
+
+double *hmp_score_clues(const hmp_traced_part *gaussian, hmp_index clue_count, const hmp_focus *focus, hmp_arena *arena,
+                        hmp_error *error) {
+    const hmp_graph *graph = &gaussian->part.graph;
+    hmp_graph probed = with_follower(graph, focus, arena);
+    const hmp_factors *probes = probed.groups + probed.group_count;
+    for (int g = 0; g < graph->group_count; g++)
+        if (has_clues(gaussian, g)) probed.groups[probed.group_count++] = probes_of(graph, &graph->groups[g], arena);
+    if (!hmp_solve_gaussian(&probed, &(hmp_beliefs){0}, arena, error)) return NULL;
+
+    double *scores = HMP_ZEROED(arena, double, clue_count);
+    for (int g = 0; g < graph->group_count; g++) {
+        if (!has_clues(gaussian, g)) continue;
+        for (hmp_index f = 0; f < probes->count; f++) {
+            const hmp_factor factor = hmp_factor_at(graph, (hmp_factor_id){g, f});
+            const size_t length = hmp_triangle_length((hmp_triangle){FOLLOWER_SIZE + factor.terms, 1});
+            if (gaussian->clue_of[g][f] != HMP_NONE)
+                scores[gaussian->clue_of[g][f]] +=
+                    sqrt(nats_of(&factor, probes->beliefs + (size_t)f * length, focus->variance));
+        }
+        probes++;
+    }
+    return scores;
+}

@@ -1,0 +1,39 @@
+// Solves a neighbourhood, with all its clues or without one.
+#pragma once
+
+#include "explain/explanation.h"
+#include "explain/tracks/estimate.h"
+#include "explain/tracks/influence.h"
+
+typedef enum {
+    HMP_LINEAR_TRIALS,   // every factor is Gaussian
+    HMP_REFITTED_TRIALS, // each is a whole hybrid solve
+    HMP_HELD_TRIALS,     // the sites are fitted once, with every clue, and then held
+} hmp_trial_method;
+
+typedef struct {
+    // Set by the caller.
+    const hmp_local_scene *local;
+    const hmp_tangent_plane *plane;
+    double variance; // roughly, of the belief
+    hmp_trial_method method;
+    hmp_settings settings;
+
+    hmp_traced_part gaussian; // the part, or its stand-in
+    hmp_arena arena, scratch;
+} hmp_trials;
+
+typedef struct {
+    hmp_estimate estimate; // of the topic's first agent
+    double probability;    // of its query, or NaN
+    bool is_doubtful;      // the solver did not settle
+} hmp_outcome;
+
+// They are to be ended whatever the outcome.
+bool hmp_start_trials(hmp_trials *trials, hmp_error *error);
+void hmp_end_trials(hmp_trials *trials);
+
+// Of each clue, as hmp_score_clues gives them; or NULL.
+double *hmp_score_trials(hmp_trials *trials, hmp_error *error);
+// With HMP_NONE, nothing is left out.
+bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_outcome *outcome, hmp_error *error);
