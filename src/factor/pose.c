@@ -58,6 +58,26 @@ const hmp_factor_kind hmp_relative_direction = {
     .residual = {2, relative_direction, .has_jacobian = true},
 };
 
+// The shift is taken to be as sure in every direction.
+static double relative_frame(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
+    const hmp_pose_edge *edge = edge_of(factor);
+    const double turn = edge->root[SIZE * SIZE - 1], shift = sqrt(edge->root[0] * edge->root[SIZE + 1]);
+    const double c = turn * cos(edge->measured.heading), s = turn * sin(edge->measured.heading);
+    const double x = shift * edge->measured.x, y = shift * edge->measured.y;
+    const double rows[4][8] = {{-c, s, 0, 0, turn, 0, 0, 0},
+                               {-s, -c, 0, 0, 0, turn, 0, 0},
+                               {-x, y, -shift, 0, 0, 0, shift, 0},
+                               {-y, -x, 0, -shift, 0, 0, 0, shift}};
+    for (int i = 0; i < 4; i++) residuals[i] = hmp_dot(rows[i], point, 8);
+    if (jacobian) memcpy(jacobian, rows, sizeof rows);
+    return 2 * (log(turn * shift) - HMP_LOG_TWO_PI);
+}
+
+const hmp_factor_kind hmp_relative_frame = {
+    .name = "relative_frame",
+    .residual = {4, relative_frame, .has_jacobian = true},
+};
+
 static double prior_on_component(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
     const hmp_component_prior *prior = (const hmp_component_prior *)factor->group->context + factor->entry;
     double root = sqrt(hmp_weight_of(prior->sd * prior->sd));

@@ -40,6 +40,8 @@ extern const hmp_factor_kind hmp_relative_pose;
 
 // The same edges, on headings that are relaxed to any vectors (cos, sin). It is linear, so it has no local minima.
 extern const hmp_factor_kind hmp_relative_direction;
+// Likewise on (cos, sin, x, y), so that shifts too have a say in the headings.
+extern const hmp_factor_kind hmp_relative_frame;
 
 // One component of a variable of any size.
 typedef struct {

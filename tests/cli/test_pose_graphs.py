@@ -1,6 +1,7 @@
 """`hmp infer` on g2o files."""
 
 import gzip
+import itertools
 
 import numpy as np
 import pytest
@@ -62,6 +63,23 @@ def test_guesses_packing_and_ranks_change_nothing(hmp):
     saved = ("\ufeff# guessed\n" + guesses + text).replace("\n", "\r\n")
     hmp("infer", hmp.write("b.g2o.gz", gzip.compress(saved.encode())), "-o", "b.h5", ranks=2)
     assert hmp.bits("a.h5") == hmp.bits("b.h5")
+
+
+@pytest.mark.parametrize("seed", [7, 8, 9])  # the first start fails on 8
+def test_landmarks_put_right_headings_that_odometry_has_lost(hmp, seed):
+    random = np.random.default_rng(seed)
+    angle = np.arange(400) / 8
+    poses = np.column_stack([8 * np.cos(angle), 8 * np.sin(angle), angle + np.pi / 2])
+    text = "".join(
+        f"EDGE_SE2 {i} {i + 1} {' '.join(map(str, random.normal(between(a, b), (0.05, 0.05, 0.2))))} 400 0 0 400 0 25\n"
+        for i, (a, b) in enumerate(itertools.pairwise(poses))
+    )
+    for mark, place in enumerate(poses[:50:4] * 1.1, len(poses)):
+        for i in np.flatnonzero(np.hypot(*(poses - place).T[:2]) < 3):
+            x, y = random.normal(between(poses[i], place)[:2], 0.1)
+            text += f"EDGE_SE2_XY {i} {mark} {x} {y} 100 0 100\n"
+    hmp("infer", hmp.write("a.g2o", text), "-o", "out.h5")
+    assert float(hmp.facts("out.h5")["chi2"]) < 1.2 * 2 * text.count("EDGE_SE2_XY")
 
 
 def test_a_fixed_vertex_places_poses_and_landmarks(hmp):

@@ -5,7 +5,7 @@
 
 typedef struct {
     int64_t id;
-    hmp_pose guess;   // matters only where it is fixed
+    hmp_pose guess;   // or zeros
     bool is_landmark; // it has no heading, and its edges say nothing of one
     bool is_fixed;
 } hmp_vertex;

@@ -1,4 +1,5 @@
-// Headings come first, from a linear relaxation that needs no guess. Gauss-Newton goes on from there.
+// Headings come first, from a linear relaxation that needs no guess. Gauss-Newton goes on from there. If that ends
+// with a greater χ² than the edges' noise explains, it may be a local minimum, and other starts are tried.
 
 #include "run/poses/pose_graph.h"
 
@@ -6,13 +7,19 @@
 #include "run/poses/pose_tables.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { USUAL_ROUNDS = 200 };
-static const double tolerance = 1e-6;
+static const double tolerance = 1e-6, distinct_cost = 1e-4; // shares of the cost
+
+enum { FROM_TURNS, FROM_TURNS_AND_SHIFTS, FROM_GUESSES, FROM_BEST };
 
 typedef struct {
     const hmp_context *context;
     hmp_pose_graph *poses;
+    hmp_least_squares fit;
+    int start;
+    double *best, least_cost; // of the starts so far
     hmp_arena arena, scratch;
 } job;
 
@@ -60,27 +67,44 @@ static void pin(const hmp_least_squares *fit, hmp_index v, int component) {
     pins->variables[pins->count++] = v;
 }
 
-static bool find_directions(job *work, hmp_least_squares *fit, hmp_error *error) {
-    *fit = new_fit(work, &hmp_relative_direction, 2);
+static bool plan(const job *work, hmp_least_squares *fit, hmp_error *error) {
+    return hmp_plan_least_squares(fit, hmp_memory_limit(&work->context->settings), error);
+}
+
+static bool plan_poses(job *work, hmp_error *error) {
+    work->fit = new_fit(work, &hmp_relative_pose, HMP_POSE_SIZE);
     for (hmp_index v = 0; v < work->poses->vertex_count; v++) {
         const hmp_vertex *vertex = &work->poses->vertices[v];
-        if (!vertex->is_fixed || vertex->is_landmark) continue;
-        hmp_values_of(fit, v)[0] = cos(vertex->guess.heading);
-        hmp_values_of(fit, v)[1] = sin(vertex->guess.heading);
-        pin(fit, v, 0);
-        pin(fit, v, 1);
+        hmp_set_pose(hmp_values_of(&work->fit, v), vertex->guess);
+        for (int i = 0; i < HMP_POSE_SIZE; i++)
+            if (vertex->is_fixed || (i == HMP_HEADING && vertex->is_landmark)) pin(&work->fit, v, i);
     }
-    if (!hmp_plan_least_squares(fit, hmp_memory_limit(&work->context->settings), error)) return false;
+    return plan(work, &work->fit, error);
+}
+
+// Each variable starts with the cosine and sine of a heading, up to a scale.
+static bool find_directions(job *work, hmp_least_squares *fit, hmp_error *error) {
+    const int size = work->start == FROM_TURNS ? 2 : 4;
+    *fit = new_fit(work, work->start == FROM_TURNS ? &hmp_relative_direction : &hmp_relative_frame, size);
+    for (hmp_index v = 0; v < work->poses->vertex_count; v++) {
+        const hmp_vertex *vertex = &work->poses->vertices[v];
+        const double frame[] = {cos(vertex->guess.heading), sin(vertex->guess.heading), vertex->guess.x,
+                                vertex->guess.y};
+        for (int i = vertex->is_landmark ? 2 : 0; vertex->is_fixed && i < size; i++) {
+            hmp_values_of(fit, v)[i] = frame[i];
+            pin(fit, v, i);
+        }
+    }
+    if (!plan(work, fit, error)) return false;
     hmp_take_step(fit, HMP_STEP_ALONE);
     return true;
 }
 
 // With every free position at one place, the first step is linear in the positions. Its headings are not spoilt by
 // them.
-static bool start_poses(job *work, hmp_least_squares *fit, hmp_error *error) {
+static bool start_from_directions(job *work, hmp_error *error) {
     hmp_least_squares directions;
     if (!find_directions(work, &directions, error)) return false;
-    *fit = new_fit(work, &hmp_relative_pose, HMP_POSE_SIZE);
     const hmp_vertex *vertices = work->poses->vertices, *origin = vertices;
     while (!origin->is_fixed) origin++;
     for (hmp_index v = 0; v < work->poses->vertex_count; v++) {
@@ -88,11 +112,50 @@ static bool start_poses(job *work, hmp_least_squares *fit, hmp_error *error) {
         bool is_found = !vertices[v].is_landmark && hypot(direction[0], direction[1]) > 0;
         hmp_pose start = {origin->guess.x, origin->guess.y,
                           is_found ? atan2(direction[1], direction[0]) : vertices[v].guess.heading};
-        hmp_set_pose(hmp_values_of(fit, v), vertices[v].is_fixed ? vertices[v].guess : start);
-        for (int i = 0; i < HMP_POSE_SIZE; i++)
-            if (vertices[v].is_fixed || (i == HMP_HEADING && vertices[v].is_landmark)) pin(fit, v, i);
+        hmp_set_pose(hmp_values_of(&work->fit, v), vertices[v].is_fixed ? vertices[v].guess : start);
     }
-    return hmp_plan_least_squares(fit, hmp_memory_limit(&work->context->settings), error);
+    return true;
+}
+
+static size_t point_length(const job *work) { return HMP_POSE_SIZE * (size_t)work->poses->vertex_count; }
+
+static bool start_poses(job *work, hmp_error *error) {
+    if (work->start < FROM_GUESSES) start_from_directions(work, error);
+    for (hmp_index v = 0; work->start == FROM_GUESSES && v < work->poses->vertex_count; v++)
+        hmp_set_pose(hmp_values_of(&work->fit, v), work->poses->vertices[v].guess);
+    if (work->start == FROM_BEST) memcpy(work->fit.point.values, work->best, point_length(work) * sizeof *work->best);
+    return hmp_agree(work->context->team, error);
+}
+
+// Whether χ² is no more than four standard deviations above the number of measurements that are to spare.
+static bool is_plausible(const job *work) {
+    const hmp_pose_graph *poses = work->poses;
+    double freedom = work->fit.graph->groups[1].count - (double)point_length(work);
+    for (hmp_index e = 0; e < poses->edge_count; e++)
+        freedom += HMP_POSE_SIZE - poses->vertices[poses->ends[2 * e + 1]].is_landmark;
+    return work->fit.cost <= freedom + 4 * sqrt(2 * fmax(freedom, 1));
+}
+
+static void keep_job(void *state, hmp_loop *loop) {
+    job *work = state;
+    hmp_keep_fit(&work->fit, loop);
+    HMP_KEEP(loop, "starts", HMP_NONE, &work->start, 1);
+    HMP_KEEP(loop, "starts", HMP_NONE, &work->least_cost, 1);
+    HMP_KEEP(loop, "starts", HMP_NONE, work->best, point_length(work));
+}
+
+static bool minimise(job *work, hmp_loop *loop, hmp_error *error) {
+    hmp_least_squares *fit = &work->fit;
+    const int32_t rounds = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
+    for (;; work->start++, fit->descent = 0, fit->is_settled = false) {
+        if (fit->descent == 0 && !start_poses(work, error)) return false;
+        if (!hmp_minimise(fit, tolerance, rounds, loop, error)) return false;
+        const bool is_cut_short = work->context->settings.rounds && !fit->is_settled;
+        if (work->start == FROM_BEST || is_cut_short || is_plausible(work)) return true;
+        if (work->start > FROM_TURNS && !(fit->cost < work->least_cost * (1 - distinct_cost))) continue;
+        work->least_cost = fit->cost;
+        memcpy(work->best, fit->point.values, point_length(work) * sizeof *work->best);
+    }
 }
 
 static void write_tables(job *work, const hmp_least_squares *fit, hmp_error *error) {
@@ -133,18 +196,17 @@ static void write_tables(job *work, const hmp_least_squares *fit, hmp_error *err
 
 bool hmp_solve_pose_graph(const hmp_context *context, hmp_pose_graph *poses, hmp_error *error) {
     job work = {context, poses};
-    hmp_least_squares fit;
+    work.best = HMP_ZEROED(&work.arena, double, point_length(&work));
     hmp_enter(context->monitor, HMP_PLANNING);
     fix_pieces(&work);
-    bool is_started = start_poses(&work, &fit, error);
+    plan_poses(&work, error);
     hmp_enter(context->monitor, HMP_SOLVING);
-    hmp_loop loop = {"pose graph", context->team, hmp_keep_fit, &fit};
-    const int32_t rounds = context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS;
-    if (hmp_agree(context->team, error) && is_started && hmp_begin_loop(&loop, context->monitor, error) &&
-        hmp_minimise(&fit, tolerance, rounds, &loop, error)) {
+    hmp_loop loop = {"pose graph", context->team, keep_job, &work};
+    if (hmp_agree(context->team, error) && hmp_begin_loop(&loop, context->monitor, error) &&
+        minimise(&work, &loop, error)) {
         hmp_enter(context->monitor, HMP_WRITING);
-        hmp_record_fit(context, &fit, fit.is_settled, error);
-        write_tables(&work, &fit, error);
+        hmp_record_fit(context, &work.fit, work.fit.is_settled, error);
+        write_tables(&work, &work.fit, error);
     }
     hmp_end_loop(&loop);
     hmp_arena_free(&work.arena);
