@@ -21,18 +21,6 @@ double hmp_common_area(const double a[HMP_CHANNELS], const double b[HMP_CHANNELS
     return area;
 }
 
-hmp_index hmp_first_from(const hmp_detections *detections, hmp_index scan, double x) {
-    hmp_index low = detections->scan_start[scan], high = detections->scan_start[scan + 1];
-    while (low < high) {
-        hmp_index middle = low + (high - low) / 2;
-        if (detections->items[middle].value[HMP_CENTRE_X] < x)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool has_boxes(const hmp_input *input) {
     return input->records.value[HMP_ROLE_WIDTH] && input->records.value[HMP_ROLE_HEIGHT];
 }

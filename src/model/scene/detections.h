@@ -51,6 +51,3 @@ double hmp_box_area(const double box[HMP_CHANNELS]);
 static inline double hmp_scans_apart(const hmp_detections *detections, hmp_index from, hmp_index to) {
     return hmp_seconds(detections->scan_time[to] - detections->scan_time[from]) / detections->interval;
 }
-
-// The first detection of a scan whose x is at least this.
-hmp_index hmp_first_from(const hmp_detections *detections, hmp_index scan, double x);

@@ -85,12 +85,12 @@ static hmp_detection_chains thinned(const hmp_detection_chains *chains, hmp_aren
 }
 
 // Far apart, errors that last look like more noise. Close together, so many of those are worth only one.
-static bool fit_channels(const hmp_detections *detections, const hmp_detection_chains *chains,
+static bool fit_channels(const hmp_team *team, const hmp_detections *detections, const hmp_detection_chains *chains,
                          hmp_detector_model *model, hmp_arena *arena, hmp_error *error) {
-    if (!hmp_fit_chains(detections, chains, model->near, error)) return false;
+    if (!hmp_fit_chains(team, detections, chains, model->near, error)) return false;
     hmp_detection_chains thin = thinned(chains, arena);
     memcpy(model->far, model->near, sizeof model->far);
-    if (!hmp_fit_chains(detections, &thin, model->far, error)) return false;
+    if (!hmp_fit_chains(team, detections, &thin, model->far, error)) return false;
     for (int c = 0; c < detections->channels; c++)
         model->far[c].noise = model->near[c].noise + STRIDE * fmax(model->far[c].noise - model->near[c].noise, 0);
     return true;
@@ -121,7 +121,8 @@ bool hmp_associate(const hmp_context *context, const hmp_detections *detections,
            association->rounds < ROUNDS) {
         hmp_progress(context->monitor, "linking", (double)association->rounds++ / ROUNDS);
         hmp_detection_chains chains = likely_chains(detections, linking, false, arena);
-        if (fit_channels(detections, &chains, model, arena, error)) fit_rates(detections, linking, model);
+        if (fit_channels(context->team, detections, &chains, model, arena, error))
+            fit_rates(detections, linking, model);
         hmp_arena_rewind(arena, mark);
         *linking = hmp_new_linking(detections, arena);
     }

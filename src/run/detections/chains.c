@@ -5,6 +5,8 @@
 #include "learn/maximise.h"
 #include "solve/solver.h"
 
+#include <string.h>
+
 enum { MEASUREMENTS, FIRST_RATES, STEPS, GROUPS };
 enum { REWEIGHINGS = 2, MOST_STATES_FITTED = 20000 };
 static const double degrees_of_freedom = 4, unscaled = 1;
@@ -22,9 +24,10 @@ typedef struct {
     hmp_channel_model model;
 } smoother;
 
-hmp_step hmp_channel_step(const hmp_channel_model *model, double scale, double scans) {
+hmp_step hmp_channel_step(const hmp_channel_model *model, double scale, double scans, hmp_last_step *last) {
+    if (last->scans != scans) *last = (hmp_last_step){scans, hmp_unit_step(model->damping, scans)};
     const double drift[] = {model->drift[0] * scale * scale, model->drift[1] * scale * scale};
-    return hmp_scaled_step(hmp_unit_step(model->damping, scans), drift, scans);
+    return hmp_scaled_step(last->unit, drift, scans);
 }
 
 double hmp_usual_rate(const hmp_channel_model *model, double scale) {
@@ -97,11 +100,12 @@ static void set_motion(smoother *smooth) {
     for (hmp_index f = 0; f < firsts->count; f++)
         firsts->column[0][f] =
             hmp_usual_rate(&smooth->model, hmp_scale_in(detection_at(smooth, firsts->variables[f]), smooth->channel));
+    hmp_last_step last = {0};
     for (hmp_index f = 0; f < steps->count; f++) {
         hmp_index from = steps->variables[2 * f];
         double scans = hmp_scans_apart(smooth->detections, smooth->chains->scan[from], smooth->chains->scan[from + 1]);
         hmp_step step =
-            hmp_channel_step(&smooth->model, hmp_scale_in(detection_at(smooth, from), smooth->channel), scans);
+            hmp_channel_step(&smooth->model, hmp_scale_in(detection_at(smooth, from), smooth->channel), scans, &last);
         const double columns[] = {step.reach, step.keep, step.pp, step.pv, step.vv};
         for (size_t c = 0; c < HMP_COUNT(columns); c++) steps->column[c][f] = columns[c];
     }
@@ -180,19 +184,25 @@ static bool log_evidence(void *context, double *value, hmp_error *error) {
     return true;
 }
 
-bool hmp_fit_chains(const hmp_detections *detections, const hmp_detection_chains *chains, hmp_channel_model *models,
-                    hmp_error *error) {
+// The channels are dealt to the ranks.
+bool hmp_fit_chains(const hmp_team *team, const hmp_detections *detections, const hmp_detection_chains *chains,
+                    hmp_channel_model *models, hmp_error *error) {
     hmp_index count = 0;
     while (count < chains->count && chains->first_state[count] < MOST_STATES_FITTED) count++;
     fitter fit = {{detections, chains}};
     bool is_fitted = start(&fit.smooth, count, error);
     double *const unknown[] = {&fit.multiple.noise, &fit.multiple.drift[0], &fit.multiple.drift[1],
                                &fit.multiple.damping};
-    for (; is_fitted && fit.smooth.channel < detections->channels; fit.smooth.channel++) {
+    const int first = (int)hmp_share_start(detections->channels, team->rank, team->size);
+    const int end = (int)hmp_share_start(detections->channels, team->rank + 1, team->size);
+    for (fit.smooth.channel = first; is_fitted && fit.smooth.channel < end; fit.smooth.channel++) {
         fit.start = models[fit.smooth.channel];
         is_fitted = hmp_maximise_likelihood(&(hmp_likelihood){HMP_COUNT(unknown), unknown, &fit, log_evidence}, error);
         models[fit.smooth.channel] = fitted_model(&fit);
     }
+    size_t bytes = (size_t)(end - first) * sizeof *models;
+    const void *all = team->gather(team, models + first, bytes, &fit.smooth.arena, &bytes);
+    memcpy(models, all, bytes);
     finish(&fit.smooth);
-    return is_fitted;
+    return hmp_agree(team, error);
 }

@@ -1,7 +1,7 @@
 // Detections linked into chains, and each chain smoothed as one object.
 #pragma once
 
-#include "base/error.h"
+#include "base/team.h"
 #include "factor/damped_velocity.h"
 #include "model/scene/detections.h"
 
@@ -33,13 +33,18 @@ hmp_detection_chains hmp_lay_chains(const hmp_detections *detections, const hmp_
 // Sets the beliefs. A measurement far from its chain counts for less, as under Student's t.
 bool hmp_smooth_chains(const hmp_detections *detections, const hmp_channel_model *models, hmp_detection_chains *chains,
                        hmp_arena *arena, hmp_error *error);
-// Fits the models to these chains by maximum likelihood.
-bool hmp_fit_chains(const hmp_detections *detections, const hmp_detection_chains *chains, hmp_channel_model *models,
-                    hmp_error *error);
+// Collective. Fits the models to these chains by maximum likelihood.
+bool hmp_fit_chains(const hmp_team *team, const hmp_detections *detections, const hmp_detection_chains *chains,
+                    hmp_channel_model *models, hmp_error *error);
 
 static inline double hmp_scale_in(const hmp_detection *detection, int channel) {
     return channel < HMP_LOG_WIDTH ? detection->scale : 1;
 }
-hmp_step hmp_channel_step(const hmp_channel_model *model, double scale, double scans);
+// Most steps are as long as the last, so the costly share of one is kept. A zeroed one holds none.
+typedef struct {
+    double scans;
+    hmp_step unit;
+} hmp_last_step;
+hmp_step hmp_channel_step(const hmp_channel_model *model, double scale, double scans, hmp_last_step *last);
 // The variance of a rate of which nothing else is known.
 double hmp_usual_rate(const hmp_channel_model *model, double scale);

@@ -32,7 +32,13 @@ static const double stray_share = 0.05, stray_spread = 3; // of steps that are s
 static const double reach = 8;                            // sds, within which successors are sought
 static const double negligible_odds = -9;                 // of a link against a death and a birth, as a logarithm
 
+// Where a chain starts. These are in the order of the chains: by scan, and then along x.
 typedef struct {
+    double x, y;
+} head;
+
+typedef struct {
+    const hmp_team *team;
     const hmp_detections *detections;
     const hmp_detector_model *model;
     hmp_linking *linking;
@@ -40,9 +46,11 @@ typedef struct {
     const hmp_channel_model *channels; // near or far
 
     hmp_detection_chains chains;
-    hmp_index *chain_from; // each detection, if one starts there
+    head *heads;
+    hmp_index *first_chain; // that starts in each scan or later
     hmp_match_piece *pieces;
-    HMP_LIST(hmp_match_link) links;
+    HMP_LIST(hmp_match_link) own_links;
+    hmp_matching matching;
 } linker;
 
 // Occlusions have no usual length, so the chance that an object stays unseen falls as a power.
@@ -64,7 +72,7 @@ static double log_continuation(hmp_channel_belief ahead, const hmp_channel_belie
     double gain_p = (ahead.pv * vv - ahead.vv * pv) / determinant,
            gain_v = (ahead.vv * pp - ahead.pv * pv) / determinant;
     double rate = ahead.v + gain_p * dp + gain_v * dv;
-    double room = fmax(usual_rate - (ahead.vv - gain_p * ahead.pv - gain_v * ahead.vv), usual_rate / 4);
+    double room = HMP_MAX(usual_rate - (ahead.vv - gain_p * ahead.pv - gain_v * ahead.vv), usual_rate / 4);
     double square = (dp * dp * vv - 2 * dp * dv * pv + dv * dv * pp) / determinant - rate * rate / room;
     double fit = square < 0 ? -square / 2
                             : log((1 - stray_share) * exp(-square / 2) +
@@ -106,32 +114,69 @@ static void weigh_pieces(linker *link) {
     }
 }
 
-static void weigh_successors(linker *link, hmp_index chain, hmp_index gap) {
-    const hmp_detections *detections = link->detections;
-    const hmp_detector_model *model = link->model;
-    hmp_index last = link->chains.first_state[chain + 1] - 1;
-    const hmp_detection *end = &detections->items[link->chains.detection[last]];
-    hmp_index scan = end->scan + gap;
-    hmp_channel_belief ahead[HMP_CHANNELS];
-    for (int c = 0; c < detections->channels; c++)
-        ahead[c] =
-            predict(&link->chains.beliefs[c][last], hmp_channel_step(&link->channels[c], hmp_scale_in(end, c),
-                                                                     hmp_scans_apart(detections, end->scan, scan)));
-    double width = reach * sqrt(ahead[0].pp + link->channels[0].noise * end->scale * end->scale);
-    double prior = log((unseen_for(model, gap - 1) - unseen_for(model, gap)) / model->clutter);
+// What all the links over one gap have in common.
+typedef struct {
+    hmp_index scans;
+    double log_prior;
+    hmp_last_step steps[HMP_CHANNELS];
+} gap;
 
-    for (hmp_index i = hmp_first_from(detections, scan, ahead[0].p - width);
-         i < detections->scan_start[scan + 1] && detections->items[i].value[0] < ahead[0].p + width; i++) {
-        hmp_index later = link->chain_from[i];
-        if (later == HMP_NONE) continue;
-        const hmp_detection *start = &detections->items[i];
-        double weight = prior - start->log_density;
+static hmp_index first_head_from(const linker *link, hmp_index scan, double x) {
+    hmp_index low = link->first_chain[scan], high = link->first_chain[scan + 1];
+    while (low < high) {
+        const hmp_index middle = low + (high - low) / 2;
+        *(link->heads[middle].x < x ? &low : &high) = middle + (link->heads[middle].x < x);
+    }
+    return low;
+}
+
+static void weigh_successors(linker *link, hmp_index chain, gap *over) {
+    const hmp_detections *detections = link->detections;
+    const hmp_detection_chains *chains = &link->chains;
+    hmp_index last = chains->first_state[chain + 1] - 1;
+    const hmp_detection *end = &detections->items[chains->detection[last]];
+    const hmp_index scan = end->scan + over->scans;
+    const double scans = hmp_scans_apart(detections, end->scan, scan);
+    hmp_channel_belief ahead[HMP_CHANNELS];
+    double width[2];
+    for (int c = 0; c < detections->channels; c++)
+        ahead[c] = predict(&chains->beliefs[c][last],
+                           hmp_channel_step(&link->channels[c], hmp_scale_in(end, c), scans, &over->steps[c]));
+    for (int c = 0; c < 2; c++)
+        width[c] = reach * sqrt(ahead[c].pp + link->channels[c].noise * end->scale * end->scale);
+
+    for (hmp_index later = first_head_from(link, scan, ahead[0].p - width[0]);
+         later < link->first_chain[scan + 1] && link->heads[later].x < ahead[0].p + width[0]; later++) {
+        if (fabs(link->heads[later].y - ahead[1].p) > width[1]) continue;
+        const hmp_index first = chains->first_state[later];
+        const hmp_detection *start = &detections->items[chains->detection[first]];
+        double weight = over->log_prior - start->log_density;
         for (int c = 0; c < detections->channels; c++)
-            weight += log_continuation(ahead[c], &link->chains.beliefs[c][link->chains.first_state[later]],
+            weight += log_continuation(ahead[c], &chains->beliefs[c][first],
                                        hmp_usual_rate(&link->channels[c], hmp_scale_in(start, c)));
         if (weight - link->pieces[chain].death - link->pieces[later].birth > negligible_odds)
-            HMP_PUSH(link->links, (hmp_match_link){chain, later, weight});
+            HMP_PUSH(link->own_links, (hmp_match_link){chain, later, weight});
     }
+}
+
+// Collective. The chains are dealt to the ranks, and the links come back in their order.
+static void find_links(linker *link, hmp_arena *scratch) {
+    const hmp_team *team = link->team;
+    const hmp_detection_chains *chains = &link->chains;
+    gap gaps[HMP_LONGEST_GAP];
+    for (hmp_index i = 0; i < link->longest_gap; i++)
+        gaps[i] =
+            (gap){i + 1, log((unseen_for(link->model, i) - unseen_for(link->model, i + 1)) / link->model->clutter)};
+    link->own_links.count = 0;
+    const hmp_index end = (hmp_index)hmp_share_start(chains->count, team->rank + 1, team->size);
+    for (hmp_index chain = (hmp_index)hmp_share_start(chains->count, team->rank, team->size); chain < end; chain++) {
+        hmp_index after = link->detections->scan_count - 1 - chains->scan[chains->first_state[chain + 1] - 1];
+        for (hmp_index i = 0; i < HMP_MIN(link->longest_gap, after); i++) weigh_successors(link, chain, &gaps[i]);
+    }
+    hmp_match_link *links = link->own_links.items;
+    size_t bytes = link->own_links.count * sizeof *links;
+    if (team->size > 1) links = team->gather(team, links, bytes, scratch, &bytes);
+    link->matching = (hmp_matching){chains->count, link->pieces, bytes / sizeof *links, links};
 }
 
 // The two heaviest links at one end of a chain.
@@ -140,8 +185,8 @@ typedef struct {
 } contest;
 
 static void enter(contest *at, double weight) {
-    at->second = fmax(at->second, fmin(at->best, weight));
-    at->best = fmax(at->best, weight);
+    at->second = HMP_MAX(at->second, HMP_MIN(at->best, weight));
+    at->best = HMP_MAX(at->best, weight);
 }
 
 static double lead_in(const contest *at, double weight) {
@@ -153,15 +198,15 @@ static double lead_in(const contest *at, double weight) {
 static void keep_links(linker *link, double least_probability, hmp_arena *scratch) {
     const hmp_detection_chains *chains = &link->chains;
     hmp_linking *linking = link->linking;
-    const hmp_match_link *end = link->links.items + link->links.count;
+    const hmp_match_link *first = link->matching.links, *end = first + link->matching.link_count;
     contest *out = HMP_NEW(scratch, contest, 2 * chains->count), *in = out + chains->count;
     for (hmp_index i = 0; i < 2 * chains->count; i++) out[i] = (contest){-INFINITY, -INFINITY};
-    for (const hmp_match_link *at = link->links.items; at < end; at++) {
+    for (const hmp_match_link *at = first; at < end; at++) {
         if (link->pieces[at->to].probability > 0.5) enter(&out[at->from], at->weight);
         if (link->pieces[at->from].probability > 0.5) enter(&in[at->to], at->weight);
     }
     double margin = least_probability > 0.5 ? log(least_probability / (1 - least_probability)) / 2 : -INFINITY;
-    for (const hmp_match_link *at = link->links.items; at < end; at++) {
+    for (const hmp_match_link *at = first; at < end; at++) {
         hmp_index from = chains->detection[chains->first_state[at->from + 1] - 1],
                   to = chains->detection[chains->first_state[at->to]];
         if (at->probability <= least_probability || linking->next[from] != HMP_NONE ||
@@ -188,24 +233,26 @@ static bool weigh_chains(linker *link, hmp_arena *scratch, hmp_error *error) {
     hmp_index count = 0;
     const hmp_index *heads = hmp_chain_heads(detections, link->linking, 0, scratch, &count);
     link->chains = hmp_lay_chains(detections, heads, count, link->linking->next, false, scratch);
-    if (!hmp_smooth_chains(detections, link->channels, &link->chains, scratch, error)) return false;
-    link->chain_from = hmp_filled(scratch, (size_t)detections->count, HMP_NONE);
-    for (hmp_index chain = 0; chain < count; chain++) link->chain_from[heads[chain]] = chain;
+    hmp_smooth_chains(detections, link->channels, &link->chains, scratch, error);
+    if (!hmp_agree(link->team, error)) return false;
+    link->heads = HMP_NEW(scratch, head, count);
+    link->first_chain = HMP_ZEROED(scratch, hmp_index, detections->scan_count + 1);
+    for (hmp_index chain = 0; chain < count; chain++) {
+        const hmp_detection *first = &detections->items[heads[chain]];
+        link->heads[chain] = (head){first->value[HMP_CENTRE_X], first->value[HMP_CENTRE_Y]};
+        link->first_chain[first->scan + 1]++;
+    }
+    for (hmp_index scan = 0; scan < detections->scan_count; scan++)
+        link->first_chain[scan + 1] += link->first_chain[scan];
     link->pieces = HMP_NEW(scratch, hmp_match_piece, count);
     weigh_pieces(link);
-    link->links.count = 0;
     return true;
 }
 
 static bool link_round(linker *link, double least_probability, hmp_arena *scratch, hmp_error *error) {
     if (!weigh_chains(link, scratch, error)) return false;
-    const hmp_detection_chains *chains = &link->chains;
-    for (hmp_index chain = 0; chain < chains->count; chain++) {
-        hmp_index after = link->detections->scan_count - 1 - chains->scan[chains->first_state[chain + 1] - 1];
-        for (hmp_index gap = 1; gap <= HMP_MIN(link->longest_gap, after); gap++) weigh_successors(link, chain, gap);
-    }
-    link->linking->messages +=
-        hmp_match(&(hmp_matching){chains->count, link->pieces, link->links.count, link->links.items}, scratch);
+    find_links(link, scratch);
+    link->linking->messages += hmp_match(&link->matching, scratch);
     keep_links(link, least_probability, scratch);
     return true;
 }
@@ -236,7 +283,7 @@ void hmp_keep_linking(const hmp_detections *detections, hmp_linking *linking, hm
 
 bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_model *model, hmp_linking *linking,
                          hmp_loop *loop, hmp_error *error) {
-    linker link = {detections, model, linking};
+    linker link = {loop->team, detections, model, linking};
     hmp_arena scratch = {0};
     bool is_linked = true;
     while (is_linked && linking->rounds < HMP_COUNT(rounds)) {
@@ -244,13 +291,13 @@ bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_mo
         link.longest_gap = rounds[round].longest_gap;
         link.channels = link.longest_gap <= LONGEST_NEAR_GAP ? model->near : model->far;
         is_linked = link_round(&link, rounds[round].least_probability, &scratch, error);
-        is_linked = hmp_checkpoint(loop, error) && is_linked;
+        is_linked = is_linked && hmp_checkpoint(loop, error);
         hmp_arena_reset(&scratch);
     }
     link.longest_gap = HMP_LONGEST_GAP;
     link.channels = model->far;
     is_linked = is_linked && judge_chains(&link, &scratch, error);
     hmp_arena_free(&scratch);
-    free(link.links.items);
+    free(link.own_links.items);
     return is_linked;
 }
