@@ -57,6 +57,24 @@ HMP_INLINE void load_cavities(form f, const hmp_table_batch *batch, const double
     }
 }
 
+// A lone factor's lanes are its states. Adds the row, times its prefix, to the message; and sums it against the cavity.
+HMP_INLINE double contract_long_row(form f, size_t size, const double *row, double prefix, bool starts,
+                                    const double *cavity, double *fresh) {
+    if (starts) {
+        HMP_EACH_LANE(s, (int)size) fresh[s] = times(f, row[s], prefix);
+    } else {
+        HMP_EACH_LANE(s, (int)size) fresh[s] = plus(f, fresh[s], times(f, row[s], prefix));
+    }
+    const form wide = {f.arithmetic, HMP_LANES};
+    double sums[HMP_LANES];
+    size_t s = 0;
+    for (; s + HMP_LANES <= size; s += HMP_LANES) accumulate(wide, sums, s == 0, row + s, cavity + s);
+    for (; s < size; s++) accumulate(f, sums + s % HMP_LANES, false, row + s, cavity + s);
+    for (int half = HMP_LANES / 2; half > 0; half /= 2)
+        HMP_EACH_LANE(lane, half) sums[lane] = plus(f, sums[lane], sums[lane + half]);
+    return sums[0];
+}
+
 // All of a factor's messages, in a few passes over its table however many variables it has. Going forward, prefix j is
 // the outer product of the cavities before slot j. Going back, the table has the slots after j summed out against their
 // cavities; summing that against prefix j gives message j.
@@ -76,13 +94,18 @@ HMP_INLINE void contract(form f, const hmp_table_batch *batch, const double *tab
     double *summed = prefix + length * lanes;
     for (int slot = f.arity - 1; slot >= 0; slot--) {
         size_t size = size_of(f, batch, slot);
-        for (size_t p = 0; p < length; p++)
+        for (size_t p = 0; p < length; p++) {
+            const double *row = table + p * size * lanes;
+            if (lanes == 1 && size >= HMP_LANES) {
+                summed[p] = contract_long_row(f, size, row, prefix[p], p == 0, cavity, fresh);
+                continue;
+            }
             for (size_t s = 0; s < size; s++)
-                accumulate(f, fresh + s * lanes, p == 0, table + (p * size + s) * lanes, prefix + p * lanes);
+                accumulate(f, fresh + s * lanes, p == 0, row + s * lanes, prefix + p * lanes);
+            for (size_t s = 0; s < size && slot > 0; s++)
+                accumulate(f, summed + p * lanes, s == 0, row + s * lanes, cavity + s * lanes);
+        }
         if (slot == 0) break;
-        for (size_t p = 0; p < length; p++)
-            for (size_t s = 0; s < size; s++)
-                accumulate(f, summed + p * lanes, s == 0, table + (p * size + s) * lanes, cavity + s * lanes);
         size = size_of(f, batch, slot - 1);
         table = summed, length /= size, prefix -= length * lanes, cavity -= size * lanes, fresh -= size * lanes;
     }
@@ -100,32 +123,38 @@ HMP_INLINE void find_peak(form f, size_t size, const double *rows, const double 
 }
 
 // Sums of weights are much cheaper than sums of logs, and as good unless a message comes out so low that underflow may
-// have taken a share of it. Then this returns false.
+// have taken a share of it. Then this returns false. Only the first message keeps its scale, and only for weighing.
 HMP_INLINE bool contract_as_weights(form f, const hmp_table_batch *batch, const double *cavity, double *fresh,
                                     double *work) {
     size_t states = states_of(f, batch) * f.lanes, entries = batch->shape->entries * f.lanes;
-    double *weights = work, *table = weights + states, peak[HMP_LANES];
+    double *weights = work, *table = weights + states, peak[HMP_LANES], others[HMP_LANES] = {0};
     for (size_t slot = 0, at = 0; slot < (size_t)f.arity; slot++) {
         find_peak(f, size_of(f, batch, (int)slot), cavity + at, NULL, peak);
+        if (f.weighs && slot > 0) HMP_EACH_LANE(lane, (int)f.lanes) others[lane] += peak[lane];
         for (size_t s = 0; s < size_of(f, batch, (int)slot); s++, at += f.lanes)
             HMP_EACH_LANE(lane, (int)f.lanes) weights[at + lane] = hmp_log_divide(cavity[at + lane], peak[lane]);
     }
     HMP_EACH_LANE(i, (int)states) weights[i] = hmp_exp(weights[i]);
-    HMP_EACH_LANE(i, (int)entries) table[i] = hmp_exp(batch->table[i]);
-    contract((form){HMP_ODDS, f.lanes, f.arity, f.side}, batch, table, weights, fresh, table + entries);
+    if (!batch->has_weights) HMP_EACH_LANE(i, (int)entries) table[i] = hmp_exp(batch->table[i]);
+    contract((form){HMP_ODDS, f.lanes, f.arity, f.side}, batch, batch->has_weights ? batch->table : table, weights,
+             fresh, table + entries);
     double least = INFINITY;
 #pragma omp simd reduction(min : least)
     for (size_t i = 0; i < states; i++) {
         least = HMP_MIN(least, batch->message[i] > -INFINITY ? fresh[i] : INFINITY);
         fresh[i] = hmp_log(fresh[i]);
     }
+    for (size_t i = 0; f.weighs && i < size_of(f, batch, 0) * f.lanes; i++) fresh[i] += others[i % f.lanes];
     return least > LEAST_TRUSTED;
 }
 
 // This is seldom needed, so it is made only once.
 HMP_KERNEL static void contract_as_logs(const hmp_table_batch *batch, const double *cavity, double *fresh,
                                         double *work) {
-    contract((form){HMP_LOG_SUM, (size_t)batch->lanes, batch->shape->arity}, batch, batch->table, cavity, fresh, work);
+    size_t entries = batch->shape->entries * (size_t)batch->lanes;
+    if (batch->has_weights) HMP_EACH_LANE(i, (int)entries) work[i] = hmp_log(batch->table[i]);
+    contract((form){HMP_LOG_SUM, (size_t)batch->lanes, batch->shape->arity}, batch,
+             batch->has_weights ? work : batch->table, cavity, fresh, work + entries);
 }
 
 // One slot's rows.
@@ -212,7 +241,7 @@ HMP_INLINE double run_form(form f, hmp_loopy_sweep *sweep, const hmp_table_batch
     load_cavities(f, batch, sweep->belief, cavity);
     if (f.arithmetic != HMP_LOG_SUM)
         contract(f, batch, batch->table, cavity, fresh, work);
-    else if (f.weighs || !contract_as_weights(f, batch, cavity, fresh, work))
+    else if (!contract_as_weights(f, batch, cavity, fresh, work))
         contract_as_logs(batch, cavity, fresh, work);
     if (f.weighs) return log_total(f, size_of(f, batch, 0), cavity, fresh);
     return store_messages(f, sweep, batch, (slot_rows){0, batch->place, cavity, fresh, batch->message});

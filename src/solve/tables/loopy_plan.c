@@ -17,6 +17,7 @@ typedef struct {
     double peak; // of its table; 0 when maximising, which needs no scaling
     const hmp_loopy_shape *shape;
     hmp_index shape_number, depth;
+    bool fits_weights; // no entry underflows when it is divided by the peak
 } factor;
 
 typedef struct {
@@ -87,11 +88,13 @@ static void choose_sum_arithmetic(planner *self) {
     for (hmp_index v = 0; v < self->graph->variable_count; v++) ratio[v] = 1;
     int arity = 1;
     for (factor *at = self->factors; at < self->factors + self->count; at++) {
-        double least = DBL_MAX;
+        double least = DBL_MAX, least_positive = DBL_MAX;
         for (size_t i = 0; i < at->shape->entries; i++) {
             least = HMP_MIN(least, at->table[i]);
+            least_positive = HMP_MIN(least_positive, at->table[i] > 0 ? at->table[i] : DBL_MAX);
             at->peak = HMP_MAX(at->peak, at->table[i]);
         }
+        at->fits_weights = least_positive / at->peak >= DBL_MIN;
         for (int slot = 0; slot < at->scope.count; slot++) {
             double *product = &ratio[at->scope.variables[slot]];
             *product *= least > 0 ? at->peak / least : INFINITY;
@@ -187,7 +190,7 @@ static void fill_lane(planner *self, const hmp_table_batch *batch, int lane, con
     double scale = source->peak > 0 ? source->peak : 1, log_scale = log(scale);
     for (size_t i = 0; i < entries; i++)
         batch->table[i * lanes + lane] =
-            self->plan.arithmetic == HMP_ODDS ? source->table[i] / scale : log(source->table[i]) - log_scale;
+            batch->has_weights ? source->table[i] / scale : log(source->table[i]) - log_scale;
     self->plan.log_scale += log_scale;
 }
 
@@ -202,8 +205,11 @@ static void add_batch(planner *self, packing *next, const hmp_index *members, in
     const hmp_loopy_shape *shape = self->factors[self->order[members[0]]].shape;
     hmp_index number = self->plan.batch_count++;
     hmp_table_batch *batch = &self->plan.batches[number];
-    *batch = (hmp_table_batch){shape,        next->numbers, next->numbers + shape->entries * (size_t)lanes,
-                               next->places, next->patches, .lanes = lanes};
+    *batch = (hmp_table_batch){
+        shape,          next->numbers,      next->numbers + shape->entries * (size_t)lanes, next->places, next->patches,
+        .lanes = lanes, .has_weights = true};
+    for (int lane = 0; lane < lanes; lane++)
+        batch->has_weights &= self->factors[self->order[members[lane]]].fits_weights;
     next->numbers = batch->message + hmp_message_rows(&self->plan, shape) * (size_t)lanes;
     for (double *m = batch->message; m < next->numbers; m++) *m = self->plan.arithmetic == HMP_ODDS ? 1 : 0;
     for (int lane = 0; lane < lanes; lane++) fill_lane(self, batch, lane, &self->factors[self->order[members[lane]]]);

@@ -29,8 +29,9 @@ typedef struct {
     hmp_index *place; // [slot][lane]: of those variables' beliefs
     hmp_index *patches;
     int patch_count;
-    int lanes;       // HMP_LANES, or 1
-    int64_t updated; // when
+    int lanes;        // HMP_LANES, or 1
+    bool has_weights; // in its table, and not their logs. Sums always do, unless a table spans more than a double can
+    int64_t updated;  // when
 } hmp_table_batch;
 
 // Beliefs that lie near each other form a patch. A batch rests until one of its patches has changed.
