@@ -99,15 +99,18 @@ hmp_index *hmp_filled(hmp_arena *arena, size_t count, hmp_index value) {
 }
 
 char *hmp_format(hmp_arena *arena, const char *format, ...) {
-    char *text = NULL;
+    char brief[256]; // most texts fit, and are then formatted only once
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    const int length = vsnprintf(brief, sizeof brief, format, arguments);
     va_end(arguments);
     if (length < 0) out_of_memory(strlen(format));
-    char *copy = hmp_copy(arena, text, (size_t)length + 1, 1);
-    free(text);
-    return copy;
+    if ((size_t)length < sizeof brief) return hmp_copy(arena, brief, (size_t)length + 1, 1);
+    char *text = HMP_NEW(arena, char, (size_t)length + 1);
+    va_start(arguments, format);
+    (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void hmp_arena_rewind(hmp_arena *arena, hmp_arena mark) {
