@@ -17,6 +17,8 @@ option(HMP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer"
 if(HMP_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  # Otherwise each start relocates the ten megabytes that describe the checks.
+  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
 option(HMP_FUZZ "Build tests/fuzz with libFuzzer, which needs clang" OFF)

@@ -2,10 +2,12 @@
 # module that runs the hmp program.
 
 set(environment HMP=$<TARGET_FILE:hmp> MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1)
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1
+    HWLOC_COMPONENTS=-linuxio,-pci,-opencl)
 if(HMP_SANITIZE)
-  list(APPEND environment ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+  list(APPEND environment UBSAN_OPTIONS=print_stacktrace=1
        LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp:print_suppressions=0)
+  set(additions ASAN_OPTIONS=path_list_append:allocator_may_return_null=1) # to the caller's own
   set(leak_check ${CMAKE_CURRENT_SOURCE_DIR}/mpi_leaks.c)
   target_sources(hmp PRIVATE ${leak_check})
 endif()
@@ -49,5 +51,5 @@ foreach(source ${sources})
     endif()
     add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${program}>)
   endif()
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" ENVIRONMENT_MODIFICATION "${additions}")
 endforeach()

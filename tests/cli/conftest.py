@@ -19,7 +19,10 @@ MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_pml": "ob1",  # starts in half the time
     "OMPI_MCA_mpi_yield_when_idle": "1",  # ranks outnumber cores
+    "HWLOC_COMPONENTS": "-linuxio,-pci,-opencl",  # looking for devices is half of what is left
 }
+# When a rank exits with an error, mpirun would give the others a second's notice. They have all finished by then.
+NO_NOTICE = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
 
 
 def wait_until(condition, seconds=60):
@@ -51,7 +54,7 @@ class Hmp:
             options.setdefault("stdin", subprocess.DEVNULL)
         done = subprocess.run(
             self.command(*arguments, ranks=ranks),
-            env=self.environment | (env or {}),
+            env=self.environment | NO_NOTICE | (env or {}),
             encoding="utf-8",
             errors="replace",
             check=False,

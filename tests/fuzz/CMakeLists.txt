@@ -6,7 +6,7 @@ target_link_libraries(fuzzed_readers PUBLIC hmp_io)
 add_executable(replay replay.c)
 target_link_libraries(replay PRIVATE fuzzed_readers)
 add_test(NAME fuzz_samples COMMAND replay ${CMAKE_CURRENT_SOURCE_DIR}/samples)
-set_tests_properties(fuzz_samples PROPERTIES ENVIRONMENT "${environment}")
+set_tests_properties(fuzz_samples PROPERTIES ENVIRONMENT "${environment}" ENVIRONMENT_MODIFICATION "${additions}")
 
 if(HMP_FUZZ)
   add_executable(fuzz fuzz.c)
