@@ -146,7 +146,8 @@ static void guess_traits(learner *learn) {
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         learn->traits[*s] = hmp_first_traits(&learn->prior, &own[*s]);
     reset_weights(learn);
-    for (int32_t p = 0; p < learn->part_count; p++) EACH_CHAIN(chain, learn->parts[p]) hmp_guess_jumps(&chain->run);
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p]) hmp_guess_bursts(&chain->run, &learn->traits[chain->source]);
 }
 
 static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *error) {

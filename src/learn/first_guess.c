@@ -2,13 +2,14 @@
 
 #include "learn/first_guess.h"
 
+#include "learn/chains.h"
 #include "learn/fix_noise.h"
 
 enum { MOST_SAMPLES = 128 };       // of a run
 static const double steady = 0.01; // the squared relative difference within which two velocities agree
 
 enum { JUMP_CONTEXT = 6 }; // steps on either side. A shorter stay in a far place is left to be judged as outliers
-static const double least_jump = 25; // squared, in units of any other step nearby
+static const double least_jump = 25; // squared, in units of other steps
 
 // A fix and the nearest at other times on either side. A track's ends lack one of those.
 typedef struct {
@@ -95,14 +96,43 @@ static bool dwarfs_side(const hmp_fix *to, ptrdiff_t side) {
     return moves;
 }
 
-void hmp_guess_jumps(const hmp_fix_run *run) {
-    for (hmp_index to = JUMP_CONTEXT + 1; to + JUMP_CONTEXT < run->count; to++) {
-        if (!hmp_starts_state(run, to) || !dwarfs_side(&run->fixes[to], -1) || !dwarfs_side(&run->fixes[to], 1))
-            continue;
-        hmp_fix *from = &run->fixes[to - 1];
-        double wander = squared_step_to(from + 1) / hmp_seconds_before(from + 1);
-        from->burst[HMP_WANDERING] = hmp_bounded_scale(fmax(wander / from->fit.drift[HMP_WANDERING], 1));
-        from->fit.drift[HMP_WANDERING] *= from->burst[HMP_WANDERING];
+static bool is_jump(const hmp_fix_run *run, hmp_index to) {
+    return to > JUMP_CONTEXT && to + JUMP_CONTEXT < run->count && dwarfs_side(&run->fixes[to], -1) &&
+           dwarfs_side(&run->fixes[to], 1);
+}
+
+// Whether the steps to a fix and from it are alike, and far faster than is usual. An outlier's are opposed.
+static bool is_swift(const hmp_fix_run *run, hmp_index i, const hmp_traits *traits) {
+    if (i < 0 || i >= run->count || !hmp_starts_state(run, i)) return false;
+    const corner turn = corner_at(run, i);
+    const double slower =
+        fmin(hmp_dot3(turn.velocity[0], turn.velocity[0]), hmp_dot3(turn.velocity[1], turn.velocity[1]));
+    return slower > least_jump * traits->of[HMP_USUAL_SPEED] &&
+           squared_distance(turn.velocity[0], turn.velocity[1]) < slower;
+}
+
+// Two outliers may line up by chance, so one swift fix is not enough.
+static bool is_in_dash(const hmp_fix_run *run, hmp_index i, const hmp_traits *traits) {
+    return is_swift(run, i, traits) && (is_swift(run, i - 1, traits) || is_swift(run, i + 1, traits) ||
+                                        is_swift(run, i - 2, traits) || is_swift(run, i + 2, traits));
+}
+
+static void raise_drift(hmp_fix *from, int drift, double least) {
+    if (!(least > from->fit.drift[drift])) return;
+    from->burst[drift] = hmp_bounded_scale(from->burst[drift] * least / from->fit.drift[drift]);
+    from->fit.drift[drift] = least;
+}
+
+void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits) {
+    for (hmp_index i = 1; i < run->count; i++) {
+        if (!hmp_starts_state(run, i)) continue;
+        hmp_fix *fix = &run->fixes[i];
+        if (is_jump(run, i)) raise_drift(fix - 1, HMP_WANDERING, squared_step_to(fix) / hmp_seconds_before(fix));
+        if (!is_in_dash(run, i, traits)) continue;
+        const corner turn = corner_at(run, i);
+        for (int side = 0; side < 2; side++)
+            raise_drift(fix - 1 + side, HMP_MANOEUVRE,
+                        hmp_dot3(turn.velocity[side], turn.velocity[side]) / turn.seconds[side]);
     }
 }
 

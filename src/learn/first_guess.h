@@ -11,6 +11,5 @@ void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses);
 void hmp_compare_speeds(const hmp_fix_run *run, double sums[2]);
 void hmp_scale_speeds(const hmp_fix_run *run, double gain);
 
-// Lets a track leap where it plainly does, as when its name passes to another object. Learning alone would take the
-// fixes on either side for outliers.
-void hmp_guess_jumps(const hmp_fix_run *run);
+// Lets a track leap or dash where it plainly does. Learning alone would take the fixes there for outliers.
+void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits);

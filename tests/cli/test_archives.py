@@ -131,6 +131,13 @@ def test_a_track_leaps_only_if_it_stays_there(hmp, lasts, is_real):
     assert misses(track(hmp, "time,lon,lat", zip(time, *degrees(fixes), strict=True)), truth).max() < 30
 
 
+def test_the_outings_of_a_resting_animal_are_no_outliers(hmp):
+    steps = np.arange(400)
+    truth = np.maximum(0, 3 - abs(steps % 80 - 40)) * (240 + 180j)
+    fixes = truth + np.random.default_rng(0).normal(0, 5, (400, 2)) @ [1, 1j]
+    assert misses(track(hmp, "time,lon,lat", zip(60 * steps, *degrees(fixes), strict=True)), truth).max() < 30
+
+
 @pytest.mark.parametrize(("heading", "unit"), [("SOG", 1852 / 3600), ("speed", 1), ("speed", 1 / 3.6)])
 def test_speeds_and_courses_sharpen_a_track_and_sentinels_do_not_spoil_it(hmp, heading, unit):
     time = 10.0 * np.arange(120)
