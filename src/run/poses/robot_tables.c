@@ -47,10 +47,15 @@ static bool list_times(const report *out, hmp_index agent, size_t *total) {
     return true;
 }
 
+// A doubt of a in the heading swings a pose along an arc, by r a, and so also r a² / 2 off the tangent, which
+// linearising leaves out. The mean square of that is 3/4 of the product of the other two variances.
 static hmp_pose_belief belief_of(const report *out, hmp_index variable) {
     hmp_pose_belief belief = hmp_pose_belief_of(out->fit, variable);
     for (int i = 0; i < HMP_POSE_SIZE; i++)
         for (int j = 0; j < HMP_POSE_SIZE; j++) belief.covariance[i][j] *= out->doubt;
+    const double swing = belief.covariance[0][0] + belief.covariance[1][1];
+    for (int i = 0; i < 2; i++)
+        belief.covariance[i][i] += 0.75 * swing * fmin(belief.covariance[HMP_HEADING][HMP_HEADING], 1);
     return belief;
 }
 
