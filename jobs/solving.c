@@ -6,6 +6,7 @@
 #include "io/results/checkpoint_file.h"
 #include "io/results/result_reader.h"
 #include "io/results/result_writer.h"
+#include "io/text/utf8.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -107,7 +108,7 @@ static void record_run(const hmp_call *call, const hmp_context *context, const h
     hmp_enter(context->monitor, HMP_WRITING);
     hmp_fact_text(context->run, "status", outcome->status == HMP_OK ? "done" : "incomplete");
     if (outcome->status != HMP_OK) hmp_fact_text(context->run, "problem", outcome->message);
-    hmp_fact_text(context->run, "command", call->line);
+    hmp_fact_text(context->run, "command", hmp_as_utf8(call->line, call->arena));
     hmp_fact_text(context->run, "version", HMP_VERSION);
     hmp_record_usage(context->monitor, context->team, context->run);
     hmp_facts_write(context->run, "run", context->team, context->sink);

@@ -4,7 +4,7 @@
 #include "cluster/holdout.h"
 #include "io/files/file_names.h"
 #include "io/files/spool_file.h"
-#include "io/tracking/job_file.h"
+#include "io/tracking/job_inputs.h"
 #include "io/tracking/mrclam.h"
 #include "model/poses/robots.h"
 #include "solving.h"
@@ -124,29 +124,6 @@ static bool check_repeats(const hmp_job *job, hmp_arena *arena, hmp_error *error
     return error->status == HMP_OK;
 }
 
-// A file with no agent column names its agent, and ann/walk.csv may or may not be the same agent as bob/walk.csv.
-static bool check_namesakes(const hmp_job *job, hmp_error *error) {
-    hmp_arena arena = {0};
-    hmp_names agents = {0};
-    for (int i = 0; i < job->scene.input_count; i++) {
-        const hmp_input *input = &job->scene.inputs[i];
-        bool has_agents = input->agent || input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT);
-        const char *columns = job->hints[i].columns;
-        if (input->kind != &hmp_position_input || has_agents || (columns && strstr(columns, "agent=none"))) continue;
-        const char *name = hmp_file_stem(input->path, &arena), *key = hmp_format(&arena, "%d %s", input->entry, name);
-        hmp_index known = agents.count;
-        if (hmp_names_add(&agents, key, strlen(key)) < known)
-            hmp_fail(
-                error, HMP_BAD_INPUT,
-                "%s: with no agent column, this and an earlier file would both be the agent \"%s\"; rename one, or "
-                "if that is right, say so with --columns agent=none",
-                input->path, name);
-    }
-    hmp_names_free(&agents);
-    hmp_arena_free(&arena);
-    return error->status == HMP_OK;
-}
-
 static double figure_of(const hmp_facts *run, const char *trial, const char *figure) {
     char key[64];
     snprintf(key, sizeof key, "holdout_%s_%s", trial, figure);
@@ -174,15 +151,8 @@ static void print_holdout(const hmp_facts *run) {
 }
 
 static bool track_job(const hmp_context *context, hmp_job *job, hmp_error *error) {
-    for (int i = 0; i < job->scene.input_count; i++) job->hints[i].wants_details = hmp_may_adapt(&job->scene);
-    for (int i = 0; i < job->scene.input_count; i++)
-        if (!hmp_read_input(context->team, &job->hints[i], &job->scene.inputs[i], context->monitor, error))
-            return false;
-    for (int i = 0; i < job->scene.input_count; i++)
-        if (job->hints[i].barcodes &&
-            !hmp_read_barcodes(context->team, job->hints[i].barcodes, &job->scene.inputs[i], context->monitor, error))
-            return false;
-    bool is_done = check_namesakes(job, error) && hmp_track(context, &job->scene, error);
+    bool is_done =
+        hmp_read_job_inputs(context->team, job, context->monitor, error) && hmp_track(context, &job->scene, error);
     if (context->team->rank == 0) print_holdout(context->run);
     return is_done;
 }

@@ -1,23 +1,21 @@
-// Asks iconv about text that is not plain ASCII.
+// Asks utf8proc about text that is not plain ASCII.
 
 #include "io/text/utf8.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
+
+static size_t ascii_length(const char *text, size_t length) {
+    size_t count = 0;
+    while (count < length && (unsigned char)text[count] < 0x80) count++;
+    return count;
+}
 
 bool hmp_is_utf8(const char *text, size_t length) {
-    while (length > 0 && (unsigned char)*text < 0x80) text++, length--;
-    if (length == 0) return true;
-    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
-    char *next = (char *)text;
-    wchar_t unwanted[64];
-    while (iconv(decoder, &next, &length, &(char *){(char *)unwanted}, &(size_t){sizeof unwanted}) == (size_t)-1 &&
-           errno == E2BIG)
-        continue;
-    iconv_close(decoder);
-    return length == 0;
+    return ascii_length(text, length) == length ||
+           utf8proc_decompose((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, NULL, 0, 0) >= 0;
 }
 
 const char *hmp_as_utf8(const char *text, hmp_arena *arena) {
@@ -26,4 +24,17 @@ const char *hmp_as_utf8(const char *text, hmp_arena *arena) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
         end += *at < 0x80 ? sprintf(end, "%c", *at) : sprintf(end, "%%%02X", *at);
     return escaped;
+}
+
+const char *hmp_loosely(const char *name, hmp_arena *arena) {
+    size_t length = strlen(name);
+    char *folded =
+        ascii_length(name, length) < length ? (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name) : NULL;
+    if (folded) length = strlen(folded);
+    char *loose = hmp_copy(arena, folded ? folded : name, length + 1, 1);
+    free(folded);
+    for (char *at = loose; *at; at++)
+        if (*at >= 'A' && *at <= 'Z') *at += 'a' - 'A';
+    if (length > 1 && loose[length - 1] == '.') loose[length - 1] = '\0';
+    return loose;
 }

@@ -41,6 +41,7 @@ void hmp_job_free(hmp_job *job) {
     for (int i = 0; i < job->scene.input_count; i++) hmp_records_free(&job->scene.inputs[i].records);
     free(job->scene.inputs);
     free(job->hints);
+    hmp_arena_free(&job->arena);
     *job = (hmp_job){0};
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     // Archives that are yet to be placed. They replace the files of the job file's first position sensor.
     const char *const *archives;
     int archive_count;
+    hmp_arena arena;
 } hmp_job;
 
 // Fills in what the file states. The job's texts belong to the arena.

@@ -183,7 +183,8 @@ static int64_t measure_memory(void) {
 
 int64_t hmp_machine_memory(void) {
     static _Atomic int64_t bytes;
-    return bytes ? bytes : (bytes = measure_memory());
+    if (bytes == 0) bytes = measure_memory();
+    return bytes;
 }
 
 // Not getrusage, whose figure starts at the size of whatever launched the program.

@@ -3,6 +3,7 @@
 import json
 import math
 
+import h5py
 import pytest
 
 NAME = 'a "ship" \\ é'
@@ -56,7 +57,12 @@ def test_a_name_that_is_not_utf8_is_refused_but_drawn(hmp):
     refusal = hmp.refusal("track", hmp.write("gull.csv", b"agent,time,lon,lat\nM\xf6we,0,1,2\n"))
     assert "line 2" in refusal
     assert "not UTF-8" in refusal
-    hmp("track", hmp.write("M\udcf6we.csv", "time,lon,lat\n0,1,2\n"), *MODEL, "-o", "gull.h5")
+    hmp("track", hmp.write("Moewe.csv", "time,lon,lat\n0,1,2\n"), *MODEL, "-o", "gull.h5")
+    with h5py.File(hmp.folder / "gull.h5", "r+") as result:  # as the first release could write it
+        names = result["agents/agent"]
+        letters = names[:]
+        letters[0, 1] = b"\xf6"
+        names.id.write(h5py.h5s.ALL, h5py.h5s.ALL, letters, mtype=names.id.get_type())
     assert "needs UTF-8" in hmp.refusal("export", "gull.h5", "tracks", "--format", "geojson")
     hmp("plot", "gull.h5")
     assert (hmp.folder / "gull.png").read_bytes().startswith(b"\x89PNG")

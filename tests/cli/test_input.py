@@ -146,6 +146,21 @@ def test_several_agents_under_an_unknown_heading_are_found_anywhere_in_the_file(
     assert "line 1, column 2 (Tier): the fixes look like those of several agents" in refusal
 
 
+@pytest.mark.parametrize(("name", "ranks"), [("ZOË", 3), ("Zoe\u0308", 1), ("Zoë.", 1)])
+def test_names_that_are_nearly_one_are_asked_about(hmp, name, ranks):
+    hmp.write("a.csv", "agent,time,x,y\nZoë,0,0,0\nZoe,0,0,0\nann,0,0,0\n")
+    hmp.write("b.csv", f"agent,time,x,y\nann,1,0,0\n{name},1,0,0\n")
+    assert f'"Zoë" in a.csv and "{name}" in b.csv differ' in hmp.refusal("track", "a.csv", "b.csv", ranks=ranks)
+    hmp("track", "a.csv", "b.csv", "--columns", "agent=agent", "-o", "out.h5")
+    assert len(hmp.table("out.h5", "agents")) == 4
+
+
+def test_a_file_name_that_is_not_utf8_is_escaped_in_the_result(hmp):
+    hmp("track", hmp.write("caf\udce9.csv", "time,x,y\n0,1,2\n").name, "-o", "out.h5")
+    assert [row["agent"] for row in hmp.table("out.h5", "agents")] == ["caf%E9"]
+    assert b"caf\xe9" not in (hmp.folder / "out.h5").read_bytes()
+
+
 def test_a_workbook_is_named_as_such(hmp):
     with zipfile.ZipFile(hmp.folder / "fixes.xlsx", "w") as book:
         book.writestr("[Content_Types].xml", "<Types/>")
