@@ -63,7 +63,8 @@ static void print_command(const hmp_command *command, const char *title, hmp_are
 
 void hmp_print_man_page(const hmp_command *program, const hmp_option *common_options) {
     hmp_arena arena = {0};
-    printf(".\\\" -*- coding: utf-8 -*-\n.TH HMP 1 \"\" \"hmp " HMP_VERSION "\"\n.nh\n.ad l\n.SH NAME\nhmp \\- %s\n",
+    printf(".\\\" -*- coding: utf-8 -*-\n.nr HY 0\n.TH HMP 1 \"\" \"hmp " HMP_VERSION
+           "\"\n.ad l\n.SH NAME\nhmp \\- %s\n",
            program->summary);
     puts(".SH SYNOPSIS\n[\\fBmpirun \\-n\\fR N] \\fBhmp\\fR COMMAND [OPTION...] OPERAND...\n.SH DESCRIPTION");
     print_details(program->details);

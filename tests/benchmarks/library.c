@@ -1,4 +1,4 @@
-// Times the library's calls on one graph: `build/tests/library_benchmark SHAPE SIZE [PARTS]`, alone or under mpirun.
+// Times the library on one graph, for library.py: `library_benchmark SHAPE SIZE [PARTS]`.
 
 #include "../library_graphs.h"
 
@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
         goes_on = building + solving < 0.2;
         MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
         if (rank == 0 && !goes_on)
-            printf("%s %s: built in %.3g s, solved in %.3g s, in %s parts; log evidence %.17g\n", argv[1], argv[2],
+            printf("{\"building\": %g, \"solving\": %g, \"parts\": %s, \"log_evidence\": %.17g}\n",
                    building / (repeats + 1), solving / (repeats + 1), hmp_fact_of(graph, "parts"),
                    hmp_outcome_of(graph).log_evidence);
         hmp_graph_free(graph);

@@ -91,6 +91,9 @@ def write_all(hmp):
     hmp("track", "ships.csv")
     hmp("batch", "2020", "-o", "tracks")
     hmp("simulate", "grid", "--side", 5, "-o", "grid.h5")
-    hmp("infer", "grid.h5")
+    for model in "grid.h5", "umbrella.yaml":
+        hmp("infer", model)
+    hmp("infer", "asia.bif", "--set", "xray=yes")
+    hmp("track", ROOT / "jobs/examples/proximity-alarm/job.yaml", "-o", "patrol.h5")
     hmp("simulate", "arena", "--agents", 12, "--steps", 10, "-o", "arena")
     hmp("track", "arena/job.yaml", "--rounds", 100, "-o", "arena.h5")

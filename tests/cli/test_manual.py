@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 COMMAND = re.compile(r"^(?: *|\$ )((?:mpirun -n \d+ )?(?:build/)?hmp [a-z-].*)", re.MULTILINE)
 CODE = re.compile(r"^```(?:sh|console)?\n(.*?)^```$|^```\w+\n.*?^```$|(^    (?:mpirun|hmp) [^\n]*)", re.M | re.S)
 LARGEST = {"--agents": 12, "--steps": 80, "--side": 8}
+OPTIONS_OF_OTHERS = ["--mca", "--ntasks", "--mem-per-cpu", "--signal", "--requeue"]  # mpirun's and sbatch's
 TOOLS = {
     "mpirun": f'shift 2; exec {shutil.which("mpirun")} -q --oversubscribe --bind-to none -n 2 "$@"',
     "sbatch": "sh -n && echo 1",
@@ -34,7 +35,8 @@ def files(tmp_path_factory):
     for name, script in TOOLS.items():
         hmp.write(f"build/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
     (hmp.folder / "build/hmp").symlink_to(PROGRAM)
-    (hmp.folder / "jobs").symlink_to(ROOT / "jobs")
+    for name in "jobs", "tests":
+        (hmp.folder / name).symlink_to(ROOT / name)
     return hmp.folder
 
 
@@ -96,7 +98,7 @@ def test_what_a_page_names_exists(page, helps):
     usage = subprocess.run([ROOT / "bootstrap", "--help"], capture_output=True, text=True, check=True).stdout
     for command in re.findall(r"\./bootstrap (\w+)", text):
         assert f"\n  {command} " in usage
-    known = "".join([*helps.values(), (ROOT / "jobs/sbatch_script.c").read_text().replace('"', '"--')])
+    known = " ".join([*helps.values(), *OPTIONS_OF_OTHERS])
     for option in re.findall(r"`(--[a-z][a-z-]*)", text):
         assert re.search(rf"{option}(?![\w-])", known), option
 

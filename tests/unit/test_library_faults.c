@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <math.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -192,6 +193,37 @@ static void the_partitioner_leaves_signals_and_random_numbers_alone(void **state
     hmp_graph_free(graph);
 }
 
+static void *solve_a_square(void *log_evidence) {
+    hmp_factor_graph *graph = hmp_graph_new();
+    add_square(graph, 40, false);
+    hmp_solve(graph, &(hmp_options){.parts = 8});
+    *(double *)log_evidence = hmp_outcome_of(graph).log_evidence;
+    hmp_graph_free(graph);
+    return NULL;
+}
+
+static void weigh_after_solving(const hmp_point_batch *points, double *out) {
+    if (*(double *)points->context == 0) solve_a_square(points->context);
+    for (size_t i = 0; i < points->count; i++) out[i] = -points->x[0][i] * points->x[0][i];
+}
+
+static void graphs_can_be_solved_in_threads_and_within_a_log_density(void **state) {
+    (void)state;
+    enum { THREADS = 3 };
+    double alone = 0, found[THREADS + 1] = {0};
+    solve_a_square(&alone);
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, solve_a_square, &found[i]);
+    const hmp_custom_kind nested = {"nested", 0, weigh_after_solving, &found[THREADS]};
+    hmp_factor_graph *graph = small_graph();
+    CUSTOM(&nested, 1, ON(LEVEL));
+    const hmp_status status = hmp_solve(graph, NULL);
+    hmp_graph_free(graph);
+    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    assert_int_equal(status, HMP_OK);
+    for (int i = 0; i <= THREADS; i++) assert_true(found[i] == alone);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bad_piece_is_refused_with_its_cause),
@@ -200,6 +232,7 @@ int main(void) {
         cmocka_unit_test(a_log_density_that_is_no_number_fails_the_solve),
         cmocka_unit_test(running_out_of_memory_is_an_error_and_leaks_nothing),
         cmocka_unit_test(the_partitioner_leaves_signals_and_random_numbers_alone),
+        cmocka_unit_test(graphs_can_be_solved_in_threads_and_within_a_log_density),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
