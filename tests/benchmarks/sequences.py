@@ -55,7 +55,7 @@ def compare(states, sequences, steps, is_gaussian):
 def main():
     with common.scratch_folder():
         for is_gaussian in (False, True):
-            for case in [(32, 1, 50_000), (256, 1, 3000), (4, 1000, 100)]:
+            for case in [(32, 1, 50_000), (256, 1, 3000), (4, 1000, 100), (4, 1, 300_000)]:
                 compare(*case, is_gaussian)
         make_case(32, 1, 10**7)
         common.hmp("infer", "hmm.yaml", "--every", 100)

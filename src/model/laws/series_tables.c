@@ -113,6 +113,53 @@ void hmp_expect_sequence(hmp_series_tables *tables, int64_t sequence) {
     }
 }
 
+static int64_t first_row_at(const hmp_series_tables *tables, const hmp_belief_table *table, hmp_when when) {
+    const int64_t every = tables->request.every; // to divide by 1 would take longer than all the rest
+    return first_row_of(tables, table, when.sequence) + table->lasting +
+           (every > 1 ? when.step / every : when.step) * table->recurring;
+}
+
+int64_t hmp_expect_steps(hmp_series_tables *tables, hmp_when first, int64_t count) {
+    const int64_t widest = HMP_MAX(tables->tables[0].recurring, tables->tables[1].recurring);
+    if (count * widest > ROWS_AT_ONCE) count = HMP_MAX(ROWS_AT_ONCE / widest, 1);
+    for (hmp_belief_table *table = tables->tables; table < tables->tables + 2; table++)
+        if (table->recurring) claim(tables, table, first_row_at(tables, table, first), count * table->recurring);
+    return count;
+}
+
+// All but the values of a variable's rows at one time.
+HMP_INLINE void fill_keys(const hmp_series_tables *tables, const hmp_cells *cells, hmp_index variable, hmp_when when,
+                          double step, int64_t row, int64_t count) {
+    const bool has_names = tables->series->names.count;
+    for (int64_t i = 0; i < count; i++) {
+        if (has_names)
+            cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
+        else
+            cells[SEQUENCE].integer[row + i] = when.sequence + 1;
+        cells[STEP].real[row + i] = step;
+        cells[VARIABLE].code[row + i] = variable;
+        cells[PART].code[row + i] = tables->first_state[variable] + (hmp_index)i;
+    }
+}
+
+void hmp_report_run(hmp_series_tables *tables, hmp_index variable, hmp_when first, hmp_belief_run run) {
+    const hmp_belief_table *table = &tables->tables[true];
+    const hmp_cells *cells = table->rows.cells;
+    const hmp_index size = tables->series->model->variables.items[variable].size;
+    const int64_t first_step = hmp_step_name(tables->series, first), recurring = table->recurring;
+    int64_t row = first_row_at(tables, table, first) + tables->place[variable] - table->first_row;
+    for (int64_t i = 0; i < run.count; i++, row += recurring) {
+        const double *belief = run.beliefs->values + run.beliefs->start[run.nodes[(size_t)i * run.stride]];
+        if (tables->request.decodes) {
+            fill_keys(tables, cells, variable, first, (double)(first_step + i), row, 1);
+            for (hmp_index state = 1; state < size; state++) cells[PART].code[row] += state * (belief[state] > 0);
+        } else {
+            fill_keys(tables, cells, variable, first, (double)(first_step + i), row, size);
+            for (hmp_index state = 0; state < size; state++) cells[VALUE].real[row + state] = belief[state];
+        }
+    }
+}
+
 static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when when, const double *belief,
                         int64_t row) {
     const hmp_model_variable *variable = &tables->series->model->variables.items[v];
@@ -139,20 +186,10 @@ void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when w
     const hmp_series *series = tables->series;
     const hmp_model_variable *own = &series->model->variables.items[variable];
     hmp_belief_table *table = &tables->tables[own->is_discrete];
-    const hmp_cells *cells = table->rows.cells;
-    int64_t first = first_row_of(tables, table, when.sequence) + tables->place[variable];
-    const int64_t every = tables->request.every; // to divide by 1 would take longer than all the rest
-    if (own->recurs) first += table->lasting + (every > 1 ? when.step / every : when.step) * table->recurring;
-    const int64_t count = rows_of(tables, own), row = claim(tables, table, first, count);
-    const double step = own->recurs ? (double)hmp_step_name(series, when) : NAN;
-    const hmp_index first_state = tables->first_state[variable];
-    for (int64_t i = 0; series->names.count && i < count; i++) cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
-    for (int64_t i = 0; !series->names.count && i < count; i++) cells[SEQUENCE].integer[row + i] = when.sequence + 1;
-    for (int64_t i = 0; i < count; i++) {
-        cells[STEP].real[row + i] = step;
-        cells[VARIABLE].code[row + i] = variable;
-        cells[PART].code[row + i] = first_state + (hmp_index)i;
-    }
+    const int64_t first = own->recurs ? first_row_at(tables, table, when) : first_row_of(tables, table, when.sequence);
+    const int64_t count = rows_of(tables, own), row = claim(tables, table, first + tables->place[variable], count);
+    fill_keys(tables, table->rows.cells, variable, when, own->recurs ? (double)hmp_step_name(series, when) : NAN, row,
+              count);
     fill_values(tables, variable, when, belief, row);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/monitor.h"
 #include "base/rows.h"
+#include "graph/beliefs.h"
 #include "model/laws/series.h"
 
 // What is asked of a model.
@@ -47,6 +48,16 @@ static inline bool hmp_is_reported(const hmp_series_tables *tables, hmp_index va
 
 // For a variable that is reported then. The belief is a table or a Gaussian one, or NULL if it was observed.
 void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when when, const double *belief);
+// Lets the beliefs of some steps come in any order. Every step is reported. Returns how many there is room for, from 1.
+int64_t hmp_expect_steps(hmp_series_tables *tables, hmp_when first, int64_t count);
+// For a discrete variable that recurs, at steps that are expected. At step i it is the graph's nodes[i * stride].
+typedef struct {
+    const hmp_beliefs *beliefs;
+    const hmp_index *nodes;
+    size_t stride;
+    int64_t count;
+} hmp_belief_run;
+void hmp_report_run(hmp_series_tables *tables, hmp_index variable, hmp_when first, hmp_belief_run run);
 // Writes the rows that wait. No sequence may be expected and unfinished.
 void hmp_flush_series_tables(hmp_series_tables *tables);
 void hmp_close_series_tables(hmp_series_tables *tables);

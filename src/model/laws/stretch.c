@@ -175,18 +175,18 @@ static void report_leaf(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
     hmp_arena_rewind(&tables->arena, mark);
 }
 
-static void report_step(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int step,
-                        bool recurs) {
+// At `count` steps from `first` on. If that is more than one, they are expected.
+static void report_variable(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables,
+                            hmp_index v, int first, int count) {
     const hmp_stretch_shape *shape = stretch->shape;
-    const hmp_model *model = shape->series->model;
-    const hmp_when when = {stretch->start.sequence, stretch->start.step + step};
-    for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++) {
-        if (model->variables.items[v].recurs != recurs || !hmp_is_reported(tables, v, when)) continue;
-        const hmp_index node = *hmp_node_in(shape, v, step);
-        if (node != HMP_NONE) {
-            hmp_report_belief(tables, v, when, beliefs->values + beliefs->start[node]);
-            continue;
-        }
+    hmp_when when = {stretch->start.sequence, stretch->start.step + first};
+    if (!hmp_is_reported(tables, v, when)) return;
+    const hmp_index *node = hmp_node_in(shape, v, first);
+    if (*node != HMP_NONE && count > 1)
+        hmp_report_run(tables, v, when, (hmp_belief_run){beliefs, node, shape->series->model->variables.count, count});
+    else if (*node != HMP_NONE)
+        hmp_report_belief(tables, v, when, beliefs->values + beliefs->start[*node]);
+    for (int step = first; *node == HMP_NONE && step < first + count; step++, when.step++) {
         const hmp_stretch_layer *layer = shape->layers, *end = layer + shape->layer_count;
         while (layer < end && (layer->variable != v || step < layer->first || step >= layer->first + layer->count))
             layer++;
@@ -199,9 +199,17 @@ static void report_step(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
 
 void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int64_t end,
                         bool with_lasting) {
-    if (with_lasting) report_step(stretch, beliefs, tables, 0, false);
-    for (int step = 0; step < HMP_MIN(end - stretch->start.step, stretch->shape->steps); step++)
-        report_step(stretch, beliefs, tables, step, true);
+    const hmp_model *model = stretch->shape->series->model;
+    const hmp_index variables = (hmp_index)model->variables.count;
+    for (hmp_index v = 0; with_lasting && v < variables; v++)
+        if (!model->variables.items[v].recurs) report_variable(stretch, beliefs, tables, v, 0, 1);
+    const int steps = (int)HMP_MIN(end - stretch->start.step, stretch->shape->steps);
+    for (int step = 0, count = 1; step < steps; step += count) {
+        const hmp_when when = {stretch->start.sequence, stretch->start.step + step};
+        if (tables->request.every == 1) count = (int)hmp_expect_steps(tables, when, steps - step);
+        for (hmp_index v = 0; v < variables; v++)
+            if (model->variables.items[v].recurs) report_variable(stretch, beliefs, tables, v, step, count);
+    }
 }
 
 void hmp_count_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs) {

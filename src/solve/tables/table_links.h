@@ -3,6 +3,7 @@
 // sums can stay in registers.
 #pragma once
 
+#include "base/elementary.h"
 #include "solve/tables/table_kernels.h"
 
 // The rows and columns are constants wherever that is worth a copy of the code.
@@ -36,17 +37,28 @@ HMP_INLINE void hmp_sum_rows(const hmp_table_cluster *at, hmp_link_size size, hm
     memcpy(at->message + first, sums, (size_t)width * sizeof *sums);
 }
 
-HMP_INLINE hmp_table_range hmp_eliminate_small_link(const hmp_table_cluster *at, const int size, bool maximises) {
-    const double *matrix = at->values[at->shape->matrix];
-    double weights[HMP_FEW], sums[HMP_FEW];
-    hmp_weigh_rows(at, size, weights);
+// Weights are in the order of their bits, less the sign of a zero. Those compare in a quarter of the time.
+HMP_INLINE uint64_t hmp_rank_of(double weight) { return hmp_bits_of(weight) << 1; }
+
+HMP_INLINE hmp_table_range hmp_pass_small_link(const double *matrix, const double *weights, double *message,
+                                               const int size, bool maximises) {
+    double sums[HMP_FEW];
     for (int c = 0; c < size; c++) sums[c] = matrix[c] * weights[0];
     for (int r = 1; r < size; r++)
         for (int c = 0; c < size; c++) sums[c] = hmp_plus(sums[c], matrix[r * size + c] * weights[r], maximises);
-    for (int c = 0; c < size; c++) at->message[c] = sums[c];
-    hmp_table_range range = {0, 1};
-    hmp_widen_range(&range, sums, size);
-    return range;
+    for (int c = 0; c < size; c++) message[c] = sums[c];
+    uint64_t largest = 0, below_faintest = hmp_rank_of(1) - 1; // a zero wraps round
+    for (int c = 0; c < size; c++) {
+        largest = HMP_MAX(largest, hmp_rank_of(sums[c]));
+        below_faintest = HMP_MIN(below_faintest, hmp_rank_of(sums[c]) - 1);
+    }
+    return (hmp_table_range){hmp_from_bits(largest >> 1), hmp_from_bits((below_faintest + 1) >> 1)};
+}
+
+HMP_INLINE hmp_table_range hmp_eliminate_small_link(const hmp_table_cluster *at, const int size, bool maximises) {
+    double weights[HMP_FEW];
+    hmp_weigh_rows(at, size, weights);
+    return hmp_pass_small_link(at->values[at->shape->matrix], weights, at->message, size, maximises);
 }
 
 HMP_INLINE hmp_table_range hmp_eliminate_link(const hmp_table_cluster *at, bool maximises) {
@@ -118,14 +130,12 @@ HMP_INLINE bool hmp_spread_link(const hmp_table_cluster *at, double *marginal) {
     return hmp_spread_sized_link(at, size, marginal, at->product, at->sums);
 }
 
-HMP_INLINE hmp_index hmp_best_sized_row(const hmp_table_cluster *at, hmp_link_size size, size_t column,
-                                        double *restrict weights) {
-    const double *entry = at->values[at->shape->matrix] + column;
-    hmp_weigh_rows(at, size.rows, weights);
+// `entry` is the top of one column of the matrix.
+HMP_INLINE hmp_index hmp_best_in_column(const double *entry, const double *weights, hmp_link_size size) {
     hmp_index best = 0;
-    double most = 0;
+    uint64_t most = 0;
     for (hmp_index row = 0; row < size.rows; row++, entry += size.columns) {
-        const double weight = *entry * weights[row];
+        const uint64_t weight = hmp_rank_of(*entry * weights[row]);
         best ^= (row ^ best) & -(weight > most); // with no branch to mispredict
         most = HMP_MAX(most, weight);
     }
@@ -135,8 +145,7 @@ HMP_INLINE hmp_index hmp_best_sized_row(const hmp_table_cluster *at, hmp_link_si
 // The row that gave this entry of the message its maximum. Leaves the matrix at that column.
 HMP_INLINE hmp_index hmp_best_row(const hmp_table_cluster *at, size_t column) {
     const hmp_link_size size = {at->shape->sizes[0], at->shape->block};
-    double weights[HMP_FEW];
     at->position[at->shape->matrix] = column;
-    if (size.rows == 4 && size.columns == 4) return hmp_best_sized_row(at, (hmp_link_size){4, 4}, column, weights);
-    return hmp_best_sized_row(at, size, column, at->sums);
+    hmp_weigh_rows(at, size.rows, at->sums);
+    return hmp_best_in_column(at->values[at->shape->matrix] + column, at->sums, size);
 }

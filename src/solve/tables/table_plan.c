@@ -61,6 +61,16 @@ static hmp_index find_matrix(const hmp_table_shape *shape) {
     return matrix;
 }
 
+static void find_chain(hmp_table_shape *shape, int group_count) {
+    if (shape->matrix == HMP_NONE || shape->operand_count != 3 || shape->sizes[0] != shape->block || shape->block > 4 ||
+        shape->operands[shape->matrix].source == group_count)
+        return;
+    int children = 0;
+    for (hmp_index i = 0; i < shape->operand_count; i++)
+        if (shape->operands[i].source == HMP_FROM_CHILD) children++, shape->past = i;
+    if (children == 1) shape->chain_size = shape->block;
+}
+
 static hmp_table_shape plan_shape(const hmp_shape *given, hmp_arena *arena) {
     int shift = given->is_outlet;
     hmp_index count = given->scope_count + shift, *sizes = hmp_filled(arena, (size_t)count, 1);
@@ -106,6 +116,7 @@ static void lay_out(hmp_table_plan *plan, const hmp_graph *graph, hmp_arena *are
     hmp_table_shape *shapes = HMP_NEW(arena, hmp_table_shape, schedule->shape_count);
     for (hmp_index i = 0; i < schedule->shape_count; i++) {
         shapes[i] = plan_shape(&schedule->shapes[i], arena);
+        find_chain(&shapes[i], graph->group_count);
         make_room_for(plan, &shapes[i], graph->group_count);
     }
     size_t *mail = HMP_NEW(arena, size_t, schedule->batch_count + 1);

@@ -32,6 +32,8 @@ typedef struct {
     size_t message_length;
     bool has_steady;
     hmp_index matrix; // that operand, if the cluster is a link (solve/tables/table_links.h); otherwise HMP_NONE
+    // If it is a square link of up to 4 states, with one child and one other operand: those states, and that child.
+    hmp_index chain_size, past; // otherwise 0
     hmp_index operand_count;
     const hmp_table_operand *operands;
 } hmp_table_shape;

@@ -38,8 +38,10 @@ static size_t length_of(const hmp_graph *graph, hmp_scope scope) {
     return (size_t)hmp_table_length(graph->size, scope.variables, scope.count);
 }
 
-static size_t message_length(const hmp_graph *graph, hmp_index message) {
-    return length_of(graph, hmp_scope_of(graph, (hmp_factor_id){graph->group_count, message}));
+HMP_INLINE size_t message_length(const hmp_graph *graph, hmp_index message) {
+    const hmp_joint *own = &graph->messages[message];
+    return own->count == 1 ? (size_t)graph->size[own->variables[0]]
+                           : length_of(graph, (hmp_scope){own->count, own->variables});
 }
 
 static const hmp_table_shape *shape_of(const workspace *work, hmp_index cluster) {
@@ -78,21 +80,59 @@ HMP_INLINE void visit(workspace *work, hmp_index cluster, hmp_arithmetic how) {
     }
 }
 
+// In a chain of few states, finding a step's operands would take longer than the step. So a run of steps of one shape
+// has them sorted out once.
+typedef struct {
+    int past, matrix, evidence;                       // places in a batch's index
+    const hmp_factors *matrix_group, *evidence_group; // the second is NULL for the graph's messages
+} chain;
+
+HMP_INLINE chain chain_at(const workspace *work, hmp_index cluster) {
+    const hmp_table_shape *shape = shape_of(work, cluster);
+    const int evidence = 3 - shape->matrix - shape->past, source = shape->operands[evidence].source;
+    const hmp_factors *groups = work->graph->groups;
+    return (chain){1 + shape->past, 1 + shape->matrix, 1 + evidence, &groups[shape->operands[shape->matrix].source],
+                   source == work->graph->group_count ? NULL : &groups[source]};
+}
+
+// Returns the step's matrix, and weighs its rows.
+HMP_INLINE const double *load_step(const workspace *work, const chain *links, const hmp_index *index, const int size,
+                                   double *weights) {
+    const hmp_factors *group = links->evidence_group;
+    const double *past = work->mail + work->plan->mail[(uint32_t)index[links->past] / HMP_LANES];
+    const double *evidence =
+        group ? group->column[0] + group->entry[index[links->evidence]] : work->arrived[index[links->evidence]];
+    for (int row = 0; row < size; row++) weights[row] = past[row] * evidence[row];
+    return links->matrix_group->column[0] + links->matrix_group->entry[index[links->matrix]];
+}
+
 // The pass up
+
+// Returns the largest, which it takes from them all.
+HMP_INLINE double level_logs(const double *restrict logs, size_t length, double *restrict to) {
+    double largest = -INFINITY;
+    if (length <= HMP_FEW) {
+        for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
+    } else {
+#pragma omp simd reduction(max : largest)
+        for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
+    }
+    if (largest == -INFINITY) largest = 0;
+    for (size_t i = 0; i < length; i++) to[i] = logs[i] - largest;
+    return largest;
+}
 
 HMP_KERNEL static void take_in_messages(workspace *work) {
     enum { LEAST_EXPONENT = -708 };
     int lost = 0;
+    double log_scale = work->log_scale;
     for (hmp_index m = 0; m < work->graph->message_count; m++) {
         const double *logs = work->graph->messages[m].values;
         const size_t length = (size_t)(work->arrived[m + 1] - work->arrived[m]);
-        double largest = -INFINITY, *to = work->arrived[m];
-#pragma omp simd reduction(max : largest)
-        for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
-        if (largest == -INFINITY) largest = 0;
-        work->log_scale += largest;
-        for (size_t i = 0; i < length; i++) to[i] = logs[i] - largest;
+        log_scale += length == HMP_FEW ? level_logs(logs, HMP_FEW, work->arrived[m])
+                                       : level_logs(logs, length, work->arrived[m]);
     }
+    work->log_scale = log_scale;
     if (work->how.in_logs) return;
     double *weights = work->arrived[0];
     const size_t count = (size_t)(work->arrived[work->graph->message_count] - weights);
@@ -109,30 +149,48 @@ static bool is_out_of_range(const workspace *work) {
 }
 
 // Brings the largest weight of the new message near to 1. False if plain weights will not do.
-HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range range, hmp_arithmetic how) {
+HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range range, size_t length, hmp_arithmetic how) {
     double scale = hmp_one(how);
     if (how.in_logs) {
         scale = -range.largest;
         work->log_scale += range.largest;
-    } else if (range.largest < 0x1p-32 || range.largest > 0x1p32) {
-        if (range.largest < 1e-140 || range.largest > 1e140) return false;
+    } else if (!(range.largest >= 0x1p-32 && range.largest <= 0x1p32)) {
+        if (!(range.largest >= 1e-140 && range.largest <= 1e140)) return false;
         const int exponent = (int)(hmp_bits_of(range.largest) >> 52) - 1023;
         scale = hmp_from_bits((uint64_t)(1023 - exponent) << 52);
         work->exponent += exponent;
     }
     work->notes[cluster].scale = scale;
-    double *message = work->at.message;
+    double *message = work->mail + work->plan->mail[cluster];
     if (scale != hmp_one(how))
-        for (size_t i = 0, length = work->at.shape->message_length; i < length; i++)
-            message[i] = hmp_times(message[i], scale, how);
+        for (size_t i = 0; i < length; i++) message[i] = hmp_times(message[i], scale, how);
     return how.in_logs || work->plan->options->is_approximate ||
            range.faintest * HMP_MIN(scale, 1) >= HMP_FAINTEST_WEIGHT;
+}
+
+// Passes along a chain while its shape lasts. Returns the next cluster, or HMP_NONE if plain weights will not do.
+HMP_INLINE hmp_index collect_chain(workspace *work, hmp_index cluster, const int size, hmp_arithmetic how) {
+    const hmp_batch *batches = work->plan->schedule.batches;
+    const chain links = chain_at(work, cluster);
+    for (const hmp_index shape = batches[cluster].shape; batches[cluster].shape == shape; cluster++) { // a root ends it
+        double weights[HMP_FEW], *message = work->mail + work->plan->mail[cluster];
+        const double *matrix = load_step(work, &links, batches[cluster].index, size, weights);
+        const hmp_table_range range = hmp_pass_small_link(matrix, weights, message, size, how.maximises);
+        if (range.largest == 0) break;
+        if (!rescale(work, cluster, range, (size_t)size, how)) return HMP_NONE;
+    }
+    return cluster;
 }
 
 // False if plain weights will not do.
 HMP_INLINE bool collect_clusters(workspace *work, hmp_arithmetic how) {
     enum { WORTH_A_CHECK = 4096 };
     for (hmp_index cluster = 0; cluster < work->plan->schedule.batch_count; cluster++) {
+        const hmp_index size = how.in_logs ? 0 : shape_of(work, cluster)->chain_size;
+        if (size == 2) cluster = collect_chain(work, cluster, 2, how);
+        if (size == 3) cluster = collect_chain(work, cluster, 3, how);
+        if (size == 4) cluster = collect_chain(work, cluster, 4, how);
+        if (cluster == HMP_NONE) return false;
         visit(work, cluster, how);
         const hmp_table_shape *shape = work->at.shape;
         hmp_table_range range = shape->matrix != HMP_NONE && !how.in_logs ? hmp_eliminate_link(&work->at, how.maximises)
@@ -141,7 +199,7 @@ HMP_INLINE bool collect_clusters(workspace *work, hmp_arithmetic how) {
             work->dead_end = cluster;
             return how.in_logs || !fetestexcept(FE_OVERFLOW | FE_UNDERFLOW);
         }
-        if (!rescale(work, cluster, range, how)) return false;
+        if (!rescale(work, cluster, range, shape->message_length, how)) return false;
         if (shape->scope_count == 1 && !how.in_logs) work->log_scale += log(work->at.message[0]);
         if (!how.in_logs && shape->message_length >= WORTH_A_CHECK && is_out_of_range(work)) return false;
     }
@@ -309,8 +367,38 @@ HMP_INLINE hmp_index best_state(workspace *work, size_t entry) {
     return best;
 }
 
+static bool wants_factor_beliefs(const workspace *work, hmp_index cluster) {
+    const chain links = chain_at(work, cluster);
+    return links.matrix_group->beliefs || (links.evidence_group && links.evidence_group->beliefs);
+}
+
+// Decodes from this step of a chain back, while the shape lasts. Returns the last cluster that it has done.
+HMP_INLINE hmp_index decode_chain(workspace *work, hmp_index cluster, const hmp_beliefs *beliefs, const int size) {
+    const hmp_batch *batches = work->plan->schedule.batches;
+    const chain links = chain_at(work, cluster);
+    const hmp_joint *messages = links.evidence_group ? NULL : work->graph->messages;
+    for (const hmp_index shape = batches[cluster].shape; cluster >= 0 && batches[cluster].shape == shape; cluster--) {
+        const hmp_index *index = batches[cluster].index;
+        double weights[HMP_FEW];
+        const double *matrix = load_step(work, &links, index, size, weights);
+        const hmp_index state =
+            hmp_best_in_column(matrix + work->notes[cluster].entry, weights, (hmp_link_size){size, size});
+        work->notes[(uint32_t)index[links.past] / HMP_LANES].entry = (size_t)state;
+        beliefs->values[beliefs->start[index[0]] + (size_t)state] = 1;
+        if (messages) messages[index[links.evidence]].values[state] = 1;
+    }
+    return cluster + 1;
+}
+
 HMP_KERNEL static void decode(workspace *work, const hmp_pass *pass, const hmp_beliefs *beliefs) {
     for (hmp_index cluster = work->plan->schedule.batch_count - 1; cluster >= 0; cluster--) {
+        const hmp_index size = shape_of(work, cluster)->chain_size;
+        if (size && !work->how.in_logs && !wants_factor_beliefs(work, cluster)) {
+            cluster = size == 2   ? decode_chain(work, cluster, beliefs, 2)
+                      : size == 3 ? decode_chain(work, cluster, beliefs, 3)
+                                  : decode_chain(work, cluster, beliefs, 4);
+            continue;
+        }
         visit(work, cluster, work->how);
         const hmp_table_shape *shape = work->at.shape;
         hmp_index outlet = cluster - first_outlet(work);
