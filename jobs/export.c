@@ -78,7 +78,7 @@ static const hmp_option options[] = {
 
 const hmp_command hmp_export_command = {
     .name = "export",
-    .summary = "Print one table of a result as CSV, GeoJSON or another format.",
+    .summary = "Print one table of a result as CSV, GeoJSON or another format",
     .operands = "RESULT.h5 TABLE",
     .fewest_operands = 1, // so that a missing table gets the list of them
     .most_operands = 2,

@@ -118,7 +118,7 @@ static const hmp_option options[] = {
 
 const hmp_command hmp_plot_command = {
     .name = "plot",
-    .summary = "Draw a result as a picture, or as a report for a browser.",
+    .summary = "Draw a result as a picture, or as a report for a browser",
     .operands = "RESULT.h5",
     .fewest_operands = 1,
     .most_operands = 1,

@@ -166,7 +166,7 @@ static bool run_show(const hmp_call *call, hmp_error *error) {
 
 const hmp_command hmp_show_command = {
     .name = "show",
-    .summary = "Summarise a result: how it was made, its tables, and its first rows.",
+    .summary = "Summarise a result: how it was made, its tables, and its first rows",
     .operands = "RESULT.h5 | DIR",
     .fewest_operands = 1,
     .most_operands = 1,

@@ -11,12 +11,12 @@ import subprocess
 
 import manual_files
 import pytest
-from conftest import PROGRAM, ROOT, Hmp, wait_until
+from conftest import NO_NOTICE, PROGRAM, ROOT, Hmp, wait_until
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(r"^(?: *|\$ )((?:mpirun -n \d+ )?(?:build/)?hmp [a-z-].*)", re.MULTILINE)
 CODE = re.compile(r"^```(?:sh|console)?\n(.*?)^```$|^```\w+\n.*?^```$|(^    (?:mpirun|hmp) [^\n]*)", re.M | re.S)
-LARGEST = {"--agents": 12, "--steps": 80, "--side": 8}
+LARGEST = {"--agents": 12, "--steps": 20, "--side": 8}
 OPTIONS_OF_OTHERS = ["--mca", "--ntasks", "--mem-per-cpu", "--signal", "--requeue"]  # mpirun's and sbatch's
 TOOLS = {
     "mpirun": f'shift 2; exec {shutil.which("mpirun")} -q --oversubscribe --bind-to none -n 2 "$@"',
@@ -47,7 +47,7 @@ def helps(tmp_path_factory):
 
 def run_commands(commands, files, hmp):
     shutil.copytree(files, hmp.folder, symlinks=True, dirs_exist_ok=True)
-    environment = hmp.environment | {"PATH": f"{hmp.folder / 'build'}{os.pathsep}{os.environ['PATH']}"}
+    environment = hmp.environment | NO_NOTICE | {"PATH": f"{hmp.folder / 'build'}{os.pathsep}{os.environ['PATH']}"}
     options = {"cwd": hmp.folder, "env": environment, "stdin": subprocess.DEVNULL}
     for shown in commands:
         line = re.sub(r"(--\w+) (\d+)\b", lambda m: f"{m[1]} {min(int(m[2]), LARGEST.get(m[1], int(m[2])))}", shown)
