@@ -93,7 +93,9 @@ def test_what_a_page_names_exists(page, helps):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors_of(target)), f"{path}#{anchor}"
-    for path in re.findall(r"(?<![\w/.-])((?:src|io|jobs|tests|cluster|partition|library|explain|plot)/[\w/.-]*\w)", text):
+    for path in re.findall(
+        r"(?<![\w/.-])((?:src|io|jobs|tests|cluster|partition|library|explain|plot)/[\w/.-]*\w)", text
+    ):
         assert (ROOT / path).exists(), path
     usage = subprocess.run([ROOT / "bootstrap", "--help"], capture_output=True, text=True, check=True).stdout
     for command in re.findall(r"\./bootstrap (\w+)", text):
