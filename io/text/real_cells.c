@@ -43,6 +43,12 @@ bool hmp_is_missing(hmp_field field) {
     return false;
 }
 
+bool hmp_is_rounded_by_spreadsheet(hmp_field field) {
+    const size_t length = hmp_field_length(field);
+    return length >= strlen("1E+10") && length <= strlen("1.23456E+10") && memcmp(field.end - 4, "E+", 2) == 0 &&
+           is_digit(*field.text) && strchr(".,E", field.text[1]);
+}
+
 hmp_decimal_marks hmp_unstated_decimal_marks(void) {
     return (hmp_decimal_marks){0,
                                "write the numbers with a decimal point, and nothing between their thousands",

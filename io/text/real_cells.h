@@ -33,6 +33,9 @@ bool hmp_cell_fail(const hmp_cell *cell, const char *cause);
 // Empty, or a word for it such as NA, NaN or null.
 bool hmp_is_missing(hmp_field field);
 
+// A spreadsheet shows a long number, or a name such as 4068e1, as 4.07E+04, and saves what it shows.
+bool hmp_is_rounded_by_spreadsheet(hmp_field field);
+
 enum { HMP_POINT, HMP_COMMA, HMP_MARKS };
 
 typedef struct {

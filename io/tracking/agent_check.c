@@ -86,11 +86,16 @@ void hmp_sample_fix(hmp_agent_check *check, const hmp_row *row, const hmp_record
 typedef struct {
     fix *items;
     hmp_index count;
+    hmp_index stretches[HMP_MOST_SUSPECTS]; // of lines with one label
 } timeline;
+
+static int by_line(const void *left, const void *right) {
+    return HMP_COMPARE(((const fix *)left)->line, ((const fix *)right)->line);
+}
 
 static int by_time(const void *left, const void *right) {
     const fix *a = left, *b = right;
-    return a->time != b->time ? HMP_COMPARE(a->time, b->time) : HMP_COMPARE(a->line, b->line);
+    return a->time != b->time ? HMP_COMPARE(a->time, b->time) : by_line(a, b);
 }
 
 // Collective.
@@ -102,9 +107,13 @@ static timeline gather_sample(hmp_agent_check *check, hmp_date_order order, hmp_
     size_t bytes = check->sample.count * sizeof(fix);
     timeline all = {team->gather(team, check->sample.items, bytes, arena, &bytes), 0};
     all.count = (hmp_index)(bytes / sizeof(fix));
-    for (fix *at = all.items; at < all.items + all.count; at++)
+    if (all.count == 0) return all;
+    qsort(all.items, (size_t)all.count, sizeof(fix), by_line);
+    for (fix *at = all.items; at < all.items + all.count; at++) {
         at->time = hmp_close_date(at->open_date, order, at->time);
-    if (all.count) qsort(all.items, (size_t)all.count, sizeof(fix), by_time);
+        for (int i = 0; i < check->count; i++) all.stretches[i] += at == all.items || at->labels[i] != at[-1].labels[i];
+    }
+    qsort(all.items, (size_t)all.count, sizeof(fix), by_time);
     return all;
 }
 
@@ -117,6 +126,7 @@ typedef struct {
     hmp_index agents;
     hmp_index returns;   // to an agent, after another's fix
     hmp_index explained; // those that are much nearer to their own last fix, or that share their time with another
+    hmp_index leaps;     // those that come from elsewhere in the file
     double longest_step, shortest_handover; // within an agent; and from the fix before a new agent's first
 } grouping;
 
@@ -133,6 +143,7 @@ static grouping group_by(timeline all, int suspect, hmp_index *latest) {
         if (!own && i > 0) found.shortest_handover = fmin(found.shortest_handover, distance(now - 1, now));
         if (own) found.longest_step = fmax(found.longest_step, distance(own, now));
         if (!own || own == now - 1) continue;
+        found.leaps += llabs(now->line - now[-1].line) > RUN_OF_LINES;
         bool is_shared = is_in_two_places(now - 1, now) || (i + 1 < all.count && is_in_two_places(now, now + 1));
         found.returns++;
         found.explained += 2 * distance(own, now) < distance(now - 1, now) || (is_shared && own->time < now->time);
@@ -152,12 +163,14 @@ static bool is_swarm(timeline all) {
     return 2 * jumps > all.count;
 }
 
-// Above 0 if the agents are side by side in time, or far apart one after another, or too many to recur in the sample.
-static hmp_index evidence_of_agents(const hmp_agent_check *check, timeline all, grouping found) {
+// Above 0 if the agents are side by side in time, too many to recur in the sample, sorted by agent and then by times
+// that overlap, or far apart one after another.
+static hmp_index evidence_of_agents(const hmp_agent_check *check, timeline all, grouping found, hmp_index stretches) {
     if (found.agents < 2) return 0;
     hmp_index fewest = HMP_MIN(HMP_MAX(all.count / 10, 2), 12);
     if (found.explained >= fewest && 4 * found.explained >= 3 * found.returns) return 1 + found.explained;
     if (2 * found.agents > all.count) return check->thinning > 0 && is_swarm(all);
+    if (found.leaps >= 2 && stretches <= 2 * found.agents) return found.leaps;
     return found.returns == 0 && found.shortest_handover > 10 * found.longest_step;
 }
 
@@ -165,7 +178,7 @@ static void check_lone_agent(const hmp_agent_check *check, timeline all, hmp_are
     hmp_index *latest = HMP_NEW(arena, hmp_index, all.count), most = 0;
     int best = HMP_NONE;
     for (int suspect = 0; suspect < check->count; suspect++) {
-        hmp_index evidence = evidence_of_agents(check, all, group_by(all, suspect, latest));
+        hmp_index evidence = evidence_of_agents(check, all, group_by(all, suspect, latest), all.stretches[suspect]);
         if (evidence > most) most = evidence, best = check->suspects[suspect];
     }
     if (best != HMP_NONE)

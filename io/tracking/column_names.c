@@ -109,8 +109,11 @@ const hmp_column_kind hmp_column_kinds[] = {
     {0}};
 
 const char hmp_false_friends[] = "event row record point fix message msg location loc obs study sensor object fid oid "
-                                 "gid uuid guid valid invalid isvalid grid geoid humid segment sample frame flat start "
+                                 "gid uuid guid valid grid geoid humid segment sample frame flat start "
                                  "end eobsstart update created import upload origin dest";
+
+const char hmp_false_endings[] =
+    "ellipsoid spheroid geoid centroid android valid grid hybrid fluid liquid solid rapid epsilon gallon";
 
 const hmp_column_kind hmp_time_piece = {
     .aliases = "hour hours hr hh minute minutes millisecond milliseconds usec usecs nsec nsecs nanosec nanoseconds"};

@@ -41,8 +41,8 @@ typedef struct {
 // before its partner.
 extern const hmp_column_kind hmp_column_kinds[];
 
-// Beginnings of names that would match a "*" alias, but are of something else.
-extern const char hmp_false_friends[];
+// Beginnings and endings of names that would match a "*" alias, but are of something else.
+extern const char hmp_false_friends[], hmp_false_endings[];
 // Columns that hold a piece of a time, which hmp does not put together.
 extern const hmp_column_kind hmp_time_piece;
 

@@ -202,6 +202,11 @@ static bool fail_for_lack(const chooser *c, int role) {
                                   "there is no header to say which column is the %s; give the columns by position, as "
                                   "in --columns time=1,agent=2,x=3,y=4",
                                   names);
+    const hmp_field first = c->file->layout.width ? c->file->layout.names[0] : (hmp_field){0};
+    if (hmp_field_length(first) && strchr("<{", *first.text))
+        return hmp_delimited_fail(
+            c->file, c->line, HMP_NONE,
+            "this looks like XML or JSON; hmp reads delimited text, and GPX if its name ends in .gpx");
     // With half of a geographic pair, it is the other half that is missing.
     for (const hmp_column_kind *kind = hmp_column_kinds; kind->name; kind++)
         if (role == HMP_ROLE_X && kind->slot == role && kind->quantity == HMP_ANGLE && !c->slots[HMP_ROLE_Y].kind &&
@@ -254,17 +259,22 @@ static hmp_calendar_text first_moment(const chooser *c, int index) {
     return is_read ? found : (hmp_calendar_text){0};
 }
 
-// A day, or a count of seconds, may be only a piece of the time.
+// A day, a count of seconds or a time of day may be only a piece of the time.
 static bool check_time_is_whole(const chooser *c) {
     const hmp_chosen_column *time = &c->slots[HMP_ROLE_TIME];
     if (!time->kind || time->wished || !c->headings) return true;
     hmp_calendar_text first = first_moment(c, time->index);
     bool is_day = first.has_date && !first.has_clock,
          is_seconds = strncmp(c->headings[time->index].name, "sec", 3) == 0;
-    for (int i = 0; (is_day || is_seconds) && i < c->file->layout.width; i++) {
+    const hmp_row *row = &c->file->layout.first_row;
+    for (int i = 0; i < c->file->layout.width; i++) {
         if (c->taken[i]) continue;
         const char *remedy = NULL;
-        if (hmp_heading_rank(&c->headings[i], &hmp_time_piece) != HMP_NO_MATCH) remedy = "join them in one column";
+        bool is_half_day = first.has_clock && i < row->count &&
+                           (hmp_field_is(row->fields[i], "AM") || hmp_field_is(row->fields[i], "PM"));
+        if (is_half_day ||
+            ((is_day || is_seconds) && hmp_heading_rank(&c->headings[i], &hmp_time_piece) != HMP_NO_MATCH))
+            remedy = "join them in one column";
         if (is_day && first_moment(c, i).has_clock && !first_moment(c, i).has_date)
             remedy = hmp_format(&c->file->arena, "say --columns date=%d,time=%d", time->index + 1, i + 1);
         if (remedy)

@@ -121,15 +121,9 @@ static bool is_saved_as_real(hmp_field name, double *number) {
            *number < 1e15 && *number == floor(*number);
 }
 
-// A spreadsheet shows a long number, or a name such as 4068e1, as 4.07E+04, and saves what it shows.
-static bool is_rounded_by_spreadsheet(hmp_field name) {
-    return memmem(name.text, hmp_field_length(name), "E+", 2) && hmp_field_length(name) >= strlen("1E+10") &&
-           (name.text[1] == '.' || name.text[1] == ',' || name.text[1] == 'E') && name.end[-3] == '+';
-}
-
 static bool check_new_name(reader *r, const hmp_cell *cell, hmp_field name) {
     if (hmp_field_is(name, "Total")) hmp_see(&r->total, cell);
-    if (is_rounded_by_spreadsheet(name))
+    if (hmp_is_rounded_by_spreadsheet(name))
         return hmp_cell_fail(cell, "is a name that a spreadsheet has rounded, so it may stand for several agents; use "
                                    "the original file, or import this column as text");
     return hmp_is_utf8(name.text, hmp_field_length(name)) ||

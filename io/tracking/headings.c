@@ -49,17 +49,27 @@ static bool begins_with_any(const char *name, const char *list) {
     return false;
 }
 
+static bool fits(hmp_field word, const char *name, size_t length) {
+    bool ending = *word.text == '*';
+    size_t letters = hmp_field_length(word) - ending;
+    return (ending ? letters < length : letters == length) &&
+           memcmp(name + length - letters, word.end - letters, letters) == 0;
+}
+
+static bool is_false_friend(const char *name, size_t length) {
+    hmp_field word;
+    for (const char *list = hmp_false_endings; next_word(&list, &word);)
+        if (hmp_field_length(word) <= length &&
+            memcmp(name + length - hmp_field_length(word), word.text, hmp_field_length(word)) == 0)
+            return true;
+    return begins_with_any(name, hmp_false_friends);
+}
+
 // Where the first `length` letters of the name come in the list.
 static int place_in(const char *list, const char *name, size_t length) {
     hmp_field word;
-    for (int place = 0; next_word(&list, &word); place++) {
-        bool ending = *word.text == '*';
-        size_t letters = hmp_field_length(word) - ending;
-        if (ending ? letters >= length : letters != length) continue;
-        if (memcmp(name + length - letters, word.end - letters, letters) == 0 &&
-            !(ending && begins_with_any(name, hmp_false_friends)))
-            return place;
-    }
+    for (int place = 0; next_word(&list, &word); place++)
+        if (fits(word, name, length) && !(*word.text == '*' && is_false_friend(name, length))) return place;
     return HMP_NO_MATCH;
 }
 

@@ -64,6 +64,15 @@ static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal
     return true;
 }
 
+static bool is_like_bare_date(const hmp_cell *cell) {
+    const hmp_field field = hmp_cell_text(cell);
+    const size_t length = hmp_field_length(field);
+    hmp_calendar_text found;
+    return (length == 8 || (length == 10 && memcmp(field.end - 2, "24", 2) < 0)) &&
+           hmp_scan_calendar(field.text, field.text + 8, &found) && found.has_date && found.date != HMP_NO_TIME &&
+           !found.open.middle;
+}
+
 // HMP_NO_TIME if it is out of range, and so perhaps a date without punctuation.
 static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, const hmp_decimal *number) {
     if (stated_unit(cells)) return hmp_decimal_time(*number, stated_unit(cells));
@@ -72,6 +81,9 @@ static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, cons
     hmp_time time = hmp_decimal_time(*number, unix_units[unit].unit);
     if (time == HMP_NO_TIME) return time;
     hmp_see(&cells->seen.unit[unit], cell);
+    if (unit > 0 && hmp_is_rounded_by_spreadsheet(hmp_cell_text(cell))) hmp_see(&cells->seen.rounded, cell);
+    if (cells->seen.unlike_bare_date == HMP_UNSEEN)
+        hmp_see(is_like_bare_date(cell) ? &cells->seen.like_bare_date : &cells->seen.unlike_bare_date, cell);
     if (number->negative || number->whole < FIRST_SPREADSHEET_DAY || number->whole > LAST_SPREADSHEET_DAY)
         hmp_see(&cells->seen.unlike_day_count, cell);
     else if (time % 1000)
@@ -226,16 +238,22 @@ static void settle_order(hmp_time_cells *cells, hmp_delimited *file) {
                                cells->remark ? "; " : "", orders[best].words);
 }
 
+static void ask_if_all_are(hmp_sighting like, hmp_sighting unlike, const char *what, hmp_delimited *file) {
+    if (like != HMP_UNSEEN && unlike == HMP_UNSEEN && file->fault_line == INT64_MAX)
+        hmp_fail_at_sighting(file, like,
+                             "the times look like %s; save them as dates such as 2020-03-04 15:06, or if they are as "
+                             "they should be, say so with --columns time=%d",
+                             what, hmp_sighting_column(like) + 1);
+}
+
 // No receiver's clock gives the seconds of a day to better than a microsecond, but a fraction of a day needs the
 // digits.
-static void refuse_day_counts(const hmp_time_cells *cells, hmp_delimited *file) {
-    hmp_sighting like = cells->seen.like_day_count;
-    if (like == HMP_UNSEEN || cells->seen.unlike_day_count != HMP_UNSEEN || file->fault_line != INT64_MAX) return;
-    hmp_fail_at_sighting(
-        file, like,
-        "the times look like a spreadsheet's count of days; save them as dates, or if they are seconds, "
-        "say so with --columns time=%d",
-        hmp_sighting_column(like) + 1);
+static void ask_about_numbers(const hmp_time_cells *cells, hmp_delimited *file) {
+    const hmp_time_sightings *seen = &cells->seen;
+    if (cells->geographic)
+        ask_if_all_are(seen->like_day_count, seen->unlike_day_count, "a spreadsheet's count of days", file);
+    ask_if_all_are(seen->like_bare_date, seen->unlike_bare_date, "dates with no punctuation, and not seconds", file);
+    ask_if_all_are(seen->rounded, HMP_UNSEEN, "numbers that a spreadsheet has rounded", file);
 }
 
 void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
@@ -247,7 +265,7 @@ void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
         cells->seen.stated_zone != HMP_UNSEEN)
         hmp_fail_at_sighting(file, cells->seen.blank_zone, "the row has no zone, though line %" PRId64 " has one",
                              hmp_sighting_line(cells->seen.stated_zone));
-    if (cells->geographic && !column(cells, HMP_ROLE_TIME)->wished) refuse_day_counts(cells, file);
+    if (!column(cells, HMP_ROLE_TIME)->wished) ask_about_numbers(cells, file);
     if (cells->stated_order != HMP_NONE)
         cells->order = (hmp_date_order)cells->stated_order;
     else if (cells->seen.open_date != HMP_UNSEEN)

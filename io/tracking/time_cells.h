@@ -13,6 +13,8 @@ typedef struct {
     hmp_sighting date, open_date;
     hmp_sighting stated_zone, blank_zone;          // in the column of zones, beside a time that has none
     hmp_sighting like_day_count, unlike_day_count; // as a spreadsheet has: 43894.629247685
+    hmp_sighting like_bare_date, unlike_bare_date; // 20200304, or 2020030415 with the hour
+    hmp_sighting rounded;                          // 1.58333E+12
     hmp_sighting not_in_order[HMP_DATE_ORDER_COUNT];
     hmp_sighting differs_from_next[HMP_DATE_ORDER_COUNT]; // read in this order and in the next one
     hmp_sighting unit[HMP_UNIX_UNITS];

@@ -146,6 +146,13 @@ def test_several_agents_under_an_unknown_heading_are_found_anywhere_in_the_file(
     assert "line 1, column 2 (Tier): the fixes look like those of several agents" in refusal
 
 
+def test_agents_that_roam_one_place_are_found_by_the_order_of_their_rows(hmp):
+    places = random.Random(1)
+    lines = [f"{name},{2 * t + (name == 'b')},{places.random()},0" for name in "ab" for t in range(100)]
+    hmp.write("pen.csv", "\n".join(["Tier,time,x,y", *lines]))
+    assert "column 1 (Tier): the fixes look like" in hmp.refusal("track", "pen.csv")
+
+
 @pytest.mark.parametrize(("name", "ranks"), [("ZOË", 3), ("Zoe\u0308", 1), ("Zoë.", 1)])
 def test_names_that_are_nearly_one_are_asked_about(hmp, name, ranks):
     hmp.write("a.csv", "agent,time,x,y\nZoë,0,0,0\nZoe,0,0,0\nann,0,0,0\n")

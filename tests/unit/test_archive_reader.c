@@ -159,6 +159,7 @@ static void times(void **state) {
         {PLAIN "a,03/04/05,0,0\n", "2 a 2003-04-05T00:00:00Z 0 0;", {.dates = "ymd"}},
         {"date (mm/dd/yyyy),time (UTC+2),x,y\n03/04/2020,5:06,0,0\n", "2 log 2020-03-04T03:06:00Z 0 0;"},
         {GLOBE "a,43894.500011574,0,0\n", "2 a 43894.500011574 0 0;", {"time=2"}},
+        {PLAIN "a,20200131,0,0\na,20200132,0,0\n", "2 a 20200131 0 0;3 a 20200132 0 0;"},
         {"date,x,y\n20200304,0,0\n", "2 log 2020-03-04T00:00:00Z 0 0;"},
     };
     check(examples, HMP_COUNT(examples), false);
@@ -197,6 +198,7 @@ static void guesses_about_agents(void **state) {
     const example taken[] = {
         {"mode,t,x,y\nwalk,0,0,0\nrun,1,2,0\nwalk,2,3,0\nrun,3,5,0\n",
          "2 log 0 0 0;3 log 1 2 0;4 log 2 3 0;5 log 3 5 0;"},
+        {"height_above_ellipsoid,t,x,y\n7,0,0,0\n", "2 log 0 0 0;"},
         {"leg,t,x,y\n1,0,0,0\n1,1,1,0\n2,2,2,0\n2,3,3,0\n", "2 log 0 0 0;3 log 1 1 0;4 log 2 2 0;5 log 3 3 0;"},
         {"Tier,t,x,y\na,0,0,0\nb,0,9,0\na,1,1,0\nb,1,8,0\n",
          "2 log 0 0 0;3 log 0 9 0;4 log 1 1 0;5 log 1 8 0;",
@@ -223,6 +225,8 @@ static void faults_of_layout(void **state) {
         {"id,t,x,east2\n", "line 1: found no column for the y or latitude among id, t, x, east2"},
         {"Date,Heure,x,y\n2020-03-04,05:06,1,2\n", "column 2 (Heure): this may be the rest of the time in column 1"},
         {"date,hour,x,y\n2020-03-04,5,1,2\n", "join them in one column"},
+        {"date,time,half,x,y\n2020-03-04,5:06,PM,1,2\n", "column 3 (half): this may be the rest"},
+        {"{\"type\": \"FeatureCollection\"}\n", "this looks like XML or JSON"},
         {"secs,nsecs,x,y\n7,500,1,2\n", "column 2 (nsecs): this may be the rest"},
         {"id,t,lon\n", "found no column for the latitude"},
         {"id,t,x,X,y\n", "column 4 (X): this or column 3 (x) could be the x; choose with --columns x=3 or x=4"},
@@ -267,6 +271,9 @@ static void faults_of_value(void **state) {
         {PLAIN "a,1,2,3\na,2,3,4\nTotal,3,5,7\n",
          "line 4, column 1 (agent): the last row looks like a spreadsheet's totals"},
         {"agent,motion\na,fast\n", "\"fast\" is not static, random_walk or", .kind = &hmp_agents_input},
+        {PLAIN "a,20200131,0,0\na,20200201,0,0\n", "line 2, column 2 (time): the times look like dates with no"},
+        {PLAIN "a,2020013123,0,0\n", "the times look like dates with no"},
+        {PLAIN "a,1.58333E+12,0,0\n", "numbers that a spreadsheet has rounded"},
         {PLAIN "a,5e9,0,0\n", "is outside the times that hmp can hold"},
         {PLAIN "a,12:30:00,0,0\n", "has no date"},
         {"date,x,y\n43894.5,0,0\n", "\"43894.5\" is not a date"},
