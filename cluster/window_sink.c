@@ -1,12 +1,13 @@
 // A batch is successive rows of one table that stay together in the result. In the spool it is its columns in turn.
 // Each window ends by giving its batches their places, and adds their list to a chain of such lists in the spool.
+// The lists are in the order of the result. At the end they are merged, so that it is written in long runs.
 
 #include "cluster/window_sink.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TABLES = 8, MOST_COLUMNS = 32 };
+enum { MOST_TABLES = 8, MOST_COLUMNS = 32, ROWS_AT_ONCE = 1 << 13 };
 
 typedef struct {
     int32_t table;
@@ -112,6 +113,11 @@ static int compare_batches(const void *left, const void *right) {
     return a->table != b->table ? HMP_COMPARE(a->table, b->table) : HMP_COMPARE(a->row, b->row);
 }
 
+static int compare_places(const void *left, const void *right) {
+    const batch *a = left, *b = right;
+    return a->table == b->table && a->group != b->group ? HMP_COMPARE(a->group, b->group) : compare_batches(a, b);
+}
+
 static void add_list(hmp_window_sink *self, const batch_list *list) {
     self->last_link = self->spool->append(self->spool, &(link){self->last_link, (int64_t)list->count}, sizeof(link));
     self->spool->append(self->spool, list->items, list->count * sizeof(batch));
@@ -144,23 +150,73 @@ void hmp_end_window(hmp_window_sink *self) {
     for (size_t i = 0; i < self->batches.count; i++)
         self->batches.items[i].row =
             ((const batch *)bsearch(&self->batches.items[i], all, count, sizeof *all, compare_batches))->start;
+    if (self->batches.count) qsort(self->batches.items, self->batches.count, sizeof(batch), compare_places);
     add_list(self, &self->batches);
     hmp_arena_rewind(&self->arena, mark);
 }
 
-static void write_batch(hmp_window_sink *self, batch rows, hmp_sink *result) {
-    const growing_table *grown = &self->tables[rows.table];
+static size_t bytes_of(const hmp_window_sink *self, batch rows) {
+    const hmp_table *table = &self->tables[rows.table].table;
+    size_t bytes = 0;
+    for (int c = 0; c < table->column_count; c++) bytes += (size_t)rows.count * size_of(&table->columns[c]);
+    return bytes;
+}
+
+static int64_t row_in_result(const hmp_window_sink *self, batch rows) {
+    return self->tables[rows.table].rows[rows.group] + rows.row;
+}
+
+// The batches follow each other in the result.
+static void write_run(hmp_window_sink *self, const batch *first, const batch *end, hmp_sink *result) {
+    const hmp_table *table = &self->tables[first->table].table;
+    const int64_t first_row = row_in_result(self, *first);
+    const size_t count = (size_t)(row_in_result(self, end[-1]) + end[-1].count - first_row);
     hmp_arena mark = self->arena;
-    const void *values[MOST_COLUMNS];
-    for (int c = 0; c < grown->table.column_count; c++) {
-        size_t bytes = (size_t)rows.count * size_of(&grown->table.columns[c]);
-        void *column = hmp_allocate(&self->arena, bytes, 1);
-        self->spool->read(self->spool, rows.start, column, bytes);
-        rows.start += (int64_t)bytes;
-        values[c] = column;
+    char *values[MOST_COLUMNS];
+    for (int c = 0; c < table->column_count; c++)
+        values[c] = hmp_allocate(&self->arena, count, size_of(&table->columns[c]));
+    for (size_t done = 0; first < end; done += (size_t)first++->count) {
+        HMP_RESERVE(self->bytes, bytes_of(self, *first));
+        self->spool->read(self->spool, first->start, self->bytes.items, bytes_of(self, *first));
+        const char *from = self->bytes.items;
+        for (int c = 0; c < table->column_count; c++) {
+            const size_t size = size_of(&table->columns[c]), bytes = (size_t)first->count * size;
+            memcpy(values[c] + done * size, from, bytes);
+            from += bytes;
+        }
     }
-    result->write(result, grown->table.name, grown->rows[rows.group] + rows.row, (size_t)rows.count, values);
+    result->write(result, table->name, first_row, count, (const void *const *)values);
     hmp_arena_rewind(&self->arena, mark);
+}
+
+// What is left of one list.
+typedef struct {
+    int64_t place, count; // of the batches after the next
+    batch next;           // of no rows, at the end
+} cursor;
+
+static void advance(const hmp_window_sink *self, cursor *at) {
+    at->next.count = 0;
+    if (at->count-- > 0) self->spool->read(self->spool, at->place, &at->next, sizeof at->next);
+    at->place += (int64_t)sizeof at->next;
+}
+
+// Writes the table's batches that start before `end`.
+static void write_until(hmp_window_sink *self, cursor *cursors, size_t count, int table, int64_t end,
+                        hmp_sink *result) {
+    self->batches.count = 0;
+    for (cursor *at = cursors; at < cursors + count; at++)
+        for (; at->next.count > 0 && at->next.table == table && row_in_result(self, at->next) < end; advance(self, at))
+            HMP_PUSH(self->batches, at->next);
+    batch *due = self->batches.items;
+    if (self->batches.count) qsort(due, self->batches.count, sizeof *due, compare_places);
+    for (size_t first = 0, next = 1; next <= self->batches.count; next++) {
+        if (next < self->batches.count &&
+            row_in_result(self, due[next]) == row_in_result(self, due[next - 1]) + due[next - 1].count)
+            continue;
+        write_run(self, due + first, due + next, result);
+        first = next;
+    }
 }
 
 const int64_t *hmp_write_windows(hmp_window_sink *self, hmp_sink *result) {
@@ -170,8 +226,18 @@ const int64_t *hmp_write_windows(hmp_window_sink *self, hmp_sink *result) {
         grown->table.rows = grown->rows[groups];
         result->declare(result, &grown->table);
     }
-    for (int64_t place = self->last_link; read_list(self, &place, &self->batches);)
-        for (size_t i = 0; i < self->batches.count; i++) write_batch(self, self->batches.items[i], result);
+    HMP_LIST(cursor) cursors = {0};
+    for (link at = {self->last_link}; at.previous != HMP_NONE && self->spool->error.status == HMP_OK;) {
+        cursor list = {at.previous + (int64_t)sizeof at};
+        self->spool->read(self->spool, at.previous, &at, sizeof at);
+        list.count = at.count;
+        advance(self, &list);
+        if (list.next.count > 0) HMP_PUSH(cursors, list);
+    }
+    for (int t = 0; t < self->table_count; t++)
+        for (int64_t row = 0; row < self->tables[t].table.rows; row += ROWS_AT_ONCE)
+            write_until(self, cursors.items, cursors.count, t, row + ROWS_AT_ONCE, result);
+    free(cursors.items);
     return find(self, "tracks")->rows;
 }
 
@@ -195,9 +261,7 @@ static void keep_table(hmp_window_sink *self, growing_table *grown, hmp_loop *lo
 
 static void keep_batch(hmp_window_sink *self, batch *rows, int saver, hmp_loop *loop) {
     HMP_KEEP(loop, "rows", saver, rows, 1);
-    const hmp_table *table = &self->tables[rows->table].table;
-    size_t bytes = 0;
-    for (int c = 0; c < table->column_count; c++) bytes += (size_t)rows->count * size_of(&table->columns[c]);
+    const size_t bytes = bytes_of(self, *rows);
     HMP_RESERVE(self->bytes, bytes + 1);
     if (!loop->is_restoring) self->spool->read(self->spool, rows->start, self->bytes.items, bytes);
     hmp_keep(loop, "rows", saver, self->bytes.items, bytes);

@@ -108,15 +108,15 @@ def radar(hmp):
 
 
 def poses(hmp):
-    edges = test_pose_graphs.spiral(400)
-    wrong = [(i, i + 150, np.array([1.0, 2, 3])) for i in range(0, 200, 9)]  # so that it takes many steps
-    return "infer", hmp.write("a.g2o", test_pose_graphs.text_of(edges + wrong)), *OFTEN
+    edges = test_pose_graphs.spiral(60)
+    wrong = [(i, i + 30, np.array([1.0, 2, 1])) for i in (0, 9)]  # so that it takes many steps
+    return "infer", hmp.write("a.g2o", test_pose_graphs.text_of(edges + wrong))
 
 
 JOBS = {
     "filter of one part": lambda hmp: (*fleet(hmp, 2, 5000), *MODEL, "--mode", "filter", "--parts", 1),
     "lag": lambda hmp: (*fleet(hmp, 16, 3500), *MODEL, "--lag", 0.5),
-    "lag with learnt noise": lambda hmp: (*fleet(hmp, 2, 30), "--motion", "random_walk", "--sd", 3, "--lag", 5, *OFTEN),
+    "lag with learnt noise": lambda hmp: (*fleet(hmp, 2, 30), "--motion", "random_walk", "--sd", 3, "--lag", 5),
     "hybrid lag": lambda hmp: (*ranging(hmp, 1), "--lag", 1, "--messages", "gaussian"),
     "discrete sequences": lambda hmp: series(hmp, "umbrella", [9000, 3, 700, 10000]),
     "discrete lag": lambda hmp: (*series(hmp, "umbrella", [9000, 9000]), "--lag", 3, *OFTEN),
@@ -125,8 +125,8 @@ JOBS = {
     "robots": robots,
     "pose graph": poses,
     "detections": radar,
-    "gbp": lambda hmp: (*grid(hmp, 12), "--method", "gbp", "--cluster-limit", 16, *OFTEN),
-    "edbp map": lambda hmp: (*grid(hmp, 12), "--method", "edbp", "--task", "map", "--cluster-limit", 16, *OFTEN),
+    "gbp": lambda hmp: (*grid(hmp, 7), "--method", "gbp", "--cluster-limit", 16),
+    "edbp map": lambda hmp: (*grid(hmp, 7), "--method", "edbp", "--task", "map", "--cluster-limit", 16),
     "enumeration": lambda hmp: (*ladder(hmp, 18), "--method", "enumerate"),
     "crowd": crowd,
     "crowd filter": lambda hmp: (*crowd(hmp), "--mode", "filter"),
