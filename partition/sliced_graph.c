@@ -47,8 +47,6 @@ static void add_parcels(hmp_graph_builder *self, hmp_parcels parcels) {
     }
 }
 
-int hmp_compare_ids(const void *a, const void *b) { return HMP_COMPARE(*(const hmp_id *)a, *(const hmp_id *)b); }
-
 size_t hmp_count_votes(hmp_vote *votes, size_t count) {
     if (count > SHORT_LIST) qsort(votes, count, sizeof *votes, hmp_compare_ids);
     size_t distinct = 0;

@@ -1,6 +1,7 @@
 // A weighted graph whose vertices, each with its edges, are dealt to the ranks in even runs.
 #pragma once
 
+#include "base/grouping.h"
 #include "base/lookup.h"
 
 typedef struct {
@@ -37,9 +38,6 @@ static inline hmp_vote hmp_vote_for(hmp_id id, int64_t weight) {
 }
 static inline hmp_id hmp_vote_id(hmp_vote vote) { return vote >> HMP_WEIGHT_BITS; }
 static inline int32_t hmp_vote_weight(hmp_vote vote) { return (int32_t)(vote & HMP_HEAVIEST); }
-
-// For qsort and bsearch, on ids or on votes.
-int hmp_compare_ids(const void *a, const void *b);
 
 // Sorts the votes and leaves one for each id, at the front. Returns how many that is.
 size_t hmp_count_votes(hmp_vote *votes, size_t count);

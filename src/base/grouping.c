@@ -48,3 +48,6 @@ void hmp_sort_indices(hmp_index *items, size_t count) {
     while (sorted < count && items[sorted - 1] <= items[sorted]) sorted++;
     if (sorted < count) qsort(items, count, sizeof *items, compare_indices);
 }
+
+int hmp_compare_ids(const void *a, const void *b) { return HMP_COMPARE(*(const hmp_id *)a, *(const hmp_id *)b); }
+int hmp_compare_reals(const void *a, const void *b) { return HMP_COMPARE(*(const double *)a, *(const double *)b); }

@@ -20,3 +20,7 @@ bool hmp_sets_join(hmp_index *sets, hmp_index a, hmp_index b);
 hmp_index hmp_sets_number(hmp_index *sets, hmp_index count);
 
 void hmp_sort_indices(hmp_index *items, size_t count);
+
+// For qsort and bsearch. Ids serve for times too.
+int hmp_compare_ids(const void *a, const void *b);
+int hmp_compare_reals(const void *a, const void *b);

@@ -4,6 +4,7 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/weights.h"
 
 hmp_factor hmp_factor_at(const hmp_graph *graph, hmp_factor_id id) {
     const hmp_factors *group = &graph->groups[id.group];
@@ -45,7 +46,7 @@ void hmp_write_rows_of(const hmp_factor *factor, double *rows) {
 HMP_KERNEL static void add_row_density(const double *row, int terms, const hmp_points *points, double *restrict error,
                                        double *restrict out) {
     const size_t count = points->count;
-    const double weight = row[0], target = row[1 + terms], log_peak = (log(fabs(weight)) - HMP_LOG_TWO_PI) / 2;
+    const double weight = row[0], target = row[1 + terms], log_peak = hmp_log_normal(weight, 0);
     for (size_t i = 0; i < count; i++) error[i] = -target;
     for (int t = 0; t < terms; t++) {
         const double *x = points->term[t], coefficient = row[1 + t];
@@ -163,4 +164,9 @@ void hmp_gradient(const hmp_factor *factor, const hmp_points *points, double *co
     else
         gradient_by_differences(factor, points, out, scratch);
     hmp_arena_rewind(scratch, mark);
+}
+
+hmp_tilted hmp_new_tilted(int size, hmp_arena *arena) {
+    double *room = HMP_NEW(arena, double, size *(size + 1));
+    return (hmp_tilted){.mean = room, .covariance = room + size};
 }

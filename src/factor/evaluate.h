@@ -20,3 +20,6 @@ double hmp_residuals(const hmp_factor *factor, const double *point, double *resi
                      hmp_arena *scratch);
 // The kind's loss and its derivative, or the squares themselves and 1.
 double hmp_loss(const hmp_factor *factor, double squares, double *slope);
+
+// Room for a tilted belief.
+hmp_tilted hmp_new_tilted(int size, hmp_arena *arena);

@@ -4,6 +4,7 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/weights.h"
 
 enum { SQUARE = HMP_MOST_COMPONENTS * HMP_MOST_COMPONENTS };
 
@@ -60,7 +61,7 @@ static void find_misfit(const hmp_normal *normal, const double *terms, bool with
 
 // A point where a formula has no value, or a variance is negative, has no density.
 static double log_density_of(double error, double variance) {
-    const double weight = hmp_weight_of(variance), value = (log(weight) - HMP_LOG_TWO_PI - weight * error * error) / 2;
+    const double value = hmp_log_normal(hmp_weight_of(variance), error);
     return variance >= 0 && !isnan(value) ? value : -INFINITY;
 }
 

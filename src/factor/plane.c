@@ -4,6 +4,9 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/weights.h"
+
+#include <stdlib.h>
 
 const hmp_node hmp_nodes[HMP_NODE_COUNT] = {
     {0.0198550717512319, 0.0506142681451881}, {0.1016667612931866, 0.1111905172266872},
@@ -48,7 +51,7 @@ hmp_slice hmp_slice_of(double precision, double shift, double low, double high) 
 
     a = HMP_MAX(a, -2 * far);
     b = HMP_MIN(b, 2 * far);
-    double mass = (a > 0 ? erfc(a * M_SQRT1_2) - erfc(b * M_SQRT1_2) : erfc(-b * M_SQRT1_2) - erfc(-a * M_SQRT1_2)) / 2;
+    double mass = hmp_normal_mass(a, b);
     double at_a = exp(-(a * a + HMP_LOG_TWO_PI) / 2) / mass, at_b = exp(-(b * b + HMP_LOG_TWO_PI) / 2) / mass;
     const double raw[] = {at_a - at_b, 1 + a * at_a - b * at_b, (2 + a * a) * at_a - (2 + b * b) * at_b};
     return central(log_whole + log(mass * sd), raw, mean, sd);
@@ -145,11 +148,18 @@ static int drop_faint_rays(ray *rays, int count, double slack) {
     return kept;
 }
 
+enum { FEWEST_RAYS = 10, MOST_RAYS = 600, MOST_SPLITS = 24 };
+
+typedef struct {
+    ray rays[MOST_RAYS];
+    int count;
+    double sector; // that each stands for
+} fan;
+
 // Evenly spaced rays converge very fast once they are closer than the narrowest peak. Sectors are split in three until
 // then, and those with no mass are dropped on the way, so a narrow cavity costs only the logarithm of its width.
-bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_tilted *tilted) {
-    enum { FEWEST_RAYS = 10, MOST_RAYS = 600, MOST_SPLITS = 24 };
-    double curvature = sharpness(radial, cavity), wanted = FEWEST_RAYS + 2 * M_PI * sqrt(curvature / 2);
+static void spread_rays(const hmp_radial *radial, const hmp_cavity *cavity, double curvature, fan *out) {
+    double wanted = FEWEST_RAYS + 2 * M_PI * sqrt(curvature / 2);
     int splits = 0;
     for (; wanted > 3 * FEWEST_RAYS && splits < MOST_SPLITS; splits++) wanted /= 3;
     int count = (int)fmin(wanted + 1, 3 * FEWEST_RAYS);
@@ -157,7 +167,7 @@ bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_
     if (radial->precision == 0)
         start = fmin(fmax(hypot(cavity->centre[0], cavity->centre[1]), radial->low), radial->high);
 
-    ray rays[MOST_RAYS];
+    ray *rays = out->rays;
     for (int i = 0; i < count; i++) rays[i] = cast_ray(radial, cavity, start, sector * i);
     for (; splits > 0; splits--) {
         int kept = count = drop_faint_rays(rays, count, sqrt(curvature / 8) * sector);
@@ -167,10 +177,89 @@ bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_
             for (int side = -1; side <= 1; side += 2)
                 rays[count++] = cast_ray(radial, cavity, start, rays[i].angle + side * sector);
     }
+    out->count = count;
+    out->sector = sector;
+}
+
+bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_tilted *tilted) {
+    fan all;
+    spread_rays(radial, cavity, sharpness(radial, cavity), &all);
     hmp_plane_sum sum = {0};
-    for (int i = 0; i < count; i++) hmp_add_streak(&sum, &rays[i].streak);
-    sum.log_unit += log(sector);
+    for (int i = 0; i < all.count; i++) hmp_add_streak(&sum, &all.rays[i].streak);
+    sum.log_unit += log(all.sector);
     return hmp_finish_sum(&sum, cavity, tilted);
+}
+
+// A ring is shared out among arcs round evenly spaced posts. Their windows are Gaussian, and overlap enough that the
+// arcs' own Gaussians add up without a ripple.
+static const double window_sd = 0.55;  // in spaces between posts
+static const double most_sag = 0.1;    // of an arc at one sd, in the ring's sd
+static const double faintest_arc = 12; // in nats under the brightest ray
+enum { FEWEST_POSTS = 8, POSTS_IN_REACH = 4 };
+
+typedef struct {
+    int64_t posts; // round the whole ring
+    int count;
+    int64_t post[HMP_MOST_PIECES];
+    hmp_plane_sum sum[HMP_MOST_PIECES];
+} arcs;
+
+// Adds the ray to those arcs in its reach that are open, and opens any that it gives a log mass of `least`. False if
+// that would make more than `most`.
+static bool share_ray(arcs *all, const ray *one, double least, int most) {
+    const double place = one->angle / (2 * M_PI) * (double)all->posts, first = floor(place) - 1;
+    double logs[POSTS_IN_REACH], total = 0;
+    for (int k = 0; k < POSTS_IN_REACH; k++) {
+        logs[k] = -(place - first - k) * (place - first - k) / (2 * window_sd * window_sd);
+        total += hmp_exp(logs[k]);
+    }
+    for (int k = 0; k < POSTS_IN_REACH; k++) {
+        hmp_streak share = one->streak;
+        share.log_mass += logs[k] - hmp_log(total);
+        const int64_t post = ((int64_t)first + k + 2 * all->posts) % all->posts;
+        int arc = 0;
+        while (arc < all->count && all->post[arc] != post) arc++;
+        if (arc == all->count) {
+            if (share.log_mass < least) continue;
+            if (all->count == most) return false;
+            all->post[all->count] = post;
+            all->sum[all->count++] = (hmp_plane_sum){0};
+        }
+        hmp_add_streak(&all->sum[arc], &share);
+    }
+    return true;
+}
+
+static int compare_rays(const void *a, const void *b) {
+    return HMP_COMPARE(((const ray *)b)->streak.log_mass, ((const ray *)a)->streak.log_mass);
+}
+
+int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *pieces) {
+    const double sd = 1 / sqrt(ring->precision), radius = fmax(ring->distance, sd);
+    const double space = fmin(sqrt(2 * most_sag * sd / radius) / window_sd, 2 * M_PI / FEWEST_POSTS);
+    fan all;
+    spread_rays(ring, cavity, 2 * sharpness(ring, cavity) + 6 / (space * space), &all);
+    qsort(all.rays, (size_t)all.count, sizeof *all.rays, compare_rays);
+
+    arcs found;
+    found.posts = (int64_t)(2 * M_PI / fmax(space, 1.5 * all.sector));
+    for (int shared = 0;; found.posts -= 1 + found.posts / 8, shared = 0) {
+        found.count = 0;
+        while (shared < all.count &&
+               share_ray(&found, &all.rays[shared], all.rays[0].streak.log_mass - faintest_arc, most))
+            shared++;
+        if (shared == all.count) break;
+    }
+    int count = 0;
+    for (int arc = 0; arc < found.count; arc++) {
+        // An arc that one ray dominates still has that ray's width.
+        const double angle = 2 * M_PI * (double)found.post[arc] / (double)found.posts, width = radius * all.sector / 20;
+        hmp_add_outer(found.sum[arc].scatter, found.sum[arc].mass * width * width, (double[]){-sin(angle), cos(angle)},
+                      2);
+        found.sum[arc].log_unit += log(all.sector);
+        count += hmp_finish_sum(&found.sum[arc], cavity, &pieces[count]);
+    }
+    return count;
 }
 
 HMP_KERNEL void hmp_place_at_distances(const hmp_points *points, int slot, hmp_random *random) {

@@ -48,6 +48,8 @@ typedef struct {
 
 // The product with the cavity must have a finite integral.
 bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_tilted *tilted);
+// As a kind's `split`, for a radial function that is a ring.
+int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *pieces);
 
 // The squared distance between the two positions of point i.
 static inline double hmp_squared_gap(const hmp_points *points, size_t i) {

@@ -2,11 +2,12 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/weights.h"
 #include "factor/plane.h"
 
 static hmp_radial ring_of(const hmp_factor *factor) {
     double precision = hmp_weight_of(hmp_column_of(factor, 0) * factor->group->shared[0]);
-    return (hmp_radial){(log(precision) - HMP_LOG_TWO_PI) / 2, precision, hmp_column_of(factor, 1), 0, INFINITY};
+    return (hmp_radial){hmp_log_normal(precision, 0), precision, hmp_column_of(factor, 1), 0, INFINITY};
 }
 
 HMP_KERNEL static void log_density(const hmp_factor *factor, const hmp_points *points, double *out) {
@@ -72,6 +73,11 @@ static bool tilted_moments(const hmp_factor *factor, const hmp_cavity *cavity, h
            hmp_radial_moments(&ring, cavity, tilted);
 }
 
+static int split(const hmp_factor *factor, const hmp_cavity *cavity, int most, hmp_tilted *pieces) {
+    const hmp_radial ring = ring_of(factor);
+    return hmp_split_ring(&ring, cavity, most, pieces);
+}
+
 static bool draw(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {
     const hmp_radial ring = ring_of(factor);
     double sd = 1 / sqrt(ring.precision), *distances = points->term[2 * slot];
@@ -105,6 +111,7 @@ const hmp_factor_kind hmp_range = {
     .log_density = log_density,
     .residual = {1, residual, .has_jacobian = true},
     .tilted_moments = tilted_moments,
+    .split = split,
     .proposal = {draw, log_proposal},
     .radial = radial,
 };

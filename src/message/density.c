@@ -51,15 +51,10 @@ hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const
 }
 
 hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *log_scale) {
-    double peak = -INFINITY;
-    for (hmp_index k = 0; k < density->count; k++) {
+    for (hmp_index k = 0; k < density->count; k++)
         log_gains[k] = density->weights[k] > 0 ? log_gains[k] + log(density->weights[k]) : -INFINITY;
-        peak = fmax(peak, log_gains[k]);
-    }
-    *log_scale = peak;
-    if (peak == -INFINITY) return (hmp_density){HMP_CONSTANT, density->size};
-    for (hmp_index k = 0; k < density->count; k++) log_gains[k] = exp(log_gains[k] - peak);
-    *log_scale += log(hmp_normalise(log_gains, (size_t)density->count));
+    *log_scale = hmp_exponentiate(log_gains, density->count, log_gains);
+    if (*log_scale == -INFINITY) return (hmp_density){HMP_CONSTANT, density->size};
     hmp_density result = *density;
     result.weights = log_gains;
     return result;

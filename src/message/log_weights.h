@@ -1,26 +1,11 @@
-// Arithmetic on the logarithms of weights, in which a weight of zero is -INFINITY.
+// The arithmetic of table messages, which hold the logarithms of weights.
 #pragma once
 
-#include "base/elementary.h"
-#include "base/types.h"
-
-// A weight that is this far below another is lost when the two are added.
-#define HMP_NEGLIGIBLE_LOG (-40.0)
-
-HMP_INLINE double hmp_log_add(double a, double b) {
-    double high = HMP_MAX(a, b), low = HMP_MIN(a, b);
-    return low > high + HMP_NEGLIGIBLE_LOG ? high + hmp_log(1 + hmp_exp(low - high)) : high;
-}
+#include "base/weights.h"
 
 // Takes a message out of a product that holds it. A state that the message rules out stays ruled out.
 HMP_INLINE double hmp_log_divide(double product, double message) {
     return message > -INFINITY ? product - message : -INFINITY;
-}
-
-static inline double hmp_log_peak(const double *logs, hmp_index count) {
-    double peak = -INFINITY;
-    for (hmp_index i = 0; i < count; i++) peak = HMP_MAX(peak, logs[i]);
-    return peak;
 }
 
 // How much it matters that a state's log weight, against the heaviest state's, went from `before` to `after`.

@@ -228,14 +228,21 @@ void hmp_pool_absorb(const hmp_pool *messages, hmp_quadratic rows, double *log_g
 }
 
 // Weights are capped, or a pinned value that two messages round differently would seem to be a contradiction.
+HMP_INLINE void resolve_weights(double *restrict weights, const double *restrict row, int length) {
+    HMP_EACH_LANE(lane, LANES) {
+        double most = 1 / hmp_resolution(row[length * LANES + lane]);
+        weights[lane] = HMP_MIN(row[lane], most);
+    }
+}
+
 HMP_INLINE void absorb_message(growing *batch, double *message, double power) {
     const int size = batch->size;
     for (int i = 0; i < size; i++) {
-        const double *row = row_of(message, size, i), *target = row + (size - i) * LANES;
+        const double *row = row_of(message, size, i);
         hmp_copy_entries(batch->row + i * LANES, row, (size_t)(size + 1 - i), LANES);
+        resolve_weights(batch->weight, row, size - i);
         HMP_EACH_LANE(lane, LANES) {
-            double most = 1 / hmp_resolution(target[lane]);
-            batch->weight[lane] = power * HMP_MIN(row[lane], most);
+            batch->weight[lane] *= power;
             batch->row[i * LANES + lane] = 1;
         }
         absorb_row(batch, i);
@@ -258,9 +265,19 @@ void hmp_pool_exchange(const hmp_pool *messages, const hmp_pool *gained, const h
     exchange_all(messages, gained, lost, log_gains, HMP_NEW(scratch, double, (messages->size + 1) * LANES));
 }
 
+// The weights are capped as absorb_message caps them, since these integrals normalise what it multiplies by.
 HMP_KERNEL static void integrate_all(const hmp_pool *messages, double *log_integrals) {
-    for (hmp_index k = 0; k < messages->count; k += LANES)
-        integrate_batch(log_integrals + k, hmp_pool_member(messages, k), messages->size);
+    const int size = messages->size;
+    for (hmp_index k = 0; k < messages->count; k += LANES) {
+        hmp_long_product pivots;
+        hmp_start_long(&pivots);
+        for (int i = 0; i < size; i++) {
+            double weights[LANES];
+            resolve_weights(weights, row_of(hmp_pool_member(messages, k), size, i), size - i);
+            hmp_multiply_long(&pivots, weights, 1 / (2 * M_PI), LANES, LANES);
+        }
+        hmp_log_long(log_integrals + k, &pivots, -0.5);
+    }
 }
 
 double *hmp_pool_log_integrals(const hmp_pool *messages, hmp_arena *arena) {

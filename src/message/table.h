@@ -4,7 +4,7 @@
 // weights, since a state that one region all but rules out may be the only one that another allows.
 #pragma once
 
-#include "base/types.h"
+#include "base/weights.h"
 
 // How many entries a table on these variables has. It is a double so that it cannot wrap round.
 static inline double hmp_table_length(const hmp_index *states, const hmp_index *variables, hmp_index count) {
@@ -21,8 +21,3 @@ static inline bool hmp_next_state(hmp_index *state, const hmp_index *sizes, hmp_
     }
     return false;
 }
-
-// Scales weights to sum to 1, unless they are all zero. Returns what they summed to.
-double hmp_normalise(double *weights, size_t count);
-// The first of the largest.
-size_t hmp_heaviest(const double *weights, size_t count);

@@ -48,17 +48,11 @@ static hmp_density as_mixture(const hmp_density *table, hmp_index most, hmp_aren
 
 static double nearest_state(double point, hmp_index states) { return fmin(fmax(round(point), 0), states - 1); }
 
-// Each tail is taken from its own side, so that a small probability keeps its digits.
-static double normal_between(double low, double high) {
-    if (low > 0) return (erfc(low * M_SQRT1_2) - erfc(high * M_SQRT1_2)) / 2;
-    return (erfc(-high * M_SQRT1_2) - erfc(-low * M_SQRT1_2)) / 2;
-}
-
 static void add_gaussian(double *weights, hmp_index states, const double *belief, int size, double weight) {
     const double mean = belief[size], deviation = sqrt(fmax(belief[0], 1 / HMP_PINNED));
     for (hmp_index state = 0; state < states; state++)
-        weights[state] += weight * normal_between(state > 0 ? (state - 0.5 - mean) / deviation : -INFINITY,
-                                                  state < states - 1 ? (state + 0.5 - mean) / deviation : INFINITY);
+        weights[state] += weight * hmp_normal_mass(state > 0 ? (state - 0.5 - mean) / deviation : -INFINITY,
+                                                   state < states - 1 ? (state + 0.5 - mean) / deviation : INFINITY);
 }
 
 // It reads the first component.

@@ -2,19 +2,16 @@
 
 #include "model/scene/borrowed_times.h"
 
+#include "base/grouping.h"
 #include "model/scene/states.h"
 
 #include <stdlib.h>
-
-static int compare_times(const void *a, const void *b) {
-    return HMP_COMPARE(*(const hmp_time *)a, *(const hmp_time *)b);
-}
 
 hmp_times hmp_pool_times(const hmp_team *team, hmp_time_list *mine, hmp_arena *arena) {
     size_t bytes = 0, distinct = 0;
     hmp_time *times = team->gather(team, mine->items, mine->count * sizeof *times, arena, &bytes);
     free(mine->items);
-    qsort(times, bytes / sizeof *times, sizeof *times, compare_times);
+    qsort(times, bytes / sizeof *times, sizeof *times, hmp_compare_ids);
     for (size_t i = 0; i < bytes / sizeof *times; i++)
         if (distinct == 0 || times[i] != times[distinct - 1]) times[distinct++] = times[i];
     return (hmp_times){times, distinct};

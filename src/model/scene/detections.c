@@ -3,6 +3,7 @@
 #include "model/scene/detections.h"
 
 #include "base/dense.h"
+#include "base/grouping.h"
 
 #include <stdlib.h>
 
@@ -72,8 +73,6 @@ static int compare_detections(const void *left, const void *right) {
     return a->input != b->input ? HMP_COMPARE(a->input, b->input) : HMP_COMPARE(a->line, b->line);
 }
 
-static int compare_reals(const void *a, const void *b) { return HMP_COMPARE(*(const double *)a, *(const double *)b); }
-
 static void put_on_chart(hmp_detections *detections) {
     double sum[3] = {0.5}, point[3];
     for (const hmp_detection *at = detections->items; at < detections->items + detections->count; at++) {
@@ -94,7 +93,7 @@ static double usual_interval(const hmp_detections *detections, hmp_arena *arena)
     size_t count = 0;
     for (const hmp_detection *at = detections->items + 1; at < detections->items + detections->count; at++)
         if (at->time != at[-1].time) steps[count++] = hmp_seconds(at->time - at[-1].time);
-    qsort(steps, count, sizeof *steps, compare_reals);
+    qsort(steps, count, sizeof *steps, hmp_compare_reals);
     return count ? steps[(count - 1) / 2] : 1;
 }
 
@@ -158,7 +157,7 @@ static void weigh_scores(hmp_detections *detections, hmp_arena *arena) {
     for (hmp_index i = 0; i < detections->count; i++)
         if (!isnan(detections->items[i].score)) scores[count++] = detections->items[i].score;
     if (count == 0) return;
-    qsort(scores, count, sizeof *scores, compare_reals);
+    qsort(scores, count, sizeof *scores, hmp_compare_reals);
     bool is_probability = scores[0] >= 0 && scores[count - 1] <= 1;
     double low = margin_of(scores[0], is_probability), high = margin_of(scores[count - 1 - count / 10], is_probability);
     detections->has_merits = high > low;

@@ -2,12 +2,12 @@
 
 #include "run/detections/association.h"
 
+#include "base/grouping.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum { ROUNDS = 3, STRIDE = 6, MOST_SAMPLED = 2000 };
-
-static int compare_reals(const void *a, const void *b) { return HMP_COMPARE(*(const double *)a, *(const double *)b); }
 
 // The median square of the distance from a detection to the nearest in the next scan, in its own scale.
 static double usual_move(const hmp_detections *detections, hmp_arena *arena) {
@@ -22,7 +22,7 @@ static double usual_move(const hmp_detections *detections, hmp_arena *arena) {
                                         pow(detections->items[j].value[1] - from->value[1], 2));
         if (nearest > 0 && nearest < INFINITY) squares[count++] = nearest / (from->scale * from->scale);
     }
-    qsort(squares, count, sizeof *squares, compare_reals);
+    qsort(squares, count, sizeof *squares, hmp_compare_reals);
     return count ? squares[count / 3] : 1e-4;
 }
 

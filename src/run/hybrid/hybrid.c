@@ -174,6 +174,12 @@ static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error)
     hmp_fact_integer(run, "mixture_beliefs", account->variables[HMP_MIXTURE]);
     hmp_fact_integer(run, "particle_beliefs", account->variables[HMP_PARTICLES]);
     if (!drive->untangler.promotes) return is_settled;
+    if (account->handed_over > 0 && context->settings.messages != HMP_AUTO_MESSAGES)
+        hmp_note(context->monitor,
+                 "the type of message that was asked for could not hold %" PRId64 " of the %" PRId64
+                 " tangles, so they were solved with %s",
+                 account->handed_over, account->tangles,
+                 context->settings.messages == HMP_MIXTURE_MESSAGES ? "particles" : "mixtures");
     hmp_fact_integer(run, "misfits", account->misfits);
     if (account->misfits > 0 && account->grave_misfits == 0)
         hmp_note(context->monitor,

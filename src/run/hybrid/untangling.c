@@ -3,10 +3,10 @@
 #include "run/hybrid/untangling.h"
 
 #include "run/hybrid/surroundings.h"
-#include "solve/mixtures/scaffold.h"
 #include "solve/sites/refits.h"
 #include "solve/tangles/cutting.h"
 #include "solve/tangles/grafting.h"
+#include "solve/tangles/methods.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,20 +37,21 @@ typedef struct {
     hmp_arena *arena, scratch;
 } work;
 
-// Smooth factors leave each of a long piece's modes about Gaussian. Mixtures then keep the modes' weights, which among
-// particles would drift.
-static bool suits_mixtures(const work *at, hmp_index site) {
-    const hmp_sites *sites = &at->staged->sites;
-    if (!hmp_is_suspect(sites, site) || hmp_is_gated_linear(sites, site)) return true;
-    return at->has_rival[hmp_first_label(at->staged->pieces.of, hmp_site_scope(sites, site))] &&
-           sites->part->graph.groups[hmp_first_member(sites, site).group].kind->residual.count > 0;
+static bool has_rival_at(const work *at, hmp_index site) {
+    return at->has_rival[hmp_first_label(at->staged->pieces.of, hmp_site_scope(&at->staged->sites, site))];
 }
 
+// Mixtures are for choices. Smooth factors go with those, and with a long piece's modes, since they leave each about
+// Gaussian: mixtures then keep the modes' weights, which among particles would drift.
 static hmp_message_type type_for(const work *at, const hmp_cut *cut) {
     const hmp_messages wanted = at->untangler->context->settings.messages;
     if (wanted != HMP_AUTO_MESSAGES) return wanted == HMP_MIXTURE_MESSAGES ? HMP_MIXTURE : HMP_PARTICLES;
-    for (hmp_index i = 0; i < cut->sites.count; i++)
-        if (!suits_mixtures(at, cut->sites.variables[i])) return HMP_PARTICLES;
+    const hmp_sites *sites = &at->staged->sites;
+    for (const hmp_index *site = cut->sites.variables; site < cut->sites.variables + cut->sites.count; site++) {
+        if (!hmp_is_suspect(sites, *site) || hmp_is_gated_linear(sites, *site)) continue;
+        if (!hmp_is_smooth_site(sites, *site) || (cut->choices.count == 0 && !has_rival_at(at, *site)))
+            return HMP_PARTICLES;
+    }
     return HMP_MIXTURE;
 }
 
@@ -60,20 +61,6 @@ static double effort_for(const work *at, const hmp_cut *cut) {
     for (hmp_index m = 0; part->priority && m < cut->moments.count; m++)
         priority = fmax(priority, part->priority[part->timeline->variable[cut->moments.variables[m]]]);
     return fmin(fmax(sqrt(effort), least_effort), 1) * fmin(1 + priority, 10);
-}
-
-static hmp_untangled make_room(const hmp_tangle *tangle, hmp_arena *arena) {
-    const hmp_graph *graph = &tangle->graph;
-    hmp_untangled result = {hmp_new_moment_beliefs(&hmp_gaussian_solver, graph, &tangle->timeline, arena),
-                            HMP_ZEROED(arena, hmp_modes, tangle->timeline.moment_count),
-                            HMP_ZEROED(arena, const hmp_density *, tangle->timeline.moment_count),
-                            .joints = tangle->filters ? NULL : HMP_NEW(arena, double *, graph->message_count),
-                            .choices = HMP_NEW(arena, double, hmp_count_states(&tangle->choices))};
-    for (hmp_index m = 0; result.joints && m < graph->message_count; m++) {
-        const hmp_scope scope = {graph->messages[m].count, graph->messages[m].variables};
-        result.joints[m] = HMP_NEW(arena, double, hmp_gaussian_solver.length(graph, scope));
-    }
-    return result;
 }
 
 // What the Gaussian stage made of the same evidence.
@@ -116,27 +103,20 @@ static bool has_exact_stage(const work *at, const hmp_cut *cut) {
     return true;
 }
 
+static bool fits_everywhere(const work *at, const hmp_cut *cut) {
+    for (hmp_index i = 0; i < cut->sites.count; i++)
+        if (hmp_fits_badly(&at->staged->sites, cut->sites.variables[i])) return false;
+    return true;
+}
+
 static bool only_confirms(const work *at, const hmp_cut *cut, const hmp_untangled *result) {
     const hmp_tangle *tangle = &cut->tangle;
     if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || tangle->choices.variable_count > 0)
         return false;
-    const hmp_sites *sites = &at->staged->sites;
-    for (hmp_index i = 0; i < cut->sites.count; i++)
-        if (hmp_fits_badly(sites, cut->sites.variables[i]) && !has_exact_stage(at, cut)) return false;
-    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
-        if (at->staged->pinned[sites->timeline.variable[cut->moments.variables[m]]]) continue;
-        const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[m]], 1};
-        const double *guess = tangle->guess.values + tangle->guess.start[m],
-                     *found = result->beliefs.values + result->beliefs.start[m];
-        for (int i = 0; i < shape.components; i++) {
-            double sd = sqrt(hmp_gaussian_covariance(guess, shape, i, i));
-            double gap = fabs(hmp_gaussian_mean(found, shape, i, 0) - hmp_gaussian_mean(guess, shape, i, 0));
-            if (!(fmax(gap, fabs(sqrt(hmp_gaussian_covariance(found, shape, i, i)) - sd)) < sampling_error * sd))
-                return false;
-        }
+    if (result->unsettled || !(fits_everywhere(at, cut) || has_exact_stage(at, cut))) return false;
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
         if (result->modes[m].count > 1) return false;
-    }
-    return true;
+    return hmp_largest_gap(tangle, &tangle->guess, &result->beliefs) < sampling_error;
 }
 
 static void take_in(work *at, const hmp_cut *cut, const hmp_untangled *result, hmp_message_type type) {
@@ -197,26 +177,34 @@ static hmp_cut cut_out(work *at, hmp_index number) {
     return cut;
 }
 
-static hmp_tangle_solver *solver_of(hmp_message_type type) {
-    return type == HMP_MIXTURE ? hmp_solve_by_scaffolded_mixtures : hmp_solve_by_particles;
+// Where the stage fits well and is only suspected of missing a mode, mixtures can clear it far sooner than particles.
+static bool is_cleared(work *at, const hmp_cut *cut, hmp_untangled *result) {
+    if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES) return false;
+    if (!hmp_is_smooth(&cut->tangle.graph) || !fits_everywhere(at, cut)) return false;
+    return hmp_solve_tangle(&cut->tangle, &(hmp_message_type){HMP_MIXTURE}, false, result, &at->scratch,
+                            &(hmp_error){0}) &&
+           only_confirms(at, cut, result);
 }
 
 static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     const hmp_cut cut = cut_out(at, number);
     const hmp_tangle *tangle = &cut.tangle;
-    const hmp_message_type type = type_for(at, &cut);
-    hmp_untangled result = make_room(tangle, &at->scratch);
-    if (at->untangler->decodes) result.likeliest = HMP_NEW(&at->scratch, hmp_index, tangle->choices.variable_count);
+    hmp_untangled result;
     double before = 0;
     if (!stage_evidence(at, &cut, &before, error)) return false;
-    if (!solver_of(type)(tangle, &result, &at->scratch, error)) return false;
+    const hmp_message_type chosen = type_for(at, &cut);
+    hmp_message_type type = chosen;
+    if (!(type == HMP_PARTICLES && is_cleared(at, &cut, &result)) &&
+        !hmp_solve_tangle(tangle, &type, at->untangler->decodes, &result, &at->scratch, error))
+        return false;
+    at->untangler->account.handed_over += type != chosen;
     for (hmp_index i = 0; i < cut.outlets.count; i++) {
         const hmp_joint *message = &tangle->graph.messages[i];
         size_t length = hmp_gaussian_solver.length(&tangle->graph, (hmp_scope){message->count, message->variables});
         memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
     }
     for (hmp_index i = 0; i < cut.sites.count; i++) at->fate[cut.sites.variables[i]] = CONFIRMED;
-    if (!result.unsettled && only_confirms(at, &cut, &result)) return true;
+    if (only_confirms(at, &cut, &result)) return true;
     if (result.likeliest) keep_likeliest(at, tangle, &result);
     take_in(at, &cut, &result, type);
     hmp_return_answers(&at->cutter, number, tangle);
@@ -289,8 +277,9 @@ static bool solve_for_focus(work *at, hmp_utterance *found, hmp_error *error) {
     bool *is_sent = HMP_ZEROED(&at->scratch, bool, cut.moments.count);
     is_sent[moment] = true;
     cut.tangle.is_sent = is_sent;
-    hmp_untangled result = make_room(&cut.tangle, &at->scratch);
-    if (!solver_of(type_for(at, &cut))(&cut.tangle, &result, &at->scratch, error)) return false;
+    hmp_message_type type = type_for(at, &cut);
+    hmp_untangled result;
+    if (!hmp_solve_tangle(&cut.tangle, &type, false, &result, &at->scratch, error)) return false;
     if (!at->untangler->doubt) at->untangler->doubt = result.unsettled;
     *found = (hmp_utterance){hmp_copy_density(result.sent[moment], at->arena),
                              at->promotion.is_whole[at->staged->pieces.of[focus]]};

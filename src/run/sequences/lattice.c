@@ -3,6 +3,7 @@
 #include "run/sequences/lattice.h"
 
 #include "base/rows.h"
+#include "base/weights.h"
 #include "graph/neighbours.h"
 
 #include <inttypes.h>
@@ -16,8 +17,6 @@ typedef struct {
     double best;          // of the latter
     hmp_index best_arc, waiting;
 } node;
-
-static double log_sum(double a, double b) { return a == -INFINITY ? b : fmax(a, b) + log1p(exp(-fabs(a - b))); }
 
 // Each arc after all those into its first node. NULL if there is a cycle.
 static hmp_index *order_arcs(const hmp_lattice *lattice, node *nodes, hmp_arena *arena, hmp_error *error) {
@@ -46,13 +45,13 @@ static void weigh_paths(const hmp_lattice *lattice, const hmp_index *order, node
     nodes[lattice->start].before = nodes[lattice->end].after = nodes[lattice->end].best = 0;
     for (hmp_index i = 0; i < lattice->arc_count; i++) {
         const hmp_arc *arc = &lattice->arcs[order[i]];
-        nodes[arc->to].before = log_sum(nodes[arc->to].before, nodes[arc->from].before + arc->log_weight);
+        nodes[arc->to].before = hmp_log_add(nodes[arc->to].before, nodes[arc->from].before + arc->log_weight);
     }
     for (hmp_index i = lattice->arc_count - 1; i >= 0; i--) {
         const hmp_arc *arc = &lattice->arcs[order[i]];
         node *from = &nodes[arc->from];
         const double best = arc->log_weight + nodes[arc->to].best;
-        from->after = log_sum(from->after, arc->log_weight + nodes[arc->to].after);
+        from->after = hmp_log_add(from->after, arc->log_weight + nodes[arc->to].after);
         if (best >= from->best) from->best_arc = order[i];
         from->best = fmax(from->best, best);
     }

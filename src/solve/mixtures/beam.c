@@ -121,15 +121,9 @@ double *hmp_totals(const hmp_index *column, const double *weights, hmp_index row
     return totals;
 }
 
-HMP_KERNEL static void exponentiate(const double *logs, double peak, hmp_index count, double *values) {
-    HMP_EACH_LANE(i, count) values[i] = hmp_exp(HMP_MAX(logs[i] - peak, -1000));
-}
-
 double *hmp_shares_of(const double *logs, hmp_index count, double *log_total, hmp_arena *arena) {
     double *shares = HMP_NEW(arena, double, count);
-    const double peak = hmp_log_peak(logs, count);
-    exponentiate(logs, peak, count, shares);
-    *log_total = peak + log(hmp_normalise(shares, (size_t)count));
+    *log_total = hmp_exponentiate(logs, count, shares);
     return shares;
 }
 

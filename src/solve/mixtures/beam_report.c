@@ -12,6 +12,8 @@ static const hmp_likeness for_modes = {HMP_LIGHTEST_MODE / 2, 16}, for_sending =
                           for_checking = {1e-4, 64};
 // One Gaussian that is fitted to a disc has 0.135 outside it, and its moments are still right.
 static const double most_forbidden = 0.2;
+// What gets through a wall goes on to places that it should not reach, so far less will do.
+static const double most_crossing = 0.02;
 
 // A belief in which each row of the hindsight has one term.
 typedef struct {
@@ -85,8 +87,8 @@ static hmp_density beliefs_on_terms(hmp_search *search, const mixture *all, hmp_
 }
 
 void hmp_check_pieces(hmp_search *search, hmp_factor_id factor) {
-    if (search->result->unsettled) return;
     const hmp_graph *graph = &search->tangle->graph;
+    if (search->result->breaks_constraint || hmp_is_smooth_kind(graph->groups[factor.group].kind)) return;
     const mixture all = mixture_on(search, hmp_scope_of(graph, factor));
     const hmp_density beliefs = beliefs_on_terms(search, &all, factor, for_checking);
     double forbidden = 0;
@@ -94,8 +96,10 @@ void hmp_check_pieces(hmp_search *search, hmp_factor_id factor) {
         const hmp_encounter encounter = {hmp_factor_at(graph, factor), hmp_term_of(&beliefs, k)};
         forbidden += beliefs.weights[k] * hmp_forbidden_share(&encounter, &search->scratch);
     }
-    if (forbidden > most_forbidden)
-        search->result->unsettled = "a mixture could not keep to a hard constraint; particles can";
+    const bool is_walled_path = graph->groups[factor.group].kind->has_no_site && graph->groups[factor.group].count > 1;
+    if (forbidden <= (is_walled_path ? most_crossing : most_forbidden)) return;
+    search->result->breaks_constraint = true;
+    search->result->unsettled = "a mixture could not keep to a hard constraint";
 }
 
 // The mean answer over beliefs on a block. One whose product with the real factor was not found has no say.

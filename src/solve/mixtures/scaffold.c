@@ -14,13 +14,6 @@ enum { MOMENTS_HELD = 16 };
 static const double widening = 9;   // of a mode's variance
 static const double least_gap = 20; // in nats, between two widened modes; nearer ones would count each other's weight
 
-// A hard constraint is not gentle however narrow the belief.
-static bool is_smooth(const hmp_graph *graph) {
-    for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++)
-        if (!group->answers && !hmp_is_linear(group->kind) && group->kind->residual.count == 0) return false;
-    return true;
-}
-
 static bool are_far_apart(const hmp_density *modes, hmp_arena *arena) {
     for (hmp_index a = 0; a < modes->count; a++)
         for (hmp_index b = 0; b < modes->count; b++) {
@@ -61,7 +54,7 @@ static void erect(hmp_tangle *tangle, const hmp_density *modes, hmp_index first,
 bool hmp_solve_by_scaffolded_mixtures(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena,
                                       hmp_error *error) {
     if (!hmp_solve_by_mixtures(tangle, result, arena, error)) return false;
-    if (tangle->filters || result->likeliest || !result->has_split || !is_smooth(&tangle->graph)) return true;
+    if (tangle->filters || result->likeliest || !result->has_split || !hmp_is_smooth(&tangle->graph)) return true;
     const hmp_timeline *timeline = &tangle->timeline;
     const hmp_index first = first_split_after(timeline, result->modes, INT64_MIN);
     hmp_index last = first;

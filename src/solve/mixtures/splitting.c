@@ -1,20 +1,20 @@
-// Where a Gaussian fits a factor times a belief, that is the one piece. Otherwise the product is covered with weighted
-// points, by importance sampling that adapts its proposal, and a mixture is fitted to those. The points are a
-// low-discrepancy sequence, so nothing here is random.
+// Where a Gaussian fits a factor times a belief, that is the one piece. Otherwise, unless the kind splits it, the
+// product is covered with weighted points, by importance sampling that adapts its proposal, and a mixture is fitted to
+// those. The points are a low-discrepancy sequence, so nothing here is random.
 
 #include "solve/mixtures/splitting.h"
 
 #include "base/dense.h"
 #include "factor/evaluate.h"
-#include "message/log_weights.h"
 #include "message/operations.h"
 #include "message/table.h"
 
 #include <string.h>
 
 enum { MOST_POINTS = 16384, LEAST_POINTS = 512, GLANCE_POINTS = 256, PROPOSAL_TERMS = 8, MOST_ROUNDS = 8 };
-static const double harmless_misfit = 0.01, harmless_cost = 1e-4; // in nats; the cost is weighed by importance
-static const double enough_worth = 0.15, least_worth = 0.04;      // as shares of the points
+enum { MOST_FITTED_PIECES = 32, FEWEST_OWN_PIECES = 8 };
+static const double harmless_misfit = 0.001, harmless_cost = 1e-4; // in nats; the cost is weighed by importance
+static const double enough_worth = 0.15, least_worth = 0.04;       // as shares of the points
 
 // What the factor really depends on: its terms, or the difference between their two halves.
 typedef struct {
@@ -58,25 +58,50 @@ typedef struct {
     double log_mean, misfit;
 } moments;
 
-static moments exact_moments(const view *at) {
+static hmp_cavity cavity_of(const view *at) {
     const hmp_triangle shape = {at->cavity.size, 1};
     const int size = shape.components;
-    if (!at->factor->group->kind->tilted_moments) return (moments){0};
-    double *room = HMP_ZEROED(at->arena, double, size *(4 + 2 * size)), *row = room + 3 * size;
-    hmp_cavity cavity = {size, room, room + size, room + 4 * size};
-    hmp_tilted tilted = {.mean = room + 2 * size, .covariance = cavity.precision + size * size};
+    double *room = HMP_ZEROED(at->arena, double, size *(3 + size)), *row = room + 2 * size;
+    const hmp_cavity cavity = {size, room, room + size, room + 3 * size};
     for (int i = 0; i < size; i++) {
         cavity.centre[i] = hmp_gaussian_mean(at->cavity.terms, shape, i, 0);
         for (int j = 0; j < size; j++) row[j] = j > i ? at->message[hmp_triangle_at(shape, i, j)] : j == i;
         hmp_add_outer(cavity.precision, at->message[hmp_triangle_row(shape, i)], row, size);
     }
-    if (!at->factor->group->kind->tilted_moments(at->factor, &cavity, &tilted)) return (moments){0};
-    double *belief = HMP_NEW(at->arena, double, hmp_gaussian_length(size)), *next = belief;
-    for (int i = 0; i < size; i++) {
-        for (int j = i; j < size; j++) *next++ = tilted.covariance[i * size + j];
-        *next++ = cavity.centre[i] + tilted.mean[i];
+    return cavity;
+}
+
+static void write_belief(const hmp_cavity *cavity, const hmp_tilted *tilted, double *belief) {
+    for (int i = 0; i < cavity->size; i++) {
+        for (int j = i; j < cavity->size; j++) *belief++ = tilted->covariance[i * cavity->size + j];
+        *belief++ = cavity->centre[i] + tilted->mean[i];
     }
+}
+
+static moments exact_moments(const view *at) {
+    if (!at->factor->group->kind->tilted_moments) return (moments){0};
+    const hmp_cavity cavity = cavity_of(at);
+    hmp_tilted tilted = hmp_new_tilted(cavity.size, at->arena);
+    if (!at->factor->group->kind->tilted_moments(at->factor, &cavity, &tilted)) return (moments){0};
+    double *belief = HMP_NEW(at->arena, double, hmp_gaussian_length(cavity.size));
+    write_belief(&cavity, &tilted, belief);
     return (moments){belief, tilted.log_mass - at->log_integral, tilted.misfit};
+}
+
+// The product as the kind itself splits it.
+static hmp_density own_pieces(const view *at, int most) {
+    const hmp_cavity cavity = cavity_of(at);
+    const size_t length = hmp_gaussian_length(cavity.size);
+    hmp_tilted pieces[HMP_MOST_PIECES];
+    for (int k = 0; k < most; k++) pieces[k] = hmp_new_tilted(cavity.size, at->arena);
+    const int count = at->factor->group->kind->split(at->factor, &cavity, most, pieces);
+    double *logs = HMP_NEW(at->arena, double, count), *terms = HMP_NEW(at->arena, double, (size_t)count *length);
+    for (int k = 0; k < count; k++) {
+        logs[k] = pieces[k].log_mass;
+        write_belief(&cavity, &pieces[k], terms + (size_t)k * length);
+    }
+    hmp_exponentiate(logs, count, logs);
+    return (hmp_density){HMP_MIXTURE, cavity.size, count, logs, terms};
 }
 
 // Standard normal points from a Kronecker sequence, whose steps are the powers of the generalised golden ratio.
@@ -241,9 +266,14 @@ hmp_split hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
         return pieces_of(&at, &whole, exact.log_mean);
     double log_mean = 0;
     if (!exact.belief && is_level(&at, &log_mean)) return pieces_of(&at, &at.cavity, log_mean);
-    hmp_density product = sample_product(&at, exact.belief, &log_mean);
-    const hmp_index most = (hmp_index)fmin(2 + HMP_MOST_PIECES * sqrt(encounter->importance), HMP_MOST_PIECES);
-    if (product.count) product = hmp_fit_closely(&product, most, HMP_MAX(at.point_count / 2, LEAST_POINTS), arena);
+    const bool splits_itself = exact.belief && encounter->factor.group->kind->split;
+    const double root = sqrt(encounter->importance);
+    hmp_density product =
+        splits_itself ? own_pieces(&at, (int)fmin(FEWEST_OWN_PIECES + 4 * HMP_MOST_PIECES * root, HMP_MOST_PIECES))
+                      : sample_product(&at, exact.belief, &log_mean);
+    if (!splits_itself && product.count)
+        product = hmp_fit_closely(&product, (hmp_index)fmin(2 + MOST_FITTED_PIECES * root, MOST_FITTED_PIECES),
+                                  HMP_MAX(at.point_count / 2, LEAST_POINTS), arena);
     if (!exact.belief) return pieces_of(&at, &product, log_mean);
     return pieces_of(&at, product.count > 1 ? &product : &whole, exact.log_mean);
 }

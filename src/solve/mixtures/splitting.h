@@ -4,8 +4,6 @@
 #include "factor/kind.h"
 #include "message/pool.h"
 
-enum { HMP_MOST_PIECES = 32 };
-
 // A factor, and a proper belief on its terms.
 typedef struct {
     hmp_factor factor;

@@ -3,6 +3,7 @@
 #include "solve/particles/particle_batch.h"
 
 #include "base/elementary.h"
+#include "base/weights.h"
 #include "factor/evaluate.h"
 
 // A choice is drawn by its tables and forecasts, but for these shares that follow the Gaussian stage's guess, and no
@@ -29,7 +30,7 @@ HMP_KERNEL static void add_row(hmp_particle_batch batch, const hmp_sparse_row *r
 }
 
 static void add_normal_row(hmp_particle_batch batch, const hmp_sparse_row *row, double power, double *out) {
-    if (row->weight > 0) add_row(batch, row, power, power * (log(row->weight) - HMP_LOG_TWO_PI) / 2, out);
+    if (row->weight > 0) add_row(batch, row, power, power * hmp_log_normal(row->weight, 0), out);
 }
 
 static hmp_points points_of(hmp_particle_batch batch, const hmp_term *term) {
@@ -112,11 +113,12 @@ HMP_KERNEL static batch_array *chances_of_states(hmp_particle_batch batch, const
         }
         HMP_EACH_PARTICLE(i, batch) total[i] += chances[s][i];
     }
+    const double guessed = step->is_foreseen ? 1 - even_share : guessed_share;
     for (hmp_index s = 0; s < states; s++) {
-        const double floor = guessed_share * step->guess[s] + even_share / states;
+        const double floor = guessed * step->guess[s] + even_share / states;
         HMP_EACH_PARTICLE(i, batch) {
             double tabled = total[i] > 0 ? chances[s][i] / total[i] : 1.0 / states;
-            chances[s][i] = floor + (1 - guessed_share - even_share) * tabled;
+            chances[s][i] = floor + (1 - guessed - even_share) * tabled;
         }
     }
     return chances;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/elementary.h"
+#include "base/weights.h"
 #include "factor/evaluate.h"
 #include "solve/particles/particle_order.h"
 
@@ -11,6 +12,7 @@ enum { ENVELOPE_POINTS = 256, MOST_OWN_PROPOSALS = 3 };
 static const double least_precision = 1e-8;
 // The guess is widened by this factor where it stands in for a conditional.
 static const double guess_widening = 3;
+static const double sure_state = 0.998; // by the guess
 
 typedef struct {
     const hmp_tangle *tangle;
@@ -44,8 +46,6 @@ static void add_message_rows(planner *work, const hmp_joint *message, hmp_sparse
     }
 }
 
-static double log_normaliser(double weight) { return weight == 0 ? 0 : (log(fabs(weight)) - HMP_LOG_TWO_PI) / 2; }
-
 static void date_new_rows(planner *work, hmp_factor_id id) {
     hmp_index epoch = work->tangle->filters ? hmp_epoch_of(&work->order, id) : 0;
     while (work->row_epochs.count < work->rows.count) HMP_PUSH(work->row_epochs, epoch);
@@ -63,7 +63,7 @@ static void gather_linear_evidence(planner *work) {
                 hmp_factor factor = hmp_factor_at(graph, id);
                 add_factor_rows(&factor, row, &work->rows, work->arena);
                 for (size_t i = work->row_epochs.count; i < work->rows.count; i++)
-                    work->plan.log_scale += log_normaliser(work->rows.items[i].weight);
+                    work->plan.log_scale += hmp_log_normal(work->rows.items[i].weight, 0);
             }
             date_new_rows(work, id);
         }
@@ -177,6 +177,28 @@ static hmp_factor_id id_of(const planner *work, const hmp_term *term) {
     return (hmp_factor_id){(hmp_index)(term->factor.group - work->tangle->graph.groups), term->number};
 }
 
+static const double *guess_of(const planner *work, const hmp_term *term) {
+    return work->plan.steps[work->plan.slots[term->gate.slot].step].guess;
+}
+
+// A smoother draws toward a linear factor whose gate is all but sure to be open, as if it always held, and divides it
+// out again when it is reached. Otherwise outlier-prone fixes would each come as a surprise.
+static bool is_foreseen(const planner *work, const hmp_term *term) {
+    return !work->tangle->filters && term->type == HMP_FACTOR_TERM && term->gate.slot != HMP_NONE &&
+           hmp_is_linear(term->factor.group->kind) && guess_of(work, term)[term->gate.state] > sure_state;
+}
+
+static void foresee(planner *work, const hmp_term *term) {
+    const size_t first = work->rows.count;
+    add_factor_rows(&term->factor, term->row, &work->rows, work->arena);
+    for (size_t i = first; i < work->rows.count; i++) {
+        substitute_fixed(&work->plan, &work->rows.items[i]);
+        add_row_term(work, work->rows.items[i], -1, term->stage);
+    }
+    date_new_rows(work, id_of(work, term));
+    work->plan.steps[work->plan.slots[term->gate.slot].step].is_foreseen = true;
+}
+
 static void add_envelopes(planner *work) {
     const hmp_index count = (hmp_index)work->terms.count, variables = work->tangle->graph.variable_count;
     const hmp_index *in_order = terms_by_stage(work).items;
@@ -185,6 +207,7 @@ static void add_envelopes(planner *work) {
         hmp_term term = work->terms.items[in_order[i]];
         if (term.type == HMP_FACTOR_TERM && term.gate.slot == HMP_NONE && term.factor.group->kind->is_of_difference)
             add_envelope(work, id_of(work, &term), &term, met);
+        if (is_foreseen(work, &term)) foresee(work, &term);
     }
     hmp_sets_number(met, variables + 1);
     for (hmp_particle_slot *slot = work->plan.slots; slot < work->plan.slots + work->plan.slot_count; slot++)
@@ -207,7 +230,7 @@ static void adopt_conditional(planner *work, hmp_sparse_row row, const bool *is_
     } else if (hmp_stage_of(&work->plan, number) >= work->plan.weighed_stages ||
                slot->sd * slot->sd >= HMP_UNKNOWN / 1e10) {
         if (row.weight <= 0) row = guess_row(work, number);
-        if (row.count == 1 && row.weight <= 1e10 / HMP_UNKNOWN) work->plan.log_scale += log_normaliser(row.weight);
+        if (row.count == 1 && row.weight <= 1e10 / HMP_UNKNOWN) work->plan.log_scale += hmp_log_normal(row.weight, 0);
     } else if (row.weight * slot->sd * slot->sd < least_precision) {
         if (row.weight != 0) add_row_term(work, row, 1, 0);
         row = is_read[number] ? hmp_lone_row(number, 0, 0, work->arena) : guess_row(work, number);
@@ -216,7 +239,7 @@ static void adopt_conditional(planner *work, hmp_sparse_row row, const bool *is_
     slot->conditional = row;
     work->plan.steps[slot->step].is_free |= row.weight == 0;
     if (row.weight == 0) return;
-    work->plan.log_scale -= log_normaliser(row.weight);
+    work->plan.log_scale -= hmp_log_normal(row.weight, 0);
     if (!slot->is_fixed) add_term(work, (hmp_term){HMP_CONDITIONAL_TERM, .row = row, .gate = no_gate}, 0);
 }
 
@@ -246,6 +269,12 @@ static void find_conditionals(planner *work) {
     free(rows.items);
 }
 
+static void guess_choices(planner *work) {
+    const double *guess = work->tangle->choice_guess;
+    for (hmp_index c = 0; c < work->tangle->choices.variable_count; guess += work->tangle->choices.size[c++])
+        work->plan.steps[work->plan.slots[hmp_slot_of_choice(&work->order, c)].step].guess = guess;
+}
+
 static void add_choice_terms(planner *work) {
     const hmp_graph *choices = &work->tangle->choices;
     hmp_particle_plan *plan = &work->plan;
@@ -268,7 +297,6 @@ static void add_choice_terms(planner *work) {
             read_at[term->gate.slot] = HMP_MAX(read_at[term->gate.slot], term->stage);
     for (hmp_index c = 0, first_state = 0; c < choices->variable_count; first_state += choices->size[c++]) {
         hmp_index slot = hmp_slot_of_choice(&work->order, c), drawn = hmp_stage_of(plan, slot);
-        plan->steps[plan->slots[slot].step].guess = work->tangle->choice_guess + first_state;
         hmp_sparse_row row = {1, hmp_filled(work->arena, 1, slot)};
         add_term(work, (hmp_term){HMP_CHOICE_TERM, .row = row, .gate = no_gate, .number = first_state},
                  closing[HMP_MAX(read_at[slot], drawn)]);
@@ -335,11 +363,11 @@ static hmp_candidate sharpened(planner *work, const hmp_particle_step *step, hmp
     if (work->rows.count > (size_t)step->count)
         found = hmp_conditionals_of(&work->rows, pivots, step->count, work->arena);
     double log_scale = -found.chi2 / 2;
-    for (size_t i = 0; i < work->rows.count; i++) log_scale += log_normaliser(work->rows.items[i].weight);
+    for (size_t i = 0; i < work->rows.count; i++) log_scale += hmp_log_normal(work->rows.items[i].weight, 0);
     for (hmp_index i = 0; i < step->count; i++) {
         hmp_sparse_row *row = &found.conditionals[i];
         double sd = work->plan.slots[pivots[i]].sd;
-        log_scale -= log_normaliser(row->weight);
+        log_scale -= hmp_log_normal(row->weight, 0);
         if (row->weight * sd * sd < least_precision && step->is_free) *row = guess_row(work, pivots[i]);
     }
     work->rows.count = 0;
@@ -400,7 +428,7 @@ static void find_candidates(planner *work, hmp_particle_step *step) {
         if (work->rows.count) found[count++] = sharpened(work, step, no_gate);
         for (hmp_index i = plan->terms_of.start[step->stage]; i < plan->terms_of.start[step->stage + 1]; i++) {
             const hmp_term *term = &plan->terms[plan->terms_of.items[i]];
-            if (count == HMP_MOST_CANDIDATES || !is_completed_by(term, step)) continue;
+            if (count == HMP_MOST_CANDIDATES || !is_completed_by(term, step) || is_foreseen(work, term)) continue;
             found[count] = (hmp_candidate){found[0].rows, .gate = term->gate};
             if (hmp_is_linear(term->factor.group->kind)) {
                 add_factor_rows(&term->factor, term->row, &work->rows, work->arena);
@@ -423,6 +451,7 @@ hmp_particle_plan hmp_plan_particles(const hmp_tangle *tangle, hmp_arena *arena)
         for (hmp_index i = 0; i < row->count; i++) row->slots[i] = work.order.slot_of[row->slots[i]];
         substitute_fixed(&work.plan, row);
     }
+    guess_choices(&work);
     add_factor_terms(&work);
     add_envelopes(&work);
     find_conditionals(&work);

@@ -62,6 +62,7 @@ typedef struct {
     int candidate_count;
     hmp_candidate *candidates; // the first is the conditional, with the Gaussian stage's guess for free slots
     const double *guess;       // of a choice
+    bool is_foreseen;          // the choice is all but sure, so it is drawn by the guess alone
     hmp_index stage;
 } hmp_particle_step;
 

@@ -82,7 +82,7 @@ static bool looks_gaussian(const hmp_particle_run *run, const hmp_sparse_row *sc
         }
         double below = 0;
         for (int bin = 0; bin < BINS; bin++) {
-            double upto = bin == BINS - 1 ? 1 : erfc((BINS / 2.0 - bin - 1) * bin_width * M_SQRT1_2) / 2;
+            double upto = bin == BINS - 1 ? 1 : hmp_normal_mass(-INFINITY, (bin + 1 - BINS / 2.0) * bin_width);
             misfit += pow(bins[bin] / total - (upto - below), 2) / (upto - below);
             below = upto;
         }

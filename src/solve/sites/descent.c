@@ -3,8 +3,11 @@
 #include "solve/sites/descent.h"
 
 #include "base/dense.h"
+#include "base/weights.h"
+#include "solve/sites/refits.h"
 #include "solve/sites/site_space.h"
 #include "solve/tangles/promotion.h"
+#include "solve/tangles/tangle.h"
 
 #include <string.h>
 
@@ -63,20 +66,57 @@ static double energy_of(const hmp_factor *factor, const double *point, hmp_arena
     return energy;
 }
 
-void hmp_add_energies(const hmp_sites *sites, const hmp_index *labels, double *energies, hmp_arena *scratch) {
+static double energy_at_point(const hmp_sites *sites, hmp_factor_id id, hmp_arena *scratch) {
     const hmp_graph *graph = &sites->part->graph;
     const hmp_arena mark = *scratch;
-    for (int g = 0; g < graph->group_count; g++) {
-        const hmp_factors *group = &graph->groups[g];
-        if (group->answers || group->gate || !(hmp_is_linear(group->kind) || group->kind->residual.count > 0)) continue;
-        for (hmp_index f = 0; f < group->count; f++) {
-            const hmp_factor factor = hmp_factor_at(graph, (hmp_factor_id){g, f});
-            const hmp_scope scope = hmp_scope_of(graph, (hmp_factor_id){g, f});
-            double *point = HMP_NEW(scratch, double, factor.terms);
-            hmp_gather_point(sites, group->kind, scope, point);
-            const hmp_index label = labels ? hmp_first_label(labels, scope) : 0;
-            if (label != HMP_NONE) energies[label] += energy_of(&factor, point, scratch);
-            hmp_arena_rewind(scratch, mark);
+    const hmp_factor factor = hmp_factor_at(graph, id);
+    double *point = HMP_NEW(scratch, double, factor.terms);
+    hmp_gather_point(sites, factor.group->kind, hmp_scope_of(graph, id), point);
+    double energy = 0;
+    if (factor.group->gate) {
+        double **terms = HMP_NEW(scratch, double *, factor.terms);
+        for (int t = 0; t < factor.terms; t++) terms[t] = &point[t];
+        hmp_log_density(&factor, &(hmp_points){1, terms}, &energy, scratch);
+        energy = -energy;
+    } else {
+        energy = energy_of(&factor, point, scratch);
+    }
+    hmp_arena_rewind(scratch, mark);
+    return energy;
+}
+
+// Each choice is summed out, by its prior given the others.
+static void add_choice_energies(const hmp_sites *sites, const hmp_index *labels, double *energies, hmp_arena *scratch) {
+    const hmp_choices *choices = &sites->choices;
+    const hmp_index count = choices->graph->variable_count;
+    if (count == 0) return;
+    const hmp_arena mark = *scratch;
+    double *logs = hmp_copy(scratch, choices->log_prior, choices->start[count], sizeof *logs);
+    hmp_index *label = hmp_filled(scratch, (size_t)count, labels ? HMP_NONE : 0);
+    for (hmp_index m = 0; m < sites->first_member[sites->count]; m++) {
+        const hmp_gate gate = hmp_gate_of(&sites->part->graph, sites->members[m]);
+        if (gate.choice == HMP_NONE) continue;
+        logs[choices->start[gate.choice] + (size_t)gate.state] -= energy_at_point(sites, sites->members[m], scratch);
+        if (label[gate.choice] == HMP_NONE)
+            label[gate.choice] = hmp_first_label(labels, hmp_scope_of(&sites->part->graph, sites->members[m]));
+    }
+    for (hmp_index c = 0; c < count; c++) {
+        double log_sum = HMP_LEAST_LOG_MASS;
+        for (size_t i = choices->start[c]; i < choices->start[c + 1]; i++) log_sum = hmp_log_add(log_sum, logs[i]);
+        if (label[c] != HMP_NONE) energies[label[c]] -= log_sum;
+    }
+    hmp_arena_rewind(scratch, mark);
+}
+
+void hmp_add_energies(const hmp_sites *sites, const hmp_index *labels, double *energies, hmp_arena *scratch) {
+    const hmp_graph *graph = &sites->part->graph;
+    for (hmp_factor_id id = {0}; id.group < graph->group_count; id.group++) {
+        const hmp_factors *group = &graph->groups[id.group];
+        if (group->answers || group->gate || !hmp_is_smooth_kind(group->kind)) continue;
+        for (id.index = 0; id.index < group->count; id.index++) {
+            const hmp_index label = labels ? hmp_first_label(labels, hmp_scope_of(graph, id)) : 0;
+            if (label != HMP_NONE) energies[label] += energy_at_point(sites, id, scratch);
         }
     }
+    add_choice_energies(sites, labels, energies, scratch);
 }

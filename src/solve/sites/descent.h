@@ -14,6 +14,6 @@ void hmp_aim_point(hmp_sites *sites);
 // Puts the point this share of the way along that course.
 void hmp_move_point(hmp_sites *sites, const hmp_beliefs *beliefs, double share);
 
-// Minus the log density of the part's ungated linear factors and residuals at the point, less a constant. Each factor's
-// is added under the label of its variables or, if `labels` is NULL, to the first.
+// Minus the log density of the part's linear factors, residuals and choices at the point, less a constant. Each
+// factor's is added under the label of its variables or, if `labels` is NULL, to the first.
 void hmp_add_energies(const hmp_sites *sites, const hmp_index *labels, double *energies, hmp_arena *scratch);

@@ -4,15 +4,11 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/weights.h"
 #include "solve/sites/quadrature.h"
 
 // A cavity with less of its belief's precision than this is flat.
 static const double least_precision = 1e-10;
-
-hmp_tilted hmp_new_tilted(int size, hmp_arena *arena) {
-    double *room = HMP_NEW(arena, double, size *(size + 1));
-    return (hmp_tilted){.mean = room, .covariance = room + size};
-}
 
 hmp_frame hmp_start_frame(hmp_site site, hmp_arena *arena) {
     const int n = site.bank->size;
@@ -101,7 +97,7 @@ HMP_INLINE void tilt_by_rows(const hmp_frame *frame, const hmp_member *members, 
         log_mass += tilted->mean[i] * (frame->shift[i] - frame->precision[i] * tilted->mean[i] / 2);
     for (row = rows; row < rows + row_count * (n + 2); row += n + 2) {
         double error = hmp_dot(row + 1, tilted->mean, n) - row[1 + n];
-        if (row[0] != 0) log_mass += (log(fabs(row[0])) - HMP_LOG_TWO_PI - row[0] * error * error) / 2;
+        log_mass += hmp_log_normal(row[0], error);
     }
     tilted->log_mass = log_mass;
     tilted->misfit = 0;

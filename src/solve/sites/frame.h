@@ -21,8 +21,6 @@ typedef struct {
 hmp_frame hmp_start_frame(hmp_site site, hmp_arena *arena);
 void hmp_find_cavity(hmp_frame *frame, hmp_arena *arena);
 
-hmp_tilted hmp_new_tilted(int size, hmp_arena *arena);
-
 // The cavity times the site's members from `first` up to `end`, in the frame. False if that has no finite moments.
 // It uses a closed form if they are linear, then the kind's own moments, and then quadrature.
 bool hmp_tilt(const hmp_frame *frame, hmp_index first, hmp_index end, hmp_tilted *tilted, hmp_arena *scratch);

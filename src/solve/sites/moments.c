@@ -2,6 +2,7 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/weights.h"
 #include "solve/sites/frame.h"
 #include "solve/sites/refits.h"
 
@@ -142,7 +143,7 @@ HMP_INLINE double write_rows(const hmp_frame *frame, const double *precision, co
         double target = row[0] != 0 ? shift[r] / row[0] : 0;
         row[1 + n] = target + hmp_dot(row + 1, frame->centre, n);
         hmp_write_site_row(frame->site, r, row);
-        if (row[0] != 0) log_density += (log(fabs(row[0])) - HMP_LOG_TWO_PI - row[0] * target * target) / 2;
+        log_density += hmp_log_normal(row[0], target);
     }
     return log_density;
 }

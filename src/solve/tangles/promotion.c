@@ -1,8 +1,10 @@
 // A Gaussian stage goes wrong in two ways. A site may fit badly, which shows; then its surroundings are promoted. Or
 // the stage may have settled on one mode, where every site fits well. That can only follow an early round in which some
-// site fitted badly, so such a piece is promoted whole where that is cheap, or where identities are in question.
+// site fitted badly, so such a piece is promoted whole where that is cheap, or where choices could hide a mode.
 
 #include "solve/tangles/promotion.h"
+
+#include "solve/tangles/tangle.h"
 
 #include "graph/neighbours.h"
 
@@ -91,9 +93,16 @@ bool hmp_is_gated_linear(const hmp_sites *sites, hmp_index site) {
     return true;
 }
 
+bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site) {
+    for (hmp_index m = sites->first_member[site]; m < sites->first_member[site + 1]; m++)
+        if (!hmp_is_smooth_kind(sites->part->graph.groups[sites->members[m].group].kind)) return false;
+    return true;
+}
+
 typedef struct {
     hmp_index size;
-    bool is_bad, is_suspect, needs_particles, has_identities, has_priority;
+    bool is_bad, is_suspect, needs_particles, has_priority;
+    bool hides_modes; // it has choices among agents, or among curved factors, so no search for rivals could find them
 } verdict;
 
 typedef struct {
@@ -124,7 +133,8 @@ static void judge_pieces(promoter *promote) {
         piece->is_suspect = true;
         piece->is_bad |= hmp_fits_badly(sites, site);
         piece->needs_particles |= !hmp_is_gated_linear(sites, site);
-        piece->has_identities |= choice != HMP_NONE && sites->sites_of_choice[choice] > 1;
+        piece->hides_modes |=
+            choice != HMP_NONE && (sites->sites_of_choice[choice] > 1 || !hmp_is_gated_linear(sites, site));
     }
 }
 
@@ -143,7 +153,7 @@ static bool choose_whole_pieces(promoter *promote) {
         bool is_cheap = piece->has_priority ? piece->size <= 10 * cheap
                                             : suspects[piece->needs_particles] <= cheap * candidates->share;
         promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
-                                      (piece->is_suspect && (is_cheap || piece->has_identities)) ||
+                                      (piece->is_suspect && (is_cheap || piece->hides_modes)) ||
                                       (piece->is_bad && candidates->needs_whole);
         any |= promote->result.is_touched[p] = promote->result.is_whole[p] || piece->is_bad;
     }
@@ -184,7 +194,7 @@ static void narrow_to_focus(promoter *promote, hmp_index focus) {
     const hmp_index piece = promote->piece_of[focus];
     const verdict *judged = &promote->verdicts[piece];
     result->is_touched[piece] &= result->is_whole[piece] || result->piece[focus] != HMP_NONE;
-    if (judged->needs_particles || judged->has_identities || (candidates->has_rival && candidates->has_rival[piece]))
+    if (judged->needs_particles || judged->hides_modes || (candidates->has_rival && candidates->has_rival[piece]))
         return;
     result->is_whole[piece] = false;
     for (hmp_index v = 0; v < promote->sites->graph.variable_count; v++)

@@ -53,3 +53,5 @@ bool hmp_fits_badly(const hmp_sites *sites, hmp_index site);
 bool hmp_is_suspect(const hmp_sites *sites, hmp_index site);
 // Whether its tilted belief is just a mixture of Gaussians.
 bool hmp_is_gated_linear(const hmp_sites *sites, hmp_index site);
+// Whether none of its factors is a hard constraint.
+bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "factor/kind.h"
 #include "graph/beliefs.h"
 #include "graph/part.h"
 #include "message/density.h"
@@ -51,11 +52,23 @@ typedef struct {
     const char *unsettled; // NULL, or why the answer cannot be trusted: "too few particles survived"
 
     // Only the mixture solver gives these.
-    bool is_exact;        // it dropped, merged and refitted nothing
-    bool has_split;       // it split some awkward factor into pieces
-    hmp_index *likeliest; // if not NULL, it gets each choice's state in the most likely assignment of them all
-    double log_map;       // that assignment's share of the evidence, as a log
+    bool is_exact;          // it dropped, merged and refitted nothing
+    bool breaks_constraint; // its beliefs lie where a factor is zero
+    bool has_split;         // it split some awkward factor into pieces
+    hmp_index *likeliest;   // if not NULL, it gets each choice's state in the most likely assignment of them all
+    double log_map;         // that assignment's share of the evidence, as a log
 } hmp_untangled;
+
+// Whether a kind is about Gaussian wherever a belief is narrow enough, as no hard constraint is.
+static inline bool hmp_is_smooth_kind(const hmp_factor_kind *kind) {
+    return hmp_is_linear(kind) || kind->residual.count > 0;
+}
+
+static inline bool hmp_is_smooth(const hmp_graph *graph) {
+    for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++)
+        if (!group->answers && !hmp_is_smooth_kind(group->kind)) return false;
+    return true;
+}
 
 // The peaks of a belief as a result lists them, in `arena`.
 static inline hmp_modes hmp_modes_of(const hmp_density *belief, hmp_arena *arena, hmp_arena *scratch) {

@@ -1,0 +1,13 @@
+// Solves a tangle in the type that was chosen for it or, where that type cannot hold its beliefs, in the other.
+#pragma once
+
+#include "solve/tangles/tangle.h"
+
+// `type` is HMP_MIXTURE or HMP_PARTICLES, and becomes the one that the result was found in. The result is made in
+// `arena`. If `decodes`, it also has the likeliest assignment, which only mixtures find.
+bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool decodes, hmp_untangled *result,
+                      hmp_arena *arena, hmp_error *error);
+
+// The most that any mean or standard deviation differs between two sets of a tangle's beliefs, in standard deviations
+// of the first. What is pinned or unknown there does not count.
+double hmp_largest_gap(const hmp_tangle *tangle, const hmp_beliefs *from, const hmp_beliefs *to);
