@@ -1,0 +1,115 @@
+"""Properties of hybrid jobs, on scenes that are simulated from their own model."""
+
+import h5py
+import hybrid_scenes as stories
+import numpy as np
+import pytest
+from hybrid_scenes import Frame, Scene
+
+GAUSSIAN, MIXTURE, PARTICLES = range(3)
+FEW_PARTICLES = ("--messages", "particles", "--particles", 2000)
+
+
+def columns(hmp, result, table, *names):
+    with h5py.File(hmp.folder / result) as file:
+        return np.array([file[table][name][:] for name in names])
+
+
+@pytest.mark.parametrize("mode", ["smooth", "filter"])
+@pytest.mark.parametrize(
+    ("story", "copies", "steps", "options", "held_as"),
+    [
+        (stories.ranges, 1, 800, (), GAUSSIAN),
+        (stories.ranges, 1, 800, ("--refit", "linearise"), GAUSSIAN),
+        (stories.ranges, 1, 800, ("--refit", "sigma"), GAUSSIAN),
+        (stories.outliers, 4, 300, (), MIXTURE),
+        (stories.identities, 1, 500, (), MIXTURE),
+        (stories.wild_ranges, 1, 500, (), MIXTURE),
+        (stories.ranges, 1, 800, ("--messages", "mixture"), MIXTURE),
+        (stories.ranges, 1, 600, FEW_PARTICLES, PARTICLES),
+        (stories.silence, 1, 400, FEW_PARTICLES, PARTICLES),
+    ],
+)
+def test_intervals_cover_what_they_claim(hmp, story, copies, steps, options, held_as, mode):
+    scene = Scene(story, copies, steps)
+    hmp("track", scene.write(hmp.folder), "--mode", mode, *options)
+    squares = np.concatenate(list(scene.squared_errors(hmp.folder / "job.h5").values()))
+    assert squares.mean() == pytest.approx(2, abs=0.3)
+    assert (squares < 5.99).mean() == pytest.approx(0.95, abs=0.03)
+    assert (columns(hmp, "job.h5", "tracks", "message_type") == held_as).sum() >= len(squares)
+
+
+@pytest.mark.parametrize("story", [stories.mirror, stories.wild_mirror])
+def test_mirror_images_are_weighed_as_the_prior_weighs_them(hmp, story):
+    """Both images fit every range alike, so only the prior tells them apart, however long the track."""
+    scene = Scene(story, 1, 700, seed=1)
+    hmp("track", scene.write(hmp.folder))
+    _, _, _, centre, sd, *_ = scene.rows["agents"][0]
+    time, y, weight = columns(hmp, "job.h5", "modes", "time", "y", "weight")
+    [south, north] = sorted(zip(y[time == 0], weight[time == 0], strict=True))
+    assert north[0] == pytest.approx(-south[0], abs=0.05)
+    assert north[1] == pytest.approx(1 / (1 + np.exp(-2 * north[0] * centre / sd**2)), abs=0.02)
+
+
+def strangers(scene, name):
+    """Who is where has several modes, and the likeliest shows only late."""
+    stories.identities(scene, name, sd=60, wrong=0.5)
+
+
+@pytest.mark.parametrize(
+    ("story", "asked", "instead"), [(stories.walls, "mixture", PARTICLES), (strangers, "particles", MIXTURE)]
+)
+def test_a_type_that_cannot_hold_a_tangle_hands_it_over(hmp, story, asked, instead):
+    job = Scene(story, 1, 3).write(hmp.folder)
+    hmp("track", job, "-o", "auto.h5")
+    assert "could not hold 1 of the 1 tangles" in hmp("track", job, "--messages", asked).stderr
+    assert set(columns(hmp, "job.h5", "tracks", "message_type")[0]) == {instead}
+    assert largest_change(hmp, "auto.h5", "job.h5", Frame()) < 0.05
+
+
+def largest_change(hmp, plain, framed, frame):
+    """In standard deviations, over every mean and every standard deviation that is not pinned."""
+    before, after = (columns(hmp, result, "tracks", "x", "y", "var_x", "var_y") for result in (plain, framed))
+    sds, is_free = np.sqrt(before[2:]), before[2] > 1e-12
+    shifts = (after[:2] - np.array(frame.origin)[:, None]) / frame.unit - before[:2]
+    growths = np.sqrt(after[2:]) / frame.unit - sds
+    return np.abs(np.array([shifts, growths])[..., is_free] / sds[:, is_free]).max()
+
+
+# With the change that is allowed. Rounding may send a particle, or a merge, another way.
+SMALL_JOBS = [
+    (stories.ranges, 30, (), 1e-3),
+    (stories.outliers, 30, (), 0.01),
+    (stories.identities, 10, (), 0.01),
+    (stories.wild_mirror, 8, (), 0.02),
+    (stories.silence, 8, ("--particles", 20000), 0.1),
+    (stories.walls, 5, ("--particles", 10000), 0.1),
+]
+
+
+@pytest.mark.parametrize(("story", "steps", "options", "allowed"), SMALL_JOBS)
+def test_rows_origin_and_units_change_nothing(hmp, story, steps, options, allowed):
+    scene = Scene(story, 2, steps)
+    scene.job["queries"] = [
+        {"name": "east", "agent": next(iter(scene.truth)), "inside": [[1, -900], [900, 0], [1, 900]]}
+    ]
+    hmp("track", scene.write(hmp.folder), *options, "-o", "plain.h5")
+    hmp("track", scene.write(hmp.folder, shuffles=True), *options, "-o", "shuffled.h5")
+    plain, shuffled = hmp.bits("plain.h5"), hmp.bits("shuffled.h5")
+    assert all(plain[key] == shuffled[key] for key in plain if key[0] in ("tracks", "modes", "queries"))
+
+    for frame in Frame(origin=(1e7, -1e7), epoch=1_700_000_000), Frame(unit=1e-3), Frame(unit=1e3):
+        hmp("track", scene.write(hmp.folder, frame), *options, "-o", "framed.h5")
+        assert largest_change(hmp, "plain.h5", "framed.h5", frame) < allowed, frame
+        answers = [columns(hmp, result, "queries", "probability") for result in ("plain.h5", "framed.h5")]
+        assert answers[1] == pytest.approx(answers[0], abs=allowed / 2), frame
+
+
+@pytest.mark.parametrize(("story", "steps"), [(stories.wild_ranges, 40), (stories.outliers_and_ranges, 60)])
+def test_ranks_change_no_bit(hmp, story, steps):
+    job = Scene(story, 2, steps).write(hmp.folder)
+    hmp("track", job, "--parts", 1, "-o", "whole.h5")
+    hmp("track", job, "--parts", 5, "-o", "one.h5")
+    hmp("track", job, "--parts", 5, "-o", "three.h5", ranks=3)
+    assert hmp.bits("one.h5") == hmp.bits("three.h5")
+    assert largest_change(hmp, "whole.h5", "one.h5", Frame()) < 0.15
