@@ -104,6 +104,7 @@ static bool solve(job *work, hmp_error *error) {
                          work->parts,
                          HMP_NEW(&work->arena, hmp_posterior, work->count),
                          &work->arena};
+    hmp_straighten_crowd_walls(team, &run);
     if (!(work->tracks->scene->filter ? hmp_filter_crowd : hmp_smooth_crowd)(context, &run, error)) return false;
     hmp_lend_beliefs(team, &run);
     write_tables(work, run.posteriors);

@@ -14,7 +14,7 @@
 // A prior is taken to hold for this many steps, in which an agent strays by about two ranges. Contacts say the rest.
 static const double lasting_steps = 100, stray = 2;
 static const double vaguest = 10; // ranges. A prior that is wider says nothing of who is near
-enum { ROWS_IN_A_STEP = 4 };      // in what they cost: a step also has its silence and its walls
+enum { STATE_COST = 4 };          // with its silence and its walls, in ends of observations of two
 
 // From one id to another.
 typedef struct {
@@ -27,25 +27,24 @@ typedef struct {
     const hmp_team *team;
     const hmp_roster *roster;
     hmp_own_agents own;
-    int64_t *work; // of each agent
+    int64_t *cost; // of each agent
     HMP_LIST(edge) edges;
     hmp_arena scratch;
 } crowd_graph;
 
-// Only the rank that answers for an agent counts these.
-static int64_t own_steps(const crowd_graph *self, hmp_index agent) {
-    if (agent < self->own.first || agent >= self->own.end) return 0;
-    return hmp_grid_count(self->roster->scene, &self->roster->agents[agent], INT64_MAX);
-}
-
 // Returns their sum, which stops growing at far more than any job may have.
 static int64_t weigh_agents(crowd_graph *self, const hmp_event_list *list) {
-    const int64_t ample = INT64_MAX / 4 / self->team->size;
+    const int64_t ample = INT64_MAX / 4 / STATE_COST / self->team->size;
     int64_t sum = 0;
-    self->work = HMP_NEW(&self->scratch, int64_t, self->roster->count);
+    self->cost = HMP_ZEROED(&self->scratch, int64_t, self->roster->count);
     for (hmp_index a = 0; a < self->roster->count; a++) {
-        self->work[a] = (int64_t)(list->start[a + 1] - list->start[a]) + HMP_MIN(own_steps(self, a), ample);
-        sum = HMP_MIN(sum + self->work[a], ample);
+        if (a >= self->own.first && a < self->own.end)
+            self->cost[a] =
+                STATE_COST * HMP_MIN(hmp_grid_count(self->roster->scene, &self->roster->agents[a], INT64_MAX), ample);
+        hmp_events events = hmp_events_of(list, a);
+        for (const hmp_event *event = events.first; event < events.end; event++)
+            self->cost[a] += event->other == HMP_NONE ? STATE_COST : 1;
+        sum = HMP_MIN(sum + self->cost[a], STATE_COST * ample);
     }
     return sum;
 }
@@ -114,10 +113,8 @@ static void add_silent_edges(crowd_graph *self) {
 
 static void add_share(const void *context, hmp_graph_builder *builder) {
     const crowd_graph *self = context;
-    for (hmp_index a = 0; a < self->roster->count; a++) {
-        int64_t cost = self->work[a] + (ROWS_IN_A_STEP - 1) * own_steps(self, a);
-        if (cost) hmp_add_work(builder, hmp_agent_id(self->roster, a), cost);
-    }
+    for (hmp_index a = 0; a < self->roster->count; a++)
+        if (self->cost[a]) hmp_add_work(builder, hmp_agent_id(self->roster, a), self->cost[a]);
     for (size_t i = 0; i < self->edges.count; i++)
         hmp_add_edge(builder, self->edges.items[i].from, self->edges.items[i].to, self->edges.items[i].weight, 0);
 }
@@ -137,10 +134,10 @@ static bool cut_graph(crowd_graph *self, const hmp_event_list *list, hmp_layout 
 
 static bool check_parts(crowd_graph *self, const hmp_layout *layout, hmp_error *error) {
     int64_t *work = HMP_ZEROED(&self->scratch, int64_t, layout->part_count);
-    for (hmp_index a = 0; a < self->roster->count; a++) work[layout->stretches[a].part] += self->work[a];
+    for (hmp_index a = 0; a < self->roster->count; a++) work[layout->stretches[a].part] += self->cost[a];
     self->team->reduce(self->team, work, (size_t)layout->part_count, HMP_SUM_INT64);
     for (hmp_index a = self->own.first; a < self->own.end; a++)
-        if (!hmp_check_part_work(work[layout->stretches[a].part], self->roster->agents[a].name,
+        if (!hmp_check_part_work(work[layout->stretches[a].part] / STATE_COST, self->roster->agents[a].name,
                                  "raise --parts; a crowd keeps a track in one part", error))
             break;
     return hmp_agree(self->team, error);
@@ -150,9 +147,9 @@ bool hmp_lay_out_crowd(const hmp_context *context, const hmp_roster *roster, con
                        hmp_arena *arena, hmp_layout *layout, hmp_error *error) {
     crowd_graph self = {context->team, roster, hmp_own_agents_of(context->team, roster)};
     *layout = hmp_uncut_layout(roster->count, arena);
-    bool is_cut =
-        hmp_count_track_parts(context, hmp_sum(self.team, weigh_agents(&self, list)), &layout->part_count, error) &&
-        (layout->part_count == 1 || cut_graph(&self, list, layout, error));
+    bool is_cut = hmp_count_track_parts(context, hmp_sum(self.team, weigh_agents(&self, list)) / STATE_COST,
+                                        &layout->part_count, error) &&
+                  (layout->part_count == 1 || cut_graph(&self, list, layout, error));
     if (is_cut) hmp_share_parts(self.team, roster, layout);
     is_cut = is_cut && check_parts(&self, layout, error);
     free(self.edges.items);

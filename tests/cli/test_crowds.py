@@ -102,9 +102,12 @@ def test_a_detector_matches_rejection_sampling(hmp, is_near):
     assert found[:, 1] == pytest.approx([a[kept, 0].var(), b[kept, 0].var()], rel=0.15)
 
 
-@pytest.mark.parametrize("layers", [1, 2])
-def test_a_walk_fills_a_closed_room_evenly(hmp, layers):
+@pytest.mark.parametrize(("layers", "pieces"), [(1, 1), (2, 1), (1, 500)])
+def test_a_walk_fills_a_closed_room_evenly(hmp, layers, pieces):
     corners = [np.array([[0, 0], [24, 18], [6, 42], [-18, 24]]) + 0.05 * layer for layer in range(layers)]
+    corners = [
+        np.linspace(c, np.roll(c, -1, axis=0), pieces, endpoint=False, axis=1).reshape(-1, 2).round(2) for c in corners
+    ]
     walls = [f"{a[0]},{a[1]},{b[0]},{b[1]}" for c in corners for a, b in zip(c, np.roll(c, 1, axis=0), strict=True)]
     hmp.write("walls.csv", "\n".join(["x1,y1,x2,y2", *walls]))
     hmp.write("agents.csv", "agent,time,x,y,sd\na,0,3,21,1\n")

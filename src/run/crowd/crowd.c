@@ -44,6 +44,7 @@ static bool set_up(sampler *self, const hmp_crowd_run *run, hmp_error *error) {
         *part = (hmp_flock_part){&run->parts[p], first + p, first_place[p]};
         if (!hmp_plan_chains(&part->chains, part->stated, &flock->arena, &flock->scratch, error)) break;
         part->count = part->chains.graph.variable_count;
+        hmp_note_walls(part, &flock->arena);
         first_place[p + 1] = first_place[p] + part->count;
         largest = HMP_MAX(largest, part->count);
         for (hmp_index c = 0; c < part->chains.count; c++) size = HMP_MAX(size, part->chains.laws[c].size);

@@ -38,6 +38,9 @@ typedef struct {
 
 // All of these are collective.
 
+// A fence needs a wall that is longer than a step, so shorter ones are joined. Comes once the motion's noise is known.
+void hmp_straighten_crowd_walls(const hmp_team *team, const hmp_crowd_run *run);
+
 // These two give each chain its beliefs: from all the data, or from none that is later than the belief's moment.
 // To start from given beliefs, give the parts those as messages on their variables.
 bool hmp_smooth_crowd(const hmp_context *context, hmp_crowd_run *run, hmp_error *error);

@@ -101,6 +101,9 @@ static inline hmp_spring hmp_spring_of_tie(const hmp_flock *flock, const hmp_flo
 // flock_ties.c: lists each part's ties, and connects the partners.
 void hmp_tie_flock(hmp_flock *flock);
 
+// flock_walls.c: sets a part's map and its steps' variances, which is not collective.
+void hmp_note_walls(hmp_flock_part *part, hmp_arena *arena);
+
 // flock_tuning.c: scatters the first draws; and fits the chains' sites to the present draws and temper.
 void hmp_scatter_flock(hmp_flock *flock);
 void hmp_tune_flock(hmp_flock *flock);
@@ -116,7 +119,7 @@ typedef struct {
     const hmp_visit *visits; // those of this rank's parts in turn, and then some of other ranks'
     hmp_index own_count, count;
     size_t *start;     // of each own visit's others
-    hmp_index *others; // by agent. A pair within a part is listed with its lower agent only
+    hmp_index *others; // by part and agent. A pair within a part is listed with its lower agent only
 } hmp_meetings;
 hmp_meetings hmp_find_meetings(hmp_flock *flock, double prune);
 

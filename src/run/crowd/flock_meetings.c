@@ -70,20 +70,39 @@ static bool lists(const hmp_meetings *meetings, hmp_index own, hmp_index other) 
            (a->part != b->part || a->agent < b->agent);
 }
 
-// Adds one to `next` of each meeting's own visit, having entered the other there if there is room for it yet.
-static void enter(const hmp_meetings *meetings, const hmp_links *pairs, size_t *next) {
+// Adds one to `next` of each meeting's other visit, having entered the own one there unless `owns` is NULL.
+static void enter(const hmp_meetings *meetings, const hmp_links *pairs, size_t *next, hmp_index *owns) {
     for (size_t i = 0; i < 2 * pairs->count; i++) {
         hmp_link pair = pairs->items[i / 2];
         if (i % 2) pair = (hmp_link){pair.b, pair.a};
         if (!lists(meetings, pair.a, pair.b)) continue;
-        if (meetings->others) meetings->others[next[pair.a]] = pair.b;
-        next[pair.a]++;
+        if (owns) owns[next[pair.b]] = pair.a;
+        next[pair.b]++;
     }
 }
 
-static int compare_agents(const void *a, const void *b, void *visits) {
-    const hmp_visit *all = visits;
-    return HMP_COMPARE(all[*(const hmp_index *)a].agent, all[*(const hmp_index *)b].agent);
+static int compare_visits(const void *first, const void *second, void *visits) {
+    const hmp_visit *a = (hmp_visit *)visits + *(const hmp_index *)first,
+                    *b = (hmp_visit *)visits + *(const hmp_index *)second;
+    return a->part != b->part ? HMP_COMPARE(a->part, b->part) : HMP_COMPARE(a->agent, b->agent);
+}
+
+// Meetings are entered other by other, so each own visit's come out in the order of its ties.
+static void sort_meetings(hmp_meetings *meetings, const hmp_links *pairs, hmp_arena *scratch) {
+    size_t *next = meetings->start + 1, *first_pair = HMP_ZEROED(scratch, size_t, meetings->count + 2);
+    enter(meetings, pairs, first_pair + 2, NULL);
+    for (hmp_index v = 0; v < meetings->count; v++) first_pair[v + 2] += first_pair[v + 1];
+    size_t count = first_pair[meetings->count + 1];
+    meetings->others = HMP_NEW(scratch, hmp_index, count);
+    hmp_arena mark = *scratch;
+    hmp_index *owns = HMP_NEW(scratch, hmp_index, count), *order = hmp_sets_new(meetings->count, scratch);
+    enter(meetings, pairs, first_pair + 1, owns);
+    qsort_r(order, (size_t)meetings->count, sizeof *order, compare_visits, (void *)meetings->visits);
+    for (size_t i = 0; i < count; i++) next[owns[i] + 1]++;
+    for (hmp_index v = 0; v < meetings->own_count; v++) next[v + 1] += next[v];
+    for (const hmp_index *other = order; other < order + meetings->count; other++)
+        for (size_t i = first_pair[*other]; i < first_pair[*other + 1]; i++) meetings->others[next[owns[i]]++] = *other;
+    hmp_arena_rewind(scratch, mark);
 }
 
 hmp_meetings hmp_find_meetings(hmp_flock *flock, double prune) {
@@ -91,14 +110,8 @@ hmp_meetings hmp_find_meetings(hmp_flock *flock, double prune) {
     hmp_index own_count = boxed.count;
     hmp_links pairs = {0};
     if (flock->crowd->range_count) hmp_find_far_overlaps(flock->context->team, &boxed, &pairs, &flock->scratch);
-    size_t *start = HMP_ZEROED(&flock->scratch, size_t, own_count + 2);
-    hmp_meetings meetings = {boxed.items, own_count, boxed.count, start};
-    enter(&meetings, &pairs, start + 2);
-    for (hmp_index v = 0; v < own_count; v++) start[v + 2] += start[v + 1];
-    meetings.others = HMP_NEW(&flock->scratch, hmp_index, start[own_count + 1]);
-    enter(&meetings, &pairs, start + 1);
+    hmp_meetings meetings = {boxed.items, own_count, boxed.count, HMP_ZEROED(&flock->scratch, size_t, own_count + 2)};
+    sort_meetings(&meetings, &pairs, &flock->scratch);
     free(pairs.items);
-    for (hmp_index v = 0; v < own_count; v++)
-        qsort_r(meetings.others + start[v], start[v + 1] - start[v], sizeof(hmp_index), compare_agents, boxed.items);
     return meetings;
 }

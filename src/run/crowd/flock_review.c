@@ -20,18 +20,15 @@ static int compare_addresses(hmp_address a, hmp_address b) {
     return a.part != b.part ? HMP_COMPARE(a.part, b.part) : HMP_COMPARE(a.variable, b.variable);
 }
 
-static bool lists_contact(const hmp_flock_part *part, hmp_index own, hmp_address other, double range) {
-    const hmp_tie *ties = part->ties.items;
-    hmp_index low = part->first_tie[own], end = part->first_tie[own + 1];
-    for (hmp_index high = end; low < high;) {
-        hmp_index middle = low + (high - low) / 2;
-        if (compare_addresses(ties[middle].other, other) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < end && compare_addresses(ties[low].other, other) == 0; low++)
-        if (ties[low].form.shape == HMP_WITHIN && ties[low].form.distance == range) return true;
+// A variable's ties, less those to addresses below the last that it met.
+typedef struct {
+    const hmp_tie *next, *end;
+} ties_left;
+
+static inline bool lists_contact(ties_left *ties, hmp_address other, double range) {
+    while (ties->next < ties->end && compare_addresses(ties->next->other, other) < 0) ties->next++;
+    for (const hmp_tie *tie = ties->next; tie < ties->end && compare_addresses(tie->other, other) == 0; tie++)
+        if (tie->form.shape == HMP_WITHIN && tie->form.distance == range) return true;
     return false;
 }
 
@@ -69,10 +66,6 @@ static void consider(review *self, hmp_flock_part *part, hmp_index own, hmp_addr
                      double range) {
     hmp_flock *flock = self->flock;
     bool answers = part->number <= other.part;
-    if (lists_contact(part, own, other, range)) {
-        part->contacts += answers;
-        return;
-    }
     hmp_index own_place = part->first_place + own;
     const hmp_outline *outline = &flock->outlines[own_place],
                       *other_outline = hmp_outline_at(flock, self->outlines, place);
@@ -92,18 +85,32 @@ static void consider(review *self, hmp_flock_part *part, hmp_index own, hmp_addr
 }
 
 // Two that never move have one fact between them, which goes with their first step.
-static void add_silences(review *self, hmp_flock_part *part, const hmp_visit *own, hmp_index met) {
+static void add_silences(review *self, hmp_flock_part *part, const hmp_visit *own, hmp_index met, ties_left *ties) {
     const hmp_crowd *crowd = self->flock->crowd;
     const hmp_visit *other = &self->meetings.visits[met];
     bool is_once = own->is_static && other->is_static;
     if (is_once && own > self->meetings.visits && own[-1].agent == own->agent) return;
     for (int step = 0; step < HMP_BLOCK; step++) {
         if (own->variables[step] == HMP_NONE || other->variables[step] == HMP_NONE) continue;
+        const hmp_address address = {other->part, other->variables[step]};
         for (int r = 0; r < crowd->range_count; r++)
-            consider(self, part, own->variables[step], (hmp_address){other->part, other->variables[step]},
-                     self->places[met][step], crowd->ranges[r]);
+            if (lists_contact(&ties[step], address, crowd->ranges[r]))
+                part->contacts += part->number <= other->part;
+            else
+                consider(self, part, own->variables[step], address, self->places[met][step], crowd->ranges[r]);
         if (is_once) return;
     }
+}
+
+static void review_visit(review *self, hmp_flock_part *part, hmp_index number) {
+    const hmp_visit *own = &self->meetings.visits[number];
+    ties_left ties[HMP_BLOCK] = {0};
+    for (int step = 0; step < HMP_BLOCK && part->ties.count; step++)
+        if (own->variables[step] != HMP_NONE)
+            ties[step] = (ties_left){part->ties.items + part->first_tie[own->variables[step]],
+                                     part->ties.items + part->first_tie[own->variables[step] + 1]};
+    for (size_t i = self->meetings.start[number]; i < self->meetings.start[number + 1]; i++)
+        add_silences(self, part, own, self->meetings.others[i], ties);
 }
 
 static void fetch_nearby(review *self) {
@@ -154,8 +161,7 @@ static void count_heard(const hmp_flock *flock, hmp_flock_part *part, hmp_index 
 void hmp_review_flock(hmp_flock *flock) {
     double prune = hmp_prune_of(&flock->context->settings);
     hmp_halo_free(&flock->halo);
-    const hmp_meetings meetings = hmp_find_meetings(flock, prune);
-    review self = {flock, -expm1(-prune), meetings};
+    review self = {flock, -expm1(-prune), hmp_find_meetings(flock, prune)};
     fetch_nearby(&self);
     hmp_index visit = 0;
     for (hmp_flock_part *part = flock->parts; part < flock->end; part++) {
@@ -163,9 +169,7 @@ void hmp_review_flock(hmp_flock *flock) {
         part->dropped = 0;
         part->silences = part->contacts = part->heard = part->unchanged = 0;
         add_ties(flock, part);
-        for (hmp_index end = visit + (hmp_index)part->visits.count; visit < end; visit++)
-            for (size_t i = meetings.start[visit]; i < meetings.start[visit + 1]; i++)
-                add_silences(&self, part, &meetings.visits[visit], meetings.others[i]);
+        for (size_t i = 0; i < part->visits.count; i++) review_visit(&self, part, visit++);
         add_fences(flock, part);
     }
     hmp_connect_halo(&flock->halo);

@@ -78,7 +78,6 @@ static void list_ties(hmp_flock_part *part, hmp_arena *scratch) {
     double *outlier_variance = HMP_ZEROED(scratch, double, choices->variable_count);
     for (int g = 0; g < graph->group_count; g++) {
         const hmp_factors *group = &graph->groups[g];
-
         if (!group->kind->radial || group->answers || hmp_is_in_chain(group)) continue;
         for (hmp_index f = 0; f < group->count; f++) {
             hmp_tie tie = tie_of(part, (hmp_factor_id){g, f});
@@ -137,29 +136,11 @@ static void index_ties(hmp_flock *flock, hmp_flock_part *part) {
     for (hmp_index v = 0; v < part->count; v++) part->first_tie[v + 1] += part->first_tie[v];
 }
 
-static void note_walls(hmp_flock_part *part, hmp_arena *arena) {
-    const hmp_graph *graph = &part->stated->part.graph;
-    for (int g = 0; g < graph->group_count; g++) {
-        const hmp_factors *group = &graph->groups[g];
-        if (group->kind != &hmp_walled_walk && group->kind != &hmp_walled_velocity) continue;
-        if (!part->map) part->step_variance = HMP_ZEROED(arena, float, part->count);
-        part->map = group->context;
-        for (hmp_index f = 0; f < group->count; f++) {
-            hmp_factor factor = hmp_factor_at(graph, (hmp_factor_id){g, f});
-            float half = (float)hmp_move_variance(&factor) / 2;
-            for (int end = 0; end < 2; end++) part->step_variance[group->variables[2 * f + end]] += half;
-        }
-    }
-}
-
 void hmp_tie_flock(hmp_flock *flock) {
     find_borrowed(flock);
     for (hmp_flock_part *part = flock->parts; part < flock->end; part++) list_ties(part, &flock->scratch);
     echo_ties(flock);
-    for (hmp_flock_part *part = flock->parts; part < flock->end; part++) {
-        index_ties(flock, part);
-        note_walls(part, &flock->arena);
-    }
+    for (hmp_flock_part *part = flock->parts; part < flock->end; part++) index_ties(flock, part);
     hmp_connect_halo(&flock->partners);
     flock->partner_outlines = HMP_NEW(&flock->arena, hmp_outline, flock->partners.ghosts.count);
     hmp_arena_reset(&flock->scratch);

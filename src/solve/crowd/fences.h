@@ -25,7 +25,7 @@ void hmp_find_fences(hmp_fences *fences, const hmp_walled_chain *chain, const hm
 void hmp_clear_fences(hmp_fences *fences);
 void hmp_fences_free(hmp_fences *fences);
 
-// How stiff a wall is , for a variable with this step and spread.
+// How stiff a wall is, for a variable with this step and spread.
 double hmp_fence_stiffness(float step_variance, float spread);
 
 // The toll for crossing a wall is `rate` nats for each grain of the way to its nearest open end.
