@@ -125,6 +125,10 @@ static bool check_options(const hmp_submission *job, hmp_error *error) {
         return hmp_fail(error, HMP_BAD_INPUT, "'%s' is not an option of sbatch; the command goes after --",
                         job->options[0]);
     if (hmp_sbatch_option(job, "wrap", 0)) return hmp_fail(error, HMP_BAD_INPUT, "--wrap would replace the script");
+    const char *warning = hmp_sbatch_option(job, "signal", 0);
+    if (warning && memchr(warning, 'B', strchr(warning, ':') ? strcspn(warning, ":") : 0))
+        return hmp_fail(error, HMP_BAD_INPUT,
+                        "--signal=%s would warn only the script, and not the ranks; leave out the B", warning);
     const char *array = hmp_sbatch_option(job, "array", 'a');
     if (array && job->survey->kind != HMP_MANY_JOBS)
         return hmp_fail(error, HMP_BAD_INPUT,

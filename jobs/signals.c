@@ -47,6 +47,7 @@ void hmp_handle_signals(void) {
     static const int ending[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU, SIGALRM};
     for (size_t i = 0; i < HMP_COUNT(ending); i++) handle_unless_ignored(ending[i], end_now);
     handle(SIGUSR1, ask_to_stop);
+    handle(SIGCHLD, SIG_DFL); // if it were inherited as ignored, a child's status would be lost
     handle(SIGXFSZ, SIG_IGN); // the write then fails, and is reported
     handle(SIGIO, SIG_IGN);   // sent if a file is opened during the moment that hmp_is_settled holds its lease
 }

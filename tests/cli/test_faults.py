@@ -133,3 +133,20 @@ def test_a_checkpoint_gives_way_to_the_result(hmp):
     assert done.stdout.split() == ["0", "result.h5"]
     assert "to make room for the result" in done.stderr
     assert hmp.bits("result.h5") == hmp.bits("roomy.h5")
+
+
+def test_a_run_starts_afresh_if_there_is_no_room_for_two_results(hmp):
+    hmp("simulate", "fleet", "--agents", 60, "--steps", 300, "-o", "fleet.csv")
+    job = ("track", "fleet.csv", *MODEL, "--parts", 60, "--checkpoint", 0, "-o")
+    hmp(*job, "roomy.h5")
+    with hmp.started(*job, "result.h5") as process:
+        wait_until(lambda: list(hmp.folder.glob("result.h5.checkpoint.rows*")))
+        process.send_signal(signal.SIGUSR1)
+        assert process.wait(60) == 75
+    size = 2 * (hmp.folder / "roomy.h5").stat().st_size
+    script = 'cp --sparse=never result.h5.check* out; "$@"; echo $? $(ls -A out); cp out/result.h5 .'
+    done = hmp.with_own_disk("out", f"size={size}", script, *job, "out/result.h5", "--checkpoint", "1h", ranks=2)
+    assert done.stdout.split() == ["0", "result.h5"]
+    assert "Resuming" in done.stderr
+    assert "to make room for the result" in done.stderr
+    assert hmp.bits("result.h5") == hmp.bits("roomy.h5")

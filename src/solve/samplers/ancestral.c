@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { BATCH = 4 * HMP_LANES, BLOCK = 64 * BATCH };
+enum { BATCH = 4 * HMP_LANES, BLOCK = 64 * BATCH, FEW_THRESHOLDS = 4 };
 
 // Chances are fractions of this. It takes 31 bits, so that certainty can be told from all that is less.
 static const double CERTAIN = 0x1p31;
@@ -80,8 +80,14 @@ HMP_KERNEL static void draw_variable(const sampler *s, hmp_index step, hmp_rando
     draw_chances(random, chance);
     hmp_index steps = s->ancestry->states[family->variable] - 1;
     HMP_EACH_LANE(lane, BATCH) state[lane] = 0;
-    for (hmp_index i = 0; i < steps; i++)
-        HMP_EACH_LANE(lane, BATCH) state[lane] += chance[lane] >= from->thresholds[row[lane] * steps + i];
+    hmp_index left = steps; // thresholds that are in doubt, from each lane's state on
+    for (; left > FEW_THRESHOLDS; left -= left / 2)
+        HMP_EACH_LANE(lane, BATCH)
+        state[lane] += chance[lane] >= from->thresholds[row[lane] * steps + state[lane] + left / 2 - 1] ? left / 2 : 0;
+    hmp_index first[BATCH];
+    HMP_EACH_LANE(lane, BATCH) first[lane] = row[lane] * steps + state[lane];
+    for (hmp_index i = 0; i < left; i++)
+        HMP_EACH_LANE(lane, BATCH) state[lane] += chance[lane] >= from->thresholds[first[lane] + i];
 
     if (from->log_weights) HMP_EACH_LANE(lane, BATCH) log_weight[lane] += from->log_weights[row[lane]];
     if (!from->acceptance) return;
