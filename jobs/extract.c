@@ -5,6 +5,7 @@
 #include "io/files/draft.h"
 #include "io/files/file_names.h"
 #include "io/text/time_text.h"
+#include "io/text/utf8.h"
 
 #include <errno.h>
 #include <string.h>
@@ -59,10 +60,13 @@ static bool spare_inputs(hmp_result *result, const char *path, hmp_arena *arena,
     const hmp_column *column = inputs ? hmp_find_column(inputs, "file") : NULL;
     if (!column || column->type != HMP_COLUMN_TEXT) return true;
     const char **files = hmp_read_values(result, column, (hmp_row_span){0, (size_t)inputs->rows}, arena, error);
+    const char *respelt = hmp_as_utf8(path, arena); // as a result would have it
+    const bool is_respelt = strcmp(respelt, path) != 0;
     int folder_length = (int)(basename(result->path) - result->path);
     for (int64_t i = 0; files && i < inputs->rows; i++)
         if (hmp_same_file(path, files[i]) ||
-            hmp_same_file(path, hmp_format(arena, "%.*s%s", folder_length, result->path, files[i])))
+            hmp_same_file(path, hmp_format(arena, "%.*s%s", folder_length, result->path, files[i])) ||
+            (is_respelt && strcmp(basename(respelt), basename(files[i])) == 0))
             return hmp_fail(error, HMP_BAD_INPUT, "%s: the output would overwrite a file that the result was made from",
                             path);
     return files != NULL;

@@ -19,6 +19,7 @@ const hmp_option hmp_solving_options[] = {
     {"parts", "N", &hmp_count_value, "cut the graph into this many parts (default: by its size, whatever the ranks)"},
     {"seed", "N", &hmp_seed_value, "the seed of all random choices (default: 0)"},
     {"memory", "SIZE", &hmp_size_value, "refuse a plan that needs more than this on one rank, as in 4G"},
+    {"compress", .help = "compress the result, which takes longer"},
     {"checkpoint", "S", &hmp_duration_value, "save the work this often, to be resumed from (default: 10min)"},
     {0},
 };
@@ -128,6 +129,7 @@ static hmp_job_counts counts_of(const hmp_context *context) {
 static void keep_result(const hmp_call *call, const hmp_context *context, const char *output, hmp_error *outcome) {
     record_run(call, context, outcome);
     if (call->receipt) call->receipt->counts = counts_of(context);
+    if (hmp_option_given(call, "compress", NULL)) hmp_result_compress(context->sink);
     hmp_error failure = {0};
     if (hmp_result_commit(context->sink, &failure))
         hmp_note(call->monitor, "The result is in %s", output);

@@ -148,6 +148,15 @@ bool hmp_draft_join(hmp_draft *draft, const char *path, const char *name, hmp_er
     return open_file(draft, 0, error);
 }
 
+const char *hmp_draft_path(const hmp_draft *draft, hmp_arena *arena) {
+    return hmp_format(arena, "/proc/self/fd/%d/%s", draft->folder, draft->name);
+}
+
+int hmp_draft_allot(const hmp_draft *draft, int64_t start, int64_t bytes) {
+    if (fallocate(draft->file, 0, start, bytes) == 0) return 0;
+    return errno == EOPNOTSUPP && ftruncate(draft->file, start + bytes) == 0 ? 0 : errno;
+}
+
 bool hmp_draft_close(hmp_draft *draft, hmp_error *error) {
     if (draft->file < 0) return true;
     // Without locks, a second run with the same target may have put its own draft here.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <limits.h>
 
@@ -23,6 +24,11 @@ bool hmp_draft_create(hmp_draft *draft, const char *path, hmp_error *error);
 void hmp_remove_stale_drafts(const char *path);
 // Opens the draft that another process has made for the same path.
 bool hmp_draft_join(hmp_draft *draft, const char *path, const char *name, hmp_error *error);
+
+// A short, plain path to it, as MPI-IO needs: Open MPI's overruns a buffer at 245 bytes, and ROMIO refuses a colon.
+const char *hmp_draft_path(const hmp_draft *draft, hmp_arena *arena);
+// Claims the disk for these bytes, where the file system can. Returns 0, or an errno.
+int hmp_draft_allot(const hmp_draft *draft, int64_t start, int64_t bytes);
 
 // Closes the file, and reports any write that failed late. If it is to replace another, it first goes to disk.
 bool hmp_draft_close(hmp_draft *draft, hmp_error *error);

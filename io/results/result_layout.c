@@ -11,7 +11,7 @@
 
 // A failed call is noted and the work goes on, so that ranks never differ in the collective calls that they make.
 typedef struct {
-    bool failed;
+    bool failed, is_compressed;
     HMP_LIST(hid_t) open;
     hmp_arena text;
 } builder;
@@ -93,7 +93,13 @@ int64_t hmp_layout_size(const hmp_table *table) {
     return bytes;
 }
 
-static hid_t stored_type(const hmp_column *column) {
+size_t hmp_chunk_rows(const hmp_column *column, int64_t rows) {
+    enum { SMALLEST_CHUNK = 1 << 12, CHUNK_BYTES = 1 << 18 }; // a few fit in the cache that a reader has by default
+    const int64_t size = (int64_t)hmp_stored_size(column);
+    return rows * size < SMALLEST_CHUNK ? 0 : (size_t)HMP_MIN(rows, HMP_MAX(CHUNK_BYTES / size, 1));
+}
+
+hid_t hmp_stored_type(const hmp_column *column) {
     switch (column->type) {
     case HMP_COLUMN_REAL: return H5T_NATIVE_DOUBLE;
     case HMP_COLUMN_CODE: return column->labels ? H5T_NATIVE_INT8 : H5T_NATIVE_INT32;
@@ -102,10 +108,17 @@ static hid_t stored_type(const hmp_column *column) {
     }
 }
 
-// Contiguous, with its place fixed at once and nothing written there. `shape[1]` is 0 for a plain vector.
-static hid_t add_dataset(builder *build, hid_t group, const char *name, hid_t type, const hsize_t shape[2]) {
+// Unless the table is compressed, it is contiguous, with its place fixed at once and nothing written there.
+// `shape[1]` is 0 for a plain vector.
+static hid_t add_dataset(builder *build, hid_t group, const char *name, hid_t type, const hsize_t shape[2],
+                         size_t chunk_rows) {
     hid_t list = creation_list(build, H5P_DATASET_CREATE);
-    check(build, H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY));
+    if (!build->is_compressed) check(build, H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY));
+    if (chunk_rows) {
+        check(build, H5Pset_chunk(list, shape[1] ? 2 : 1, (hsize_t[]){chunk_rows, shape[1]}));
+        check(build, H5Pset_shuffle(list));
+        check(build, H5Pset_deflate(list, 1));
+    }
     check(build, H5Pset_fill_time(list, H5D_FILL_TIME_NEVER));
     hid_t space = keep(build, H5Screate_simple(shape[1] ? 2 : 1, shape, NULL));
     hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, list, H5P_DEFAULT);
@@ -115,7 +128,7 @@ static hid_t add_dataset(builder *build, hid_t group, const char *name, hid_t ty
 
 // netCDF knows a dimension that has no values by this exact sentence.
 static hid_t add_dimension(builder *build, hid_t group, const char *name, hsize_t length) {
-    hid_t scale = keep(build, add_dataset(build, group, name, H5T_NATIVE_INT8, (hsize_t[]){length, 0}));
+    hid_t scale = keep(build, add_dataset(build, group, name, H5T_NATIVE_INT8, (hsize_t[]){length, 0}, 0));
     const char *mark =
         hmp_format(&build->text, "This is a netCDF dimension but not a netCDF variable.%10" PRIu64, (uint64_t)length);
     check(build, H5DSset_scale(scale, mark));
@@ -201,15 +214,16 @@ static hid_t add_column(builder *build, hid_t group, hid_t rows, const hmp_colum
     hsize_t shape[] = {(hsize_t)row_count, column->type == HMP_COLUMN_TEXT ? hmp_stored_size(column) : 0};
     hid_t letters = H5I_INVALID_HID;
     if (shape[1]) letters = add_dimension(build, group, hmp_format(&build->text, "%s_length", column->name), shape[1]);
-    hid_t dataset = add_dataset(build, group, column->name, stored_type(column), shape);
+    hid_t dataset = add_dataset(build, group, column->name, hmp_stored_type(column), shape,
+                                build->is_compressed ? hmp_chunk_rows(column, row_count) : 0);
     check(build, H5DSattach_scale(dataset, rows, 0));
     if (shape[1]) check(build, H5DSattach_scale(dataset, letters, 1));
     describe_column(build, dataset, column);
     return dataset;
 }
 
-bool hmp_layout_table(hid_t file, const hmp_table *table, hid_t *datasets) {
-    builder build = {0};
+bool hmp_layout_table(hid_t file, const hmp_table *table, bool is_compressed, hid_t *datasets) {
+    builder build = {.is_compressed = is_compressed};
     hid_t list = creation_list(&build, H5P_GROUP_CREATE);
     hid_t group = keep(&build, H5Gcreate2(file, table->name, H5P_DEFAULT, list, H5P_DEFAULT));
     hid_t rows = add_dimension(&build, group, "row", (hsize_t)table->rows);
@@ -224,9 +238,11 @@ typedef struct {
 } row_spaces;
 
 static row_spaces select_rows(builder *build, hid_t dataset, hmp_row_span rows) {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, shape[H5S_MAX_RANK];
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)rows.first}, shape[H5S_MAX_RANK] = {0};
     hid_t in_file = keep(build, H5Dget_space(dataset));
     int dimensions = H5Sget_simple_extent_dims(in_file, shape, NULL);
+    build->failed |= dimensions < 1 || rows.first < 0 || rows.count > shape[0] || start[0] > shape[0] - rows.count;
+    if (build->failed) return (row_spaces){0};
     shape[0] = rows.count;
     check(build, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, shape, NULL));
     return (row_spaces){in_file, keep(build, H5Screate_simple(dimensions, shape, NULL))};

@@ -288,6 +288,11 @@ void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_row_span
     return values;
 }
 
+bool hmp_read_stored(hmp_result *result, const hmp_column *column, hmp_row_span rows, void *values, hmp_error *error) {
+    return hmp_get_rows(opened(result, column)->dataset, rows, hmp_stored_type(column), values) ||
+           hmp_fail_as_damaged(result, column->name, error);
+}
+
 // Codes that lie close together need only their own stretch of the names. Scattered ones get them all, once.
 static bool load_words(hmp_result *result, open_column *codes, hmp_row_span needed, size_t uses, hmp_error *error) {
     hmp_row_span held = codes->loaded;

@@ -31,6 +31,8 @@ bool hmp_fail_as_damaged(const hmp_result *result, const char *what, hmp_error *
 // Values of one of the result's columns, as hmp_column_type describes them, or NULL on failure.
 void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_row_span rows, hmp_arena *arena,
                       hmp_error *error);
+// The same as the file stores them, into room for hmp_stored_size bytes a row.
+bool hmp_read_stored(hmp_result *result, const hmp_column *column, hmp_row_span rows, void *values, hmp_error *error);
 // What the codes of a code column stand for; "" for HMP_NONE. The words are valid until the column's next call.
 const char **hmp_decode(hmp_result *result, const hmp_column *column, const hmp_index *codes, size_t count,
                         hmp_arena *arena, hmp_error *error);

@@ -8,6 +8,8 @@
 #include "io/files/draft.h"
 #include "io/files/file_stamps.h"
 #include "io/results/result_layout.h"
+#include "io/results/result_packer.h"
+#include "io/text/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,7 +42,7 @@ typedef struct {
     HMP_LIST(stored_table) tables;
     HMP_LIST(char) packed;
     HMP_LIST(hmp_row_run) log;
-    bool is_linked, is_sealed;
+    bool is_linked, is_sealed, is_compressed;
     hmp_room_maker *free_room;
     void *room_context;
     hmp_arena arena;
@@ -57,9 +59,7 @@ static bool is_full(int code) { return code == ENOSPC || code == EDQUOT; }
 
 // Returns 0, or an errno.
 static int allot(const writer *self, int64_t bytes) {
-    int file = self->draft.file;
-    if (self->team->rank > 0 || fallocate(file, 0, self->reserved, bytes) == 0) return 0;
-    return errno == EOPNOTSUPP && ftruncate(file, self->reserved + bytes) == 0 ? 0 : errno;
+    return self->team->rank == 0 ? hmp_draft_allot(&self->draft, self->reserved, bytes) : 0;
 }
 
 // Collective. HDF5 cannot close a file whose metadata does not fit, so a full disk must be found before HDF5 finds it.
@@ -85,7 +85,7 @@ static void declare(hmp_sink *sink, const hmp_table *table) {
     };
     for (int i = 0; i < table->column_count; i++)
         stored.columns[i] = (stored_column){table->columns[i].type, hmp_stored_size(&table->columns[i])};
-    check_hdf5(self, hmp_layout_table(self->file, table, stored.datasets), "make a table");
+    check_hdf5(self, hmp_layout_table(self->file, table, false, stored.datasets), "make a table");
     HMP_PUSH(self->tables, stored);
 }
 
@@ -100,7 +100,7 @@ static void pack_texts(writer *self, size_t width, const char *const *texts, siz
         if (length > width)
             hmp_fail(&self->error, HMP_FAILED, "the text \"%s\" is wider than its column", texts[i]);
         else if (length)
-            memcpy(self->packed.items + i * width, texts[i], length);
+            hmp_force_utf8(memcpy(self->packed.items + i * width, texts[i], length), length);
     }
 }
 
@@ -241,16 +241,12 @@ static bool set_up_access(const writer *self, hid_t access) {
            H5Pset_fapl_mpio(access, *(MPI_Comm *)self->team->context, MPI_INFO_NULL) >= 0;
 }
 
-// MPI-IO needs a short, plain path: Open MPI's overruns a buffer at 245 bytes, and ROMIO refuses a colon.
-static const char *plain_path(writer *self) {
-    return hmp_format(&self->arena, "/proc/self/fd/%d/%s", self->draft.folder, self->draft.name);
-}
-
 // Collective.
 static bool create_file(writer *self) {
     hid_t access = hmp_hdf5_start() ? H5Pcreate(H5P_FILE_ACCESS) : H5I_INVALID_HID;
     check_hdf5(self, set_up_access(self, access), "start");
-    if (reserve(self, EMPTY_FILE_SIZE)) self->file = hmp_layout_file(plain_path(self), access);
+    if (reserve(self, EMPTY_FILE_SIZE))
+        self->file = hmp_layout_file(hmp_draft_path(&self->draft, &self->arena), access);
     check_hdf5(self, H5Pclose(access) >= 0 && self->file >= 0, "create the file");
     self->reserved = 0; // HDF5 began by emptying the file
     return reserve(self, EMPTY_FILE_SIZE);
@@ -310,11 +306,29 @@ void hmp_result_seal(hmp_sink *sink) { ((writer *)sink)->is_sealed = true; }
 // Collective. HDF5 takes no notice of bytes past its own end.
 static void add_seal(writer *self) {
     if (!hmp_agree(self->team, &self->error)) return;
-    uint64_t seal = hmp_digest_files(self->team, (hmp_files){(const char *[]){plain_path(self)}, 1});
+    uint64_t seal =
+        hmp_digest_files(self->team, (hmp_files){(const char *[]){hmp_draft_path(&self->draft, &self->arena)}, 1});
     int file = self->draft.file;
     errno = ENOSPC; // which is what a short write means
     if (self->team->rank == 0 && pwrite(file, &seal, sizeof seal, lseek(file, 0, SEEK_END)) != sizeof seal)
         hmp_draft_fail(&self->draft, errno, &self->error);
+}
+
+void hmp_result_compress(hmp_sink *sink) { ((writer *)sink)->is_compressed = true; }
+
+// Collective. A compressed copy is a second draft of the same target.
+static void publish(writer *self) {
+    const bool leads = self->team->rank == 0;
+    if (!self->is_compressed) {
+        if (leads) hmp_draft_publish(&self->draft, &self->error);
+        return;
+    }
+    hmp_draft copy = {self->draft.path};
+    if (leads) hmp_draft_create(&copy, self->draft.path, &self->error);
+    if (hmp_agree(self->team, &self->error) &&
+        hmp_pack_result(self->team, hmp_draft_path(&self->draft, &self->arena), &copy, &self->error) && leads)
+        hmp_draft_publish(&copy, &self->error);
+    if (leads) hmp_draft_end(&copy);
 }
 
 bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
@@ -325,7 +339,7 @@ bool hmp_result_commit(hmp_sink *sink, hmp_error *error) {
         if (self->is_sealed) add_seal(self);
         hmp_draft_close(&self->draft, &self->error);
     }
-    if (hmp_agree(self->team, &self->error) && self->team->rank == 0) hmp_draft_publish(&self->draft, &self->error);
+    if (hmp_agree(self->team, &self->error)) publish(self);
     bool committed = hmp_agree(self->team, &self->error);
     if (!committed) *error = self->error; // even over HMP_INCOMPLETE, which would promise a result
     hmp_result_discard(sink);

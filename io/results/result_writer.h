@@ -20,6 +20,8 @@ const hmp_error *hmp_result_failure(const hmp_sink *sink);
 // collective if it says so.
 typedef bool hmp_room_maker(void *context, bool is_collective);
 void hmp_result_make_room_by(hmp_sink *sink, hmp_room_maker *free_room, void *context);
+// Committing will compress the file, for which the disk must hold both forms at once.
+void hmp_result_compress(hmp_sink *sink);
 // Committing will end the file with a checksum, for hmp_is_sealed (io/files/file_stamps.h).
 void hmp_result_seal(hmp_sink *sink);
 

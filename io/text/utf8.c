@@ -38,3 +38,9 @@ const char *hmp_loosely(const char *name, hmp_arena *arena) {
     if (length > 1 && loose[length - 1] == '.') loose[length - 1] = '\0';
     return loose;
 }
+
+void hmp_force_utf8(char *text, size_t length) {
+    if (hmp_is_utf8(text, length)) return;
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] >= 0x80) text[i] = '?';
+}
