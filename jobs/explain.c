@@ -163,9 +163,9 @@ const hmp_command hmp_explain_command = {
                "from what it would be without that observation.\n"
                "\n"
                "Examples:\n"
+               "  hmp track ships.csv\n"
                "  hmp explain ships.h5 --agent 235031617 --time 2016-01-12T13:30:00Z\n"
-               "  hmp explain patrol.h5 --query alarm\n"
-               "  hmp explain asia.h5 --variable lung\n"
-               "  hmp explain umbrella.h5 --variable rain --step 2 --csv\n",
+               "  hmp infer asia.bif --set xray=yes\n"
+               "  hmp explain asia.h5 --variable lung --csv\n",
     .run = run,
 };

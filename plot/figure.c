@@ -2,6 +2,7 @@
 
 #include "plot/figure.h"
 
+#include "io/results/result_browser.h"
 #include "io/results/result_text.h"
 #include "io/text/time_text.h"
 
@@ -100,9 +101,9 @@ const char *hmp_text_at(hmp_figure *figure, const char *table, const char *colum
 }
 
 const char *hmp_run_fact(hmp_figure *figure, const char *key) {
-    for (int64_t row = 0; row < hmp_rows_in(figure->subject.result, "run"); row++)
-        if (strcmp(hmp_text_at(figure, "run", "key", row), key) == 0) return hmp_text_at(figure, "run", "value", row);
-    return "";
+    const char *value =
+        hmp_stored_fact(&(hmp_browser){figure->subject.result, &figure->arena, figure->error}, "run", key);
+    return value ? value : "";
 }
 
 static hmp_time_style time_style(const hmp_figure *figure) {

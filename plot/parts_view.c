@@ -1,11 +1,13 @@
 // The view of parts: what became of the graph's edges and, where the result lists its parts, the load on each.
 
+#include "io/results/result_browser.h"
 #include "plot/trace.h"
 #include "plot/view.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { BAR_PITCH = 34, MOST_BARS = 200 };
+enum { BAR_PITCH = 34, MOST_BARS = 200, LEAST_HEIGHT = 100 };
 
 static void draw_edges(hmp_figure *figure, hmp_box box) {
     static const char *const fates[] = {"kept", "relaxed", "deleted"};
@@ -49,16 +51,17 @@ static void add_bar(void *context, const double *row) {
 }
 
 static void draw_loads(hmp_figure *figure, hmp_box box, int64_t parts) {
-    static const char *const measures[][2] = {{"variables", "variables"}, {"edges_cut", "cut edges"}};
-    enum { MEASURES = HMP_COUNT(measures) };
-    for (int i = 0; i < MEASURES; i++) {
-        const char *columns[] = {measures[i][0], NULL};
+    const hmp_table *table = hmp_find_table(figure->subject.result, "parts");
+    const int count = HMP_MIN(table->column_count, HMP_MAX((int)(box.bottom - box.top) / LEAST_HEIGHT, 1));
+    for (int i = 0; i < count; i++) {
+        const char *columns[] = {table->columns[i].name, NULL};
+        const char *label = strcmp(columns[0], "edges_cut") == 0 ? "cut edges" : columns[0];
         load self = {hmp_trace_new((hmp_range){-0.5, (double)parts - 0.5}, &figure->arena)};
         hmp_scan(figure, "parts", columns, take_part, &self);
         self.panel = (hmp_panel){figure->canvas,
-                                 hmp_stacked(box, i, MEASURES),
-                                 {self.trace.domain, i + 1 == MEASURES ? "part" : NULL, HMP_WHOLE_AXIS},
-                                 {{0, 1.1 * fmax(self.trace.values.high, 1)}, measures[i][1], HMP_WHOLE_AXIS}};
+                                 hmp_stacked(box, i, count),
+                                 {self.trace.domain, i + 1 == count ? "part" : NULL, HMP_WHOLE_AXIS},
+                                 {{0, 1.1 * fmax(self.trace.values.high, 1)}, label, HMP_WHOLE_AXIS}};
         hmp_open_panel(&self.panel);
         if (parts > MOST_BARS)
             hmp_draw_trace(&self.trace, &self.panel, HMP_GREY);
@@ -88,10 +91,9 @@ static void draw(hmp_figure *figure) {
 }
 
 static bool fits(hmp_result *result) {
-    hmp_error error = {0};
-    hmp_figure reader = {.subject.result = result, .error = &error};
-    bool has_edges = *hmp_run_fact(&reader, "edges_kept") != '\0';
-    hmp_arena_free(&reader.arena);
+    hmp_arena arena = {0};
+    bool has_edges = hmp_stored_fact(&(hmp_browser){result, &arena, &(hmp_error){0}}, "run", "edges_kept");
+    hmp_arena_free(&arena);
     return has_edges;
 }
 

@@ -13,8 +13,7 @@ bool hmp_is_hdf5(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && hmp_hdf5_start() && H5Fis_hdf5(path) > 0;
 }
 
-// Whether its bits lie within its bytes.
-static bool is_sound_number(hid_t type) {
+bool hmp_is_sound_number(hid_t type) {
     const H5T_class_t kind = H5Tget_class(type);
     if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) return false;
     const size_t size = H5Tget_size(type), precision = H5Tget_precision(type);
@@ -49,12 +48,10 @@ static bool has_sound_chunks(hid_t creation, hid_t space) {
     return is_sound;
 }
 
-const char *hmp_dataset_fault(hid_t dataset, bool may_be_unwritten) {
+const char *hmp_storage_fault(hid_t dataset, bool may_be_unwritten) {
     const hid_t type = H5Dget_type(dataset), creation = H5Dget_create_plist(dataset), space = H5Dget_space(dataset);
     const char *fault = NULL;
-    if (!is_sound_number(type))
-        fault = "it cannot be read as numbers";
-    else if (!has_sound_chunks(creation, space))
+    if (!has_sound_chunks(creation, space))
         fault = "it is damaged";
     else if ((!may_be_unwritten || H5Pget_layout(creation) == H5D_COMPACT) &&
              !is_all_written(dataset, creation, space, H5Tget_size(type)))
@@ -63,11 +60,18 @@ const char *hmp_dataset_fault(hid_t dataset, bool may_be_unwritten) {
     return fault;
 }
 
+const char *hmp_dataset_fault(hid_t dataset, bool may_be_unwritten) {
+    const hid_t type = H5Dget_type(dataset);
+    const bool has_numbers = hmp_is_sound_number(type);
+    (void)H5Tclose(type);
+    return has_numbers ? hmp_storage_fault(dataset, may_be_unwritten) : "it cannot be read as numbers";
+}
+
 bool hmp_read_number_attribute(hid_t object, const char *name, double *value) {
     if (H5Aexists(object, name) <= 0) return false;
     const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     const hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
-    const bool is_read = is_sound_number(type) && H5Sget_simple_extent_npoints(space) == 1 &&
+    const bool is_read = hmp_is_sound_number(type) && H5Sget_simple_extent_npoints(space) == 1 &&
                          H5Aread(attribute, H5T_NATIVE_DOUBLE, value) >= 0;
     (void)H5Sclose(space), (void)H5Tclose(type), (void)H5Aclose(attribute);
     return is_read;

@@ -2,7 +2,10 @@
 
 #include "io/results/result_reader.h"
 
+#include "io/files/hdf5_input.h"
+
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -36,25 +39,44 @@ bool hmp_fail_as_damaged(const hmp_result *result, const char *what, hmp_error *
     return hmp_fail(error, HMP_BAD_INPUT, "%s: the result is damaged: cannot read %s", result->path, what);
 }
 
-// Reads an attribute that holds one value. Text is read as `type` too, which pads or cuts it.
-static bool get_attribute(hid_t object, const char *name, hid_t type, void *value) {
-    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-    if (attribute < 0) return false;
-    hid_t space = H5Aget_space(attribute);
-    bool read = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
-    read &= H5Sclose(space) >= 0;
-    return H5Aclose(attribute) >= 0 && read;
+// NULL if there is no such text. It is read as it is stored, so that HDF5 converts nothing.
+static char *get_text(reader *self, hid_t object, const char *name) {
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    if (attribute < 0) return NULL;
+    const hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    const size_t size = H5Tget_size(type);
+    const bool is_text = H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
+                         size <= LONGEST_ATTRIBUTE && H5Sget_simple_extent_npoints(space) == 1;
+    char *text = is_text ? HMP_ZEROED(&self->arena, char, size + 1) : NULL;
+    if (text && H5Aread(attribute, type, text) < 0) text = NULL;
+    (void)H5Sclose(space), (void)H5Tclose(type), (void)H5Aclose(attribute);
+    return text;
 }
 
-// NULL if there is no such text.
-static char *get_text(reader *self, hid_t object, const char *name) {
-    H5A_info_t info;
-    if (H5Aget_info_by_name(object, ".", name, &info, H5P_DEFAULT) < 0 || info.data_size > LONGEST_ATTRIBUTE)
-        return NULL;
-    char *text = HMP_ZEROED(&self->arena, char, info.data_size + 1);
-    hid_t type = H5Tcopy(H5T_C_S1);
-    bool read = H5Tset_size(type, info.data_size + 1) >= 0 && get_attribute(object, name, type, text);
-    return H5Tclose(type) >= 0 && read ? text : NULL;
+// 0 unless it is a whole number from 1 to 10⁹.
+static int64_t get_count(hid_t object, const char *name) {
+    double value = 0;
+    return hmp_read_number_attribute(object, name, &value) && value >= 1 && value <= 1e9 && value == floor(value)
+               ? (int64_t)value
+               : 0;
+}
+
+// Any other link could lead out of the file.
+static bool is_hard_link(hid_t group, const char *name) {
+    H5L_info_t link;
+    return H5Lget_info(group, name, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD;
+}
+
+// Whether its values are in this file, and no more than that could hold. So no size that it claims is out of
+// proportion to the file.
+static bool is_held_here(const reader *self, hid_t dataset, double bytes) {
+    const double best_compression = 1100; // a little beyond deflate's
+    const hid_t creation = H5Dget_create_plist(dataset);
+    const H5D_layout_t layout = H5Pget_layout(creation);
+    const bool is_inside = layout != H5D_VIRTUAL && layout != H5D_LAYOUT_ERROR && H5Pget_external_count(creation) == 0;
+    (void)H5Pclose(creation);
+    return is_inside && bytes <= (double)self->file_size * (layout == H5D_CHUNKED ? best_compression : 1) &&
+           !hmp_storage_fault(dataset, false);
 }
 
 // The names in a group, in the order that they were made. A copy by another tool may have only the alphabet's order.
@@ -82,7 +104,8 @@ static bool describe_integers(reader *self, hid_t dataset, hmp_column *column) {
     hmp_time *unit = &column->time_style.unit;
     column->units = NULL;
     column->time_style.calendar = strcmp(style, "calendar") == 0;
-    return get_attribute(dataset, "time_unit", H5T_NATIVE_INT64, unit) && *unit > 0 && HMP_SECOND % *unit == 0;
+    *unit = get_count(dataset, "time_unit");
+    return *unit > 0 && HMP_SECOND % *unit == 0;
 }
 
 static bool describe_column(reader *self, hid_t dataset, hmp_column *column, int64_t *rows) {
@@ -91,8 +114,12 @@ static bool describe_column(reader *self, hid_t dataset, hmp_column *column, int
     int dimensions = H5Sget_simple_extent_dims(space, shape, NULL);
     H5T_class_t kind = H5Tget_class(type);
     bool letters = kind == H5T_STRING && H5Tget_size(type) == 1;
+    const bool is_readable = letters || hmp_is_sound_number(type);
+    const double bytes = (double)shape[0] * (letters ? (double)shape[1] : (double)H5Tget_size(type));
     bool closed = H5Tclose(type) >= 0;
-    if (H5Sclose(space) < 0 || !closed || shape[0] > INT64_MAX || dimensions != (letters ? 2 : 1)) return false;
+    if (H5Sclose(space) < 0 || !closed || !is_readable || dimensions != (letters ? 2 : 1) ||
+        !is_held_here(self, dataset, bytes))
+        return false;
 
     *rows = (int64_t)shape[0];
     column->units = get_text(self, dataset, "units");
@@ -104,7 +131,7 @@ static bool describe_column(reader *self, hid_t dataset, hmp_column *column, int
 }
 
 static bool add_column(reader *self, hid_t group, const char *name, hmp_table *table, hmp_column *column) {
-    hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    hid_t dataset = is_hard_link(group, name) ? H5Dopen2(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
     if (dataset < 0) return false;
     if (get_text(self, dataset, "CLASS")) return H5Dclose(dataset) >= 0; // a dimension
     *column = (hmp_column){.name = name};
@@ -133,7 +160,8 @@ static bool open_tables(reader *self, hmp_error *error) {
     self->result.tables = tables;
     for (int i = 0; i < self->result.table_count; i++) {
         tables[i].name = names[i];
-        hid_t group = H5Gopen2(self->file, names[i], H5P_DEFAULT);
+        hid_t group =
+            is_hard_link(self->file, names[i]) ? H5Gopen2(self->file, names[i], H5P_DEFAULT) : H5I_INVALID_HID;
         bool opened = group >= 0 && open_table(self, group, &tables[i]);
         if (H5Gclose(group) < 0 || !opened) return hmp_fail_as_damaged(&self->result, names[i], error);
     }
@@ -151,7 +179,7 @@ static bool link_names(reader *self, open_column *codes, hmp_error *error) {
     char *column_name = hmp_format(&self->arena, "%s", codes->column->names);
     const hmp_table *table = hmp_find_table(&self->result, strsep(&column_name, "/"));
     codes->names = table && column_name ? hmp_find_column(table, column_name) : NULL;
-    if (!codes->names || codes->names->type != HMP_COLUMN_TEXT)
+    if (!codes->names || codes->names->type != HMP_COLUMN_TEXT || table->rows > INT32_MAX)
         return hmp_fail_as_damaged(&self->result, codes->column->names, error);
     codes->code_count = table->rows;
     return true;
@@ -175,7 +203,7 @@ static bool open_file(reader *self, hmp_error *error) {
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
         return hmp_fail(error, HMP_BAD_INPUT, "%s: %s", path, strerror(errno));
     if (!hmp_hdf5_start()) return hmp_fail(error, HMP_FAILED, "HDF5 could not start");
-    if (!S_ISREG(status.st_mode) || H5Fis_hdf5(path) <= 0)
+    if (!hmp_is_hdf5(path))
         return hmp_fail(error, HMP_BAD_INPUT, "%s: not a result of hmp: it is not an HDF5 file", path);
     self->file_size = status.st_size;
 
@@ -188,9 +216,8 @@ static bool check_format(reader *self, hmp_error *error) {
     const char *format = get_text(self, self->file, "format");
     if (!format || strcmp(format, HMP_RESULT_FORMAT) != 0)
         return hmp_fail(error, HMP_BAD_INPUT, "%s: an HDF5 file, but not a result of hmp", self->result.path);
-    int version = 0;
-    if (!get_attribute(self->file, "format_version", H5T_NATIVE_INT, &version) || version < 1)
-        return hmp_fail_as_damaged(&self->result, "its format version", error);
+    const int version = (int)get_count(self->file, "format_version");
+    if (version == 0) return hmp_fail_as_damaged(&self->result, "its format version", error);
     if (version > HMP_RESULT_VERSION)
         return hmp_fail(error, HMP_BAD_INPUT,
                         "%s: the result has format %d, and this hmp reads up to %d; use a newer hmp", self->result.path,

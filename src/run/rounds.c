@@ -3,6 +3,7 @@
 #include "run/rounds.h"
 
 #include "base/mail.h"
+#include "base/round_log.h"
 #include "base/rows.h"
 
 #include <float.h>
@@ -271,13 +272,6 @@ static hmp_effort effort_with(double damping) {
     return (hmp_effort){damping > 0 ? DAMPED_SWEEPS : SWEEPS, damping, TOLERANCE};
 }
 
-static void write_changes(hmp_rounds *self) {
-    static const hmp_table_form form = {"rounds",
-                                        {{"change", HMP_COLUMN_REAL, .description = "the most that a belief moved"}}};
-    hmp_rows rows = {&form, {{.real = self->changes.items}}};
-    hmp_write_whole(self->context->sink, self->context->team, &rows, (size_t)self->course.outcome.rounds);
-}
-
 static void write_parts(hmp_rounds *self) {
     static const hmp_table_form form = {
         "parts",
@@ -305,7 +299,8 @@ static void record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     hmp_record_tally(self->context, tally, self->problem->part_count, outcome->rounds);
     hmp_fact_integer(self->context->run, "edges_cut", hmp_sum(team, self->cut_edges));
     hmp_fact_real(self->context->run, "damping", damping);
-    write_changes(self);
+    hmp_write_rounds(self->context->sink, self->context->team, "largest change of a belief", self->changes.items,
+                     self->course.outcome.rounds);
     write_parts(self);
 }
 

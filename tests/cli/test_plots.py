@@ -103,6 +103,28 @@ def test_rounds_and_parts_agree_with_the_run(hmp):
     assert list(Report(hmp, "r.h5").pictures) == ["marginals", "convergence", "parts"]
 
 
+def test_a_hybrid_job_has_rounds_and_parts(hmp):
+    hmp("simulate", "fleet", "--agents", 4, "--steps", 50, "--sd", 5, "--outliers", 0.05, "-o", "fleet.csv")
+    sensor = "{sensor: position, file: fleet.csv, sd: 5, outliers: {probability: 0.05, sd: 500}}"
+    job = hmp.write("job.yaml", f"motion: {{model: constant_velocity, noise: 1}}\nobservations: [{sensor}]")
+    hmp("track", job, "--parts", 3, "--messages", "gaussian", "-o", "r.h5")
+    rounds, parts = hmp.table("r.h5", "rounds"), hmp.table("r.h5", "parts")
+    assert len(rounds) == int(hmp.facts("r.h5")["rounds"])
+    assert float(rounds[-1]["change"]) < 1 <= float(rounds[-2]["change"])
+    assert [len(parts), *(sum(int(part[key]) for part in parts) for key in ("states", "observations"))] == [3, 200, 200]
+    assert {"convergence", "parts"} <= set(Report(hmp, "r.h5").pictures)
+
+
+def test_edge_deletion_has_rounds_and_a_junction_tree_has_parts(hmp):
+    hmp("simulate", "grid", "--side", 6, "-o", "grid.h5")
+    hmp("infer", "grid.h5", "--method", "edbp", "--cluster-limit", 8, "--rounds", 200, "-o", "r.h5")
+    assert float(hmp.table("r.h5", "rounds")[-1]["change"]) == float(hmp.facts("r.h5")["residual"])
+    hmp("infer", "grid.h5", "--method", "exact", "--parts", 3, "-o", "r.h5")
+    sizes = [int(part["variables"]) for part in hmp.table("r.h5", "parts")]
+    assert len(sizes) == 3
+    assert max(sizes) < 36 < sum(sizes)
+
+
 @pytest.mark.parametrize(
     ("command", "example", "view"),
     [

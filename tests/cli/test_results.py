@@ -114,6 +114,70 @@ def test_the_manuals_recipes_work(hmp, ships, monkeypatch):
     assert made["run"]["exact"] == "true"
 
 
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+def test_the_manuals_recipe_for_r_works(hmp, ships):
+    (recipe,) = re.findall(r"```r\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    report = 'cat(sprintf("%.17g %s\\n", ship$longitude, format(ship$time, "%FT%T")), unique(tracks$agent), sep = "")'
+    done = subprocess.run(
+        ["Rscript", hmp.write("recipe.R", recipe + report)], cwd=hmp.folder, capture_output=True, check=True
+    )
+    *rows, names = done.stdout.decode().splitlines()
+    expected = [
+        (float(row["longitude"]), row["time"][:19]) for row in export(hmp, ships, "tracks", "--agent", SHIPS[0])
+    ]
+    assert [(float(row.split()[0]), row.split()[1]) for row in rows] == expected
+    assert all(name in names for name in SHIPS)
+
+
+def test_compression_changes_no_value_and_the_ranks_no_chunk(hmp):
+    hmp("simulate", "fleet", "--agents", 3, "--steps", 90_000, "-o", "fleet.csv")  # more chunks than one rank's turn
+    hmp("track", "fleet.csv", *MODEL, "-o", "plain.h5")
+    chunks = []
+    for ranks in (1, 2):
+        hmp("track", "fleet.csv", *MODEL, "--compress", "-o", "small.h5", ranks=ranks)
+        with h5py.File(hmp.folder / "small.h5") as result:
+            column = result["tracks/x"].id
+            chunks.append([column.get_chunk_info(i) for i in range(column.get_num_chunks())])
+    assert chunks[0] == chunks[1]
+    assert hmp.bits("small.h5") == hmp.bits("plain.h5")
+    assert (hmp.folder / "small.h5").stat().st_size < 0.6 * (hmp.folder / "plain.h5").stat().st_size
+    assert sorted(path.name for path in hmp.folder.iterdir()) == ["fleet.csv", "plain.h5", "small.h5"]
+    selection = ("tracks", "--agent", 3, "--from", 80_000, "--to", 80_010)
+    assert export(hmp, "small.h5", *selection) == export(hmp, "plain.h5", *selection) != []
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_compressed_text_is_read_by_netcdf(hmp, engine):
+    names = [f"Zoë of the seven seas {i}" for i in range(200)]
+    write_rows(hmp, "many.csv", "agent,time,x,y", [(name, time, 0, 0) for name in names for time in (0, 1)])
+    hmp("track", "many.csv", *MODEL, "--compress")
+    agents = xr.load_dataset(hmp.folder / "many.h5", group="agents", engine=engine).agent
+    assert (list(agents.values), agents.encoding["zlib"]) == (names, True)
+
+
+def test_no_room_to_compress_leaves_the_older_file(hmp, ships):
+    script = 'echo older > disk/out.h5; "$@" -o disk/fits.h5 && rm disk/fits.h5 && "$@" -o disk/out.h5 --compress'
+    script += "; echo $? $(ls -A disk) $(cat disk/out.h5)"
+    done = hmp.with_own_disk("disk", "size=1100k", script, "track", "ships.csv", *MODEL)
+    assert done.stdout.splitlines()[-1] == "1 out.h5 older"
+    assert done.stderr.count("disk/out.h5: cannot write: No space left on device") == 1
+
+
+def test_a_path_that_is_not_utf8_breaks_no_reader(hmp, ships):
+    name = os.fsdecode(b"caf\xe9.csv")
+    shutil.copy(hmp.folder / "ships.csv", hmp.folder / name)
+    hmp("track", name, *MODEL, "-o", "tracks.h5")
+    assert "overwrite" in hmp.refusal("export", "tracks.h5", "tracks", "-o", name)
+    hmp.write(name, "variable,state\n0,1\n")
+    hmp("infer", hmp.write("coin.uai", "MARKOV 1 2 1 1 0 2 1 1"), "--evidence", name)
+    for result, table, column, text in (
+        ("tracks.h5", "inputs", "file", "caf%E9.csv"),
+        ("coin.h5", "evidence", "source", "caf?.csv, line 2"),
+    ):
+        assert list(xr.load_dataset(hmp.folder / result, group=table)[column].values) == [text]
+        assert xr.load_dataset(hmp.folder / result, group="run").value.size
+
+
 def test_ranks_with_no_rows_change_nothing(hmp):
     track_agents(hmp, ["alone"])
     expected = {name: hmp.table("plain.h5", name) for name in ("tracks", "agents", "residuals")}
@@ -293,6 +357,20 @@ def make_ragged(path):
         result["tracks/short"] = [1.0]
 
 
+def with_table(make):
+    def spoil(path):
+        with h5py.File(path, "r+") as result:
+            make(result.create_group("more"), path.with_suffix(".csv"))
+
+    return spoil
+
+
+def link_elsewhere(path):
+    shutil.copy(path, path.with_name("other.h5"))
+    with h5py.File(path, "r+") as result:
+        result["more"] = h5py.ExternalLink("other.h5", "tracks")
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -303,6 +381,10 @@ def make_ragged(path):
         (make_foreign, "not a result of hmp"),
         (make_newer, "use a newer hmp"),
         (make_ragged, "damaged"),
+        (link_elsewhere, "damaged"),
+        (with_table(lambda table, _: table.create_dataset("x", (2**50,), "f8", chunks=(8,))), "damaged"),
+        (with_table(lambda table, _: table.create_dataset("x", (8,), "f8")), "damaged"),
+        (with_table(lambda table, other: table.create_dataset("x", (8,), "f8", external=[(other, 0, 64)])), "damaged"),
     ],
 )
 def test_a_file_that_is_no_result_gets_one_line(hmp, ships, spoil, cause):

@@ -7,6 +7,7 @@
 #include "io/networks/evidence.h"
 #include "io/networks/network_reader.h"
 #include "io/results/checkpoint_file.h"
+#include "io/results/result_export.h"
 #include "io/tracking/columns.h"
 #include "io/tracking/g2o.h"
 #include "io/tracking/job_file.h"
@@ -121,6 +122,20 @@ static bool read_checkpoint(const char *path, hmp_error *error) {
     return is_usable || hmp_fail(error, HMP_BAD_INPUT, "%s", listener.note.message);
 }
 
+// Every cell of every table, as text.
+static bool read_result(const char *path, hmp_error *error) {
+    hmp_result *result = hmp_result_open(path, error);
+    if (!result) return false;
+    const hmp_export output = {fopen("/dev/null", "we"), "nowhere"};
+    if (!output.stream) abort();
+    bool good = true;
+    for (int t = 0; good && t < result->table_count; t++)
+        good = hmp_write_csv(result, &(hmp_selection){&result->tables[t]}, &output, error);
+    (void)fclose(output.stream);
+    hmp_result_close(result);
+    return good;
+}
+
 // The text is good if any option would take it.
 static bool read_option(const char *path, hmp_error *error) {
     const hmp_value_type *types[] = {&hmp_time_value,  &hmp_duration_value, &hmp_size_value, &hmp_total_value,
@@ -143,7 +158,7 @@ static const fuzzed_reader readers[] = {
     {"graph", "graph.h5", read_network},     {"evidence", "evidence", read_evidence},
     {"model", "model.yaml", read_model},     {"series", "data.csv", read_series},
     {"series_hdf5", "data.h5", read_series}, {"checkpoint", "result.h5.checkpoint", read_checkpoint},
-    {"option", "option", read_option},
+    {"option", "option", read_option},       {"result", "result.h5", read_result},
 };
 
 const fuzzed_reader *reader_named(const char *name) {

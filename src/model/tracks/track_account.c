@@ -241,6 +241,30 @@ static void write_questions(const hmp_team *team, const hmp_tracks *tracks, hmp_
     hmp_write_rows(sink, &rows, 0, team->rank == 0 ? count : 0);
 }
 
+static void write_parts(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink, hmp_arena *arena) {
+    enum { PART_STATES, OBSERVATIONS, TRACKS, COLUMNS };
+    static const hmp_table_form form = {
+        "parts",
+        {[TRACKS] = {"tracks", HMP_COLUMN_INTEGER, .description = "whole, or stretches of them"},
+         [PART_STATES] = {"states", HMP_COLUMN_INTEGER, .description = "its rows in tracks"},
+         [OBSERVATIONS] = {"observations", HMP_COLUMN_INTEGER, .description = "its rows in residuals"}}};
+    const hmp_layout *layout = tracks->layout;
+    const hmp_own_agents own = hmp_own_agents_of(team, tracks->roster);
+    const size_t count = (size_t)layout->part_count;
+    int64_t *sums = HMP_ZEROED(arena, int64_t, COLUMNS * count);
+    hmp_rows rows = {&form};
+    for (size_t c = 0; c < COLUMNS; c++) rows.cells[c].integer = sums + c * count;
+    for (hmp_index s = layout->first_stretch[own.first]; s < layout->first_stretch[own.end]; s++) {
+        const int32_t part = layout->stretches[s].part;
+        const hmp_first_rows *first = &tracks->first_rows[s];
+        rows.cells[TRACKS].integer[part]++;
+        rows.cells[PART_STATES].integer[part] += first[1].state - first[0].state;
+        rows.cells[OBSERVATIONS].integer[part] += first[1].observation - first[0].observation;
+    }
+    team->reduce(team, sums, COLUMNS * count, HMP_SUM_INT64);
+    hmp_write_whole(sink, team, &rows, count);
+}
+
 void hmp_write_track_account(const hmp_team *team, const hmp_tracks *tracks, hmp_sink *sink) {
     hmp_arena arena = {0};
     write_agents(team, tracks, sink, &arena);
@@ -248,5 +272,6 @@ void hmp_write_track_account(const hmp_team *team, const hmp_tracks *tracks, hmp
     write_model(team, tracks, sink);
     if (tracks->hybrid && tracks->hybrid->wall_count) write_walls(team, tracks->hybrid, sink, &arena);
     if (tracks->scene->query_count) write_questions(team, tracks, sink, &arena);
+    if (tracks->layout->part_count > 1) write_parts(team, tracks, sink, &arena);
     hmp_arena_free(&arena);
 }

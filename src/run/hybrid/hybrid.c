@@ -20,6 +20,7 @@ typedef struct {
     } * progress; // likewise
     hmp_tally tally;
     int64_t rounds;
+    hmp_round_log log;
     hmp_error doubt; // the untangler's, at a checkpoint
     hmp_arena parts, scratch;
 } driver;
@@ -45,6 +46,7 @@ static bool settle(driver *drive, hmp_stage *stage, hmp_error *error) {
     drive->tally.messages += stage->work.messages;
     drive->tally.bytes_sent += stage->work.bytes_sent;
     drive->rounds = HMP_MAX(drive->rounds, stage->rounds);
+    hmp_merge_round_logs(&drive->log, &stage->course.log);
     return is_settled;
 }
 
@@ -104,6 +106,8 @@ static void keep_parts(void *state, hmp_loop *loop) {
     if (!drive->problem->keep) return;
     loop->team->reduce(loop->team, &drive->rounds, 1, HMP_MAX_INT64);
     HMP_KEEP(loop, "rounds", HMP_NONE, &drive->rounds, 1);
+    hmp_pool_round_logs(&drive->log, loop->team);
+    HMP_KEEP(loop, "rounds", HMP_NONE, &drive->log, 1);
     hmp_keep_sums(loop, "tally", &drive->tally, sizeof drive->tally);
     hmp_keep_sums(loop, "account", &drive->untangler.account, sizeof(hmp_account));
     if (drive->untangler.doubt) hmp_fail(&drive->doubt, HMP_INCOMPLETE, "%s", drive->untangler.doubt);
@@ -150,6 +154,9 @@ static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error)
     hmp_account *account = &drive->untangler.account;
     context->team->reduce(context->team, account, sizeof *account / sizeof(int64_t), HMP_SUM_INT64);
     context->team->reduce(context->team, &drive->rounds, 1, HMP_MAX_INT64);
+    hmp_pool_round_logs(&drive->log, context->team);
+    hmp_write_rounds(context->sink, context->team, "largest change (1 is settled)", drive->log.change,
+                     drive->log.count);
     if (account->unsettled > 0)
         hmp_fail(error, HMP_INCOMPLETE,
                  "the Gaussian fits to %" PRId64 " factors had not settled after %" PRId64 " rounds",

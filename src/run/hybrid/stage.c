@@ -229,6 +229,7 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
             move_points(stage, fmin(1, (double)FULL_STEPS / stage->rounds), true);
         }
         if (!refit(stage, &stage->course.change, error) || !solve_properly(stage, exact, error)) return false;
+        hmp_log_round(&stage->course.log, stage->course.change);
         for (int32_t i = 0; i < stage->own_count && stage->judges && stage->rounds == 0; i++) {
             hmp_staged *staged = stage->parts[i];
             if (staged)

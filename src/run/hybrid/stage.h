@@ -2,6 +2,7 @@
 // settle.
 #pragma once
 
+#include "base/round_log.h"
 #include "run/hybrid/ports.h"
 #include "run/problem.h"
 #include "solve/tangles/promotion.h"
@@ -43,6 +44,7 @@ typedef struct {
     hmp_loop loop; // of its rounds. The caller ends it, once the sites are no longer needed
     struct {
         double change, energy;
+        hmp_round_log log;
         bool is_midway, has_sought_rivals, is_concluded, has_exchanged;
     } course;
 } hmp_stage;

@@ -126,10 +126,14 @@ static bool finish(approximation *at, hmp_answer *answer, hmp_error *error) {
     hmp_index cut_edges = at->plan.relaxed.cut_edges;
     int64_t rounds = at->plan.rounds;
     double largest = at->plan.cost.largest;
+    const hmp_context *context = at->inquiry->context;
+    if (is_solved)
+        hmp_write_rounds(context->sink, context->team, "largest difference across a cut", at->plan.log.change,
+                         at->plan.log.count);
     drop_plan(at);
     if (!is_solved) return false;
     answer->is_exact = cut_edges == 0;
-    hmp_facts *run = at->inquiry->context->run;
+    hmp_facts *run = context->run;
     hmp_fact_integer(run, "parts", 1);
     hmp_fact_integer(run, "rounds", rounds);
     hmp_fact_integer(run, "variables", at->edges.graph->variable_count);

@@ -2,6 +2,7 @@
 
 #include "run/networks/junction.h"
 
+#include "base/rows.h"
 #include "message/table.h"
 #include "plan/branches.h"
 #include "run/exact.h"
@@ -87,6 +88,15 @@ static void keep(void *model, hmp_loop *loop) {
     HMP_KEEP(loop, "beliefs", HMP_NONE, whole->beliefs.values, whole->length);
 }
 
+static void write_parts(const hmp_context *context, const hmp_branches *branches, hmp_arena *arena) {
+    if (!context->sink || branches->part_count < 2) return;
+    int64_t *sizes = HMP_NEW(arena, int64_t, branches->part_count);
+    for (int32_t p = 0; p < branches->part_count; p++)
+        sizes[p] = branches->members.start[p + 1] - branches->members.start[p];
+    const hmp_column column = {"variables", HMP_COLUMN_INTEGER, .description = "with its copies of shared ones"};
+    hmp_write_column(context->sink, context->team, "parts", column, sizes, (size_t)branches->part_count);
+}
+
 bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error *error) {
     const hmp_context *context = inquiry->context;
     const hmp_graph *graph = &inquiry->model.graph;
@@ -110,6 +120,7 @@ bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error
     hmp_exact_free(exact);
     if (!is_solved) return false;
 
+    write_parts(context, &whole.branches, &inquiry->arena);
     hmp_fact_real(context->run, "largest_cluster", inquiry->ordering.cost.largest);
     context->team->reduce(context->team, whole.beliefs.values, length, HMP_MAX_DOUBLE);
     answer->is_exact = true;

@@ -40,6 +40,7 @@ void hmp_fill_pose(const hmp_pose_belief *belief, const hmp_cells *cells, size_t
 }
 
 bool hmp_record_fit(const hmp_context *context, const hmp_least_squares *fit, bool is_settled, hmp_error *error) {
+    hmp_write_rounds(context->sink, context->team, "fall in chi2", fit->log.change, fit->log.count);
     hmp_facts *run = context->run;
     hmp_fact_text(run, "exact", "false");
     hmp_fact_text(run, "converged", is_settled ? "true" : "false");

@@ -114,6 +114,7 @@ static double finish_step(hmp_least_squares *fit, const hmp_pass *pass, hmp_step
     else
         find_beliefs(fit, pass, detail);
     search_line(fit);
+    hmp_log_round(&fit->log, before - fit->cost);
     return before - fit->cost;
 }
 
@@ -145,6 +146,7 @@ void hmp_keep_fit(void *state, hmp_loop *loop) {
     HMP_KEEP(loop, "fit", HMP_NONE, &fit->steps, 1);
     HMP_KEEP(loop, "fit", HMP_NONE, &fit->descent, 1);
     HMP_KEEP(loop, "fit", HMP_NONE, &fit->is_settled, 1);
+    HMP_KEEP(loop, "fit", HMP_NONE, &fit->log, 1);
     HMP_KEEP(loop, "fit", HMP_NONE, fit->point.values, fit->point.start[fit->graph->variable_count]);
 }
 

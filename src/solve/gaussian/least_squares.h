@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/checkpoint.h"
+#include "base/round_log.h"
 #include "factor/evaluate.h"
 #include "solve/solver.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     int32_t steps;
     int32_t descent; // the steps that hmp_minimise has taken
     bool is_settled;
+    hmp_round_log log; // of how far each step lowered the cost
 
     hmp_graph tangent; // stored rows on the step from the point
     const hmp_region *region;

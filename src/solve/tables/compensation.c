@@ -202,6 +202,7 @@ static void keep_course(void *state, hmp_loop *loop) {
         HMP_KEEP(loop, "course", HMP_NONE, mix->next_steps[step], mix->length);
         HMP_KEEP(loop, "course", HMP_NONE, mix->change_steps[step], mix->length);
     }
+    HMP_KEEP(loop, "log", HMP_NONE, &at->plan->log, 1);
     if (at->iteration.keep_watcher) at->iteration.keep_watcher(at->iteration.watcher, loop);
 }
 
@@ -215,6 +216,7 @@ static bool take_round(course *at) {
     plan->rounds++;
     const double residual = at->so_far.residual =
         plan->log_weight == -INFINITY ? 0 : propose(plan, &at->mix, now.damping);
+    if (plan->rounds == at->so_far.rounds + 1) hmp_log_round(&plan->log, residual);
     if (residual <= at->so_far.least) memcpy(at->best, plan->sent, at->mix.length * sizeof(double));
     at->so_far.least = HMP_MIN(at->so_far.least, residual);
     if ((iteration->watch && !iteration->watch(iteration->watcher, plan)) || residual <= iteration->tolerance)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/checkpoint.h"
+#include "base/round_log.h"
 #include "plan/relaxed.h"
 #include "solve/tables/tables.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     hmp_beliefs beliefs;    // of the copies, after the last pass
     double log_weight;      // of the relaxed graph with its messages
     int64_t passes, rounds; // a round is a pass that is meant to bring the ends together
+    hmp_round_log log;      // of the differences in the first iteration
     hmp_arena scratch;      // the caller frees it
 
     // Set these after planning. Every rank does the same rounds, with a checkpoint after each.
