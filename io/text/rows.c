@@ -97,7 +97,7 @@ int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end) 
 }
 
 // No-break spaces come with text that was copied from a web page.
-static hmp_field without_blanks(const char *text, const char *end) {
+hmp_field hmp_trimmed_field(const char *text, const char *end) {
     for (size_t blank = 1; blank && text < end; text += blank)
         blank = is_blank(*text) ? 1 : end - text > 1 && memcmp(text, "\u00a0", 2) == 0 ? 2 : 0;
     for (size_t blank = 1; blank && text < end; end -= blank)
@@ -107,7 +107,7 @@ static hmp_field without_blanks(const char *text, const char *end) {
 
 static inline hmp_field trimmed(const char *text, const char *end) {
     bool is_trim = text == end || ((signed char)*text > ' ' && (signed char)end[-1] > ' ');
-    return is_trim ? (hmp_field){text, end} : without_blanks(text, end);
+    return is_trim ? (hmp_field){text, end} : hmp_trimmed_field(text, end);
 }
 
 static void add_field(hmp_splitter *splitter, const char *text, const char *end) {

@@ -53,6 +53,7 @@ bool hmp_ends_quoted(hmp_dialect dialect, const char *text, const char *end, boo
 int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end);
 
 static inline size_t hmp_field_length(hmp_field field) { return (size_t)(field.end - field.text); }
+hmp_field hmp_trimmed_field(const char *text, const char *end);
 // Ignores case.
 bool hmp_field_is(hmp_field field, const char *word);
 

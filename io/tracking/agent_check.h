@@ -18,6 +18,6 @@ typedef struct {
 
 hmp_agent_check hmp_start_agent_check(hmp_delimited *file, const hmp_columns *columns);
 // For each row that has a position.
-void hmp_sample_fix(hmp_agent_check *check, const hmp_row *row, const hmp_record *fix);
+void hmp_sample_fix(hmp_agent_check *check, const hmp_row *row, const hmp_record *found);
 // Collective. Notes a fault if the fixes belie the guess, and frees the sample.
 void hmp_finish_agent_check(hmp_agent_check *check, hmp_date_order order);

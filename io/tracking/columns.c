@@ -17,12 +17,6 @@ typedef struct {
     uint64_t details; // the roles that are wanted as such
 } chooser;
 
-static hmp_field trimmed(const char *text, const char *end) {
-    while (text < end && *text == ' ') text++;
-    while (text < end && end[-1] == ' ') end--;
-    return (hmp_field){text, end};
-}
-
 static bool fail_for_role(hmp_field wish, hmp_error *error) {
     hmp_arena arena = {0};
     const char *names = hmp_column_kinds[0].name;
@@ -44,7 +38,7 @@ bool hmp_parse_column_wishes(const char *text, hmp_column_wishes *wishes, hmp_er
         if (wishes->slots[kind->slot].kind)
             return hmp_fail(error, HMP_BAD_INPUT, "--columns: %s is given twice", kind->name);
         wishes->slots[kind->slot].kind = kind;
-        wishes->slots[kind->slot].column = trimmed(equals + 1, end);
+        wishes->slots[kind->slot].column = hmp_trimmed_field(equals + 1, end);
     }
     return true;
 }
