@@ -8,15 +8,6 @@
 
 enum { HEADER = 3, DIVERGENCE_DRAWS = 4096 };
 
-const hmp_density_operations *hmp_operations_of(const hmp_density *density) {
-    static const hmp_density_operations *const operations[HMP_TYPE_COUNT] = {
-        [HMP_GAUSSIAN] = &hmp_gaussian_operations,  [HMP_MIXTURE] = &hmp_mixture_operations,
-        [HMP_PARTICLES] = &hmp_particle_operations, [HMP_TABLE] = &hmp_table_operations,
-        [HMP_CONSTANT] = &hmp_constant_operations,
-    };
-    return operations[density->type];
-}
-
 void hmp_moments(const hmp_density *density, double *belief) { hmp_operations_of(density)->moments(density, belief); }
 
 void hmp_log_density_at(const hmp_density *density, const double *points, hmp_index count, double *out,
@@ -47,7 +38,7 @@ double *hmp_draw(const hmp_density *density, hmp_index count, hmp_random *random
 }
 
 hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_means *means) {
-    return hmp_operations_of(&(hmp_density){type})->from(density, means);
+    return hmp_operations_of_type(type)->from(density, means);
 }
 
 hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *log_scale) {

@@ -1,10 +1,10 @@
-// What a type of message supplies. A new type is one file, and one line in density.c.
+// What a type of message supplies. A new type is one file, and its place in the lists of type.h.
 #pragma once
 
 #include "message/density.h"
 #include "message/pool.h"
 
-typedef struct {
+struct hmp_density_operations {
     // Of two types, the one with the higher rank holds their product.
     int rank;
     size_t (*term_length)(int size);
@@ -23,12 +23,11 @@ typedef struct {
     // `other` is no constant, and its type ranks no higher.
     hmp_density (*multiply)(const hmp_density *density, const hmp_density *other, const hmp_means *means,
                             double *log_scale);
-} hmp_density_operations;
+};
 
-extern const hmp_density_operations hmp_gaussian_operations, hmp_mixture_operations, hmp_particle_operations,
-    hmp_table_operations, hmp_constant_operations;
-
-const hmp_density_operations *hmp_operations_of(const hmp_density *density);
+static inline const hmp_density_operations *hmp_operations_of(const hmp_density *density) {
+    return hmp_operations_of_type(density->type);
+}
 
 // The same terms, with each weight multiplied by the exponential of its gain. The gains' array becomes the weights'.
 hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *log_scale);

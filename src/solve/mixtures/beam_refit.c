@@ -115,6 +115,7 @@ static void split_versions(refitter *work) {
         hmp_arena_rewind(scratch, mark);
     }
     search->front.splittings += has_split;
+    search->result->has_fitted_pieces |= has_split && !factor.group->kind->split;
 }
 
 void hmp_absorb_sites(const hmp_pool *messages, const hmp_quadratic *sites, double *log_gains, hmp_arena *scratch) {

@@ -33,6 +33,13 @@ static double clamp(double value, double low, double high) { return fmin(fmax(va
 // What one hypothesis costs in each task, in numbers read and written.
 static double columns_of(const hmp_agenda *agenda) { return HMP_MAX(agenda->most_open, agenda->most_states) + 4; }
 
+// Whether it hears from Gaussian surroundings. Its answer is then not exact, however it is found.
+static bool is_fragment(const hmp_tangle *tangle) {
+    for (hmp_index m = 0; m < tangle->graph.message_count; m++)
+        if (tangle->graph.messages[m].values[0] < HMP_PINNED) return true;
+    return false;
+}
+
 // A short tangle gets a wide beam, and a long one the narrowest that is safe, which only priority or memory changes.
 static hmp_beam_limits choose_limits(const hmp_tangle *tangle, const hmp_agenda *agenda) {
     const double effort = tangle->effort, priority = fmax(effort, 1);
@@ -45,7 +52,8 @@ static hmp_beam_limits choose_limits(const hmp_tangle *tangle, const hmp_agenda 
     const double versions =
         clamp(effort * 1e5 / (branchings * bulk), clamp(2048 / bulk, HMP_LANES, 64) * priority, 256 * priority);
     return (hmp_beam_limits){
-        .keeps_all = !agenda->refits && agenda->assignments <= clamp(enumerable, 1, 0x1p18),
+        .keeps_all =
+            !agenda->refits && agenda->assignments <= clamp(enumerable, 1, is_fragment(tangle) ? 0x1p8 : 0x1p16),
         .width = (hmp_index)clamp(room / columns, 64, width),
         .widest = (hmp_index)clamp(room / columns, 64, 0x1p15 * priority),
         .versions = (hmp_index)clamp(room / triangle, 8, versions),
@@ -225,7 +233,6 @@ static bool solve(solver *work, hmp_error *error) {
                             ? "no hypothesis that the mixture kept allows the evidence"
                             : "the evidence is impossible");
     share_beliefs(search);
-    search->result->has_split = front->splittings > 0;
     search->result->is_exact = !front->has_merged && !front->has_dropped && !search->is_hindsight_rough;
     if (front->most_doubt > most_doubt && !is_borne_out(search))
         search->result->unsettled = "there were too many likely hypotheses to keep";

@@ -54,7 +54,7 @@ typedef struct {
     // Only the mixture solver gives these.
     bool is_exact;          // it dropped, merged and refitted nothing
     bool breaks_constraint; // its beliefs lie where a factor is zero
-    bool has_split;         // it split some awkward factor into pieces
+    bool has_fitted_pieces; // it split some awkward factor by fitting a mixture to points
     hmp_index *likeliest;   // if not NULL, it gets each choice's state in the most likely assignment of them all
     double log_map;         // that assignment's share of the evidence, as a log
 } hmp_untangled;
