@@ -41,14 +41,21 @@ static void weigh_moves(const hmp_factor *factor, move_model model, const hmp_po
     if (!map) return;
     double *const *term = points->term, *const *end = term + factor->terms - 2;
     hmp_shadows shadows = {0};
+    hmp_segment last = {{NAN}}; // particles that share a parent lie side by side, and share its chance
+    double gain = 0;
     for (size_t i = 0; i < points->count; i++) {
         hmp_segment expected = expected_move(&model, term, i);
         if (hmp_crosses_a_wall(map, (hmp_segment){expected.from, {end[0][i], end[1][i]}})) {
             out[i] = -INFINITY;
             continue;
         }
-        double chance = model.sd > 0 ? hmp_free_chance(map, expected, model.sd, &shadows) : 1;
-        if (chance < 1) out[i] = -log(HMP_MAX(chance, least_chance));
+        if (expected.from.x != last.from.x || expected.from.y != last.from.y || expected.to.x != last.to.x ||
+            expected.to.y != last.to.y) {
+            double chance = model.sd > 0 ? hmp_free_chance(map, expected, model.sd, &shadows) : 1;
+            gain = chance < 1 ? -log(HMP_MAX(chance, least_chance)) : 0;
+            last = expected;
+        }
+        out[i] = gain;
     }
     hmp_shadows_free(&shadows);
     hmp_arena_free(&arena);

@@ -121,7 +121,7 @@ static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells
     return row;
 }
 
-// For a contact, it is how far the estimates are beyond the detector's range.
+// For a contact, it is how far the estimates are beyond the detector's range. A sensor that measures no length has none.
 static inline double residual_of(const writer *write, const hmp_input_kind *kind, const hmp_event *event) {
     double estimate[HMP_MAX_AXES], other[HMP_MAX_AXES], point[HMP_MAX_AXES] = {0};
     hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[0]), HMP_POSITION, estimate);
@@ -137,7 +137,8 @@ static inline double residual_of(const writer *write, const hmp_input_kind *kind
     for (int axis = 0; axis < HMP_MAX_AXES; axis++) point[axis] -= estimate[axis];
     double distance = sqrt(hmp_dot(point, point, HMP_MAX_AXES) / scale);
     if (kind->reading_count == 2) return distance;
-    return kind == &hmp_range_input ? fabs(distance - event->reading[0]) : fmax(distance - event->reading[0], 0);
+    if (kind == &hmp_range_input) return fabs(distance - event->reading[0]);
+    return kind == &hmp_proximity_input ? fmax(distance - event->reading[0], 0) : NAN;
 }
 
 // Every second state of the row's choice is an outlier.

@@ -11,8 +11,9 @@
 #include <math.h>
 #include <string.h>
 
-// A job with more tangled variables than this gets fewer particles and hypotheses, down to a limit.
-enum { VARIABLES_AT_FULL_EFFORT = 300 };
+// A job with more tangled variables than this gets fewer particles and hypotheses, down to a limit. Each tangle counts
+// as some more.
+enum { VARIABLES_AT_FULL_EFFORT = 300, VARIABLES_FOR_A_TANGLE = 16 };
 static const double least_effort = 0.1;
 // In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
 static const double sampling_error = 0.3;
@@ -41,26 +42,33 @@ static bool has_rival_at(const work *at, hmp_index site) {
     return at->has_rival[hmp_first_label(at->staged->pieces.of, hmp_site_scope(&at->staged->sites, site))];
 }
 
+// Below 1, the job is too large for every tangle to get the usual effort.
+static double room_for_effort(const work *at) {
+    return VARIABLES_AT_FULL_EFFORT * at->untangler->share /
+           (at->promotion.count + (double)VARIABLES_FOR_A_TANGLE * at->cutter.count);
+}
+
 // Mixtures are for choices. Smooth factors go with those, and with a long piece's modes, since they leave each about
-// Gaussian: mixtures then keep the modes' weights, which among particles would drift.
+// Gaussian: mixtures then keep the modes' weights, which among particles would drift. In a large job they also beat the
+// few particles that it could afford.
 static hmp_message_type type_for(const work *at, const hmp_cut *cut) {
     const hmp_messages wanted = at->untangler->context->settings.messages;
     if (wanted != HMP_AUTO_MESSAGES) return wanted == HMP_MIXTURE_MESSAGES ? HMP_MIXTURE : HMP_PARTICLES;
     const hmp_sites *sites = &at->staged->sites;
+    const bool mixes_smooth = cut->choices.count > 0 || room_for_effort(at) < 1;
     for (const hmp_index *site = cut->sites.variables; site < cut->sites.variables + cut->sites.count; site++) {
         if (!hmp_is_suspect(sites, *site) || hmp_is_gated_linear(sites, *site)) continue;
-        if (!hmp_is_smooth_site(sites, *site) || (cut->choices.count == 0 && !has_rival_at(at, *site)))
-            return HMP_PARTICLES;
+        if (!hmp_is_smooth_site(sites, *site) || !(mixes_smooth || has_rival_at(at, *site))) return HMP_PARTICLES;
     }
     return HMP_MIXTURE;
 }
 
 static double effort_for(const work *at, const hmp_cut *cut) {
     const hmp_part *part = &at->staged->part;
-    double priority = 0, effort = VARIABLES_AT_FULL_EFFORT * at->untangler->share / at->promotion.count;
+    double priority = 0;
     for (hmp_index m = 0; part->priority && m < cut->moments.count; m++)
         priority = fmax(priority, part->priority[part->timeline->variable[cut->moments.variables[m]]]);
-    return fmin(fmax(sqrt(effort), least_effort), 1) * fmin(1 + priority, 10);
+    return fmin(fmax(sqrt(room_for_effort(at)), least_effort), 1) * fmin(1 + priority, 10);
 }
 
 // What the Gaussian stage made of the same evidence.

@@ -102,7 +102,7 @@ static inline bool hmp_is_of_target(const hmp_term *term) { return term->type <=
 // In the units of the plan's cost. A factor with no site, as for walls, is a costly one.
 static inline double hmp_cost_of(const hmp_term *term) {
     if (term->type != HMP_FACTOR_TERM && term->type != HMP_QUESTION_TERM) return 1;
-    return term->factor.group->kind->has_no_site ? 30 : 3;
+    return term->factor.group->kind->has_no_site ? 60 : 3;
 }
 
 static inline hmp_index hmp_stage_of(const hmp_particle_plan *plan, hmp_index slot) {
