@@ -12,7 +12,10 @@ static inline bool hmp_needs_hybrid(const hmp_context *context, const hmp_scene 
 
 // Collective.
 static inline bool hmp_needs_crowd(const hmp_context *context, const hmp_roster *roster) {
-    return hmp_is_crowded(context->team, roster, context->settings.cluster_limit);
+    const hmp_settings *settings = &context->settings;
+    bool is_left_open = settings->cluster_limit == 0 && settings->messages == HMP_AUTO_MESSAGES;
+    return hmp_is_crowded(context->team, roster, settings->cluster_limit) ||
+           (is_left_open && hmp_has_long_silence(roster));
 }
 
 // Collective. The layout depends on the rows and on --parts, and never on the ranks.

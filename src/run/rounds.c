@@ -288,6 +288,7 @@ static void write_parts(hmp_rounds *self) {
 
 static void record(hmp_rounds *self, hmp_convergence *outcome, double damping) {
     const hmp_team *team = self->context->team;
+    hmp_enter(self->context->monitor, HMP_WRITING);
     hmp_tally tally = self->tally;
     int64_t inexact = 0;
     for (const live_part *part = self->parts; part < self->parts + self->count; part++) {

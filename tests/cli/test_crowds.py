@@ -192,6 +192,13 @@ def test_a_roster_that_is_spread_says_what_a_whole_one_does(hmp):
     assert "line 122: this agent is listed twice" in hmp.refusal(*job, ranks=3)
 
 
+def test_a_few_agents_with_long_silence_are_a_crowd(hmp):
+    hmp("simulate", "arena", "--agents", 10, "--steps", 100, "--area", 1500, "--seed", 3, "-o", ".")
+    hmp("track", "job.yaml", "-o", "r.h5")
+    assert hmp.facts("r.h5")["method"] == "crowd"
+    assert scores(hmp, "r.h5")[""]["coverage"] > 0.9
+
+
 def test_a_filter_knows_nothing_of_the_future(hmp):
     Crowd(agents=12, steps=30, side=60).write(hmp.folder)
     hmp("track", "job.yaml", "--mode", "filter", "--rounds", 100, "-o", "first.h5")

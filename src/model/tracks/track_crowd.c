@@ -8,6 +8,8 @@
 
 // Gaussian sites suit ranges and offsets, so those keep their joint treatment for far longer than contacts do.
 enum { USUAL_CONTACT_LIMIT = 256, USUAL_LIMIT = 16384 };
+// Past this, joint hypotheses take a hundred times as long as a crowd does, and seldom settle.
+enum { MOST_JOINT_SILENCES = 100 };
 
 static int64_t width_of(const hmp_agent *agent) {
     return agent->motion == HMP_MOTION_STATIC ? 0 : 2 * hmp_components_of(agent->motion);
@@ -45,6 +47,22 @@ bool hmp_is_crowded(const hmp_team *team, const hmp_roster *roster, int64_t limi
     if (limit == 0) limit = has_contacts ? USUAL_CONTACT_LIMIT : USUAL_LIMIT;
     double width = (double)(hmp_is_entangled(scene) ? whole_width(team, roster) : widest_crew(roster));
     return width * (width + 3) / 2 > (double)limit;
+}
+
+bool hmp_has_long_silence(const hmp_roster *roster) {
+    const hmp_scene *scene = roster->scene;
+    if (roster->spread || !hmp_is_entangled(scene) || hmp_has_wrong_identities(scene) || isnan(scene->noise))
+        return false;
+    for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
+        if (hmp_has_noise(input->kind) && isnan(input->sd) &&
+            (input->kind != &hmp_position_input || hmp_makes_choices(input)))
+            return false;
+    double movers = 0, steps = 0;
+    for (const hmp_agent *agent = roster->agents; agent < roster->agents + roster->count; agent++) {
+        movers += agent->motion != HMP_MOTION_STATIC;
+        steps += (double)hmp_grid_count(scene, agent, INT64_MAX);
+    }
+    return movers > 2 && steps * (movers - 1) / 2 > MOST_JOINT_SILENCES;
 }
 
 typedef struct {

@@ -217,30 +217,40 @@ typedef struct {
     float lead[HMP_LANES];                // how much cheaper the run so far is if it ends on the positive side
 } trace;
 
+// Given constant bounds, gcc makes a clamp of comparisons and blends, and not of one minimum and one maximum.
+typedef struct {
+    float zero, one, highest_toll, ramp_length;
+} bounds;
+static const volatile bounds unknown_to_the_compiler = {0, 1, highest_toll, ramp_length};
+
 HMP_INLINE void pass_along(const struct hmp_fence *fence, const struct hmp_fence_post *posts, float rate,
                            const hmp_cloud *clouds, trace *restrict traces) {
     const float c = fence->along[0], s = fence->along[1];
-    float slope[2], bonus[2], lead[HMP_LANES] = {0};
+    const bounds most = unknown_to_the_compiler;
+    const float *lead = (const float[HMP_LANES]){0};
+    float slope[2], bonus[2];
     for (int end = 0; end < 2; end++) {
         slope[end] = fence->is_closed[end] ? highest_toll : rate;
         bonus[end] = fence->is_closed[end] ? overhang : 0;
     }
-    const float lures[] = {fence->is_closed[0] ? 0 : -rate, fence->is_closed[1] ? 0 : rate};
-    for (hmp_index i = 0; i < fence->count; i++) {
+    const float lure_back = fence->is_closed[0] ? 0 : -rate, lure_on = fence->is_closed[1] ? 0 : rate;
+    for (hmp_index i = 0; i < fence->count; lead = traces[i++].lead) {
         const struct hmp_fence_post post = posts[i];
         const float half = fence->half_length * post.per_grain, stiffness = post.weight * ramp;
         HMP_EACH_LANE(lane, HMP_LANES) {
             float along = (c * clouds[i].x[lane] + s * clouds[i].y[lane] + post.along) * post.per_grain;
             float across = (c * clouds[i].y[lane] - s * clouds[i].x[lane] + post.across) * post.per_grain;
             float low = (half + bonus[0] + along) * slope[0], high = (half + bonus[1] - along) * slope[1];
-            float toll = hmp_clamp(HMP_MIN(low, high), 0, highest_toll);
-            float depth = hmp_clamp(across, -ramp_length, ramp_length);
+            float toll = hmp_clamp(HMP_MIN(low, high), most.zero, most.highest_toll);
+            float depth = hmp_clamp(across, -most.ramp_length, most.ramp_length);
             float gain = stiffness * depth * (fabsf(across) - fabsf(depth) / 2 + setback);
-            traces[i].lead[lane] = lead[lane] = hmp_clamp(lead[lane], -toll, toll) + gain;
+            traces[i].lead[lane] = hmp_clamp(lead[lane], -toll, toll) + gain;
             traces[i].across[lane] = across;
             traces[i].toll[lane] = toll;
-            traces[i].lure[lane] = toll > 0 && toll < highest_toll ? (low < high ? lures[0] : lures[1]) : 0;
-            traces[i].well[lane] = hmp_clamp(half - fabsf(along) + 0.5F, 0, 1);
+            float lure = low < high ? lure_back : lure_on;
+            lure = toll > most.zero ? lure : 0;
+            traces[i].lure[lane] = toll < most.highest_toll ? lure : 0;
+            traces[i].well[lane] = hmp_clamp(half - fabsf(along) + 0.5F, most.zero, most.one);
         }
     }
 }
@@ -248,6 +258,7 @@ HMP_INLINE void pass_along(const struct hmp_fence *fence, const struct hmp_fence
 HMP_INLINE void pass_back(const struct hmp_fence *fence, const struct hmp_fence_post *posts,
                           const trace *restrict traces, hmp_cloud *forces) {
     const float c = fence->along[0], s = fence->along[1], pull = fence->has_well ? 6 * well_depth / well_width : 0;
+    const bounds most = unknown_to_the_compiler;
     float side[HMP_LANES];
     HMP_EACH_LANE(lane, HMP_LANES) side[lane] = traces[fence->count - 1].lead[lane] > 0 ? 1 : -1;
     for (hmp_index i = fence->count - 1; i >= 0; i--) {
@@ -255,10 +266,10 @@ HMP_INLINE void pass_back(const struct hmp_fence *fence, const struct hmp_fence_
         const float scale = posts[i].per_grain, weight = scale * posts[i].weight;
         HMP_EACH_LANE(lane, HMP_LANES) {
             float clearance = side[lane] * at->across[lane] - setback;
-            float in_well = hmp_clamp(clearance * (1 / well_width), 0, 1);
-            float outward =
-                ramp * hmp_clamp(-clearance, 0, ramp_length) - pull * at->well[lane] * in_well * (1 - in_well);
-            float across = side[lane] * weight * HMP_MIN(at->toll[lane] * (1 / solid_toll), 1) * outward;
+            float in_well = hmp_clamp(clearance * (1 / well_width), most.zero, most.one);
+            float outward = ramp * hmp_clamp(-clearance, most.zero, most.ramp_length) -
+                            pull * at->well[lane] * in_well * (1 - in_well);
+            float across = side[lane] * weight * HMP_MIN(at->toll[lane] * (1 / solid_toll), most.one) * outward;
             bool has_crossed = side[lane] * before->lead[lane] < -at->toll[lane];
             float along = has_crossed ? scale * at->lure[lane] : 0;
             side[lane] = has_crossed ? -side[lane] : side[lane];

@@ -92,6 +92,8 @@ HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp
     for (hmp_index v = law->first + law->count - 1; v >= law->first; v--) {
         const float *site = law->strides + (size_t)(v - law->first) * length, *slope = site + HMP_SITE_LENGTH,
                     *root = slope + n * n;
+        UNROLLED for (int i = 0; i < n; i++)
+            __builtin_prefetch(hmp_component_of(draws->before, v, i)); // for the sweep forward
         float force[4][HMP_LANES], noise[4][HMP_LANES];
         UNROLLED for (int i = 0; i < n; i += 2) HMP_EACH_LANE(lane, HMP_LANES)
             draw_pair((uint32_t)v * 2 * HMP_LANES + (uint32_t)(i / 2 * HMP_LANES + lane), bath.key, &noise[i][lane],
@@ -107,10 +109,12 @@ HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp
             carried[j][lane] = passed;
             noise[j][lane] = drive * whitened + shake * noise[j][lane];
         }
-        UNROLLED for (int i = 0; i < n; i++) HMP_EACH_LANE(lane, HMP_LANES) {
-            float move = root[i * n] * noise[0][lane];
-            UNROLLED for (int j = 1; j <= i; j++) move += root[i * n + j] * noise[j][lane];
-            hmp_component_of(forces, v, i)[lane] = move;
+        UNROLLED for (int i = 0; i < n; i++) {
+            float *move = hmp_component_of(forces, v, i), sum[HMP_LANES];
+            HMP_EACH_LANE(lane, HMP_LANES) sum[lane] = root[i * n] * noise[0][lane];
+            UNROLLED for (int j = 1; j <= i; j++) HMP_EACH_LANE(lane, HMP_LANES) sum[lane] +=
+                root[i * n + j] * noise[j][lane];
+            HMP_EACH_LANE(lane, HMP_LANES) move[lane] = sum[lane];
         }
     }
 }
