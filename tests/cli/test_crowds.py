@@ -192,6 +192,20 @@ def test_a_roster_that_is_spread_says_what_a_whole_one_does(hmp):
     assert "line 122: this agent is listed twice" in hmp.refusal(*job, ranks=3)
 
 
+def test_a_crowd_on_the_earth_with_more_ranks_than_agents(hmp):
+    hmp.write("agents.csv", "agent,time,longitude,latitude,sd,detector\na,0,179.9999,60,3,1\nb,0,-179.9999,60,3,1\n")
+    hmp.write("contacts.csv", "agent,other,time\na,b,1\n")
+    sensor = "{sensor: proximity, file: contacts.csv, range: 10, silence: true}"
+    model = "motion: {model: random_walk, noise: 2}\nagents: agents.csv\nstep: 1\nspan: [0, 3]\n"
+    job = "track", hmp.write("job.yaml", f"{model}observations: [{sensor}]\n"), *AS_CROWD, "--parts", 3, "--rounds", 48
+    hmp(*job, "--at", hmp.write("at.csv", "time\n2\n"), "-o", "whole.h5")
+    hmp(*job, "-o", "spread.h5", ranks=4)
+    names = "longitude", "latitude", "var_x"
+    whole, spread = (columns(hmp, result, "tracks", *names) for result in ("whole.h5", "spread.h5"))
+    assert (spread == whole).all()
+    assert np.abs(spread[:, :2]) == pytest.approx(np.tile([180, 60], (8, 1)), abs=3e-4)
+
+
 def test_a_few_agents_with_long_silence_are_a_crowd(hmp):
     hmp("simulate", "arena", "--agents", 10, "--steps", 100, "--area", 1500, "--seed", 3, "-o", ".")
     hmp("track", "job.yaml", "-o", "r.h5")

@@ -73,6 +73,21 @@ def test_loopy_graphs_match_the_textbook(hmp, shape, kind):
         assert facts["exact"] == "false"
 
 
+@pytest.mark.parametrize("kind", ["mild", "zeros", "extreme"])
+def test_a_lone_table_with_long_rows_matches_enumeration(hmp, kind):
+    random = np.random.default_rng(0)
+    states = [19, 3, 37]
+    factors = [(scope, random_table(random, [states[v] for v in scope], kind)) for scope in ([0, 1, 2], [0], [2])]
+    path = write_graph(hmp.folder / "graph.h5", states, factors)
+    joint = log_joint(states, factors)
+    weights = np.exp(joint - joint.max())
+    marginals, facts = bp(hmp, path)
+    expected = np.concatenate([weights.sum(axes) for axes in ((1, 2), (0, 2), (0, 1))]) / weights.sum()
+    np.testing.assert_allclose(marginals, expected, atol=1e-10)
+    assert float(facts["log_evidence"]) == pytest.approx(joint.max() + np.log(weights.sum()), abs=1e-9)
+    assert float(bp(hmp, path, "--task", "map")[1]["log_map"]) == pytest.approx(joint.max(), abs=1e-9)
+
+
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_max_product_in_full_batches(hmp, shape):
     random = np.random.default_rng(0)
