@@ -89,13 +89,13 @@ static bool repeats_contact(const hmp_scene *scene, hmp_events earlier, const hm
 // The evidence stays a density in metres on the ground. A crowd knows a contact by its detector's very range.
 static void find_scale(observer *observe, const hmp_event *event, hmp_index state) {
     const hmp_track_builder *build = observe->build;
-    const int readings = build->tracks->scene->inputs[event->input].kind->reading_count;
-    if (event->other == HMP_NONE)
+    const hmp_input_kind *kind = build->tracks->scene->inputs[event->input].kind;
+    observe->scale = 1;
+    if (kind == &hmp_position_input)
         observe->scale = hmp_scale_at(hmp_space_of(build->tracks->roster, event->agent), event->reading);
-    else
-        observe->scale =
-            readings == 0 && build->tracks->hybrid->is_crowd ? 1 : hmp_scale_toward(build, state, event->other);
-    build->variables.part->log_constant += readings * log(observe->scale);
+    else if (kind == &hmp_proximity_input ? !build->tracks->hybrid->is_crowd : kind->reading[0] == HMP_ROLE_RANGE)
+        observe->scale = hmp_scale_toward(build, state, event->other);
+    build->variables.part->log_constant += kind->reading_count * log(observe->scale);
 }
 
 static hmp_index *add_piece(observer *observe, const hmp_piece *piece, hmp_index *observed) {
