@@ -148,6 +148,14 @@ static bool recall_factors(const hmp_browser *browser, hmp_network *network) {
     return true;
 }
 
+static bool has_a_table_for_each(hmp_network *network) {
+    bool *has_table = HMP_ZEROED(&network->arena, bool, network->variable_count);
+    for (hmp_id f = 0; f < network->factor_count; f++)
+        has_table[network->scopes[network->scope_start[f + 1] - 1]] = true;
+    return network->factor_count == network->variable_count &&
+           !memchr(has_table, false, (size_t)network->variable_count);
+}
+
 static bool recall_findings(const hmp_browser *browser, hmp_network *network, hmp_question *question) {
     int64_t count = 0;
     const hmp_index *variable = hmp_whole_column(browser, "evidence", "variable", HMP_COLUMN_CODE, &count);
@@ -176,6 +184,6 @@ bool hmp_recall_network(const hmp_browser *browser, hmp_network *network, hmp_qu
     *network = (hmp_network){browser->result->path, .is_whole = true,
                              .is_directed = hmp_fact_is(browser, "run", "network", "bayesian")};
     return (recall_variables(browser, network) && recall_factors(browser, network) &&
-            recall_findings(browser, network, question)) ||
+            (!network->is_directed || has_a_table_for_each(network)) && recall_findings(browser, network, question)) ||
            hmp_fail_as_damaged(browser->result, "its network", browser->error);
 }

@@ -1,4 +1,4 @@
-"""How quickly a result of 10^7 states answers `show`, `explain` and a one-agent `export`, and what compression costs."""
+"""How quickly a result of 10^7 states answers `show`, `explain` and a one-agent `export`."""
 
 import sys
 from pathlib import Path

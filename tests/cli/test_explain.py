@@ -350,3 +350,14 @@ def test_what_cannot_be_explained_is_refused(hmp):
         ("umbrella.h5 --variable rain --step 3", "from 1 to 2"),
     ]:
         assert message in hmp.refusal("explain", *words.split())
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("network_scopes/variable", 2), ("network_weights/weight", -1), ("network_variables/states", 2**40)],
+)
+def test_a_damaged_network_is_refused(hmp, column, value):
+    hmp("infer", hmp.write("net.yaml", NETWORK), "--set", "sign=yes")
+    with h5py.File(hmp.folder / "net.h5", "a") as file:
+        file[column][0] = value
+    assert "damaged" in hmp.refusal("explain", "net.h5", "--variable", "cause")
