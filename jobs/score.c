@@ -5,7 +5,7 @@
 #include "io/results/result_export.h"
 #include "io/results/result_selection.h"
 #include "io/tracking/archive_reader.h"
-#include "model/scene/earth.h"
+#include "model/scene/tangent_plane.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -59,44 +59,32 @@ static bool index_truth(scoring *self, hmp_arena *arena, hmp_error *error) {
 }
 
 static bool find_columns(scoring *self, const hmp_table *tracks, hmp_error *error) {
-    const char *names[COLUMN_COUNT] = {"agent", "time", "x", "y", "var_x", "var_y", "cov_x_y"};
-    if (self->truth->geographic) {
-        names[X] = "longitude";
-        names[Y] = "latitude";
-    }
-    for (int c = 0; c < COLUMN_COUNT; c++) {
-        hmp_column_type type = c == AGENT ? HMP_COLUMN_CODE : c == TIME ? HMP_COLUMN_TIME : HMP_COLUMN_REAL;
-        self->columns[c] = hmp_find_column(tracks, names[c]);
-        if (!self->columns[c] || self->columns[c]->type != type)
-            return hmp_fail(error, HMP_BAD_INPUT, "%s: its tracks have no %s to compare with %s", self->result->path,
-                            names[c], self->truth->path);
-    }
-    return true;
-}
-
-// The way from one longitude and latitude to another, in metres east and north.
-static void miss_on_earth(const double estimate[2], const double truth[2], hmp_miss *miss) {
-    double from[3], to[3];
-    hmp_earth_point(estimate[0], estimate[1], from);
-    hmp_earth_point(truth[0], truth[1], to);
-    hmp_spot spot = hmp_earth_place(from);
-    miss->x = miss->y = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        miss->x += spot.east[axis] * (to[axis] - from[axis]);
-        miss->y += spot.north[axis] * (to[axis] - from[axis]);
-    }
+    const bool is_geographic = self->truth->geographic;
+    const hmp_column wanted[COLUMN_COUNT] = {{"agent", HMP_COLUMN_CODE},
+                                             {"time", HMP_COLUMN_TIME},
+                                             {is_geographic ? "longitude" : "x"},
+                                             {is_geographic ? "latitude" : "y"},
+                                             {"var_x"},
+                                             {"var_y"},
+                                             {"cov_x_y"}};
+    const char *missing = hmp_find_columns(tracks, wanted, COLUMN_COUNT, self->columns);
+    return !missing || hmp_fail(error, HMP_BAD_INPUT, "%s: its tracks have no %s to compare with %s",
+                                self->result->path, missing, self->truth->path);
 }
 
 // `row` has the estimate's columns from X on.
 static void score_row(scoring *self, const true_state *state, const double *row) {
     const hmp_records *truth = self->truth;
     const double place[] = {truth->value[HMP_ROLE_X][state->row], truth->value[HMP_ROLE_Y][state->row]};
-    hmp_miss miss = {place[0] - row[X], place[1] - row[Y], row[VAR_X], row[VAR_Y], row[COV_X_Y]};
+    const hmp_tangent_plane plane =
+        hmp_plane_at(&(hmp_space){truth->geographic ? HMP_ON_EARTH : HMP_ON_PLANE}, row + X);
+    double offset[2];
+    hmp_offset_of(&plane, place, offset);
+    hmp_miss miss = {offset[0], offset[1], row[VAR_X], row[VAR_Y], row[COV_X_Y]};
     if (!isfinite(miss.x + miss.y + miss.var_x + miss.var_y + miss.cov_x_y)) {
         self->unsolved++;
         return;
     }
-    if (truth->geographic) miss_on_earth(row + X, place, &miss);
     if (self->scores[state->agent].count == 0) HMP_PUSH(self->order, state->agent);
     hmp_add_score(&self->scores[state->agent], hmp_score_miss(miss));
 }
@@ -105,10 +93,7 @@ static bool score_rows(void *context, hmp_row_span rows, const bool *wanted, hmp
     scoring *self = context;
     hmp_arena_reset(&self->scratch);
     const void *values[COLUMN_COUNT];
-    for (int c = 0; c < COLUMN_COUNT; c++) {
-        values[c] = hmp_read_values(self->result, self->columns[c], rows, &self->scratch, error);
-        if (!values[c]) return false;
-    }
+    if (!hmp_read_columns(self->result, self->columns, COLUMN_COUNT, rows, values, &self->scratch, error)) return false;
     const char **names =
         hmp_decode(self->result, self->columns[AGENT], values[AGENT], rows.count, &self->scratch, error);
     if (!names) return false;

@@ -1,21 +1,11 @@
 // Gaussian beliefs about a position, in the plane that touches the scene's space at the result's own estimate.
 #pragma once
 
-#include "model/scene/space.h"
+#include "model/scene/tangent_plane.h"
 
 typedef struct {
     double mean[2], covariance[4]; // east and north, in metres
 } hmp_estimate;
-
-typedef struct {
-    hmp_space space;
-    double origin[3];
-    hmp_spot spot;
-} hmp_tangent_plane;
-
-hmp_tangent_plane hmp_plane_at(const hmp_space *space, const double coordinates[2]);
-void hmp_offset_of(const hmp_tangent_plane *plane, const double coordinates[2], double offset[2]);
-void hmp_coordinates_of(const hmp_tangent_plane *plane, const double offset[2], double coordinates[2]);
 
 bool hmp_is_known(const hmp_estimate *estimate);
 // The root of the mean of its variances along the two axes.

@@ -116,10 +116,10 @@ static hmp_member member_for(search *self, const candidate *joining) {
 // Those within the member's time. A static agent has no states to measure its reach by, so its rows do.
 static hmp_row_span rows_in_reach(search *self, const hmp_member *member, const hmp_mentions *mentions) {
     const hmp_paged *times = &self->stored->rows.time;
-    const int64_t first = hmp_first_above(times, mentions->rows, member->from - (member->from != HMP_NO_TIME));
-    const int64_t end = HMP_MAX(hmp_first_above(times, mentions->rows, member->until), first);
-    if (member->agent.motion != HMP_MOTION_STATIC) return (hmp_row_span){first, (size_t)(end - first)};
-    const int64_t middle = hmp_first_above(times, (hmp_row_span){first, (size_t)(end - first)}, member->entry);
+    const hmp_row_span rows = hmp_rows_between(times, mentions->rows, member->from, member->until);
+    if (member->agent.motion != HMP_MOTION_STATIC) return rows;
+    const int64_t first = rows.first, end = first + (int64_t)rows.count,
+                  middle = hmp_first_above(times, rows, member->entry);
     const int64_t low = HMP_MAX(middle - self->extent.reach, first), high = HMP_MIN(middle + self->extent.reach, end);
     self->near.is_cut_short |= low > first || high < end;
     return (hmp_row_span){low, (size_t)(high - low)};

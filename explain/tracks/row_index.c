@@ -79,8 +79,6 @@ const hmp_mentions *hmp_mentions_of(const hmp_row_index *index, hmp_index agent,
         return found;
     }
     const hmp_row_span table = {0, (size_t)stored->rows.agent.rows};
-    const int64_t first = hmp_first_above(&stored->rows.agent, table, agent - 1);
-    const int64_t end = HMP_MAX(hmp_first_above(&stored->rows.agent, table, agent), first);
-    *found = (hmp_mentions){{first, (size_t)(end - first)}, HMP_NO_TIME, INT64_MAX};
+    *found = (hmp_mentions){hmp_rows_between(&stored->rows.agent, table, agent, agent), HMP_NO_TIME, INT64_MAX};
     return found;
 }

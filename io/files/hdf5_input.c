@@ -6,11 +6,49 @@
 #include "io/results/result_layout.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 bool hmp_is_hdf5(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && hmp_hdf5_start() && H5Fis_hdf5(path) > 0;
+}
+
+typedef struct {
+    const char *name;
+    int64_t turn;
+} member;
+
+typedef struct {
+    bool as_made;
+    hmp_arena *arena;
+    HMP_LIST(member) members;
+} listing;
+
+static herr_t add_member(hid_t group, const char *name, const H5L_info_t *link, void *context) {
+    (void)group;
+    listing *list = context;
+    HMP_PUSH(list->members,
+             (member){hmp_format(list->arena, "%s", name), list->as_made && link->corder_valid ? link->corder : 0});
+    return list->members.count > INT16_MAX ? -1 : 0;
+}
+
+static int compare_members(const void *left, const void *right) {
+    const member *a = left, *b = right;
+    return a->turn != b->turn ? HMP_COMPARE(a->turn, b->turn) : strcmp(a->name, b->name);
+}
+
+// Asked for any order but the stored one, HDF5 1.10 frees memory that it never set, if the group is damaged.
+const char **hmp_list_members(hid_t group, bool as_made, hmp_arena *arena, size_t *count) {
+    listing list = {as_made, arena};
+    const bool is_read = H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_member, &list) >= 0;
+    *count = is_read ? list.members.count : 0;
+    if (*count) qsort(list.members.items, *count, sizeof(member), compare_members);
+    const char **names = HMP_NEW(arena, const char *, *count);
+    for (size_t i = 0; i < *count; i++) names[i] = list.members.items[i].name;
+    free(list.members.items);
+    return is_read ? names : NULL;
 }
 
 bool hmp_is_sound_number(hid_t type) {

@@ -79,16 +79,10 @@ static bool check_ragged(const hmp_graph_layout *self, const hmp_factor_group *g
 // The paths of a group's members, in the order of their names; or NULL.
 static const char **list_paths(hmp_graph_layout *self, const char *group, size_t *count) {
     hid_t id = keep(self, H5Gopen2(self->open.items[0], group, H5P_DEFAULT));
-    H5G_info_t info = {0};
-    bool good = H5Gget_info(id, &info) >= 0 && info.nlinks <= INT16_MAX;
-    const char **paths = HMP_NEW(&self->arena, const char *, good ? info.nlinks : 0);
-    for (*count = 0; good && *count < info.nlinks; ++*count) {
-        char name[1024] = "";
-        good = H5Lget_name_by_idx(id, ".", H5_INDEX_NAME, H5_ITER_INC, *count, name, sizeof name, H5P_DEFAULT) >= 0;
-        paths[*count] = hmp_format(&self->arena, "%s/%s", group, name);
-    }
-    if (!good) hmp_graph_fault(self, group, HMP_NONE, "must be a group, of at most %d members", INT16_MAX);
-    return good ? paths : NULL;
+    const char **paths = hmp_list_members(id, false, &self->arena, count);
+    for (size_t i = 0; i < *count; i++) paths[i] = hmp_format(&self->arena, "%s/%s", group, paths[i]);
+    if (!paths) hmp_graph_fault(self, group, HMP_NONE, "must be a group, of at most %d members", INT16_MAX);
+    return paths;
 }
 
 // A misspelt `table` or `arity` would change the meaning of the rest, so nothing unknown is passed over.

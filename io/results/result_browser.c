@@ -81,6 +81,11 @@ int64_t hmp_first_above(const hmp_paged *paged, hmp_row_span rows, int64_t bound
     return low;
 }
 
+hmp_row_span hmp_rows_between(const hmp_paged *paged, hmp_row_span rows, int64_t least, int64_t most) {
+    const int64_t first = least == INT64_MIN ? rows.first : hmp_first_above(paged, rows, least - 1);
+    return (hmp_row_span){first, (size_t)(HMP_MAX(hmp_first_above(paged, rows, most), first) - first)};
+}
+
 const char *hmp_stored_fact(const hmp_browser *browser, const char *table, const char *key) {
     const hmp_paged keys = hmp_browse(browser, table, "key", HMP_COLUMN_TEXT);
     const hmp_paged values = hmp_browse(browser, table, "value", HMP_COLUMN_TEXT);

@@ -35,6 +35,8 @@ const char *hmp_text_in(const hmp_paged *paged, int64_t row);
 
 // Among rows in which the column ascends, the first whose value is above `bound`, or else their end.
 int64_t hmp_first_above(const hmp_paged *paged, hmp_row_span rows, int64_t bound);
+// Those of them whose values are from `least` to `most`.
+hmp_row_span hmp_rows_between(const hmp_paged *paged, hmp_row_span rows, int64_t least, int64_t most);
 
 // The value of a key in a table of keys and values, or NULL.
 const char *hmp_stored_fact(const hmp_browser *browser, const char *table, const char *key);

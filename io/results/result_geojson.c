@@ -165,13 +165,12 @@ static bool add_rows(void *context, hmp_row_span rows, const bool *wanted, hmp_e
 static bool write_collection(collection self, const hmp_selection *selection, hmp_error *error) {
     static const hmp_column needed[PLACES] = {
         {"longitude"}, {"latitude"}, {"time", HMP_COLUMN_TIME}, {"agent", HMP_COLUMN_CODE}};
-    for (int c = 0; c < PLACES; c++) {
-        const hmp_column *found = hmp_find_column(self.table, needed[c].name);
-        if (!found || found->type != needed[c].type)
-            return hmp_fail(error, HMP_BAD_INPUT, "%s: GeoJSON is for places on the Earth, and the table %s has no %s",
-                            self.result->path, self.table->name, needed[c].name);
-        self.columns[c] = (int)(found - self.table->columns);
-    }
+    const hmp_column *found[PLACES];
+    const char *missing = hmp_find_columns(self.table, needed, PLACES, found);
+    if (missing)
+        return hmp_fail(error, HMP_BAD_INPUT, "%s: GeoJSON is for places on the Earth, and the table %s has no %s",
+                        self.result->path, self.table->name, missing);
+    for (int c = 0; c < PLACES; c++) self.columns[c] = (int)(found[c] - self.table->columns);
     put(&self, "{\"type\":\"FeatureCollection\",\"features\":[");
     bool is_read = hmp_visit_rows(self.result, selection, add_rows, &self, error);
     end_line(&self);

@@ -16,9 +16,7 @@ static bool write_rows(void *context, hmp_row_span rows, const bool *wanted, hmp
     exporter *export = context;
     hmp_arena_reset(&export->arena);
     const void *values[COLUMNS];
-    for (int c = 0; c < COLUMNS; c++)
-        if (!(values[c] = hmp_read_values(export->result, export->columns[c], rows, &export->arena, error)))
-            return false;
+    if (!hmp_read_columns(export->result, export->columns, COLUMNS, rows, values, &export->arena, error)) return false;
     const double *x = values[X], *y = values[Y], *width = values[WIDTH], *height = values[HEIGHT];
     for (size_t row = 0; row < rows.count; row++) {
         if (!wanted[row]) continue;
@@ -35,13 +33,10 @@ bool hmp_write_mot(hmp_result *result, const hmp_selection *selection, const hmp
     static const hmp_column wanted[COLUMNS] = {
         {"time", HMP_COLUMN_TIME}, {"agent", HMP_COLUMN_CODE}, {"x"}, {"y"}, {"width"}, {"height"}};
     exporter export = {result, output};
-    for (int c = 0; c < COLUMNS; c++) {
-        export.columns[c] = hmp_find_column(selection->table, wanted[c].name);
-        if (!export.columns[c] || export.columns[c]->type != wanted[c].type)
-            return hmp_fail(error, HMP_BAD_INPUT,
-                            "%s: the MOT format is for tracks of boxes, and the table %s has no %s", result->path,
-                            selection->table->name, wanted[c].name);
-    }
+    const char *missing = hmp_find_columns(selection->table, wanted, COLUMNS, export.columns);
+    if (missing)
+        return hmp_fail(error, HMP_BAD_INPUT, "%s: the MOT format is for tracks of boxes, and the table %s has no %s",
+                        result->path, selection->table->name, missing);
     bool is_written = hmp_visit_rows(result, selection, write_rows, &export, error);
     hmp_arena_free(&export.arena);
     return is_written;

@@ -79,22 +79,6 @@ static bool is_held_here(const reader *self, hid_t dataset, double bytes) {
            !hmp_storage_fault(dataset, false);
 }
 
-// The names in a group, in the order that they were made. A copy by another tool may have only the alphabet's order.
-static const char **list_members(reader *self, hid_t group, int *count) {
-    H5G_info_t info;
-    if (H5Gget_info(group, &info) < 0 || info.nlinks > INT16_MAX) return NULL;
-    const char **names = HMP_NEW(&self->arena, const char *, info.nlinks);
-    for (hsize_t i = 0; i < info.nlinks; i++) {
-        char name[256];
-        if (H5Lget_name_by_idx(group, ".", H5_INDEX_CRT_ORDER, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) < 0 &&
-            H5Lget_name_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_INC, i, name, sizeof name, H5P_DEFAULT) < 0)
-            return NULL;
-        names[i] = hmp_format(&self->arena, "%s", name);
-    }
-    *count = (int)info.nlinks;
-    return names;
-}
-
 static bool describe_integers(reader *self, hid_t dataset, hmp_column *column) {
     const char *style = get_text(self, dataset, "time_style");
     column->labels = get_text(self, dataset, "flag_meanings");
@@ -143,18 +127,20 @@ static bool add_column(reader *self, hid_t group, const char *name, hmp_table *t
 }
 
 static bool open_table(reader *self, hid_t group, hmp_table *table) {
-    int count = 0;
-    const char **names = list_members(self, group, &count);
+    size_t count = 0;
+    const char **names = hmp_list_members(group, true, &self->arena, &count);
     hmp_column *columns = HMP_NEW(&self->arena, hmp_column, count);
     table->columns = columns;
-    for (int i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++)
         if (!add_column(self, group, names[i], table, &columns[table->column_count])) return false;
     return table->column_count > 0;
 }
 
 static bool open_tables(reader *self, hmp_error *error) {
-    const char *const *names = self->wanted ? self->wanted : list_members(self, self->file, &self->result.table_count);
-    while (self->wanted && names[self->result.table_count]) self->result.table_count++;
+    size_t count = 0;
+    const char *const *names = self->wanted ? self->wanted : hmp_list_members(self->file, true, &self->arena, &count);
+    while (self->wanted && names[count]) count++;
+    self->result.table_count = (int)count;
     if (!names) return hmp_fail_as_damaged(&self->result, "its list of tables", error);
     hmp_table *tables = HMP_ZEROED(&self->arena, hmp_table, self->result.table_count);
     self->result.tables = tables;
@@ -265,6 +251,14 @@ const hmp_column *hmp_find_column(const hmp_table *table, const char *name) {
     return NULL;
 }
 
+const char *hmp_find_columns(const hmp_table *table, const hmp_column *wanted, int count, const hmp_column **found) {
+    for (int c = 0; c < count; c++) {
+        found[c] = hmp_find_column(table, wanted[c].name);
+        if (!found[c] || found[c]->type != wanted[c].type) return wanted[c].name;
+    }
+    return NULL;
+}
+
 int64_t hmp_rows_in(const hmp_result *result, const char *table) {
     const hmp_table *found = hmp_find_table(result, table);
     return found ? found->rows : 0;
@@ -313,6 +307,13 @@ void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_row_span
         column->type == HMP_COLUMN_TEXT ? (void *)read_texts(from, rows, arena) : read_numbers(from, rows, arena);
     if (!values) hmp_fail_as_damaged(result, column->name, error);
     return values;
+}
+
+bool hmp_read_columns(hmp_result *result, const hmp_column *const *columns, int count, hmp_row_span rows,
+                      const void **values, hmp_arena *arena, hmp_error *error) {
+    for (int c = 0; c < count; c++)
+        if (!(values[c] = hmp_read_values(result, columns[c], rows, arena, error))) return false;
+    return true;
 }
 
 bool hmp_read_stored(hmp_result *result, const hmp_column *column, hmp_row_span rows, void *values, hmp_error *error) {

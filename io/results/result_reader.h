@@ -22,6 +22,8 @@ void hmp_result_close(hmp_result *result);
 const hmp_table *hmp_find_table(const hmp_result *result, const char *name);
 const hmp_column *hmp_find_column(const hmp_table *table, const char *name);
 const hmp_column *hmp_column_in(const hmp_result *result, const char *table, const char *column);
+// Finds a column of the name and type of each that is wanted. Returns the name of the first that is missing, or NULL.
+const char *hmp_find_columns(const hmp_table *table, const hmp_column *wanted, int count, const hmp_column **found);
 // 0 if the table is not there.
 int64_t hmp_rows_in(const hmp_result *result, const char *table);
 
@@ -31,6 +33,9 @@ bool hmp_fail_as_damaged(const hmp_result *result, const char *what, hmp_error *
 // Values of one of the result's columns, as hmp_column_type describes them, or NULL on failure.
 void *hmp_read_values(hmp_result *result, const hmp_column *column, hmp_row_span rows, hmp_arena *arena,
                       hmp_error *error);
+// The same for several columns.
+bool hmp_read_columns(hmp_result *result, const hmp_column *const *columns, int count, hmp_row_span rows,
+                      const void **values, hmp_arena *arena, hmp_error *error);
 // The same as the file stores them, into room for hmp_stored_size bytes a row.
 bool hmp_read_stored(hmp_result *result, const hmp_column *column, hmp_row_span rows, void *values, hmp_error *error);
 // What the codes of a code column stand for; "" for HMP_NONE. The words are valid until the column's next call.

@@ -2,6 +2,8 @@
 
 #include "io/results/result_selection.h"
 
+#include "io/results/result_browser.h"
+
 #include <string.h>
 
 enum { BLOCK_BYTES = 1 << 19 };
@@ -33,29 +35,12 @@ static bool begin(search *self) {
            hmp_fail(self->error, HMP_BAD_INPUT, "%s: there is no agent \"%s\"", path, selection->agent);
 }
 
-// Moves `*low` up to the first row before `high` whose value is above `bound`.
-static bool bisect(search *self, const hmp_column *column, int64_t bound, int64_t *low, int64_t high) {
-    while (*low < high) {
-        int64_t middle = *low + (high - *low) / 2;
-        const void *cell = hmp_read_values(self->result, column, (hmp_row_span){middle, 1}, &self->arena, self->error);
-        if (!cell) return false;
-        int64_t value = column->type == HMP_COLUMN_CODE ? *(const hmp_index *)cell : *(const int64_t *)cell;
-        if (value > bound)
-            high = middle;
-        else
-            *low = middle + 1;
-    }
-    return true;
-}
-
 // Narrows the rows, in which the column ascends, to those from `least` to `most`.
 static bool narrow(search *self, const hmp_column *column, int64_t least, int64_t most, hmp_row_span *rows) {
-    int64_t limit = rows->first + (int64_t)rows->count;
-    if (!bisect(self, column, least - 1, &rows->first, limit)) return false;
-    int64_t end = rows->first;
-    if (!bisect(self, column, most, &end, limit)) return false;
-    rows->count = (size_t)(end - rows->first);
-    return true;
+    const hmp_browser browser = {self->result, &self->arena, self->error};
+    const hmp_paged values = hmp_browse(&browser, self->selection->table->name, column->name, column->type);
+    *rows = hmp_rows_between(&values, *rows, least, most);
+    return self->error->status == HMP_OK;
 }
 
 // The format promises that `tracks` is ordered by agent code and then by time.
