@@ -70,7 +70,7 @@ def test_every_file_gets_a_result_or_a_reason(hmp, ranks):
 
 
 def test_every_kind_of_example_finds_its_command(hmp):
-    hmp("batch", ROOT / "jobs/examples", "-o", "out")
+    hmp("batch", *(path for path in ROOT.glob("jobs/examples/*") if path.name != "library"), "-o", "out")
     assert len(hmp.table("out/index.h5", "files")) == len(list(ROOT.glob("jobs/examples/**/*.yaml")))
 
 

@@ -59,6 +59,8 @@ def test_names_stay_text_and_only_a_checkpoint_requeues(hmp, status):
         (["--array=1-4", "--", "track", "a.csv"], "same job"),
         (["--array=1,3", "--", "batch", "a.csv", "-o", "out"], "one range"),
         (["--", "batch", "a.csv"], "-o DIR"),
+        (["--signal=B:USR1@60", "--", "track", "a.csv"], "leave out the B"),
+        (["--", "learn", "absent.yaml"], "absent.yaml"),
     ],
 )
 def test_mistakes_are_found_before_the_queue(hmp, words, cause):
