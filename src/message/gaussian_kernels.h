@@ -122,8 +122,9 @@ HMP_INLINE void hmp_extend_belief(double *row, const double *conditional, hmp_tr
     hmp_subtract_dot(row, r, out, components, lanes);
 }
 
-// The least variance that rounding leaves any meaning to, in a value of this size.
-HMP_INLINE double hmp_resolution(double value) { return 1e-24 * value * value + 1 / HMP_PINNED; }
+// The least variance that rounding leaves any meaning to, in a value of this size. At zero it still hides the ways in
+// which pinned values differ, as it does anywhere else.
+HMP_INLINE double hmp_resolution(double value) { return 1e-24 * value * value + 1e5 / HMP_PINNED; }
 
 // The belief that a message alone gives, on one axis.
 HMP_INLINE void hmp_solve_message(double *belief, const double *message, int components, const int lanes) {

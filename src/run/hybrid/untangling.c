@@ -14,6 +14,7 @@
 // A job with more tangled variables than this gets fewer particles and hypotheses, down to a limit. Each tangle counts
 // as some more.
 enum { VARIABLES_AT_FULL_EFFORT = 300, VARIABLES_FOR_A_TANGLE = 16 };
+enum { MOST_SMOOTH_SAMPLED = 20 }; // variables of a tangle that has no hard constraint
 static const double least_effort = 0.1;
 // In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
 static const double sampling_error = 0.3;
@@ -55,7 +56,8 @@ static hmp_message_type type_for(const work *at, const hmp_cut *cut) {
     const hmp_messages wanted = at->untangler->context->settings.messages;
     if (wanted != HMP_AUTO_MESSAGES) return wanted == HMP_MIXTURE_MESSAGES ? HMP_MIXTURE : HMP_PARTICLES;
     const hmp_sites *sites = &at->staged->sites;
-    const bool mixes_smooth = cut->choices.count > 0 || room_for_effort(at) < 1;
+    const bool mixes_smooth =
+        cut->choices.count > 0 || cut->tangle.graph.variable_count > MOST_SMOOTH_SAMPLED || room_for_effort(at) < 1;
     for (const hmp_index *site = cut->sites.variables; site < cut->sites.variables + cut->sites.count; site++) {
         if (!hmp_is_suspect(sites, *site) || hmp_is_gated_linear(sites, *site)) continue;
         if (!hmp_is_smooth_site(sites, *site) || !(mixes_smooth || has_rival_at(at, *site))) return HMP_PARTICLES;

@@ -100,7 +100,7 @@ bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site) {
 }
 
 typedef struct {
-    hmp_index size;
+    hmp_index size, links; // its variables, and its factors on more than one
     bool is_bad, is_suspect, needs_particles, has_priority;
     bool hides_modes; // it has choices among agents, or among curved factors, so no search for rivals could find them
 } verdict;
@@ -113,6 +113,15 @@ typedef struct {
     hmp_promotion result;
     hmp_arena scratch;
 } promoter;
+
+static void count_links(promoter *promote) {
+    const hmp_graph *graph = &promote->sites->graph;
+    for (hmp_factor_id id = {0}; id.group < graph->group_count; id.group++)
+        for (id.index = 0; id.index < graph->groups[id.group].count && graph->groups[id.group].arity > 1; id.index++) {
+            const hmp_index piece = hmp_first_label(promote->piece_of, hmp_scope_of(graph, id));
+            if (piece != HMP_NONE) promote->verdicts[piece].links++;
+        }
+}
 
 static void judge_pieces(promoter *promote) {
     const hmp_sites *sites = promote->sites;
@@ -152,6 +161,8 @@ static bool choose_whole_pieces(promoter *promote) {
         const double cheap = piece->needs_particles ? HMP_CHEAP_TO_SAMPLE : HMP_CHEAP_TO_MIX;
         bool is_cheap = piece->has_priority ? piece->size <= 10 * cheap
                                             : suspects[piece->needs_particles] <= cheap * candidates->share;
+        is_cheap |=
+            !piece->needs_particles && piece->links < piece->size; // a lone track mixes as fast as the stage ran
         promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
                                       (piece->is_suspect && (is_cheap || piece->hides_modes)) ||
                                       (piece->is_bad && candidates->needs_whole);
@@ -305,6 +316,7 @@ hmp_promotion hmp_promote(const hmp_candidates *candidates, hmp_arena *arena) {
                                    HMP_ZEROED(arena, bool, piece_count), HMP_ZEROED(arena, bool, piece_count),
                                    candidates->focus ? *candidates->focus : HMP_NONE}};
     promote.verdicts = HMP_ZEROED(&promote.scratch, verdict, piece_count);
+    count_links(&promote);
     judge_pieces(&promote);
     if (choose_whole_pieces(&promote)) {
         surround_bad_sites(&promote);
