@@ -211,9 +211,8 @@ def test_a_run_resumes_from_anywhere(hmp, kind):
     job = JOBS[kind](hmp)
     hmp(*job, "-o", "unbroken.h5")
     expected = answer(hmp, "unbroken.h5")
-    seen = record_checkpoints(hmp, job)
+    seen = wait_until(lambda: record_checkpoints(hmp, job))  # a short run can slip by unseen
     assert answer(hmp) == expected
-    assert seen
     middle = (seen[len(seen) * 3 // 5], 3 if kind in ON_MORE_RANKS else 1)
     for files, ranks in (seen[len(seen) // 4], 1), middle, (seen[len(seen) * 9 // 10], 1):
         put_back(files)
@@ -262,7 +261,7 @@ def flip(path, share):
 
 def test_only_a_sound_checkpoint_of_this_job_is_used(hmp):
     job = (*fleet(hmp, 60, 100), *MODEL, "--parts", 20)
-    files = record_checkpoints(hmp, job)[-1]
+    files = wait_until(lambda: record_checkpoints(hmp, job))[-1]
     expected = answer(hmp)
     checkpoint, rows = sorted(files)
 

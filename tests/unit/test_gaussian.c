@@ -1,13 +1,14 @@
 // The Gaussian solver against a dense solve, on seeded random graphs with loops: whole, folded, and in parts.
 
+#include "base/dense.h"
 #include "base/random.h"
 #include "factor/kind.h"
 #include "run/exact.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -87,18 +88,19 @@ static void add_to_normal_equations(model *graph, const factor *f, double *const
 }
 
 static void solve_densely(model *graph) {
-    int n = 2 * graph->variable_count, stride = 2 * MOST_VARIABLES;
+    static double precision[4 * MOST_VARIABLES * MOST_VARIABLES], covariance[4 * MOST_VARIABLES * MOST_VARIABLES];
+    const int n = 2 * graph->variable_count;
     for (int f = 0; f < graph->factor_count; f++)
         add_to_normal_equations(graph, &graph->factors[f], &graph->log_evidence);
-    assert_int_equal(LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', n, graph->covariance[0], stride), 0);
+    for (int i = 0; i < n; i++) memcpy(precision + i * n, graph->covariance[i], (size_t)n * sizeof *precision);
+    const double half_log_determinant = hmp_invert(covariance, precision, n);
+    for (int i = 0; i < n; i++) memcpy(graph->covariance[i], covariance + i * n, (size_t)n * sizeof *covariance);
     for (int axis = 0; axis < AXES; axis++) {
-        LAPACKE_dtrtrs(LAPACK_COL_MAJOR, 'L', 'N', 'N', n, 1, graph->covariance[0], stride, graph->mean[axis], n);
-        for (int i = 0; i < n; i++)
-            graph->log_evidence +=
-                (graph->mean[axis][i] * graph->mean[axis][i] + log(2 * M_PI)) / 2 - log(graph->covariance[i][i]);
-        LAPACKE_dtrtrs(LAPACK_COL_MAJOR, 'L', 'T', 'N', n, 1, graph->covariance[0], stride, graph->mean[axis], n);
+        double pull[2 * MOST_VARIABLES];
+        memcpy(pull, graph->mean[axis], sizeof pull);
+        hmp_apply(graph->mean[axis], covariance, pull, n, n);
+        graph->log_evidence += (hmp_dot(pull, graph->mean[axis], n) + n * log(2 * M_PI)) / 2 - half_log_determinant;
     }
-    assert_int_equal(LAPACKE_dpotri(LAPACK_COL_MAJOR, 'L', n, graph->covariance[0], stride), 0);
 }
 
 static uint64_t parts_with(const model *graph, hmp_index variable) {
