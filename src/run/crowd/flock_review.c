@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { PIECES = 4 }; // in which nearby clouds come. They are many, and whole they would be held three times over
+
 typedef struct {
     hmp_flock *flock;
     double least_chance; // of an edge that is kept
@@ -129,7 +131,8 @@ static void fetch_nearby(review *self) {
     hmp_cloud *ghosts = HMP_NEW(&flock->scratch, hmp_cloud, nearby.ghosts.count);
     self->outlines = HMP_NEW(&flock->scratch, hmp_outline, nearby.ghosts.count);
     self->clouds = hmp_clouds_with(flock, ghosts);
-    hmp_fetch_halo(&nearby, self->clouds.own, ghosts, sizeof *ghosts);
+    for (size_t at = 0, piece = sizeof *ghosts / PIECES; at < sizeof *ghosts; at += piece)
+        hmp_fetch_field(&nearby, (const char *)self->clouds.own + at, (char *)ghosts + at, piece, sizeof *ghosts);
     hmp_fetch_halo(&nearby, flock->outlines, self->outlines, sizeof *self->outlines);
     hmp_halo_free(&nearby);
 }

@@ -32,21 +32,21 @@ void hmp_connect_halo(hmp_halo *halo) {
     hmp_mail_free(&halo->mail);
 }
 
-void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size) {
+void hmp_fetch_field(hmp_halo *halo, const void *own, void *ghosts, size_t size, size_t stride) {
     for (const hmp_parcel *request = halo->requests.items; request < halo->requests.items + halo->requests.count;
          request++) {
         const hmp_address *wanted = request->data;
         size_t count = request->bytes / sizeof *wanted;
         char *reply = hmp_mail_room(&halo->mail, request->rank, count * size);
         for (size_t i = 0; i < count; i++)
-            reply = mempcpy(reply, (const char *)own + (size_t)hmp_place_of(halo, wanted[i]) * size, size);
+            reply = mempcpy(reply, (const char *)own + (size_t)hmp_place_of(halo, wanted[i]) * stride, size);
     }
     hmp_arena_reset(&halo->scratch);
     hmp_parcels replies = hmp_mail_trade(&halo->mail, halo->places->team, halo->owners, &halo->scratch);
     const hmp_index *ghost = halo->arrivals;
     for (const hmp_parcel *reply = replies.items; reply < replies.items + replies.count; reply++)
         for (size_t at = 0; at < reply->bytes; at += size)
-            memcpy((char *)ghosts + (size_t)*ghost++ * size, (const char *)reply->data + at, size);
+            memcpy((char *)ghosts + (size_t)*ghost++ * stride, (const char *)reply->data + at, size);
 }
 
 void hmp_halo_free(hmp_halo *halo) {

@@ -44,6 +44,11 @@ static inline hmp_index hmp_place_of(hmp_halo *halo, hmp_address address) {
 // Collective. Comes after the last new ghost.
 void hmp_connect_halo(hmp_halo *halo);
 // Collective. Brings the ghosts' values up to date. `own` is by place, and `ghosts` starts with the first ghost.
-void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size);
+// Each value is a field of a record, and the records are `stride` bytes apart.
+void hmp_fetch_field(hmp_halo *halo, const void *own, void *ghosts, size_t size, size_t stride);
+// The same, for whole records.
+static inline void hmp_fetch_halo(hmp_halo *halo, const void *own, void *ghosts, size_t size) {
+    hmp_fetch_field(halo, own, ghosts, size, size);
+}
 // Forgets the ghosts. It can then be given others.
 void hmp_halo_free(hmp_halo *halo);
