@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { MOST_STATES_SHOWN = 5 };
 // Less than this is rounding.
 static const double least_nats = 1e-12;
 
@@ -39,7 +40,13 @@ void hmp_describe_states(hmp_explanation *explanation, const char *name, const c
     explanation->belief =
         hmp_format(arena, "%s is %s with probability %.4g.", name, states[likeliest], belief[likeliest]);
     for (size_t i = 0; i < count; i++)
-        HMP_PUSH(explanation->measures, (hmp_measure){hmp_format(arena, "P(%s)", states[i]), 4});
+        HMP_PUSH(explanation->measures, (hmp_measure){hmp_format(arena, "P(%s)", states[i]), 4, true});
+    double *left = hmp_copy(arena, belief, count, sizeof *belief);
+    for (size_t shown = 0; shown < HMP_MIN(count, MOST_STATES_SHOWN); shown++) {
+        const size_t state = hmp_heaviest(left, count);
+        explanation->measures.items[state].is_minor = false;
+        left[state] = -1;
+    }
 }
 
 double hmp_table_divergence(const double *belief, const double *other, size_t count) {

@@ -28,7 +28,8 @@ typedef struct {
 // A number that describes a belief.
 typedef struct {
     const char *name;
-    int decimals; // that are worth showing
+    int decimals;  // that are worth showing
+    bool is_minor; // a table for the eye has no room for it
 } hmp_measure;
 
 // A zeroed one with a browser is empty, and the browser's arena holds its texts.

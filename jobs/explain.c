@@ -11,7 +11,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_COUNT = 10, MOST_STORIES = 3, MOST_MEASURES_SHOWN = 6 };
+enum { USUAL_COUNT = 10, MOST_STORIES = 3 };
 
 static void print_line(const char *before, const char *text) {
     (void)fputs(before, stdout);
@@ -34,12 +34,15 @@ static void print_stories(const hmp_explanation *explanation, hmp_arena *arena) 
 }
 
 static void print_table(const hmp_explanation *explanation, hmp_arena *arena) {
-    const int shown = (int)HMP_MIN(explanation->measures.count, MOST_MEASURES_SHOWN);
+    const hmp_measure *measures = explanation->measures.items;
+    int *chosen = HMP_NEW(arena, int, explanation->measures.count), shown = 0;
+    for (int m = 0; m < (int)explanation->measures.count; m++)
+        if (!measures[m].is_minor) chosen[shown++] = m;
     const int count = (int)explanation->reasons.count;
     hmp_aligned_column *columns = hmp_new_aligned(1 + shown + 3, 1 + count, arena), *prose = columns + 1 + shown;
     bool has_chains = false;
     columns->lines[0] = "nats";
-    for (int m = 0; m < shown; m++) columns[1 + m].lines[0] = explanation->measures.items[m].name;
+    for (int m = 0; m < shown; m++) columns[1 + m].lines[0] = measures[chosen[m]].name;
     for (int c = 0; c < 3; c++) {
         prose[c].lines[0] = (const char *[]){"observation", "source", "through"}[c];
         prose[c].is_prose = true;
@@ -47,11 +50,11 @@ static void print_table(const hmp_explanation *explanation, hmp_arena *arena) {
     for (int line = 1; line <= count; line++) {
         const hmp_reason *reason = &explanation->reasons.items[line - 1];
         columns->lines[line] = hmp_format(arena, reason->nats < 1000 ? "%.3g" : "%.0f", reason->nats);
-        for (int m = 0; m < shown; m++)
+        for (int m = 0; m < shown; m++) {
+            const double figure = reason->figures[chosen[m]];
             columns[1 + m].lines[line] =
-                isnan(reason->figures[m])
-                    ? "unknown"
-                    : hmp_format(arena, "%.*f", explanation->measures.items[m].decimals, reason->figures[m]);
+                isnan(figure) ? "unknown" : hmp_format(arena, "%.*f", measures[chosen[m]].decimals, figure);
+        }
         prose[0].lines[line] = reason->observation;
         prose[1].lines[line] = origin_of(reason, arena);
         prose[2].lines[line] = reason->through;
@@ -59,7 +62,7 @@ static void print_table(const hmp_explanation *explanation, hmp_arena *arena) {
     }
     puts("\nWhat each observation adds, and the belief without it:");
     hmp_print_aligned(columns, 1 + shown + 2 + has_chains, 1 + count, INT32_MAX);
-    if ((size_t)shown < explanation->measures.count) puts("  (--csv has the other columns)");
+    if ((size_t)shown < explanation->measures.count) puts("  (--csv has the less likely states)");
 }
 
 static void print_prose(const hmp_explanation *explanation, hmp_arena *arena) {

@@ -93,7 +93,8 @@ static bool choose_query(inquiry *self) {
 
 // A sampler's 0 or 1 only says that none of its draws fell on the other side.
 static double nats_between(const inquiry *self, const hmp_outcome *with, const hmp_outcome *without) {
-    if (!self->topic.query) return hmp_nats_from(&with->estimate, &without->estimate);
+    const bool is_unpinned = hmp_spread_of(&with->estimate) < 1e-12 && hmp_spread_of(&without->estimate) > 1e-6;
+    if (!self->topic.query) return is_unpinned ? INFINITY : hmp_nats_from(&with->estimate, &without->estimate);
     if (isnan(without->probability)) return isnan(with->probability) ? 0 : INFINITY;
     const double least = 1e-9, p = fmin(fmax(with->probability, least), 1 - least);
     const double q = fmin(fmax(without->probability, least), 1 - least);
@@ -264,8 +265,7 @@ static void note_method(const inquiry *self) {
         hmp_add_note(explanation,
                      "With nothing left out, that is %.2g nats from the result's own belief, and the figures are "
                      "corrected for the difference.%s",
-                     mismatch,
-                     mismatch > 10 * fair_match ? " Much of what places the agent is missing from this list." : "");
+                     mismatch, mismatch > 10 * fair_match ? " That is far, so the list is only a rough guide." : "");
 }
 
 bool hmp_explain_tracks(const hmp_puzzle *puzzle, hmp_explanation *explanation) {

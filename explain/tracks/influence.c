@@ -27,7 +27,7 @@ static hmp_factors new_group(hmp_linear_form form, hmp_factors like, hmp_index f
         hmp_copy(arena, &kind, 1, sizeof kind),
         like.count,
         arity,
-        hmp_filled(arena, (size_t)(like.count * arity), follower),
+        hmp_filled(arena, (size_t)like.count * (size_t)arity, follower),
         {HMP_ZEROED(arena, double, like.count *form.rows *(terms + 2))},
         .beliefs = HMP_NEW(arena, double, (size_t)like.count *hmp_triangle_length((hmp_triangle){terms, 1}))};
     for (hmp_index i = 0; i < like.count * like.arity; i++) group.variables[i + i / like.arity + 1] = like.variables[i];

@@ -361,3 +361,15 @@ def test_a_damaged_network_is_refused(hmp, column, value):
     with h5py.File(hmp.folder / "net.h5", "a") as file:
         file[column][0] = value
     assert "damaged" in hmp.refusal("explain", "net.h5", "--variable", "cause")
+
+
+def test_pinned_fixes_are_ranked(hmp):
+    write_walk(hmp, 60, spacing=2)
+    command = ("track", "walk.csv", "--noise", 1, "--sd", 0, "--step", 1)
+    hmp(*command)
+    assert [row["nats"] for row in reasons(hmp, "walk.h5", "--agent", "a0", "--time", 60)] == ["inf"]
+    found = reasons(hmp, "walk.h5", "--agent", "a0", "--time", 61, "--top", 2)
+    assert {row["observation"] for row in found} == {"a0 had a fix at 60", "a0 had a fix at 62"}
+    with_all = belief(hmp, "walk.h5", "a0", 61)
+    for reason, without in beliefs_without(hmp, found, "a0", 61, *command):
+        assert_matches(reason, with_all, without, {"rel": 1e-6}, 1e-6)

@@ -14,6 +14,8 @@ def test_a_stored_result_opens(hmp, path):
     with h5py.File(path) as file:
         lengths = {name: len(table["row"]) for name, table in file.items()}
     assert {name: len(hmp.table(path, name)) for name in lengths} == lengths
+    hmp("plot", path, "-o", "report.html")
+    assert 'alt="tracks"' in (hmp.folder / "report.html").read_text()
     rows = hmp.table(path, "tracks")
     assert [(row["agent"], row["time"]) for row in rows] == [
         ("ferry", "2020-01-01T17:00:00Z"),
