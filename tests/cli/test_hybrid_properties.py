@@ -61,8 +61,8 @@ def strangers(scene, name):
 )
 def test_a_type_that_cannot_hold_a_tangle_hands_it_over(hmp, story, asked, instead):
     job = Scene(story, 1, 3).write(hmp.folder)
-    hmp("track", job, "-o", "auto.h5")
-    assert "could not hold 1 of the 1 tangles" in hmp("track", job, "--messages", asked).stderr
+    hmp("track", job, "--memory", "16M", "-o", "auto.h5")  # the limit cuts the search for enough particles short
+    assert "could not hold 1 of the 1 tangles" in hmp("track", job, "--messages", asked, "--memory", "16M").stderr
     assert set(columns(hmp, "job.h5", "tracks", "message_type")[0]) == {instead}
     assert largest_change(hmp, "auto.h5", "job.h5", Frame()) < 0.05
 

@@ -61,25 +61,44 @@ static hmp_density thinned(const hmp_particle_run *run, const hmp_sparse_row *sc
     return (hmp_density){HMP_PARTICLES, scope->count, (hmp_index)count, weights, points};
 }
 
+static size_t stride_of(const hmp_particle_run *run) { return run->mover.count / PARTICLES_LOOKED_AT + 1; }
+
+// Of evenly spaced particles, along the axis of the row of their Gaussian message that starts at slot `first`.
+HMP_KERNEL static void find_bins(const hmp_particle_run *run, const hmp_sparse_row *scope, int first, const double *row,
+                                 int *places) {
+    const size_t stride = stride_of(run), count = run->mover.count / stride;
+    double errors[PARTICLES_LOOKED_AT];
+    for (size_t i = 0; i < count; i++) errors[i] = -row[scope->count - first];
+    for (int k = first; k < scope->count; k++) {
+        const double *x = run->mover.batch.values[scope->slots[k]], coefficient = k == first ? 1 : row[k - first];
+        const size_t step = run->plan->slots[scope->slots[k]].is_fixed ? 0 : stride;
+        for (size_t i = 0; i < count; i++) errors[i] += coefficient * x[i * step];
+    }
+    const double scale = sqrt(row[0]) / bin_width;
+    for (size_t i = 0; i < count; i++) {
+        const double place = HMP_MAX(errors[i] * scale + BINS / 2.0, 0);
+        places[i] = (int)HMP_MIN(place, BINS - 1);
+    }
+}
+
 // A quick look, which spares most beliefs the search for modes. It compares a histogram of some of the particles along
 // each axis of their whitened coordinates with the normal's.
 static bool looks_gaussian(const hmp_particle_run *run, const hmp_sparse_row *scope, const double *belief) {
     const hmp_triangle shape = {scope->count, 1};
-    const size_t stride = run->mover.count / PARTICLES_LOOKED_AT + 1;
+    const size_t stride = stride_of(run), count = run->mover.count / stride;
+    int places[PARTICLES_LOOKED_AT];
+    double total = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += run->weights[i * stride];
+        squares += run->weights[i * stride] * run->weights[i * stride];
+    }
     double *message = HMP_NEW(run->mover.batch.scratch, double, hmp_triangle_length(shape));
     hmp_message_of_belief(belief, scope->count, message);
     for (int a = 0; a < scope->count; a++) {
-        const double *row = message + hmp_triangle_row(shape, a), scale = sqrt(row[0]) / bin_width;
-        double bins[BINS] = {0}, total = 0, squares = 0, misfit = 0;
-        for (hmp_particle_batch one = run->mover.batch; one.first < run->mover.count; one.first += stride) {
-            double error = *hmp_values_in(one, scope->slots[a]) - row[scope->count - a],
-                   weight = run->weights[one.first];
-            for (int b = a + 1; b < scope->count; b++) error += row[b - a] * *hmp_values_in(one, scope->slots[b]);
-            double place = HMP_MAX(error * scale + BINS / 2.0, 0);
-            bins[(int)HMP_MIN(place, BINS - 1)] += weight;
-            total += weight;
-            squares += weight * weight;
-        }
+        const double *row = message + hmp_triangle_row(shape, a);
+        double bins[BINS] = {0}, misfit = 0;
+        find_bins(run, scope, a, row, places);
+        for (size_t i = 0; i < count; i++) bins[places[i]] += run->weights[i * stride];
         double below = 0;
         for (int bin = 0; bin < BINS; bin++) {
             double upto = bin == BINS - 1 ? 1 : hmp_normal_mass(-INFINITY, (bin + 1 - BINS / 2.0) * bin_width);
