@@ -161,7 +161,8 @@ static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *er
         pass.region = solver->plan(solver, pass.graph, learn->engine.memory, &learn->arena, scratch, error);
         hmp_arena_rewind(scratch, mark);
     }
-    if (!(learn->plans[number] = pass.region) || !solver->collect(&pass, scratch, error)) return false;
+    if (!(learn->plans[number] = pass.region)) return false;
+    solver->collect(&pass, scratch);
     built.beliefs = hmp_new_beliefs(solver, pass.graph, scratch);
     solver->distribute(&pass, &built.beliefs);
     EACH_CHAIN(chain, learn->parts[number]) {

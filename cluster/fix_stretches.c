@@ -50,8 +50,8 @@ bool hmp_gather_fixes(const hmp_context *context, const hmp_roster *roster, cons
     if (!hmp_lay_out_tracks(&unparted, bare, &fixes, arena, layout, error)) return false;
     gathered->tracks = (hmp_tracks){bare->scene, bare, .layout = layout, hmp_stretches_by_part(layout, arena)};
     hmp_route_events(team, &fixes, &gathered->tracks, arena);
-    gathered->first_part = (int32_t)hmp_share_start(layout->part_count, team->rank, team->size);
-    gathered->end_part = (int32_t)hmp_share_start(layout->part_count, team->rank + 1, team->size);
+    gathered->first_part = (int32_t)hmp_own_start(team, layout->part_count);
+    gathered->end_part = (int32_t)hmp_own_end(team, layout->part_count);
     hmp_buckets parts = gathered->tracks.stretches_of;
     gathered->own = parts.items + parts.start[gathered->first_part];
     gathered->own_end = parts.items + parts.start[gathered->end_part];

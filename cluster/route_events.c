@@ -23,13 +23,7 @@ static hmp_parcels address_events(const hmp_team *team, const hmp_event_list *li
 
 // The end of the run of one stretch's events that starts `events`.
 static const hmp_event *end_of_run(hmp_events events, const hmp_stretch *stretch) {
-    while (events.first < events.end) {
-        const hmp_event *middle = events.first + (events.end - events.first) / 2;
-        if (middle->agent == stretch->agent && middle->time <= stretch->until)
-            events.first = middle + 1;
-        else
-            events.end = middle;
-    }
+    HMP_BISECT(events.first, events.end, event, event->agent == stretch->agent && event->time <= stretch->until);
     return events.first;
 }
 

@@ -212,8 +212,8 @@ bool hmp_deliver_factors(hmp_routing *self, hmp_error *error) {
     const hmp_team *team = self->team;
     hmp_parcels parcels = team->swap(team, self->outgoing, &self->factors);
     hmp_arena_free(&self->leaving);
-    self->first = (int32_t)hmp_share_start(self->part_count, team->rank, team->size);
-    self->count = (int32_t)hmp_share_start(self->part_count, team->rank + 1, team->size) - self->first;
+    self->first = (int32_t)hmp_own_start(team, self->part_count);
+    self->count = (int32_t)hmp_own_count(team, self->part_count);
     self->parts = HMP_ZEROED(&self->arena, hmp_routed_part, self->count);
     sort_pieces(self, parcels);
     for (hmp_routed_part *part = self->parts; part < self->parts + self->count; part++)

@@ -88,8 +88,8 @@ static bool solve(job *work, hmp_error *error) {
     const hmp_team *team = context->team;
     hmp_crowd crowd = hmp_crowd_of(team, work->tracks, &work->arena);
     if (!check_memory(work, &crowd, error)) return false;
-    int64_t first = hmp_share_start(crowd.part_count, team->rank, team->size);
-    work->count = (size_t)(hmp_share_start(crowd.part_count, team->rank + 1, team->size) - first);
+    int64_t first = hmp_own_start(team, crowd.part_count);
+    work->count = (size_t)hmp_own_count(team, crowd.part_count);
     work->parts = HMP_NEW(&work->arena, hmp_crowd_part, work->count);
     for (size_t p = 0; p < work->count; p++)
         hmp_build_crowd_part(work->tracks, &crowd, (int32_t)first + (int32_t)p, &work->arena, &work->parts[p]);

@@ -121,7 +121,8 @@ static bool fold_part(slider *slide, const hmp_tracks *tracks, int32_t number, h
     part.graph.turn = turn;
     hmp_pass pass = {&part.graph, solver->plan(solver, &part.graph, hmp_memory_limit(&slide->context->settings), arena,
                                                arena, error)};
-    if (!pass.region || !solver->collect(&pass, arena, error)) return false;
+    if (!pass.region) return false;
+    solver->collect(&pass, arena);
     *evidence = pass.evidence;
     for (hmp_index outlet = 0; outlet < pass.region->outlet_count; outlet++) {
         hmp_scope scope = pass.region->outlets[outlet];
@@ -137,8 +138,8 @@ static bool fold_part(slider *slide, const hmp_tracks *tracks, int32_t number, h
 
 static bool fold_exactly(slider *slide, const hmp_tracks *tracks, hmp_error *error) {
     const hmp_team *team = slide->context->team;
-    int32_t first = (int32_t)hmp_share_start(tracks->layout->part_count, team->rank, team->size);
-    size_t count = (size_t)(hmp_share_start(tracks->layout->part_count, team->rank + 1, team->size) - first);
+    int32_t first = (int32_t)hmp_own_start(team, tracks->layout->part_count);
+    size_t count = (size_t)hmp_own_count(team, tracks->layout->part_count);
     double *terms = HMP_ZEROED(&slide->arena, double, 2 * count);
     hmp_arena mark = slide->arena;
     hmp_evidence evidence;

@@ -120,13 +120,8 @@ static int64_t first_row_at(const hmp_series_window *window, const char *table) 
     const int64_t number = window->when.sequence + !is_named;
     int64_t low = column ? hmp_first_above(&sequences, all, number - 1) : 0;
     int64_t high = column ? hmp_first_above(&sequences, all, number) : (int64_t)all.count;
-    while (variable_of(window)->recurs && low < high) {
-        const int64_t middle = low + (high - low) / 2;
-        if (hmp_real_in(&steps, middle) >= (double)hmp_step_name(&window->stored->series, window->when))
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    if (!variable_of(window)->recurs) return low;
+    HMP_BISECT(low, high, row, hmp_real_in(&steps, row) < (double)hmp_step_name(&window->stored->series, window->when));
     return low;
 }
 

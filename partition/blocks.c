@@ -100,8 +100,8 @@ static void cut_own_blocks(divider *self, hmp_error *error) {
     const hmp_team *team = self->graph->vertices.team;
     size_t count = 0;
     const entry *entries = hmp_mail_collect(&self->mail, team, sizeof *entries, &self->arena, &count);
-    int64_t first = hmp_share_start(self->old.part_count, team->rank, team->size);
-    hmp_index parts = (hmp_index)(hmp_share_start(self->old.part_count, team->rank + 1, team->size) - first);
+    int64_t first = hmp_own_start(team, self->old.part_count);
+    hmp_index parts = (hmp_index)hmp_own_count(team, self->old.part_count);
     hmp_index *keys = HMP_NEW(&self->arena, hmp_index, count);
     for (size_t i = 0; i < count; i++) keys[i] = (hmp_index)(entries[i].block - first);
     hmp_buckets blocks = hmp_bucket(keys, (hmp_index)count, parts, &self->arena);

@@ -10,10 +10,10 @@ enum { MOST_PARTS = 1 << 17 };
 hmp_network hmp_network_share(const hmp_network *network, const hmp_team *team) {
     hmp_network share = *network;
     if (!network->is_whole) return share;
-    share.first_variable = hmp_share_start(share.total_variables, team->rank, team->size);
-    share.variable_count = hmp_share_start(share.total_variables, team->rank + 1, team->size) - share.first_variable;
-    share.first_factor = hmp_share_start(share.total_factors, team->rank, team->size);
-    share.factor_count = hmp_share_start(share.total_factors, team->rank + 1, team->size) - share.first_factor;
+    share.first_variable = hmp_own_start(team, share.total_variables);
+    share.variable_count = hmp_own_count(team, share.total_variables);
+    share.first_factor = hmp_own_start(team, share.total_factors);
+    share.factor_count = hmp_own_count(team, share.total_factors);
     share.states += share.first_variable;
     share.scope_start += share.first_factor;
     share.table_start += share.first_factor;

@@ -87,8 +87,8 @@ static int32_t *merge_edges(hmp_vote *edges, int64_t *ends, int64_t count, hmp_a
 
 hmp_sliced_graph hmp_build_sliced_graph(const hmp_team *team, hmp_id total, hmp_graph_source *source,
                                         const void *context, hmp_arena *arena) {
-    hmp_id first = hmp_share_start(total, team->rank, team->size);
-    int64_t count = hmp_share_start(total, team->rank + 1, team->size) - first, edge_count = 0;
+    hmp_id first = hmp_own_start(team, total);
+    int64_t count = hmp_own_count(team, total), edge_count = 0;
     hmp_sliced_graph graph = {total, .start = HMP_ZEROED(arena, int64_t, count + 1),
                               .work = HMP_ZEROED(arena, int64_t, count)};
     hmp_graph_builder builder = {team, total, first, first + count, graph.start + 1, graph.work};

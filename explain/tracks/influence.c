@@ -13,7 +13,8 @@ enum { FOLLOWER_SIZE = 2, WIDEST = FOLLOWER_SIZE + HMP_MAX_TERMS };
 bool hmp_solve_gaussian(const hmp_graph *graph, hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error) {
     const hmp_solver *solver = &hmp_gaussian_solver;
     hmp_pass pass = {graph, solver->plan(solver, graph, hmp_machine_memory(), arena, arena, error)};
-    if (!pass.region || !solver->collect(&pass, arena, error)) return false;
+    if (!pass.region) return false;
+    solver->collect(&pass, arena);
     *beliefs = hmp_new_beliefs(solver, graph, arena);
     solver->distribute(&pass, beliefs);
     return true;

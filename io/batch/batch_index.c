@@ -94,8 +94,8 @@ static bool join_tracks(const hmp_team *team, hmp_ledger *ledger, const row *row
     }
     all = team->gather(team, all, total * sizeof *all, &arena, &total);
     total /= sizeof *all;
-    const size_t first = (size_t)hmp_share_start((int64_t)total, team->rank, team->size);
-    const size_t own = (size_t)hmp_share_start((int64_t)total, team->rank + 1, team->size) - first;
+    const size_t first = (size_t)hmp_own_start(team, (int64_t)total);
+    const size_t own = (size_t)hmp_own_count(team, (int64_t)total);
     hmp_track_source *sources = HMP_NEW(&arena, hmp_track_source, own);
     for (size_t i = 0; i < own; i++) {
         const char *result = hmp_ledger_read(ledger, all[first + i].place, &arena).result;

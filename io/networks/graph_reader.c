@@ -54,8 +54,8 @@ static bool check_room(reader *self, double count, const char *what, double most
 }
 
 static hmp_row_span share_of(const reader *self, int64_t total) {
-    int64_t first = hmp_share_start(total, self->team->rank, self->team->size);
-    return (hmp_row_span){first, (size_t)(hmp_share_start(total, self->team->rank + 1, self->team->size) - first)};
+    int64_t first = hmp_own_start(self->team, total);
+    return (hmp_row_span){first, (size_t)hmp_own_count(self->team, total)};
 }
 
 static bool read_states(reader *self) {

@@ -27,7 +27,7 @@ void hmp_forget_rows(hmp_kept_rows *kept) {
     kept->runs.count = 0;
 }
 
-static bool sum_run(const hmp_stored_rows *stored, hmp_row_run run, uint64_t *checksum) {
+static bool sum_run(const hmp_column_store *stored, hmp_row_run run, uint64_t *checksum) {
     *checksum = 0;
     for (const hmp_column_place *at = stored->columns; at < stored->columns + stored->column_count; at++)
         if (at->table == run.table &&
@@ -36,7 +36,7 @@ static bool sum_run(const hmp_stored_rows *stored, hmp_row_run run, uint64_t *ch
     return true;
 }
 
-static void check_new_runs(hmp_kept_rows *kept, const hmp_stored_rows *stored, hmp_error *error) {
+static void check_new_runs(hmp_kept_rows *kept, const hmp_column_store *stored, hmp_error *error) {
     size_t count = 0, first_new = kept->runs.count;
     const hmp_row_run *log = hmp_result_take_log(kept->result, &count);
     for (const hmp_row_run *run = log; run < log + count; run++)
@@ -51,7 +51,7 @@ static void check_new_runs(hmp_kept_rows *kept, const hmp_stored_rows *stored, h
 bool hmp_save_rows(hmp_kept_rows *kept, bool has_rows, hmp_sink *checkpoint, hmp_error *error) {
     const hmp_team *team = kept->team;
     hmp_arena arena = {0};
-    hmp_stored_rows stored = kept->result ? hmp_result_storage(kept->result, &arena) : (hmp_stored_rows){0};
+    hmp_column_store stored = kept->result ? hmp_result_storage(kept->result, &arena) : (hmp_column_store){0};
     if (has_rows) check_new_runs(kept, &stored, error);
     size_t count = has_rows ? kept->runs.count : 0;
     bool leads = team->rank == 0;
@@ -79,8 +79,8 @@ bool hmp_load_rows(hmp_kept_rows *kept, hmp_result *checkpoint) {
     kept->earlier.column_count = bytes / sizeof(hmp_column_place);
     kept->earlier.file = open(kept->names[!kept->name], O_RDONLY | O_CLOEXEC);
 
-    int64_t total = hmp_count_words(checkpoint, "rows") / WORDS, first = hmp_share_start(total, team->rank, team->size);
-    kept->earlier_count = (size_t)(hmp_share_start(total, team->rank + 1, team->size) - first);
+    int64_t total = hmp_count_words(checkpoint, "rows") / WORDS, first = hmp_own_start(team, total);
+    kept->earlier_count = (size_t)hmp_own_count(team, total);
     hmp_row_span share = {first * WORDS, kept->earlier_count * WORDS};
     kept->earlier_runs = hmp_read_some_words(checkpoint, "rows", share, &kept->arena, &error);
     bool is_sound = error.status == HMP_OK;

@@ -22,7 +22,7 @@ typedef struct {
     HMP_LIST(hmp_checked_run) runs; // this rank's, in this result
 
     // What a checkpoint has, until it is restored
-    hmp_stored_rows earlier;
+    hmp_column_store earlier;
     const hmp_checked_run *earlier_runs; // this rank's share
     size_t earlier_count;
     hmp_arena arena;

@@ -71,13 +71,7 @@ const char *hmp_text_in(const hmp_paged *paged, int64_t row) {
 
 int64_t hmp_first_above(const hmp_paged *paged, hmp_row_span rows, int64_t bound) {
     int64_t low = rows.first, high = low + (int64_t)rows.count;
-    while (low < high) {
-        const int64_t middle = low + (high - low) / 2;
-        if (hmp_integer_in(paged, middle) > bound)
-            high = middle;
-        else
-            low = middle + 1;
-    }
+    HMP_BISECT(low, high, row, hmp_integer_in(paged, row) <= bound);
     return low;
 }
 

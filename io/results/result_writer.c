@@ -172,7 +172,7 @@ const hmp_error *hmp_result_failure(const hmp_sink *sink) {
     return healthy(self) ? NULL : &self->error;
 }
 
-hmp_stored_rows hmp_result_storage(const hmp_sink *sink, hmp_arena *arena) {
+hmp_column_store hmp_result_storage(const hmp_sink *sink, hmp_arena *arena) {
     const writer *self = (const writer *)sink;
     size_t count = 0;
     for (size_t t = 0; t < self->tables.count; t++) count += (size_t)self->tables.items[t].column_count;
@@ -181,7 +181,7 @@ hmp_stored_rows hmp_result_storage(const hmp_sink *sink, hmp_arena *arena) {
         for (int i = 0; i < self->tables.items[t].column_count; i++)
             *next++ = (hmp_column_place){(int64_t)t, (int64_t)H5Dget_offset(self->tables.items[t].datasets[i]),
                                          (int64_t)self->tables.items[t].columns[i].size};
-    return (hmp_stored_rows){self->draft.file, places, count};
+    return (hmp_column_store){self->draft.file, places, count};
 }
 
 const hmp_row_run *hmp_result_take_log(hmp_sink *sink, size_t *count) {
@@ -198,7 +198,7 @@ bool hmp_result_link(hmp_sink *sink, const char *path, hmp_error *error) {
     return self->is_linked || hmp_cannot_write(path, errno, error);
 }
 
-bool hmp_result_copy_rows(hmp_sink *sink, const hmp_stored_rows *from, hmp_row_run run) {
+bool hmp_result_copy_rows(hmp_sink *sink, const hmp_column_store *from, hmp_row_run run) {
     writer *self = (writer *)sink;
     if (!healthy(self)) return true; // that is reported in its own way
     const stored_table *table = (size_t)run.table < self->tables.count ? &self->tables.items[run.table] : NULL;

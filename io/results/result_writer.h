@@ -40,12 +40,12 @@ typedef struct {
     int file;
     const hmp_column_place *columns; // of every table, in order
     size_t column_count;
-} hmp_stored_rows;
+} hmp_column_store;
 
-hmp_stored_rows hmp_result_storage(const hmp_sink *sink, hmp_arena *arena);
+hmp_column_store hmp_result_storage(const hmp_sink *sink, hmp_arena *arena);
 // The rows that this rank has written since the last call. They are valid until it writes more.
 const hmp_row_run *hmp_result_take_log(hmp_sink *sink, size_t *count);
 // Gives the file a second name, under which its rows outlast a discard.
 bool hmp_result_link(hmp_sink *sink, const char *path, hmp_error *error);
 // Writes rows from another run's file. False if they can't be read, or if its tables are not like these.
-bool hmp_result_copy_rows(hmp_sink *sink, const hmp_stored_rows *from, hmp_row_run run);
+bool hmp_result_copy_rows(hmp_sink *sink, const hmp_column_store *from, hmp_row_run run);

@@ -23,8 +23,8 @@ typedef struct {
 } reply;
 
 hmp_lookup hmp_lookup_new(const hmp_team *team, hmp_id total, const hmp_id *ids, size_t id_count, hmp_arena *arena) {
-    hmp_id first = hmp_share_start(total, team->rank, team->size);
-    hmp_index count = (hmp_index)(hmp_share_start(total, team->rank + 1, team->size) - first);
+    hmp_id first = hmp_own_start(team, total);
+    hmp_index count = (hmp_index)hmp_own_count(team, total);
     hmp_lookup lookup = {team, first, count, count, HMP_NEW(arena, hmp_index, id_count)};
     struct {
         hmp_id id;

@@ -7,14 +7,8 @@
 
 static hmp_mailbox *box_of(hmp_mail *mail, int rank) {
     size_t low = 0, count = mail->boxes.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (mail->boxes.items[middle].rank == rank) return &mail->boxes.items[middle];
-        if (mail->boxes.items[middle].rank < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    HMP_BISECT(low, count, i, mail->boxes.items[i].rank < rank);
+    if (low < count && mail->boxes.items[low].rank == rank) return &mail->boxes.items[low];
     HMP_PUSH(mail->boxes, (hmp_mailbox){0});
     hmp_mailbox *box = &mail->boxes.items[low];
     memmove(box + 1, box, (count - low) * sizeof *box);

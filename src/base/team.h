@@ -57,3 +57,16 @@ double hmp_sum_reals(const hmp_team *team, const double *terms, size_t count);
 // Things numbered 0 to count - 1 (parts, rows, bytes) are dealt to ranks in even runs. Not collective.
 int64_t hmp_share_start(int64_t count, int rank, int ranks);
 int hmp_share_owner(int64_t count, int64_t item, int ranks);
+
+// This rank's share.
+static inline int64_t hmp_own_start(const hmp_team *team, int64_t count) {
+    return hmp_share_start(count, team->rank, team->size);
+}
+
+static inline int64_t hmp_own_end(const hmp_team *team, int64_t count) {
+    return hmp_share_start(count, team->rank + 1, team->size);
+}
+
+static inline int64_t hmp_own_count(const hmp_team *team, int64_t count) {
+    return hmp_own_end(team, count) - hmp_own_start(team, count);
+}

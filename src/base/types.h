@@ -34,3 +34,16 @@ static inline int64_t hmp_divide_down(int64_t number, int64_t divisor) {
 #define HMP_MAX(a, b) ((a) > (b) ? (a) : (b))
 // -1, 0 or 1, as qsort wants.
 #define HMP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+// Bisection, over indices or pointers. Raises `first` to the first `place` before `end` at which `is_before` is false,
+// or else to `end`. It must be true up to some place, and false from there on.
+#define HMP_BISECT(first, end, place, is_before)                                      \
+    do {                                                                              \
+        for (__typeof__(first) bisection_end = (end); (first) < bisection_end;) {     \
+            const __typeof__(first)(place) = (first) + (bisection_end - (first)) / 2; \
+            if (is_before)                                                            \
+                (first) = (place) + 1;                                                \
+            else                                                                      \
+                bisection_end = (place);                                              \
+        }                                                                             \
+    } while (0)

@@ -73,10 +73,7 @@ static void adopt(search *at, const hmp_index *order) {
 static hmp_index draw_cluster(search *at) {
     hmp_index low = 0, high = at->now.tree.first_outlet;
     double drawn = hmp_random_uniform(&at->random) * at->length_before[high];
-    while (high - low > 1) {
-        hmp_index middle = low + (high - low) / 2;
-        *(at->length_before[middle] <= drawn ? &low : &high) = middle;
-    }
+    HMP_BISECT(low, high - 1, cluster, at->length_before[cluster + 1] <= drawn);
     return low;
 }
 

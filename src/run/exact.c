@@ -42,8 +42,8 @@ struct hmp_exact {
 
 hmp_exact *hmp_exact_new(const hmp_context *context, const hmp_problem *problem, hmp_arena *arena) {
     const hmp_team *team = context->team;
-    int32_t first = (int32_t)hmp_share_start(problem->part_count, team->rank, team->size);
-    int32_t count = (int32_t)hmp_share_start(problem->part_count, team->rank + 1, team->size) - first;
+    int32_t first = (int32_t)hmp_own_start(team, problem->part_count);
+    int32_t count = (int32_t)hmp_own_count(team, problem->part_count);
     hmp_exact *exact = HMP_NEW(arena, hmp_exact, 1);
     *exact = (hmp_exact){context,
                          problem,
@@ -90,7 +90,7 @@ static bool pass_up(hmp_exact *exact, node *at, hmp_arena *arena, hmp_pass *pass
     hmp_enter(engine->monitor, HMP_SOLVING);
     *pass = (hmp_pass){&at->part.graph, at->region};
     engine->tally.messages += at->region->message_count;
-    if (!engine->solver->collect(pass, &engine->scratch, error)) return false;
+    engine->solver->collect(pass, &engine->scratch);
     at->evidence = pass->evidence;
     return true;
 }

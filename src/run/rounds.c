@@ -150,8 +150,8 @@ static void join_copies(hmp_rounds *self) {
 hmp_rounds *hmp_rounds_new(const hmp_context *context, const hmp_iterative_problem *problem) {
     const hmp_team *team = context->team;
     hmp_enter(context->monitor, HMP_PLANNING);
-    int32_t first = (int32_t)hmp_share_start(problem->part_count, team->rank, team->size);
-    int32_t count = (int32_t)hmp_share_start(problem->part_count, team->rank + 1, team->size) - first;
+    int32_t first = (int32_t)hmp_own_start(team, problem->part_count);
+    int32_t count = (int32_t)hmp_own_count(team, problem->part_count);
     hmp_arena arena = {0};
     hmp_rounds *self = HMP_NEW(&arena, hmp_rounds, 1);
     live_part *parts = HMP_NEW(&arena, live_part, count);

@@ -37,7 +37,7 @@ struct hmp_solver {
     const hmp_region *(*plan)(const hmp_solver *solver, const hmp_graph *graph, int64_t memory, hmp_arena *arena,
                               hmp_arena *scratch, hmp_error *error);
     // Fills in the rest of a pass whose graph and region are set, using `scratch`.
-    bool (*collect)(hmp_pass *pass, hmp_arena *scratch, hmp_error *error);
+    void (*collect)(hmp_pass *pass, hmp_arena *scratch);
     // The caller has replaced each outlet's message by the belief on its variables. Writes the belief of every
     // variable, kept ones too, and replaces each of the graph's messages by the belief on its variables.
     void (*distribute)(const hmp_pass *pass, const hmp_beliefs *beliefs);

@@ -119,8 +119,8 @@ static void sums_do_not_depend_on_who_has_the_terms(void **state) {
     const hmp_team *team = *state;
     assert_int_equal(hmp_sum_below(team, team->rank + 1), team->rank * (team->rank + 1) / 2);
     const double terms[] = {1e17, 0.1, -1e17, 0.25, -3e-5};
-    int64_t first = hmp_share_start(HMP_COUNT(terms), team->rank, team->size);
-    size_t count = (size_t)(hmp_share_start(HMP_COUNT(terms), team->rank + 1, team->size) - first);
+    int64_t first = hmp_own_start(team, HMP_COUNT(terms));
+    size_t count = (size_t)hmp_own_count(team, HMP_COUNT(terms));
     double sum = hmp_sum_reals(team, terms + first, count);
     assert_true(sum == hmp_sum_reals(&hmp_solo, terms, HMP_COUNT(terms)));
     assert_true(fabs(sum - 0.34997) < 1e-15);

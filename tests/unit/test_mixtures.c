@@ -265,7 +265,7 @@ static double solve_one(const scene *s, const hmp_index *assignment, int last_st
     hmp_error error = {0};
     hmp_pass pass = {&graph,
                      hmp_gaussian_solver.plan(&hmp_gaussian_solver, &graph, INT64_MAX, arena, &scratch, &error)};
-    assert_true(hmp_gaussian_solver.collect(&pass, &scratch, &error));
+    hmp_gaussian_solver.collect(&pass, &scratch);
     hmp_gaussian_solver.distribute(&pass, beliefs);
     hmp_arena_free(&scratch);
     return pass.evidence.log_evidence;

@@ -170,12 +170,6 @@ hmp_event_list hmp_list_until(hmp_events events, hmp_time until, hmp_index agent
 }
 
 const hmp_event *hmp_first_after(hmp_events events, hmp_time time) {
-    while (events.first < events.end) {
-        const hmp_event *middle = events.first + (events.end - events.first) / 2;
-        if (middle->time <= time)
-            events.first = middle + 1;
-        else
-            events.end = middle;
-    }
+    HMP_BISECT(events.first, events.end, event, event->time <= time);
     return events.first;
 }

@@ -20,13 +20,7 @@ typedef struct {
 
 static inline hmp_index hmp_stretch_at(const hmp_layout *layout, hmp_index agent, hmp_time time) {
     hmp_index low = layout->first_stretch[agent], high = layout->first_stretch[agent + 1] - 1;
-    while (low < high) {
-        hmp_index middle = low + (high - low) / 2;
-        if (layout->stretches[middle].until < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    HMP_BISECT(low, high, s, layout->stretches[s].until < time);
     return low;
 }
 

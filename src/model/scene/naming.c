@@ -92,14 +92,13 @@ hmp_naming hmp_deal_names(const hmp_team *team, const hmp_names *names, hmp_aren
     post_by_range(team, &own, &mail);
     hmp_naming range = number_range(team, hmp_mail_deliver(&mail, team, &scratch), &replies, &scratch);
     const hmp_index *ids = hmp_mail_collect(&replies, team, sizeof *ids, &scratch, &(size_t){0});
-    hmp_naming dealt = {HMP_NEW(arena, hmp_index, own.count), range.total,
-                        (hmp_index)hmp_share_start(range.total, team->rank, team->size)};
+    hmp_naming dealt = {HMP_NEW(arena, hmp_index, own.count), range.total, (hmp_index)hmp_own_start(team, range.total)};
     for (hmp_index n = 0; n < own.count; n++) dealt.id[n] = ids[own.id[n]];
 
     for (hmp_index n = 0; n < range.count; n++)
         post_name(&mail, hmp_share_owner(range.total, range.first + n, team->size), range.names[n]);
     const char *name = hmp_mail_collect(&mail, team, 1, arena, &(size_t){0});
-    dealt.count = (hmp_index)hmp_share_start(range.total, team->rank + 1, team->size) - dealt.first;
+    dealt.count = (hmp_index)hmp_own_count(team, range.total);
     dealt.names = HMP_NEW(arena, const char *, dealt.count);
     for (hmp_index n = 0; n < dealt.count; n++, name += strlen(name) + 1) dealt.names[n] = name;
     hmp_arena_free(&scratch);

@@ -10,19 +10,13 @@
 hmp_index hmp_agent_with_id(const hmp_roster *roster, hmp_index id) {
     if (!roster->spread || id == HMP_NONE) return id;
     hmp_index low = 0;
-    for (hmp_index high = roster->count; low < high;) {
-        hmp_index middle = low + (high - low) / 2;
-        if (roster->spread->ids[middle] < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    HMP_BISECT(low, roster->count, agent, roster->spread->ids[agent] < id);
     return low;
 }
 
 hmp_own_agents hmp_own_agents_of(const hmp_team *team, const hmp_roster *roster) {
-    hmp_index first_id = (hmp_index)hmp_share_start(hmp_agent_total(roster), team->rank, team->size);
-    hmp_index end_id = (hmp_index)hmp_share_start(hmp_agent_total(roster), team->rank + 1, team->size);
+    hmp_index first_id = (hmp_index)hmp_own_start(team, hmp_agent_total(roster));
+    hmp_index end_id = (hmp_index)hmp_own_end(team, hmp_agent_total(roster));
     return (hmp_own_agents){hmp_agent_with_id(roster, first_id), hmp_agent_with_id(roster, end_id), first_id};
 }
 

@@ -16,14 +16,8 @@ int64_t hmp_grid_count(const hmp_scene *scene, const hmp_agent *agent, hmp_time 
 }
 
 hmp_times hmp_times_after(hmp_times times, hmp_time after) {
-    size_t low = 0, high = times.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (times.items[middle] <= after)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = 0;
+    HMP_BISECT(low, times.count, i, times.items[i] <= after);
     return low ? (hmp_times){times.items + low, times.count - low} : times;
 }
 

@@ -18,8 +18,8 @@ void hmp_keep_adaptation(hmp_tracks *tracks, hmp_loop *loop, hmp_arena *arena) {
     for (hmp_index a = 0; a < roster->count; a++) HMP_KEEP(loop, "model", HMP_NONE, &roster->agents[a].placed_from, 1);
 
     const hmp_buckets parts = tracks->stretches_of;
-    int64_t first = hmp_share_start(layout->part_count, loop->team->rank, loop->team->size);
-    int64_t end = hmp_share_start(layout->part_count, loop->team->rank + 1, loop->team->size);
+    int64_t first = hmp_own_start(loop->team, layout->part_count);
+    int64_t end = hmp_own_end(loop->team, layout->part_count);
     for (const hmp_index *s = parts.items + parts.start[first]; s < parts.items + parts.start[end]; s++) {
         hmp_fits *fits = (hmp_fits *)&learnt->fits[*s];
         size_t count = (size_t)(fits->end - fits->first);

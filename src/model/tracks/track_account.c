@@ -199,8 +199,8 @@ static void write_walls(const hmp_team *team, const hmp_hybrid_scene *hybrid, hm
     static const char *const names[] = {"x1", "y1", "x2", "y2"};
     hmp_table_form form = {"walls"};
     for (int c = 0; c < 4; c++) form.columns[c] = (hmp_column){names[c], HMP_COLUMN_REAL, "m", "an end of the wall"};
-    int64_t total = (int64_t)hybrid->wall_count, first = hmp_share_start(total, team->rank, team->size);
-    size_t count = (size_t)(hmp_share_start(total, team->rank + 1, team->size) - first);
+    int64_t total = (int64_t)hybrid->wall_count, first = hmp_own_start(team, total);
+    size_t count = (size_t)hmp_own_count(team, total);
     hmp_rows rows = hmp_new_rows(&form, count, arena);
     for (size_t row = 0; row < count; row++)
         for (int c = 0; c < 4; c++) rows.cells[c].real[row] = hybrid->walls[(size_t)first + row][c];

@@ -42,14 +42,8 @@ hmp_index hmp_state_at(hmp_track_variables *variables, hmp_index agent, hmp_time
     }
     const hmp_piece *piece =
         bsearch(&stretch, kept->pieces, (size_t)kept->piece_count, sizeof *piece, compare_to_piece);
-    hmp_index low = piece->first_state, high = piece->end_state - 1; // the last that is no later
-    while (low < high) {
-        hmp_index middle = high - (high - low) / 2;
-        if (kept->time[middle] <= time)
-            low = middle;
-        else
-            high = middle - 1;
-    }
+    hmp_index low = piece->first_state; // the last that is no later
+    HMP_BISECT(low, piece->end_state - 1, state, kept->time[state + 1] <= time);
     return low;
 }
 

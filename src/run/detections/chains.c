@@ -131,7 +131,7 @@ static void set_measurements(smoother *smooth, const hmp_channel_belief *beliefs
 static hmp_pass pass_up(smoother *smooth) {
     hmp_arena_reset(&smooth->scratch);
     hmp_pass pass = {&smooth->graph, smooth->region};
-    hmp_gaussian_solver.collect(&pass, &smooth->scratch, &(hmp_error){0});
+    hmp_gaussian_solver.collect(&pass, &smooth->scratch);
     return pass;
 }
 
@@ -193,8 +193,8 @@ bool hmp_fit_chains(const hmp_team *team, const hmp_detections *detections, cons
     bool is_fitted = start(&fit.smooth, count, error);
     double *const unknown[] = {&fit.multiple.noise, &fit.multiple.drift[0], &fit.multiple.drift[1],
                                &fit.multiple.damping};
-    const int first = (int)hmp_share_start(detections->channels, team->rank, team->size);
-    const int end = (int)hmp_share_start(detections->channels, team->rank + 1, team->size);
+    const int first = (int)hmp_own_start(team, detections->channels);
+    const int end = (int)hmp_own_end(team, detections->channels);
     for (fit.smooth.channel = first; is_fitted && fit.smooth.channel < end; fit.smooth.channel++) {
         fit.start = models[fit.smooth.channel];
         is_fitted = hmp_maximise_likelihood(&(hmp_likelihood){HMP_COUNT(unknown), unknown, &fit, log_evidence}, error);

@@ -123,10 +123,7 @@ typedef struct {
 
 static hmp_index first_head_from(const linker *link, hmp_index scan, double x) {
     hmp_index low = link->first_chain[scan], high = link->first_chain[scan + 1];
-    while (low < high) {
-        const hmp_index middle = low + (high - low) / 2;
-        *(link->heads[middle].x < x ? &low : &high) = middle + (link->heads[middle].x < x);
-    }
+    HMP_BISECT(low, high, i, link->heads[i].x < x);
     return low;
 }
 
@@ -168,8 +165,8 @@ static void find_links(linker *link, hmp_arena *scratch) {
         gaps[i] =
             (gap){i + 1, log((unseen_for(link->model, i) - unseen_for(link->model, i + 1)) / link->model->clutter)};
     link->own_links.count = 0;
-    const hmp_index end = (hmp_index)hmp_share_start(chains->count, team->rank + 1, team->size);
-    for (hmp_index chain = (hmp_index)hmp_share_start(chains->count, team->rank, team->size); chain < end; chain++) {
+    const hmp_index end = (hmp_index)hmp_own_end(team, chains->count);
+    for (hmp_index chain = (hmp_index)hmp_own_start(team, chains->count); chain < end; chain++) {
         hmp_index after = link->detections->scan_count - 1 - chains->scan[chains->first_state[chain + 1] - 1];
         for (hmp_index i = 0; i < HMP_MIN(link->longest_gap, after); i++) weigh_successors(link, chain, &gaps[i]);
     }

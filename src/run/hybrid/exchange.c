@@ -209,7 +209,7 @@ static bool exchange(exchanger *at, hmp_error *error) {
 bool hmp_exchange_messages(hmp_untangler *untangler, hmp_stage *stage, hmp_error *error) {
     if (!untangler->promotes || untangler->decodes || stage->course.has_exchanged) return true;
     const hmp_team *team = stage->context.team;
-    exchanger at = {untangler, stage, team, (int32_t)hmp_share_start(stage->part_count, team->rank, team->size)};
+    exchanger at = {untangler, stage, team, (int32_t)hmp_own_start(team, stage->part_count)};
     at.links = HMP_ZEROED(&at.arena, line *, stage->own_count);
     stage->course.has_exchanged = exchange(&at, error);
     free(at.outgoing.items);

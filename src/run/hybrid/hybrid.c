@@ -209,8 +209,8 @@ bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *prob
                     problem,
                     {context, 1.0 / HMP_MAX(problem->part_count, 1), problem->filters, promotes(&context->settings),
                      problem->decodes},
-                    (int32_t)hmp_share_start(problem->part_count, team->rank, team->size)};
-    drive.own_count = (int32_t)hmp_share_start(problem->part_count, team->rank + 1, team->size) - drive.first_part;
+                    (int32_t)hmp_own_start(team, problem->part_count)};
+    drive.own_count = (int32_t)hmp_own_count(team, problem->part_count);
     drive.sharing = HMP_ZEROED(&drive.parts, hmp_staged *, drive.own_count);
     drive.log_evidence = HMP_ZEROED(&drive.parts, double, drive.own_count);
     drive.chi2 = HMP_ZEROED(&drive.parts, double, drive.own_count);

@@ -45,7 +45,7 @@ void hmp_sum_over_pieces(const hmp_stage *stage, double *const *values) {
         hmp_sets_join(sets, piece[i], (hmp_index)hmp_names_add(&names, &borders[i].key, sizeof borders[i].key));
     }
     for (hmp_index i = 0; i < 2 * (hmp_index)count; i++) sums[hmp_sets_leader(sets, i)] += terms[i];
-    const int64_t first = hmp_share_start(stage->part_count, team->rank, team->size);
+    const int64_t first = hmp_own_start(team, stage->part_count);
     for (size_t i = 0; i < count; i++) {
         const int64_t own = borders[i].piece[0] - first;
         if (own >= 0 && own < stage->own_count)

@@ -22,7 +22,7 @@ static int32_t most_rounds(const hmp_stage *stage) {
 
 static hmp_staged *staged_as(const hmp_stage *stage, int32_t number) {
     const hmp_team *team = stage->context.team;
-    return stage->parts[number - hmp_share_start(stage->part_count, team->rank, team->size)];
+    return stage->parts[number - hmp_own_start(team, stage->part_count)];
 }
 
 static void build_stand_in(void *stage, int32_t number, hmp_arena *arena, hmp_part *part) {
@@ -193,7 +193,7 @@ static bool refit(hmp_stage *stage, double *change, hmp_error *error) {
         hmp_sites *sites = stage->parts[i] ? &stage->parts[i]->sites : NULL;
         if (!sites) continue;
         *change = fmax(*change, hmp_refit_sites(sites, &sites->graph, stage->scratch));
-        if (sites->choices.is_coupled) hmp_weigh_choices(&sites->choices, stage->scratch, error);
+        if (sites->choices.is_coupled) hmp_weigh_choices(&sites->choices, stage->scratch);
     }
     *change = hmp_largest(stage->context.team, *change);
     return hmp_agree(stage->context.team, error);
@@ -312,13 +312,12 @@ static bool run_smoother(hmp_stage *stage, hmp_error *error) {
     return (stage->is_settled && !has_moved) || with_solver(stage, iterate, error);
 }
 
-static bool conclude(const hmp_stage *stage, hmp_staged *staged, hmp_error *error) {
+static void conclude(const hmp_stage *stage, hmp_staged *staged) {
     hmp_sites *sites = &staged->sites;
     if (!stage->filters) hmp_conclude_sites(sites, &sites->graph, stage->judges, stage->scratch);
-    if (!stage->filters && !hmp_weigh_choices(&sites->choices, stage->scratch, error)) return false;
+    if (!stage->filters) hmp_weigh_choices(&sites->choices, stage->scratch);
     staged->log_evidence =
         stage->filters ? hmp_predicted_evidence(&sites->choices, stage->scratch) : sites->choices.log_evidence;
-    return true;
 }
 
 bool hmp_settle(hmp_stage *stage, hmp_error *error) {
@@ -326,12 +325,12 @@ bool hmp_settle(hmp_stage *stage, hmp_error *error) {
     for (int32_t i = 0; i < stage->own_count && error->status == HMP_OK; i++) {
         hmp_staged *staged = stage->parts[i];
         if (staged && make_stand_in(stage, staged, error) && staged->sites.choices.is_coupled && !stage->filters)
-            hmp_weigh_choices(&staged->sites.choices, stage->scratch, error);
+            hmp_weigh_choices(&staged->sites.choices, stage->scratch);
     }
     if (!hmp_agree(stage->context.team, error)) return false;
     if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : run_smoother(stage, error))) return false;
-    for (int32_t i = 0; i < stage->own_count && error->status == HMP_OK; i++)
-        if (stage->parts[i] && !stage->course.is_concluded) conclude(stage, stage->parts[i], error);
+    for (int32_t i = 0; i < stage->own_count; i++)
+        if (stage->parts[i] && !stage->course.is_concluded) conclude(stage, stage->parts[i]);
     stage->course.is_concluded = true;
     return hmp_agree(stage->context.team, error);
 }

@@ -16,7 +16,8 @@ bool hmp_collect_gaussian(hmp_pass *pass, const hmp_graph *graph, int64_t memory
     hmp_arena scratch = {0};
     *pass = (hmp_pass){graph, hmp_gaussian_solver.plan(&hmp_gaussian_solver, graph, memory, arena, &scratch, error)};
     hmp_arena_free(&scratch);
-    return pass->region && hmp_gaussian_solver.collect(pass, arena, error);
+    if (pass->region) hmp_gaussian_solver.collect(pass, arena);
+    return pass->region != NULL;
 }
 
 static bool is_vague(const double *belief, int size) {

@@ -87,7 +87,7 @@ static bool stage_evidence(work *at, const hmp_cut *cut, double *log_evidence, h
         memcpy(own.log_prior + own.start[c], sites->choices.log_prior + from, bytes);
     }
     own.is_coupled &= !cut->tangle.filters;
-    if (!hmp_weigh_choices(&own, &at->scratch, error)) return false;
+    hmp_weigh_choices(&own, &at->scratch);
     *log_evidence = pass.evidence.log_evidence + own.log_evidence;
     return true;
 }

@@ -47,7 +47,8 @@ static bool collect(sweeper *at, int64_t stretch) {
     hmp_arena_reset(&engine->scratch);
     hmp_enter(engine->monitor, HMP_SOLVING);
     engine->tally.messages += at->pass.region->message_count;
-    return engine->solver->collect(&at->pass, &engine->scratch, at->error);
+    engine->solver->collect(&at->pass, &engine->scratch);
+    return true;
 }
 
 // The variables that are kept back are the first of the next stretch.

@@ -88,8 +88,8 @@ static void keep_blocks(void *state, hmp_loop *loop) {
 
 static bool begin_blocks(job *work, hmp_error *error) {
     const hmp_team *team = work->context->team;
-    work->first_block = (int32_t)hmp_share_start(work->block_count, team->rank, team->size);
-    work->own_blocks = (int32_t)hmp_share_start(work->block_count, team->rank + 1, team->size) - work->first_block;
+    work->first_block = (int32_t)hmp_own_start(team, work->block_count);
+    work->own_blocks = (int32_t)hmp_own_count(team, work->block_count);
     work->sums = HMP_ZEROED(&work->arena, double, (size_t)work->own_blocks * work->sum_count);
     work->progress = HMP_ZEROED(&work->arena, progress, work->own_blocks);
     work->loop = (hmp_loop){"sequences", team, keep_blocks, work, work->context->sink};
@@ -194,8 +194,8 @@ static void keep_hybrid_reports(void *model, hmp_loop *loop) {
     hmp_flush_series_tables(work->tables);
     hmp_agree(team, &work->fault);
     HMP_KEEP(loop, "fault", HMP_NONE, &work->fault, 1);
-    const int64_t end = hmp_share_start(work->run_count, team->rank + 1, team->size);
-    for (int64_t run = hmp_share_start(work->run_count, team->rank, team->size); run < end; run++)
+    const int64_t end = hmp_own_end(team, work->run_count);
+    for (int64_t run = hmp_own_start(team, work->run_count); run < end; run++)
         HMP_KEEP(loop, "share", run, &work->log_shares[run], 1);
 }
 
@@ -233,8 +233,8 @@ static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error
     hmp_solve_hybrid(&context, &problem, &outcome, error);
     const hmp_team *team = context.team;
     if (!hmp_agree(team, &work->fault)) *error = work->fault;
-    const int64_t first = hmp_share_start(work->run_count, team->rank, team->size);
-    const size_t own = (size_t)(hmp_share_start(work->run_count, team->rank + 1, team->size) - first);
+    const int64_t first = hmp_own_start(team, work->run_count);
+    const size_t own = (size_t)hmp_own_count(team, work->run_count);
     if (request->decodes)
         hmp_fact_real(context.run, "log_map",
                       outcome.log_evidence + hmp_sum_reals(team, work->log_shares + first, own));

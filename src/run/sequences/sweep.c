@@ -112,7 +112,7 @@ static double collect(hmp_sweep *sweep, leg *at, hmp_arena *arena) {
     hmp_load_stretch(at->stretch, at->prior, arena);
     at->pass = (hmp_pass){&at->stretch->graph, at->plan->region};
     if (at->plan->region) {
-        sweep->solver.solver.collect(&at->pass, arena, &(hmp_error){0});
+        sweep->solver.solver.collect(&at->pass, arena);
         sweep->tally.messages += at->plan->region->message_count;
     }
     return at->pass.evidence.log_evidence + at->stretch->log_constant;

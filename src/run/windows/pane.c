@@ -109,7 +109,8 @@ static bool pass_up(hmp_pane *pane, hmp_arena *arena, hmp_pass *pass, hmp_error 
     *pass = (hmp_pass){&pane->graph, plan(pane, arena, error)};
     if (!pass->region) return false;
     pane->engine->tally.messages += pass->region->message_count;
-    return pane->engine->solver->collect(pass, arena, error);
+    pane->engine->solver->collect(pass, arena);
+    return true;
 }
 
 bool hmp_fold_pane(hmp_pane *pane, hmp_window_span span, hmp_arena *arena, hmp_folding *folding, hmp_error *error) {

@@ -152,7 +152,7 @@ double hmp_solve_chains(hmp_crowd_chains *chains, hmp_arena *scratch) {
     }
     const double *const *joint_of = watch_steps(&graph, scratch);
     hmp_pass pass = {&graph, chains->region};
-    hmp_gaussian_solver.collect(&pass, scratch, &(hmp_error){0});
+    hmp_gaussian_solver.collect(&pass, scratch);
     hmp_gaussian_solver.distribute(&pass, &chains->beliefs);
     for (hmp_index c = 0; c < chains->count; c++) set_law(chains, &chains->laws[c], joint_of);
     hmp_arena_rewind(scratch, mark);

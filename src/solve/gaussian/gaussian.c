@@ -304,8 +304,7 @@ static hmp_evidence evidence_of(const workspace *work) {
     return (hmp_evidence){(work->graph->freedom * (log(ratio) + (double)exponent * M_LN2) - chi2) / 2, chi2};
 }
 
-static bool collect(hmp_pass *pass, hmp_arena *scratch, hmp_error *error) {
-    (void)error;
+static void collect(hmp_pass *pass, hmp_arena *scratch) {
     const hmp_gaussian_plan *plan = (const hmp_gaussian_plan *)pass->region;
     workspace *work = pass->work = new_workspace(pass->graph, plan, scratch);
     collect_batches(work);
@@ -314,7 +313,6 @@ static bool collect(hmp_pass *pass, hmp_arena *scratch, hmp_error *error) {
     pass->outlets = HMP_NEW(scratch, double *, outlet_count);
     for (hmp_index outlet = 0; outlet < outlet_count; outlet++)
         pass->outlets[outlet] = work->mail + plan->places[plan->schedule.batch_count - outlet_count + outlet].mail;
-    return true;
 }
 
 static hmp_triangle shape_of(const hmp_graph *graph, hmp_scope scope) {

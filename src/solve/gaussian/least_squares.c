@@ -103,7 +103,7 @@ static hmp_pass pass_up(hmp_least_squares *fit) {
     fit->cost = measure(fit, true);
     fit->steps++;
     hmp_pass pass = {&fit->tangent, fit->region};
-    hmp_gaussian_solver.collect(&pass, fit->scratch, &(hmp_error){0});
+    hmp_gaussian_solver.collect(&pass, fit->scratch);
     return pass;
 }
 

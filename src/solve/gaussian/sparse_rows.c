@@ -44,14 +44,8 @@ void hmp_add_sparse_row(hmp_sparse_rows *rows, hmp_sparse_row dense, hmp_arena *
 }
 
 static hmp_index place_among(const hmp_index *sorted, hmp_index count, hmp_index wanted) {
-    hmp_index low = 0, high = count;
-    while (low < high) {
-        hmp_index middle = low + (high - low) / 2;
-        if (sorted[middle] < wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    hmp_index low = 0;
+    HMP_BISECT(low, count, i, sorted[i] < wanted);
     return low < count && sorted[low] == wanted ? low : HMP_NONE;
 }
 

@@ -107,10 +107,10 @@ double hmp_predicted_evidence(const hmp_choices *choices, hmp_arena *scratch) {
     return sum;
 }
 
-bool hmp_weigh_choices(hmp_choices *choices, hmp_arena *scratch, hmp_error *error) {
+void hmp_weigh_choices(hmp_choices *choices, hmp_arena *scratch) {
     if (!choices->is_coupled) {
         choices->log_evidence = hmp_predicted_evidence(choices, scratch);
-        return true;
+        return;
     }
     const hmp_graph *graph = choices->graph;
     double *likelihood = choices->weighted.groups[graph->group_count].column[0], log_scale = 0;
@@ -124,12 +124,11 @@ bool hmp_weigh_choices(hmp_choices *choices, hmp_arena *scratch, hmp_error *erro
     const hmp_arena mark = *scratch;
     const hmp_solver *solver = &choices->solver.solver;
     hmp_pass pass = {&choices->weighted, choices->region};
-    if (!solver->collect(&pass, scratch, error)) return false;
+    solver->collect(&pass, scratch);
     hmp_beliefs marginals = hmp_new_beliefs(solver, &choices->weighted, scratch);
     solver->distribute(&pass, &marginals);
     for (size_t s = 0; s < choices->start[graph->variable_count]; s++)
         choices->log_prior[s] = log(marginals.values[s] / likelihood[s]);
     choices->log_evidence = pass.evidence.log_evidence + log_scale;
     hmp_arena_rewind(scratch, mark);
-    return true;
 }

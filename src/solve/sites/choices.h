@@ -26,7 +26,7 @@ bool hmp_start_choices(hmp_choices *choices, const hmp_graph *graph, int64_t mem
                        hmp_error *error);
 
 // Brings the priors and the evidence up to date with the likelihoods.
-bool hmp_weigh_choices(hmp_choices *choices, hmp_arena *scratch, hmp_error *error);
+void hmp_weigh_choices(hmp_choices *choices, hmp_arena *scratch);
 
 // For a filter: sets one choice's prior from the present marginals of the earlier choices that share its tables.
 void hmp_predict_choice(hmp_choices *choices, hmp_index choice, hmp_arena *scratch);

@@ -51,7 +51,7 @@ void hmp_pass_relaxed(hmp_compensation *plan, hmp_table_goal goal) {
     hmp_arena_reset(&plan->scratch);
     hmp_pass pass = {&plan->relaxed.graph, plan->region};
     plan->tables.goal = goal;
-    plan->tables.solver.collect(&pass, &plan->scratch, &(hmp_error){0});
+    plan->tables.solver.collect(&pass, &plan->scratch);
     plan->tables.solver.distribute(&pass, &plan->beliefs);
     plan->log_weight = pass.evidence.log_evidence;
     plan->passes++;

@@ -263,8 +263,7 @@ static double *send_outlet(const workspace *work, hmp_index cluster, hmp_arena *
     return logs;
 }
 
-static bool collect(hmp_pass *pass, hmp_arena *scratch, hmp_error *error) {
-    (void)error;
+static void collect(hmp_pass *pass, hmp_arena *scratch) {
     workspace *work = pass->work = new_workspace(pass->graph, (const hmp_table_plan *)pass->region, scratch);
     if (!try_pass_up(work, false)) try_pass_up(work, true);
     pass->evidence =
@@ -272,7 +271,6 @@ static bool collect(hmp_pass *pass, hmp_arena *scratch, hmp_error *error) {
     pass->outlets = HMP_NEW(scratch, double *, pass->region->outlet_count);
     for (hmp_index i = 0; i < pass->region->outlet_count; i++)
         pass->outlets[i] = send_outlet(work, first_outlet(work) + i, scratch);
-    return true;
 }
 
 // The pass down

@@ -65,8 +65,8 @@ static hmp_index name_bot(hmp_records *records, hmp_index bot) {
 }
 
 static hmp_records slice_of(int file, const hmp_team *team) {
-    int64_t total = (int64_t)rows[file].count, first = hmp_share_start(total, team->rank, team->size);
-    size_t count = (size_t)(hmp_share_start(total, team->rank + 1, team->size) - first);
+    int64_t total = (int64_t)rows[file].count, first = hmp_own_start(team, total);
+    size_t count = (size_t)hmp_own_count(team, total);
     hmp_records slice = {files[file].kind->name, .time_style.unit = HMP_SECOND, .count = count};
     slice.line = HMP_NEW(&slice.arena, int64_t, count);
     if (files[file].name_count > 0) {

@@ -10,10 +10,10 @@
 static hmp_network slice_of(const hmp_grid *grid, const hmp_team *team) {
     hmp_id cells = hmp_grid_factor_count(grid, 1), factors = cells + hmp_grid_factor_count(grid, 2);
     hmp_network slice = {"grid", .total_variables = cells, .total_factors = factors};
-    slice.first_variable = hmp_share_start(cells, team->rank, team->size);
-    slice.variable_count = hmp_share_start(cells, team->rank + 1, team->size) - slice.first_variable;
-    slice.first_factor = hmp_share_start(factors, team->rank, team->size);
-    slice.factor_count = hmp_share_start(factors, team->rank + 1, team->size) - slice.first_factor;
+    slice.first_variable = hmp_own_start(team, cells);
+    slice.variable_count = hmp_own_count(team, cells);
+    slice.first_factor = hmp_own_start(team, factors);
+    slice.factor_count = hmp_own_count(team, factors);
     slice.states = hmp_filled(&slice.arena, (size_t)slice.variable_count, 2);
     slice.scope_start = HMP_ZEROED(&slice.arena, int64_t, slice.factor_count + 1);
     slice.table_start = HMP_ZEROED(&slice.arena, int64_t, slice.factor_count + 1);
