@@ -60,11 +60,8 @@ HMP_INLINE void load_cavities(form f, const hmp_table_batch *batch, const double
 // A lone factor's lanes are its states. Adds the row, times its prefix, to the message; and sums it against the cavity.
 HMP_INLINE double contract_long_row(form f, size_t size, const double *row, double prefix, bool starts,
                                     const double *cavity, double *fresh) {
-    if (starts) {
-        HMP_EACH_LANE(s, (int)size) fresh[s] = times(f, row[s], prefix);
-    } else {
-        HMP_EACH_LANE(s, (int)size) fresh[s] = plus(f, fresh[s], times(f, row[s], prefix));
-    }
+    for (size_t s = 0; starts && s < size; s++) fresh[s] = f.arithmetic == HMP_ODDS ? 0 : -INFINITY;
+    HMP_EACH_LANE(s, (int)size) fresh[s] = plus(f, fresh[s], times(f, row[s], prefix));
     const form wide = {f.arithmetic, HMP_LANES};
     double sums[HMP_LANES];
     size_t s = 0;
