@@ -98,7 +98,6 @@ bool hmp_solve_window(hmp_series_window *window, hmp_settings settings, double *
     run.context.sink = &beliefs.sink;
     bool *is_wanted = HMP_ZEROED(&window->series.arena, bool, window->series.model->variables.count);
     is_wanted[window->variable] = true;
-    for (size_t v = 0; v < window->series.model->variables.count; v++) window->series.observed[v].has_holes = false;
     hmp_find_gaps(&window->series);
     hmp_error failure = {0};
     hmp_infer_series(&run.context, &window->series, (hmp_request){is_wanted, false, HMP_NONE, 1}, &failure);

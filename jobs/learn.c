@@ -69,7 +69,10 @@ static void learn(const hmp_call *call, hmp_model_file *file, hmp_error *error) 
     check_output(file, output, error);
     if (!hmp_agree(&team, error)) return;
     hmp_begin_checkpoints(call, &team, NULL, inputs_of(call, file), output);
-    if (hmp_read_series(file, &series, error)) hmp_find_gaps(&series);
+    if (hmp_read_series(file, &series, error)) {
+        series.is_for_learning = true;
+        hmp_find_gaps(&series);
+    }
     if (hmp_agree(call->team, error) &&
         (hmp_learn_series(&context, &file->model, &series, &learning, error) || error->status == HMP_INCOMPLETE))
         write_fitted(call, file, output, &learning, error);

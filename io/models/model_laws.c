@@ -9,16 +9,6 @@
 enum { MOST_ENTRIES = 1 << 24 };
 static const double rounding = 0.011; // so that thirds may be 0.33
 
-const char *hmp_case_name(const hmp_model *model, const hmp_law *law, hmp_index number, hmp_arena *arena) {
-    const char *name = "";
-    for (int slot = law->given - 1; slot >= 0; slot--) {
-        const hmp_model_variable *variable = hmp_variable_in(model, law, slot);
-        name = hmp_format(arena, "%s%s%s", variable->parts[number % variable->size], *name ? ", " : "", name);
-        number /= variable->size;
-    }
-    return name;
-}
-
 // With one space for each run of commas and spaces.
 static const char *plainly(const char *text, hmp_arena *arena) {
     char *plain = hmp_format(arena, "%s", text), *end = plain;
@@ -175,7 +165,7 @@ static bool read_covariance(hmp_model_reader *reader, const hmp_yaml *node, hmp_
            hmp_yaml_fail(reader->yaml, node, "the covariance is not positive definite");
 }
 
-static bool read_normal(hmp_model_reader *reader, const hmp_yaml *node, hmp_normal *normal) {
+static bool read_normal(hmp_model_reader *reader, const hmp_yaml *node, hmp_normal *normal, hmp_formula *spreads) {
     const hmp_yaml *mean = hmp_entry_named(node, "mean"), *sd = hmp_entry_named(node, "sd");
     const hmp_yaml *variance = hmp_entry_named(node, "variance"), *covariance = hmp_entry_named(node, "covariance");
     *normal = (hmp_normal){subject_of(reader)->size};
@@ -184,6 +174,7 @@ static bool read_normal(hmp_model_reader *reader, const hmp_yaml *node, hmp_norm
     if (!read_formulas(reader, mean, normal->size, &normal->mean)) return false;
     if (covariance) return read_covariance(reader, covariance, normal);
     if (!read_formulas(reader, sd ? sd : variance, normal->size, &normal->variance)) return false;
+    memcpy(spreads, normal->variance, (size_t)normal->size * sizeof *spreads);
     for (int i = 0; sd && i < normal->size; i++) normal->variance[i] = hmp_squared(normal->variance[i], reader->arena);
     return true;
 }
@@ -200,10 +191,12 @@ static bool read_normals(hmp_model_reader *reader, const hmp_yaml *node, hmp_law
                                  cases->key);
     if (!(source->cases = find_cases(reader, cases ? cases : node))) return false;
     law->normals = HMP_NEW(reader->arena, hmp_normal, law->case_count);
+    const hmp_index size = subject_of(reader)->size;
+    law->spreads = HMP_ZEROED(reader->arena, hmp_formula, law->case_count * size);
     const char *keys = mixture ? "weight mean sd variance covariance" : "mean sd variance covariance";
     for (hmp_index c = 0; c < law->case_count; c++)
         if ((cases && !hmp_allow_keys(reader, source->cases[c], keys)) ||
-            !read_normal(reader, source->cases[c], &law->normals[c]))
+            !read_normal(reader, source->cases[c], &law->normals[c], law->spreads + c * size))
             return false;
     for (hmp_index c = 0; c < law->case_count; c++) law->normals[c].first_term = law->term_count;
     return true;

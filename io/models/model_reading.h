@@ -39,8 +39,6 @@ int hmp_add_use(hmp_model_reader *reader, const hmp_yaml *node, hmp_use use);
 bool hmp_read_laws_of(hmp_model_reader *reader, hmp_index variable, const hmp_yaml *node);
 // Takes in the reader's law, from the first step at which all that it uses exists.
 bool hmp_close_law(hmp_model_reader *reader, hmp_law_source source);
-// "yes, no"
-const char *hmp_case_name(const hmp_model *model, const hmp_law *law, hmp_index number, hmp_arena *arena);
 
 // model_factors.c
 bool hmp_read_factor(hmp_model_reader *reader, const hmp_yaml *node);

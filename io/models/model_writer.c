@@ -3,7 +3,7 @@
 #include "io/files/draft.h"
 #include "io/models/model_reading.h"
 #include "io/text/number.h"
-#include "model/laws/statistics.h"
+#include "model/laws/parameters.h"
 
 #include <errno.h>
 #include <stdio.h>

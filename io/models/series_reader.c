@@ -104,6 +104,18 @@ static hmp_index sequence_of(const hmp_data_rows *rows, int64_t row) {
     return rows->has_sequences ? rows->sequence.items[row] : 0;
 }
 
+// "data.csv, line 9", or the file alone if it has no lines.
+static const char *place_of(hmp_series *series, int64_t row) {
+    const int64_t line = hmp_line_of(series, row);
+    return line ? hmp_format(&series->arena, "%s, line %" PRId64, series->path, line) : series->path;
+}
+
+static int64_t second_row_of(const hmp_data_rows *rows, int64_t sequence) {
+    int64_t row = -1;
+    for (int found = 0; found < 2;) found += sequence_of(rows, ++row) == sequence;
+    return row;
+}
+
 // With a column of steps, a sequence runs from its least to its greatest.
 static bool measure_sequences(hmp_data_rows *rows, hmp_error *error) {
     hmp_series *series = rows->series;
@@ -123,7 +135,7 @@ static bool measure_sequences(hmp_data_rows *rows, hmp_error *error) {
     for (int64_t s = 0; s < series->count; s++) {
         if (!series->model->has_steps && length[s] > 1)
             return hmp_fail(error, HMP_BAD_INPUT, "%s: %s has several rows, but the model has nothing under each_step",
-                            rows->file->data, hmp_describe_sequence(series, s, &series->arena));
+                            place_of(series, second_row_of(rows, s)), hmp_describe_sequence(series, s, &series->arena));
         if ((start[s + 1] += start[s]) > rows->count + most_unlisted)
             return hmp_fail(error, HMP_BAD_INPUT, "%s: over %" PRId64 " steps have no row; steps must count by 1",
                             rows->file->data, most_unlisted);
@@ -137,19 +149,23 @@ static bool sort_rows(hmp_data_rows *rows, hmp_arena *scratch, hmp_error *error)
     const int64_t count = rows->count;
     double *unsorted = series->cells.items;
     int64_t *next = hmp_copy(scratch, series->start, (size_t)series->count, sizeof *next);
-    bool *is_taken = HMP_ZEROED(scratch, bool, series->start[series->count]);
+    int64_t *lines = HMP_ZEROED(scratch, int64_t, series->start[series->count]); // plus 1, of each place that is taken
     memset(&series->cells, 0, sizeof series->cells);
     double *sorted = hmp_add_data_rows(rows, (size_t)series->start[series->count]);
     for (int64_t row = 0; row < count && error->status == HMP_OK; row++) {
         const hmp_index s = sequence_of(rows, row);
         const int64_t place = rows->has_steps ? next[s] + rows->step.items[row] - series->first_step[s] : next[s]++;
-        if (is_taken[place])
-            hmp_fail(error, HMP_BAD_INPUT, "%s: step %" PRId64 " of %s has two rows", rows->file->data,
-                     rows->step.items[row], hmp_describe_sequence(series, s, scratch));
-        is_taken[place] = true;
+        if (lines[place])
+            hmp_fail(error, HMP_BAD_INPUT, "%s: step %" PRId64 " of %s has two rows%s", place_of(series, row),
+                     rows->step.items[row], hmp_describe_sequence(series, s, scratch),
+                     lines[place] > 1 ? hmp_format(scratch, "; the other is on line %" PRId64, lines[place] - 1) : "");
+        lines[place] = hmp_line_of(series, row) + 1;
         memcpy(sorted + (size_t)place * width, unsorted + (size_t)row * width, width * sizeof *sorted);
     }
     free(unsorted);
+    series->lines.count = 0;
+    for (int64_t row = 0; row < series->start[series->count]; row++)
+        hmp_note_line(series, row, HMP_MAX(lines[row] - 1, 0));
     return error->status == HMP_OK;
 }
 
@@ -178,7 +194,8 @@ static bool lift_lasting(hmp_data_rows *rows, hmp_index v, hmp_error *error) {
                 if (isnan(*first)) *first = value;
                 if (!isnan(value) && value != *first)
                     return hmp_fail(error, HMP_BAD_INPUT, "%s: %s changes within %s, but it is not under each_step",
-                                    rows->file->data, variable->name, hmp_describe_sequence(series, s, &series->arena));
+                                    place_of(series, row), variable->name,
+                                    hmp_describe_sequence(series, s, &series->arena));
             }
         }
     return true;
@@ -194,7 +211,7 @@ static bool read_data(hmp_data_rows *rows, hmp_error *error) {
 
 bool hmp_read_series(const hmp_model_file *file, hmp_series *series, hmp_error *error) {
     const size_t count = file->model.variables.count;
-    *series = (hmp_series){&file->model, .ahead = file->ahead};
+    *series = (hmp_series){&file->model, .ahead = file->ahead, .path = file->data};
     series->observed = HMP_NEW(&series->arena, hmp_observed, count);
     for (size_t v = 0; v < count; v++) series->observed[v] = (hmp_observed){HMP_NONE};
     hmp_data_rows rows = {file, series};

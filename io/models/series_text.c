@@ -69,6 +69,7 @@ static bool take_row(hmp_delimited *file, const hmp_row *row, void *context) {
     if (counts_steps && rows->count && row->line > at->last_line + 1) return refuse_gap(file, at->last_line + 1);
     if (counts_steps && !rows->count && file->layout.starts_empty) return refuse_gap(file, file->layout.line);
     at->last_line = row->line;
+    hmp_note_line(rows->series, rows->count, row->line);
     double *cells = hmp_add_data_rows(at->rows, 1);
     for (int c = 0; c < file->layout.width; c++)
         if (!take_cell(at, &(hmp_cell){file, row, c}, cells)) return false;

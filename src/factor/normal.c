@@ -69,7 +69,12 @@ double hmp_normal_log_density(const hmp_normal *normal, const double *terms) {
     misfit found;
     find_misfit(normal, terms, false, &found);
     double sum = 0;
-    for (int i = 0; i < normal->size; i++) sum += log_density_of(found.error[i], found.variance[i]);
+    for (int i = 0; i < normal->size; i++) {
+        double size = 0;
+        for (int t = 0; found.variance[i] == 0 && t < normal->first_term + normal->size; t++) size += fabs(terms[t]);
+        if (found.variance[i] == 0 && !hmp_is_rounding(found.error[i], size)) return -INFINITY;
+        sum += log_density_of(found.variance[i] == 0 ? 0 : found.error[i], found.variance[i]);
+    }
     return sum;
 }
 

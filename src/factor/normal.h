@@ -18,6 +18,8 @@ typedef struct {
 // False unless the matrix is positive definite.
 bool hmp_set_covariance(hmp_normal *normal, const double *covariance, hmp_arena *arena);
 void hmp_get_covariance(const hmp_normal *normal, const double *terms, double *covariance);
+// Whether a law with no noise holds but for rounding, among numbers of this size.
+static inline bool hmp_is_rounding(double error, double size) { return __builtin_fabs(error) <= 1e-12 * size + 1e-15; }
 double hmp_normal_log_density(const hmp_normal *normal, const double *terms);
 
 // A normal or a weight as a factor on those of its terms that are hidden, which keep their order.

@@ -4,6 +4,7 @@ import itertools
 import json
 
 import numpy as np
+import yaml
 from conftest import ROOT
 
 EXAMPLES = ROOT / "jobs" / "examples"
@@ -13,6 +14,16 @@ def infer(hmp, model, *options, **how):
     """Runs hmp infer into r.h5, and returns the facts of the run."""
     hmp("infer", model, *options, "-o", "r.h5", **how)
     return hmp.facts("r.h5")
+
+
+def learn(hmp, model, *options, **how):
+    hmp("learn", model, *options, "-o", "f.yaml", **how)
+    return yaml.safe_load((hmp.folder / "f.yaml").read_text())
+
+
+def write_csv(hmp, **columns):
+    lines = [",".join(columns), *(",".join(map(str, row)) for row in zip(*columns.values(), strict=True))]
+    return hmp.write("d.csv", "\n".join(lines) + "\n")
 
 
 def column(hmp, table, name, variable, **where):

@@ -2,23 +2,12 @@
 
 import numpy as np
 import pytest
-import yaml
 from pytest import approx
-from sequence_models import EXAMPLES, chances, hidden_chain, infer, write_model
-
-
-def learn(hmp, model, *options, **how):
-    hmp("learn", model, *options, "-o", "f.yaml", **how)
-    return yaml.safe_load((hmp.folder / "f.yaml").read_text())
+from sequence_models import EXAMPLES, chances, hidden_chain, infer, learn, write_csv, write_model
 
 
 def rows(table):
     return np.array(list(table.values()), float)
-
-
-def write_csv(hmp, **columns):
-    lines = [",".join(columns), *(",".join(map(str, row)) for row in zip(*columns.values(), strict=True))]
-    return hmp.write("d.csv", "\n".join(lines) + "\n")
 
 
 def test_nile(hmp, data):
@@ -134,6 +123,77 @@ def test_hmm_agrees_with_hmmlearn(hmp, is_gaussian):
     else:
         assert rows(seen["table"]) == approx(peer.emissionprob_)
         assert learn(hmp, model, "--rounds", 3, status=3, ranks=2) == fitted
+
+
+@pytest.mark.parametrize("origin", [0, 1.7e9])
+def test_inputs_that_are_missing_or_far_from_zero(hmp, origin):
+    random = np.random.default_rng(5)
+    x = np.arange(3000.0) % 200
+    y = x / 100 + random.normal(size=3000)
+    is_seen = random.random(3000) > 0.1
+    write_csv(hmp, x=np.where(is_seen, origin + x, np.nan), y=y)
+    law = {"mean": "0 * x", "sd": 1, "learn": ["mean", "sd"]}
+    fitted = learn(hmp, write_model(hmp, {"variables": {"x": {}, "y": law}, "data": "d.csv"}))["variables"]["y"]
+    line = np.polyfit(x[is_seen], y[is_seen], 1)
+    assert [eval(fitted["mean"], {"x": origin + at}) for at in (0, 200)] == approx(np.polyval(line, [0, 200]), abs=1e-7)
+    assert fitted["sd"] == approx(np.std((y - np.polyval(line, x))[is_seen]))
+
+
+def local_level(hmp, q, r):
+    level = {"first": "flat", "mean": "level(t-1)", "variance": q, "learn": "variance"}
+    steps = {"level": level, "y": {"mean": "level", "variance": r, "learn": "variance"}}
+    return write_model(hmp, {"each_step": steps, "data": "d.csv"})
+
+
+def variances(fitted):
+    return [law["variance"] for law in fitted["each_step"].values()]
+
+
+def test_the_maximum_is_found_from_variances_that_are_far_too_small(hmp):
+    random = np.random.default_rng(6)
+    write_csv(hmp, y=1e6 * (0.3 * np.cumsum(random.normal(size=200)) + random.normal(size=200)))
+    best = variances(learn(hmp, local_level(hmp, 1e11, 1e12)))
+    for start in [(1, 1e12), (1e12, 1), (0, 1)]:
+        assert variances(learn(hmp, local_level(hmp, *start))) == approx(best, rel=1e-3)
+
+
+def test_a_maximum_at_a_variance_of_zero(hmp):
+    y = 5 + np.tile([1.0, -1], 50)
+    write_csv(hmp, y=y)
+    assert variances(learn(hmp, local_level(hmp, 1, 9))) == approx([0, y.var(ddof=1)], abs=1e-5)
+
+
+def test_the_mean_of_a_law_with_no_noise(hmp):
+    y = 0.7 * np.arange(30) + np.random.default_rng(7).normal(size=30)
+    write_csv(hmp, y=y, t=range(30))
+    steps = {"t": {}, "trend": {"mean": "0 * t", "sd": 0, "learn": "mean"}, "y": {"mean": "trend", "sd": 1}}
+    mean = learn(hmp, write_model(hmp, {"each_step": steps, "data": "d.csv"}))["each_step"]["trend"]["mean"]
+    assert eval(mean, {"t": 10}) == approx(np.polyval(np.polyfit(range(30), y, 1), 10), abs=0.01)
+
+
+def test_a_likelihood_with_no_maximum_is_no_fit(hmp):
+    def complaint(model):
+        return hmp("learn", model, "--data", "d.csv", "-o", "f.yaml", status=3).stderr
+
+    x = np.random.default_rng(8).normal(size=50)
+    write_csv(hmp, x=[*x, 40])
+    parts = [{"weight": 0.5, "mean": mean, "sd": 5} for mean in (0, 30)]
+    model = write_model(hmp, {"variables": {"x": {"mixture": parts, "learn": ["mean", "sd"]}}})
+    assert "x in the case '1' fits its data exactly" in complaint(model)
+
+    write_csv(hmp, **{"v.a": x, "v.b": 2 * x})
+    law = {"components": ["a", "b"], "mean": 0, "covariance": np.eye(2), "learn": "covariance"}
+    assert "covariance is singular" in complaint(write_model(hmp, {"variables": {"v": law}}))
+
+    write_csv(hmp, y=[3] * 20)
+    assert "collapses to 0" in complaint(local_level(hmp, 1, 1))
+
+
+def test_a_probability_that_starts_near_zero_still_grows(hmp):
+    write_csv(hmp, x=[*np.linspace(-1, 1, 50), *np.linspace(1, 3, 50)])
+    parts = [{"weight": 1, "mean": 0, "sd": 1}, {"weight": 1e-60, "mean": 2, "sd": 1}]
+    model = write_model(hmp, {"variables": {"x": {"mixture": parts, "learn": "weight"}}, "data": "d.csv"})
+    assert learn(hmp, model)["variables"]["x"]["mixture"][1]["weight"] == approx(0.5, abs=1e-4)
 
 
 def test_refusals(hmp):

@@ -50,6 +50,27 @@ uint64_t hmp_terms_by_type(const hmp_model *model, const hmp_law *law, bool disc
     return terms;
 }
 
+bool hmp_is_linear_in(const hmp_law *law, uint64_t terms) {
+    if (law->form == HMP_KIND_LAW) return hmp_is_linear(law->kind);
+    hmp_formula_factor factor = {.hidden = terms};
+    for (hmp_index c = 0; terms && c < law->case_count; c++) {
+        factor.normal = law->normals ? &law->normals[c] : NULL;
+        hmp_choose_formula_kind(&factor);
+        if (!hmp_is_linear(&factor.kind)) return false;
+    }
+    return true;
+}
+
+const char *hmp_case_name(const hmp_model *model, const hmp_law *law, hmp_index number, hmp_arena *arena) {
+    const char *name = "";
+    for (int slot = law->given - 1; slot >= 0; slot--) {
+        const hmp_model_variable *variable = hmp_variable_in(model, law, slot);
+        name = hmp_format(arena, "%s%s%s", variable->parts[number % variable->size], *name ? ", " : "", name);
+        number /= variable->size;
+    }
+    return name;
+}
+
 void hmp_model_free(hmp_model *model) {
     free(model->variables.items);
     free(model->laws.items);

@@ -6,6 +6,11 @@
 
 enum { HMP_MOST_SLOTS = 24, HMP_FURTHEST_BACK = 64 };
 
+// Below any variance that is learnt, and yet not pinned.
+#define HMP_LEAST_VARIANCE 1e-38
+// A log weight below this comes of laws with no noise that contradict each other.
+#define HMP_LOG_OF_CONFLICT (-1e25)
+
 typedef struct {
     const char *name;
     bool is_discrete, recurs;
@@ -40,9 +45,10 @@ typedef struct {
     int given;            // this many slots come first, and their joint state is the case
     hmp_index case_count; // the last of them changes fastest
 
-    double *table;       // [case][state]
-    double *counts;      // the Dirichlet prior of the table, or NULL
-    hmp_normal *normals; // of each case
+    double *table;        // [case][state]
+    double *counts;       // the Dirichlet prior of the table, or NULL
+    hmp_normal *normals;  // of each case
+    hmp_formula *spreads; // [case][component]: each sd or variance as it was written; empty for a covariance
     hmp_formula formulas[3];
     int formula_count;
     const hmp_factor_kind *kind;
@@ -76,6 +82,11 @@ static inline hmp_index hmp_subject_of(const hmp_law *law) {
     return hmp_has_subject(law) ? law->slots[law->slot_count - 1].variable : HMP_NONE;
 }
 
+// Step -1 stands for the whole sequence.
+static inline bool hmp_holds_at(const hmp_law *law, int64_t step) {
+    return law->recurs ? step >= law->from && step < law->until : step < 0;
+}
+
 // Where a law is applied: the state of each discrete slot, and every term.
 typedef struct {
     hmp_index state[HMP_MOST_SLOTS];
@@ -101,5 +112,9 @@ double hmp_log_weight(const hmp_model *model, const hmp_law *law, const hmp_sett
 uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot);
 // Those of all the law's discrete slots, or of all the others.
 uint64_t hmp_terms_by_type(const hmp_model *model, const hmp_law *law, bool discrete);
+// Whether the law is linear and Gaussian in these terms, in every case.
+bool hmp_is_linear_in(const hmp_law *law, uint64_t terms);
+// The states of what is given, as in "yes, no".
+const char *hmp_case_name(const hmp_model *model, const hmp_law *law, hmp_index number, hmp_arena *arena);
 
 void hmp_model_free(hmp_model *model);

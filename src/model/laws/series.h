@@ -1,6 +1,7 @@
 // What was observed of a model: any number of independent sequences, with gaps.
 #pragma once
 
+#include "base/error.h"
 #include "model/laws/laws.h"
 
 #include <math.h>
@@ -9,8 +10,14 @@ typedef struct {
     int column;          // of its first term, or HMP_NONE
     const double *fixed; // its terms in every sequence, in place of a column; or NULL
     bool has_gaps;       // somewhere, some of it is not known
+    bool is_hidden;      // and not void
     bool has_holes;      // somewhere, some of it is known and some is not
 } hmp_observed;
+
+// From `row` on, rows are on the lines of a file from `line` on. With a line of 0 they are on none.
+typedef struct {
+    int64_t row, line;
+} hmp_line_run;
 
 // A model without steps has one row for each sequence. A variable that does not recur is in its sequence's first row.
 typedef struct {
@@ -23,6 +30,10 @@ typedef struct {
     int64_t *first_step;    // what the data calls each one's first step; NULL if that is 1
     hmp_names names;        // of the sequences, if the data names them
     int64_t ahead;          // each goes on for this many steps after its rows
+    bool is_for_learning;
+    bool *is_void;    // or NULL. A void number is missing and is not estimated, and a law that has one is left out
+    const char *path; // of the data, or NULL
+    HMP_LIST(hmp_line_run) lines;
     hmp_arena arena;
 } hmp_series;
 
@@ -60,17 +71,44 @@ static inline hmp_when hmp_when_of(const hmp_law *law, int slot, hmp_when now) {
     return (hmp_when){now.sequence, now.step - law->slots[slot].back};
 }
 
+static inline bool hmp_is_in_data(const hmp_series *series, hmp_index variable) {
+    return series->observed[variable].fixed || series->observed[variable].column != HMP_NONE;
+}
+
+// Each sequence has marks for the variables that do not recur, and then for each step.
+static inline size_t hmp_void_mark(const hmp_series *series, hmp_index variable, hmp_when when) {
+    const int64_t row = series->start[when.sequence] + when.sequence * (series->ahead + 1) +
+                        (series->model->variables.items[variable].recurs ? 1 + when.step : 0);
+    return (size_t)row * series->model->variables.count + (size_t)variable;
+}
+
+static inline bool hmp_is_void(const hmp_series *series, hmp_index variable, hmp_when when) {
+    return series->is_void && series->is_void[hmp_void_mark(series, variable, when)];
+}
+
+bool hmp_is_left_out(const hmp_series *series, const hmp_law *law, hmp_when now);
+// Whether any component is known, of a variable that has holes.
+bool hmp_is_partly_known(const hmp_series *series, hmp_index variable, hmp_when when);
+
 // Sets the law's slots that are observed, and the others to 0. Returns a bit for each of the others.
 unsigned hmp_observe(const hmp_series *series, const hmp_law *law, hmp_when now, hmp_setting *setting);
 // The discrete slots among those whose bits are set.
 hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsigned slots);
 
-// Sets has_gaps and has_holes.
+// Sets has_gaps, is_hidden, has_holes and is_void.
 void hmp_find_gaps(hmp_series *series);
+// Fails if the data makes an sd or a variance negative.
+bool hmp_check_spreads(const hmp_series *series, hmp_error *error);
 // Cuts the sequences into runs of about `steps` steps; one that is longer is a run by itself.
 // Returns the first of each run, and then their number.
 int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena);
 // "sequence 'a'", for messages.
 const char *hmp_describe_sequence(const hmp_series *series, int64_t sequence, hmp_arena *arena);
+// "sequence 'a' at step 3 (data.csv, line 9)".
+const char *hmp_describe_row(const hmp_series *series, hmp_when when, hmp_arena *arena);
+
+// Rows are noted in order. A line of 0 is none.
+void hmp_note_line(hmp_series *series, int64_t row, int64_t line);
+int64_t hmp_line_of(const hmp_series *series, int64_t row);
 
 void hmp_series_free(hmp_series *series);

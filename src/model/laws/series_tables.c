@@ -167,16 +167,19 @@ static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when w
     const double *known = belief ? NULL : hmp_value_of(tables->series, v, when);
     const hmp_triangle shape = {variable->size, 1};
     double *value = cells[VALUE].real + row;
-    if (!belief && !known) return;
+    if (variable->is_discrete && !belief && !known) return;
     if (variable->is_discrete && tables->request.decodes) {
         cells[PART].code[row] += known ? (hmp_index)*known : (hmp_index)hmp_heaviest(belief, (size_t)variable->size);
     } else if (variable->is_discrete) {
         for (hmp_index i = 0; i < variable->size; i++) value[i] = known ? i == *known : belief[i];
     } else {
+        const double *data = belief ? NULL : hmp_cells_of(tables->series, v, when);
         for (int i = 0; i < variable->size; i++) {
-            const double variance = known ? 0 : hmp_gaussian_covariance(belief, shape, i, i);
+            const double variance = belief                    ? hmp_gaussian_covariance(belief, shape, i, i)
+                                    : data && !isnan(data[i]) ? 0
+                                                              : HMP_UNKNOWN;
             const bool is_unknown = variance >= HMP_UNKNOWN / 1e10;
-            value[i] = known ? known[i] : is_unknown ? NAN : hmp_gaussian_mean(belief, shape, i, 0);
+            value[i] = is_unknown ? NAN : data ? data[i] : hmp_gaussian_mean(belief, shape, i, 0);
             cells[VARIANCE].real[row + i] = is_unknown ? INFINITY : variance;
         }
     }

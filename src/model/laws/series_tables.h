@@ -46,7 +46,7 @@ static inline bool hmp_is_reported(const hmp_series_tables *tables, hmp_index va
             when.step % tables->request.every == 0);
 }
 
-// For a variable that is reported then. The belief is a table or a Gaussian one, or NULL if it was observed.
+// For a variable that is reported then. The belief is a table or a Gaussian one, or NULL for what the data has.
 void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when when, const double *belief);
 // Lets the beliefs of some steps come in any order. Every step is reported. Returns how many there is room for, from 1.
 int64_t hmp_expect_steps(hmp_series_tables *tables, hmp_when first, int64_t count);

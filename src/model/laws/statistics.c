@@ -8,10 +8,24 @@
 #include <string.h>
 
 enum { WIDEST = HMP_MOST_FORMULA_TERMS + 1 };
-static const double least_weight = 1e-10, least_variance = 1e-30;
+static const double least_weight = 1e-10;
+static const double lost_share = 1e-10; // of a moment: what a regression leaves below this may be only rounding
+static const double resolution = 1e-30; // likewise a variance, as a share of the square of the numbers in its law
 
-static size_t moments_length(const hmp_law *law) {
-    return (size_t)(law->term_count + 1) * (size_t)(law->term_count + 1);
+// The weight, n means, and n × n moments.
+static size_t moments_length(const hmp_law *law) { return 1 + (size_t)law->term_count * (size_t)(law->term_count + 1); }
+
+// Adds a weight at a point, as Welford and Chan do.
+static inline void add_point(double *sums, int n, double weight, const double *point) {
+    if (weight == 0) return;
+    double gap[WIDEST], *mean = sums + 1;
+    const double share = weight / (*sums + weight);
+    for (int i = 0; i < n; i++) {
+        gap[i] = point[i] - mean[i];
+        mean[i] += share * gap[i];
+    }
+    hmp_add_outer(mean + n, share * *sums, gap, n);
+    *sums += weight;
 }
 
 static size_t case_length(const hmp_model *model, const hmp_law *law) {
@@ -40,12 +54,11 @@ void hmp_count_setting(const hmp_statistics *statistics, const hmp_law *law, con
     memcpy(point, setting->terms, (size_t)law->term_count * sizeof *point);
     for (int i = 0; i < normal->size; i++)
         point[normal->first_term + i] -= hmp_formula_value(normal->mean[i], setting->terms, NULL);
-    point[law->term_count] = 1;
-    hmp_add_outer(sums + (size_t)number * moments_length(law), weight, point, law->term_count + 1);
+    add_point(sums + (size_t)number * moments_length(law), law->term_count, weight, point);
 }
 
 void hmp_count_belief(const hmp_statistics *statistics, const hmp_law *law, hmp_setting *setting, uint64_t hidden,
-                      const double *belief) {
+                      const double *belief, double weight) {
     const hmp_triangle shape = {__builtin_popcountll(hidden), 1};
     const int n = law->term_count;
     int term[WIDEST] = {0};
@@ -55,7 +68,7 @@ void hmp_count_belief(const hmp_statistics *statistics, const hmp_law *law, hmp_
         setting->terms[t] = hmp_gaussian_mean(belief, shape, h, 0);
         term[h++] = t;
     }
-    hmp_count_setting(statistics, law, setting, 1);
+    hmp_count_setting(statistics, law, setting, weight);
 
     const hmp_index number = hmp_case_of(statistics->model, law, setting);
     const hmp_normal *normal = &law->normals[number];
@@ -70,14 +83,21 @@ void hmp_count_belief(const hmp_statistics *statistics, const hmp_law *law, hmp_
             double moment = 0;
             for (int k = 0; k < shape.components; k++)
                 moment += slopes[i][k] * hmp_gaussian_covariance(belief, shape, k, h);
-            for (int j = 0; j < n; j++) sums[i * (n + 1) + j] += moment * slopes[j][h];
+            for (int j = 0; j < n; j++) sums[1 + n + i * n + j] += weight * moment * slopes[j][h];
         }
 }
 
-void hmp_mean_coefficients(const hmp_normal *normal, int component, double *coefficients) {
-    const double origin[WIDEST] = {0};
-    memset(coefficients, 0, (size_t)normal->first_term * sizeof *coefficients);
-    coefficients[normal->first_term] = hmp_formula_value(normal->mean[component], origin, coefficients);
+void hmp_add_sums(const hmp_statistics *statistics, const double *other) {
+    const hmp_model *model = statistics->model;
+    double *sums = statistics->sums;
+    for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
+        for (hmp_index c = 0; law->learns && c < law->case_count; c++) {
+            const size_t length = case_length(model, law);
+            if (law->normals) add_point(sums, law->term_count, other[0], other + 1);
+            for (size_t i = law->normals ? 1 + (size_t)law->term_count : 0; i < length; i++) sums[i] += other[i];
+            sums += length;
+            other += length;
+        }
 }
 
 // Goodnight's sweep. Afterwards row `pivot` holds the regression of the other columns on those swept so far, and the
@@ -92,54 +112,112 @@ static void sweep(double *moments, int n, int pivot) {
     }
 }
 
+// One case of a normal law, while it is refitted.
+typedef struct {
+    const hmp_normal *normal;
+    int n;
+    double weight, *mean, *moments;
+    double spread[WIDEST]; // each term's own moment, before any sweep
+    hmp_case_layout layout;
+    hmp_fit fit; // from the case's first parameter on
+} regression;
+
+static double mean_square(const regression *at, int term) {
+    return at->mean[term] * at->mean[term] + at->spread[term] / at->weight;
+}
+
 // A parent that tells nothing beyond the others keeps its coefficient.
-static void refit_mean(hmp_model *model, const hmp_law *law, hmp_normal *normal, double *moments) {
-    const int n = law->term_count + 1, parents = normal->first_term;
-    const uint64_t continuous = hmp_terms_by_type(model, law, false);
-    double size[WIDEST], coefficients[WIDEST];
+static void refit_mean(const regression *at, uint64_t continuous) {
+    const int n = at->n, parents = at->normal->first_term;
     bool is_used[WIDEST];
-    for (int t = 0; t < parents; t++) size[t] = moments[t * n + t];
-    sweep(moments, n, n - 1);
-    for (int t = 0; t < parents; t++)
-        if ((is_used[t] = continuous >> t & 1 && moments[t * n + t] > 1e-13 * size[t])) sweep(moments, n, t);
-    for (int i = 0; i < normal->size; i++) {
-        hmp_mean_coefficients(normal, i, coefficients);
-        for (int t = 0; t < parents; t++) coefficients[t] += is_used[t] ? moments[t * n + parents + i] : 0;
-        coefficients[parents] += moments[(n - 1) * n + parents + i];
-        normal->mean[i] = hmp_affine_formula(coefficients, parents, &model->arena);
+    for (int t = 0; t < parents; t++) {
+        const double least = 1e-13 * at->spread[t] + resolution * at->weight * mean_square(at, t);
+        if ((is_used[t] = continuous >> t & 1 && at->moments[t * n + t] > least)) sweep(at->moments, n, t);
+    }
+    for (int i = 0; i < at->normal->size; i++) {
+        double *values = at->fit.values + i * (parents + 1), *errors = at->fit.errors + i * (parents + 1);
+        double shift = at->mean[parents + i];
+        errors[parents] = 1 / sqrt(at->weight * hmp_weight_of(hmp_formula_value(at->normal->variance[i], NULL, NULL)));
+        for (int t = 0; t < parents; t++) {
+            if (!is_used[t]) continue;
+            values[t] += at->moments[t * n + parents + i];
+            shift -= at->moments[t * n + parents + i] * at->mean[t];
+            errors[t] = errors[parents] / sqrt(mean_square(at, t));
+        }
+        values[parents] += shift;
     }
 }
 
-static void refit_normal(hmp_model *model, const hmp_law *law, hmp_normal *normal, double *moments) {
-    const int n = law->term_count + 1, size = normal->size;
-    const double weight = moments[n * n - 1];
-    if (weight < least_weight) return;
-    if (law->learns & HMP_LEARN_MEAN) refit_mean(model, law, normal, moments);
-    if (!(law->learns & HMP_LEARN_VARIANCE)) return;
-    const double *errors = moments + normal->first_term * (n + 1);
-    double covariance[HMP_MOST_COMPONENTS * HMP_MOST_COMPONENTS];
+static double least_variance(const regression *at, int component) {
+    double slopes[WIDEST] = {0};
+    const double value = hmp_formula_value(at->normal->mean[component], at->mean, slopes);
+    double square = pow(value + at->mean[at->normal->first_term + component], 2);
+    for (int t = 0; t < at->normal->first_term; t++) square += slopes[t] * slopes[t] * mean_square(at, t);
+    return fmax(resolution * square, HMP_LEAST_VARIANCE);
+}
+
+// Sweeping each error in turn leaves the variance of the next given those before it, and its row of the unmixing. If
+// the mean has moved so far that the errors' digits are lost, the spread waits for the next round.
+static void refit_spread(const regression *at) {
+    const int n = at->n, first = at->normal->first_term, size = at->normal->size;
+    double whole[HMP_MOST_COMPONENTS];
     for (int i = 0; i < size; i++) {
-        for (int j = 0; j < size; j++) covariance[i * size + j] = errors[i * n + j] / weight;
-        covariance[i * size + i] = fmax(covariance[i * size + i], least_variance);
-        if (!normal->unmixing) normal->variance[i] = hmp_affine_formula(&covariance[i * size + i], 0, &model->arena);
+        whole[i] = at->moments[(first + i) * (n + 1)];
+        const double before = at->spread[first + i];
+        if (whole[i] < lost_share * before && before > at->weight * least_variance(at, i)) return;
     }
-    hmp_normal fitted = *normal;
-    if (normal->unmixing && hmp_set_covariance(&fitted, covariance, &model->arena)) *normal = fitted;
+    for (int i = 0; i < size; i++) {
+        const size_t own = at->layout.variances + (size_t)i, row = at->layout.unmixing + (size_t)(i * size);
+        const double left = at->moments[(first + i) * (n + 1)];
+        at->fit.errors[own] = sqrt(2 / at->weight);
+        at->fit.has_vanished[own] = left <= lost_share * whole[i] || left <= at->weight * least_variance(at, i);
+        if (at->fit.has_vanished[own]) continue;
+        at->fit.values[own] = left / at->weight;
+        if (!at->normal->unmixing) continue;
+        for (int j = 0; j < i; j++) {
+            const bool is_swept = !at->fit.has_vanished[at->layout.variances + (size_t)j];
+            at->fit.values[row + (size_t)j] = is_swept ? -at->moments[(first + j) * n + first + i] : 0;
+            if (is_swept) at->fit.errors[row + (size_t)j] = sqrt(left / at->weight / whole[j]);
+        }
+        sweep(at->moments, n, first + i);
+    }
 }
 
-void hmp_refit_laws(const hmp_statistics *statistics) {
-    hmp_model *model = statistics->model;
-    for (hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
-        for (size_t c = 0; law->learns && c < (size_t)law->case_count; c++) {
-            const size_t length = case_length(model, law);
-            double *sums = hmp_sums_of(statistics, law) + c * length;
-            if (law->form == HMP_NORMAL_LAW) {
-                refit_normal(model, law, &law->normals[c], sums);
-                continue;
-            }
-            for (size_t i = 0; law->counts && i < length; i++)
-                sums[i] = fmax(sums[i] + law->counts[c * length + i] - 1, 0);
-            if (hmp_normalise(sums, length) > 1e-300) memcpy(law->table + c * length, sums, length * sizeof *sums);
+static void refit_normal(const hmp_model *model, const hmp_law *law, hmp_index number, double *sums, hmp_fit fit) {
+    const int n = law->term_count;
+    regression at = {
+        &law->normals[number], n, *sums, sums + 1, sums + 1 + n, {0}, hmp_layout_of(model, law, number), fit};
+    if (at.weight < least_weight) return;
+    for (int t = 0; t < n; t++) at.spread[t] = at.moments[t * (n + 1)];
+    if (law->learns & HMP_LEARN_MEAN)
+        refit_mean(&at, hmp_terms_by_type(model, law, false));
+    else
+        hmp_add_outer(at.moments, at.weight, at.mean, n);
+    if (law->learns & HMP_LEARN_VARIANCE) refit_spread(&at);
+}
+
+static void refit_row(double *sums, const double *counts, size_t length, hmp_fit fit) {
+    for (size_t i = 0; counts && i < length; i++) sums[i] = fmax(sums[i] + counts[i] - 1, 0);
+    const double total = hmp_normalise(sums, length);
+    for (size_t i = 0; total > 1e-300 && i < length; i++) {
+        fit.values[i] = sums[i];
+        fit.errors[i] = 0.5 / sqrt(total);
+    }
+}
+
+void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters *parameters, hmp_fit fit) {
+    const hmp_model *model = statistics->model;
+    for (size_t i = 0; i < parameters->count; i++) fit.errors[i] = INFINITY;
+    memset(fit.has_vanished, 0, parameters->count * sizeof *fit.has_vanished);
+    for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
+        for (hmp_index c = 0; law->learns && c < law->case_count; c++) {
+            const size_t first = (size_t)c * case_length(model, law), count = hmp_layout_of(model, law, c).length;
+            double *sums = hmp_sums_of(statistics, law) + first;
+            if (law->normals)
+                refit_normal(model, law, c, sums, fit);
+            else
+                refit_row(sums, law->counts ? law->counts + first : NULL, count, fit);
+            fit = (hmp_fit){fit.values + count, fit.errors + count, fit.has_vanished + count};
         }
 }
 
@@ -152,33 +230,4 @@ void hmp_update_priors(const hmp_statistics *statistics) {
                 law->table[i] = law->counts[i] += hmp_sums_of(statistics, law)[i];
             hmp_normalise(law->table + c * length, length);
         }
-}
-
-static void keep_formula(hmp_formula *formula, hmp_loop *loop, hmp_arena *arena) {
-    HMP_KEEP(loop, "laws", HMP_NONE, &formula->count, 1);
-    if (loop->is_restoring) formula->operations = HMP_NEW(arena, hmp_operation, formula->count);
-    HMP_KEEP(loop, "laws", HMP_NONE, (hmp_operation *)formula->operations, formula->count);
-}
-
-static void keep_normal(hmp_normal *normal, hmp_loop *loop, hmp_arena *arena) {
-    const size_t size = (size_t)normal->size;
-    if (loop->is_restoring && normal->unmixing) { // cases may share them until they are first refitted
-        normal->variance = HMP_NEW(arena, hmp_formula, size);
-        normal->unmixing = HMP_NEW(arena, double, size *size);
-    }
-    HMP_KEEP(loop, "laws", HMP_NONE, normal->unmixing, normal->unmixing ? size * size : 0);
-    for (size_t i = 0; i < size; i++) {
-        keep_formula(&normal->mean[i], loop, arena);
-        keep_formula(&normal->variance[i], loop, arena);
-    }
-}
-
-void hmp_keep_laws(hmp_model *model, hmp_loop *loop) {
-    for (hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
-        if (!law->learns) continue;
-        if (law->form == HMP_TABLE_LAW)
-            HMP_KEEP(loop, "laws", HMP_NONE, law->table, (size_t)law->case_count * case_length(model, law));
-        for (hmp_index c = 0; law->form == HMP_NORMAL_LAW && c < law->case_count; c++)
-            keep_normal(&law->normals[c], loop, &model->arena);
-    }
 }

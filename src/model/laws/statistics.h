@@ -1,11 +1,10 @@
 // The expected sufficient statistics of the laws that are learnt, and the parameters that fit them best.
 #pragma once
 
-#include "base/checkpoint.h"
-#include "model/laws/laws.h"
+#include "model/laws/parameters.h"
 
-// A table law has its expected counts. Each case of a normal law has the second moments of its parents' terms, its
-// errors and 1. Errors are summed in place of values, so that a large mean costs no digits.
+// A table law has its expected counts. Each case of a normal law has its weight, and the means and central moments of
+// its parents' terms and its errors. So neither a large mean nor a parent far from 0 costs any digits.
 typedef struct {
     hmp_model *model;
     size_t *start; // of each law's sums, and then their length
@@ -23,15 +22,28 @@ static inline double *hmp_sums_of(const hmp_statistics *statistics, const hmp_la
 void hmp_count_setting(const hmp_statistics *statistics, const hmp_law *law, const hmp_setting *setting, double weight);
 // Counts a normal law whose `hidden` terms have this Gaussian belief, and are affine in its means.
 void hmp_count_belief(const hmp_statistics *statistics, const hmp_law *law, hmp_setting *setting, uint64_t hidden,
-                      const double *belief);
+                      const double *belief, double weight);
+// Adds other sums of the same layout.
+void hmp_add_sums(const hmp_statistics *statistics, const double *other);
 
-// Gives each law its most probable parameters. A case that was never met keeps those that it has.
-void hmp_refit_laws(const hmp_statistics *statistics);
+// Adds a share of another distribution to a mixture of which only the mean and variance are kept.
+static inline void hmp_mix_in(double *mean, double *variance, double share, double other_mean, double other_variance) {
+    const double gap = other_mean - *mean;
+    *mean += share * gap;
+    *variance = (1 - share) * (*variance + share * gap * gap) + share * other_variance;
+}
+
+// Each array has an entry for every parameter.
+typedef struct {
+    double *values;
+    // The standard error, were nothing hidden and all else known: of the root of a chance, or the log of a variance.
+    // It is infinite if the data says nothing.
+    double *errors;
+    bool *has_vanished; // a variance would be lost in rounding
+} hmp_fit;
+
+// Replaces the values, which are the model's, by the most probable, and spoils the sums. A case that was never met, and
+// a variance that has vanished, stay as they are.
+void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters *parameters, hmp_fit fit);
 // Adds the counts to each table's prior, and makes the table the mean of that posterior.
 void hmp_update_priors(const hmp_statistics *statistics);
-
-// Keeps all that refitting changes.
-void hmp_keep_laws(hmp_model *model, hmp_loop *loop);
-
-// A component's mean, which is affine, as hmp_affine_formula has it.
-void hmp_mean_coefficients(const hmp_normal *normal, int component, double *coefficients);

@@ -32,13 +32,19 @@ static void fill_likelihoods(const hmp_stretch *stretch, const hmp_stretch_layer
     }
 }
 
+// A leaf that is missing says nothing. Nor does a law with a missing parent: it is left out, or is in a bridge.
+static bool observe(const hmp_stretch *stretch, const hmp_stretch_layer *layer, int i, hmp_setting *setting) {
+    unsigned hidden = hmp_observe(stretch->shape->series, layer->law, when_in(stretch, layer, i), setting);
+    for (int k = 0; k < layer->free.count; k++) hidden &= ~(1U << layer->free.slot[k]);
+    return hidden == 0;
+}
+
 static void fill_by_formulas(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
     const hmp_series *series = stretch->shape->series;
     const hmp_law *law = layer->law;
     for (int i = 0; i < layer->count; i++) {
         hmp_setting setting;
-        const unsigned hidden = hmp_observe(series, law, when_in(stretch, layer, i), &setting);
-        const bool is_missing = hmp_has_subject(law) && hidden >> (law->slot_count - 1);
+        const bool is_missing = !observe(stretch, layer, i, &setting);
         double *table = numbers_of(stretch, layer, i);
         for (size_t entry = 0; entry < layer->free.length; entry++) {
             hmp_set_entry(series->model, law, &layer->free, entry, &setting);
@@ -49,7 +55,8 @@ static void fill_by_formulas(const hmp_stretch *stretch, const hmp_stretch_layer
 }
 
 // A plain number whose only parents are discrete, so that each entry has one mean and one variance at every step.
-HMP_KERNEL static void fill_plain_densities(const hmp_stretch *stretch, const hmp_stretch_layer *layer,
+// False if one has no noise.
+HMP_KERNEL static bool fill_plain_densities(const hmp_stretch *stretch, const hmp_stretch_layer *layer,
                                             hmp_arena *arena) {
     const hmp_series *series = stretch->shape->series;
     const size_t length = layer->free.length;
@@ -59,7 +66,9 @@ HMP_KERNEL static void fill_plain_densities(const hmp_stretch *stretch, const hm
         hmp_set_entry(series->model, layer->law, &layer->free, entry, &setting);
         const hmp_normal *normal = &layer->law->normals[hmp_case_of(series->model, layer->law, &setting)];
         setting.terms[normal->first_term] = mean[entry] = hmp_formula_value(normal->mean[0], setting.terms, NULL);
-        weight[entry] = hmp_weight_of(hmp_formula_value(normal->variance[0], setting.terms, NULL)) / 2;
+        const double variance = hmp_formula_value(normal->variance[0], setting.terms, NULL);
+        if (variance == 0) return false;
+        weight[entry] = hmp_weight_of(variance) / 2;
         peak[entry] = hmp_normal_log_density(normal, setting.terms);
         if (peak[entry] == -INFINITY) mean[entry] = weight[entry] = 0;
     }
@@ -68,6 +77,7 @@ HMP_KERNEL static void fill_plain_densities(const hmp_stretch *stretch, const hm
         double *logs = numbers_of(stretch, layer, i);
         for (size_t e = 0; e < length; e++) logs[e] = value ? peak[e] - weight[e] * (x - mean[e]) * (x - mean[e]) : 0;
     }
+    return true;
 }
 
 static void fill(const hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
@@ -75,9 +85,8 @@ static void fill(const hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp
         fill_evidence(stretch, layer);
     else if (layer->law->form == HMP_TABLE_LAW)
         fill_likelihoods(stretch, layer);
-    else if (layer->law->form == HMP_NORMAL_LAW && layer->law->term_count == layer->free.count + 1)
-        fill_plain_densities(stretch, layer, arena);
-    else
+    else if (layer->law->form != HMP_NORMAL_LAW || layer->law->term_count != layer->free.count + 1 ||
+             !fill_plain_densities(stretch, layer, arena))
         fill_by_formulas(stretch, layer);
 }
 
@@ -114,6 +123,24 @@ void hmp_load_stretch(hmp_stretch *stretch, const double *prior, hmp_arena *aren
     stretch->numbers = HMP_NEW(arena, double, shape->number_count);
     stretch->log_constant = 0;
     for (int i = 0; i < shape->layer_count; i++) load_layer(stretch, &shape->layers[i], arena);
+    for (int i = stretch->bridges.count - 1, message = graph->message_count; i >= 0; i--) {
+        const hmp_bridge *bridge = &stretch->bridges.items[i];
+        if (bridge->choice_count)
+            graph->messages[--message].values = bridge->table;
+        else
+            stretch->log_constant += *bridge->table;
+    }
+}
+
+const hmp_law *hmp_find_broken_law(const hmp_stretch *stretch, hmp_when *when) {
+    const hmp_stretch_shape *shape = stretch->shape;
+    for (const hmp_stretch_layer *layer = shape->layers; layer < shape->layers + shape->layer_count; layer++)
+        for (int i = 0; layer->how == HMP_FILLED_MESSAGES && i < layer->count; i++) {
+            if (hmp_log_peak(numbers_of(stretch, layer, i), (hmp_index)layer->free.length) > -INFINITY) continue;
+            *when = layer->law->recurs ? when_in(stretch, layer, i) : (hmp_when){stretch->start.sequence, -1};
+            return layer->law;
+        }
+    return NULL;
 }
 
 static bool is_of_leaf(const hmp_stretch_layer *layer) {
@@ -144,13 +171,10 @@ static void predict_moments(const hmp_series *series, const hmp_stretch_layer *l
         const hmp_normal *normal = &law->normals[hmp_case_of(series->model, law, &setting)];
         hmp_get_covariance(normal, setting.terms, covariance);
         const double share = parents[entry] / (total += parents[entry]);
-        for (int i = 0; i < shape.components; i++) {
-            double *mean = &belief[hmp_triangle_at(shape, i, shape.components)];
-            double *variance = &belief[hmp_triangle_at(shape, i, i)];
-            const double gap = hmp_formula_value(normal->mean[i], setting.terms, NULL) - *mean;
-            *mean += share * gap;
-            *variance = (1 - share) * (*variance + share * gap * gap) + share * covariance[i * shape.components + i];
-        }
+        for (int i = 0; i < shape.components; i++)
+            hmp_mix_in(&belief[hmp_triangle_at(shape, i, shape.components)], &belief[hmp_triangle_at(shape, i, i)],
+                       share, hmp_formula_value(normal->mean[i], setting.terms, NULL),
+                       covariance[i * shape.components + i]);
     }
 }
 
@@ -158,7 +182,7 @@ static void report_leaf(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
                         hmp_series_tables *tables) {
     const hmp_series *series = tables->series;
     const hmp_when when = when_in(stretch, layer, i);
-    if (hmp_value_of(series, layer->variable, when)) {
+    if (hmp_value_of(series, layer->variable, when) || hmp_is_left_out(series, layer->law, when)) {
         hmp_report_belief(tables, layer->variable, when, NULL);
         return;
     }
@@ -190,7 +214,11 @@ static void report_variable(const hmp_stretch *stretch, const hmp_beliefs *belie
         const hmp_stretch_layer *layer = shape->layers, *end = layer + shape->layer_count;
         while (layer < end && (layer->variable != v || step < layer->first || step >= layer->first + layer->count))
             layer++;
-        if (layer < end)
+        double belief[HMP_MOST_COMPONENTS * (HMP_MOST_COMPONENTS + 3) / 2];
+        if (!shape->series->model->variables.items[v].is_discrete &&
+            hmp_read_bridges(stretch->bridges, v, when, belief))
+            hmp_report_belief(tables, v, when, belief);
+        else if (layer < end)
             report_leaf(stretch, beliefs, layer, step - layer->first, tables);
         else
             hmp_report_belief(tables, v, when, NULL);
@@ -201,6 +229,7 @@ void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
                         bool with_lasting) {
     const hmp_model *model = stretch->shape->series->model;
     const hmp_index variables = (hmp_index)model->variables.count;
+    for (int i = 0; i < stretch->bridges.count; i++) hmp_estimate_bridge(&stretch->bridges.items[i]);
     for (hmp_index v = 0; with_lasting && v < variables; v++)
         if (!model->variables.items[v].recurs) report_variable(stretch, beliefs, tables, v, 0, 1);
     const int steps = (int)HMP_MIN(end - stretch->start.step, stretch->shape->steps);
@@ -215,12 +244,11 @@ void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
 void hmp_count_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs) {
     const hmp_stretch_shape *shape = stretch->shape;
     const hmp_model *model = shape->series->model;
+    for (int i = 0; i < stretch->bridges.count; i++) hmp_count_bridge(&stretch->bridges.items[i], stretch->statistics);
     for (const hmp_stretch_layer *layer = shape->layers; layer < shape->layers + shape->layer_count; layer++)
         for (int i = 0; is_of_leaf(layer) && layer->law->learns && i < layer->count; i++) {
             hmp_setting setting;
-            if (hmp_observe(shape->series, layer->law, when_in(stretch, layer, i), &setting) >>
-                (layer->law->slot_count - 1))
-                continue;
+            if (!observe(stretch, layer, i, &setting)) continue;
             const double *parents = parents_belief(stretch, beliefs, layer, i);
             for (size_t entry = 0; entry < layer->free.length; entry++) {
                 if (parents[entry] == 0) continue;

@@ -1,10 +1,10 @@
 // Some steps of a model whose hidden variables are discrete, as a graph of tables. Its shape does not depend on the
-// data, so one plan serves every stretch of that length, in every sequence.
+// data but for its bridges, so one plan serves every stretch of that length, in every sequence.
 #pragma once
 
 #include "graph/beliefs.h"
+#include "model/laws/bridge.h"
 #include "model/laws/series_tables.h"
-#include "model/laws/statistics.h"
 
 // The factors of one law, or the evidence on one variable, at each step from `first` on.
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const hmp_series *series;
     int steps;
-    hmp_graph graph;   // with no numbers. If anything comes `in`, that is its first message
+    hmp_graph graph;   // with no numbers. If anything comes `in`, that is its first message. Bridges are its last
     hmp_scope in, out; // the variables that join it to the stretches before and after
     hmp_index *nodes;  // [depth + steps][variable]
     hmp_stretch_layer *layers;
@@ -33,26 +33,39 @@ typedef struct {
     size_t number_count;
 } hmp_stretch_shape;
 
-// Whether a model can be cut in such stretches: every continuous variable is observed, or can be left out.
+// Whether a model can be cut in such stretches with no bridges: every continuous variable is observed, or can be left
+// out.
 bool hmp_hides_only_states(const hmp_series *series);
 // The joint states of the variables that join one stretch to the next.
 double hmp_joining_states(const hmp_series *series);
 
 // Stretches that start at any step from this one on have the same shape.
 static inline int hmp_first_usual_step(const hmp_model *model) { return HMP_MAX(model->depth, 1); }
-hmp_stretch_shape hmp_shape_stretch(const hmp_series *series, int first, int steps, bool goes_on, hmp_arena *arena);
+
+// All that decides a shape. It is followed by each bridge's number of choices, and the variable and step of each.
+typedef struct {
+    int first, steps, goes_on, length; // of what follows
+    int bridges[];
+} hmp_stretch_key;
+
+hmp_stretch_key *hmp_key_of_stretch(const hmp_series *series, hmp_when start, int steps, bool goes_on,
+                                    hmp_bridges bridges, hmp_arena *arena);
+hmp_stretch_shape hmp_shape_stretch(const hmp_series *series, const hmp_stretch_key *key, hmp_arena *arena);
 
 typedef struct {
     const hmp_stretch_shape *shape;
     hmp_when start;
     const hmp_statistics *statistics; // or NULL
+    hmp_bridges bridges;
     hmp_graph graph;
     double *numbers;
     double log_constant;
 } hmp_stretch;
 
-// Fills in the rest, given the first three fields. `prior` is the message that comes in.
+// Fills in the rest, given the first four fields. `prior` is the message that comes in.
 void hmp_load_stretch(hmp_stretch *stretch, const double *prior, hmp_arena *arena);
+// A law that rules out one step whatever the hidden states are, or NULL.
+const hmp_law *hmp_find_broken_law(const hmp_stretch *stretch, hmp_when *when);
 // After a pass down. Reports the steps before `end`, and if asked the variables that do not recur.
 void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int64_t end,
                         bool with_lasting);

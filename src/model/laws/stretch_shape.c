@@ -7,7 +7,7 @@ bool hmp_hides_only_states(const hmp_series *series) {
     for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++) {
         const hmp_model_variable *variable = &model->variables.items[v];
         const hmp_observed *observed = &series->observed[v];
-        if (variable->is_discrete || !observed->has_gaps) continue;
+        if (variable->is_discrete || !observed->is_hidden) continue;
         bool has_law = false;
         for (size_t i = 0; i < model->laws.count; i++)
             has_law |= hmp_subject_of(&model->laws.items[i]) == v && model->laws.items[i].from == 0;
@@ -129,7 +129,34 @@ static void add_layers(shaper *at) {
     }
 }
 
-hmp_stretch_shape hmp_shape_stretch(const hmp_series *series, int first, int steps, bool goes_on, hmp_arena *arena) {
+hmp_stretch_key *hmp_key_of_stretch(const hmp_series *series, hmp_when start, int steps, bool goes_on,
+                                    hmp_bridges bridges, hmp_arena *arena) {
+    size_t most = 0;
+    for (int i = 0; i < bridges.count; i++) most += 1 + 2 * (size_t)bridges.items[i].choice_count;
+    hmp_stretch_key *key = hmp_allocate(arena, 1, sizeof *key + most * sizeof(int));
+    *key = (hmp_stretch_key){(int)HMP_MIN(start.step, hmp_first_usual_step(series->model)), steps, goes_on};
+    for (const hmp_bridge *bridge = bridges.items; bridges.count-- > 0; bridge++) {
+        if (bridge->choice_count) key->bridges[key->length++] = bridge->choice_count;
+        for (const hmp_unknown *choice = bridge->choices; choice < bridge->choices + bridge->choice_count; choice++) {
+            key->bridges[key->length++] = choice->variable;
+            key->bridges[key->length++] = choice->step < 0 ? 0 : (int)(choice->step - start.step);
+        }
+    }
+    return key;
+}
+
+static void add_bridges(shaper *at, const hmp_stretch_key *key) {
+    hmp_graph *graph = &at->shape.graph;
+    for (const int *next = key->bridges; next < key->bridges + key->length;) {
+        const hmp_index count = *next++;
+        hmp_index *variables = HMP_NEW(at->arena, hmp_index, count);
+        for (hmp_index i = 0; i < count; i++, next += 2) variables[i] = *hmp_node_in(&at->shape, next[0], next[1]);
+        graph->messages[graph->message_count++] = (hmp_joint){count, variables};
+    }
+}
+
+hmp_stretch_shape hmp_shape_stretch(const hmp_series *series, const hmp_stretch_key *key, hmp_arena *arena) {
+    const int first = key->first, steps = key->steps;
     const hmp_model *model = series->model;
     const size_t most_layers = model->laws.count + model->variables.count;
     shaper at = {{series, steps, .layers = HMP_NEW(arena, hmp_stretch_layer, most_layers)}, model, first, arena};
@@ -137,14 +164,15 @@ hmp_stretch_shape hmp_shape_stretch(const hmp_series *series, int first, int ste
     hmp_graph *graph = &shape->graph;
     *graph = (hmp_graph){.axes = 1,
                          .groups = HMP_NEW(arena, hmp_factors, most_layers),
-                         .messages = HMP_NEW(arena, hmp_joint, model->laws.count * (size_t)(steps + 1) + 1)};
+                         .messages = HMP_NEW(arena, hmp_joint, (model->laws.count + 1) * (size_t)(steps + 1) + 1)};
     number_nodes(&at);
     if (first > 0) shape->in = joining(&at, 0);
-    if (goes_on) shape->out = joining(&at, steps);
+    if (key->goes_on) shape->out = joining(&at, steps);
     if (shape->in.count) graph->messages[graph->message_count++] = (hmp_joint){shape->in.count, shape->in.variables};
     uint8_t *turn = HMP_ZEROED(arena, uint8_t, graph->variable_count);
     for (hmp_index i = 0; i < shape->out.count; i++) turn[shape->out.variables[i]] = HMP_TURN_NEVER;
     graph->turn = turn;
     add_layers(&at);
+    add_bridges(&at, key);
     return at.shape;
 }

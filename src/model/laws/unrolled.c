@@ -5,7 +5,6 @@
 
 #include "message/table.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,21 +62,15 @@ static hmp_index add_variable(unroller *at, hmp_index size) {
     return (hmp_index)at->sizes.count - 1;
 }
 
-static bool is_partly_known(const unroller *at, hmp_index v) {
-    const double *cells = at->series->observed[v].has_holes ? hmp_cells_of(at->series, v, at->now) : NULL;
-    for (int i = 0; cells && i < at->model->variables.items[v].size; i++)
-        if (!isnan(cells[i])) return true;
-    return false;
-}
-
 // A hidden variable that is neither used nor wanted is left out, with its law.
 static void add_variables(unroller *at) {
     for (hmp_index v = 0; v < (hmp_index)at->model->variables.count; v++) {
         const hmp_model_variable *variable = &at->model->variables.items[v];
         if (variable->recurs != (at->now.step >= 0) || hmp_value_of(at->series, v, at->now)) continue;
+        if (hmp_is_void(at->series, v, at->now)) continue;
         if (variable->recurs && at->now.step + HMP_MAX(variable->reach, 0) < at->unrolled->first_step) continue;
         if (variable->reach == HMP_NONE && !hmp_is_reported(at->unrolled->tables, v, at->now) &&
-            !is_partly_known(at, v))
+            !hmp_is_partly_known(at->series, v, at->now))
             continue;
         *hmp_node_at(at->unrolled, v, at->now) =
             (variable->is_discrete ? add_choice : add_variable)(at, variable->size);
@@ -113,7 +106,7 @@ static double *add_factor(unroller *at, draft *group, const hmp_index *variables
         HMP_PUSH(group->gates, gate);
         at->last_gate.items[gate.choice] = at->now.step;
     }
-    if (at->unrolled->statistics) HMP_PUSH(group->whens, at->now);
+    if (at->unrolled->statistics || at->unrolled->seeks_conflict) HMP_PUSH(group->whens, at->now);
     group->factors.count++;
     group->columns[0].count += (size_t)group->stride;
     HMP_RESERVE(group->columns[0], group->columns[0].count);
@@ -141,9 +134,7 @@ static bool is_late(const unroller *at, const hmp_law *law, const hmp_free_slots
 }
 
 static void complain(unroller *at, const hmp_law *law, hmp_status status, const char *what) {
-    const char *where = hmp_describe_sequence(at->series, at->now.sequence, at->arena);
-    if (law->recurs) where = hmp_format(at->arena, "%s at step %" PRId64, where, hmp_step_name(at->series, at->now));
-    hmp_fail(at->error, status, "%s: %s %s", law->origin, what, where);
+    hmp_fail(at->error, status, "%s: %s %s", law->origin, what, hmp_describe_row(at->series, at->now, at->arena));
 }
 
 // The table is to be filled in, unless `entry` names one that is there already.
@@ -275,7 +266,7 @@ static void pin_known_components(unroller *at, hmp_index v) {
 static void add_factors(unroller *at) {
     const hmp_model *model = at->model;
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
-        if (!hmp_holds_at(law, at->now.step)) continue;
+        if (!hmp_holds_at(law, at->now.step) || hmp_is_left_out(at->series, law, at->now)) continue;
         hmp_setting setting;
         const unsigned hidden = hmp_observe(at->series, law, at->now, &setting);
         const int last = law->slot_count - 1;
@@ -286,8 +277,8 @@ static void add_factors(unroller *at) {
             add_formula_factors(at, law, hidden, &setting);
     }
     for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++)
-        if (model->variables.items[v].recurs == (at->now.step >= 0) && is_partly_known(at, v) &&
-            !hmp_value_of(at->series, v, at->now))
+        if (model->variables.items[v].recurs == (at->now.step >= 0) && hmp_is_partly_known(at->series, v, at->now) &&
+            *hmp_node_at(at->unrolled, v, at->now) != HMP_NONE)
             pin_known_components(at, v);
 }
 

@@ -14,7 +14,8 @@ typedef struct {
     hmp_series_tables *tables;        // or NULL
     const hmp_statistics *statistics; // or NULL
     int64_t lag;                      // of a filter, or HMP_NONE
-    int64_t delay; // a lag for solvers that only filter: each variable is kept this long before it is reported
+    int64_t delay;       // a lag for solvers that only filter: each variable is kept this long before it is reported
+    bool seeks_conflict; // so hmp_check_exact_laws can be called
     // A lone sequence may be unrolled in stretches. Each starts with the earlier variables that it uses, which are
     // those that the one before keeps, in the same order. A filter's keeps none, but goes on for its lag.
     int64_t first_step, end_step;
@@ -41,6 +42,8 @@ bool hmp_unroll(hmp_unrolled plan, hmp_arena *arena, hmp_part *part, hmp_error *
 void hmp_report_unrolled(const hmp_part *part, const hmp_beliefs *beliefs, const hmp_beliefs *choices);
 // After a pass down a part that has no choices.
 void hmp_count_unrolled(const hmp_part *part);
+// Fails if the means of the variables break a law that has no noise.
+bool hmp_check_exact_laws(const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error);
 
 static inline int64_t hmp_earliest_step(const hmp_unrolled *unrolled) {
     return HMP_MAX(unrolled->first_step - unrolled->series->model->depth, 0);
@@ -68,9 +71,4 @@ static inline hmp_index *hmp_node_at(const hmp_unrolled *unrolled, hmp_index var
         (when.sequence - unrolled->first) * (series->ahead + 1) +
         (series->model->variables.items[variable].recurs ? 1 + when.step - hmp_earliest_step(unrolled) : 0);
     return &unrolled->nodes[(size_t)row * series->model->variables.count + (size_t)variable];
-}
-
-// Step -1 stands for the whole sequence.
-static inline bool hmp_holds_at(const hmp_law *law, int64_t step) {
-    return law->recurs ? step >= law->from && step < law->until : step < 0;
 }

@@ -3,18 +3,10 @@
 #include "model/laws/unrolled.h"
 
 static bool is_curved(const hmp_series *series, const hmp_law *law) {
-    if (law->form == HMP_KIND_LAW) return !hmp_is_linear(law->kind);
-    hmp_formula_factor factor = {0};
+    uint64_t hidden = 0;
     for (int slot = 0; slot < law->slot_count; slot++)
-        if (!hmp_variable_in(series->model, law, slot)->is_discrete &&
-            series->observed[law->slots[slot].variable].has_gaps)
-            factor.hidden |= hmp_terms_of(series->model, law, slot);
-    for (hmp_index c = 0; factor.hidden && c < law->case_count; c++) {
-        factor.normal = law->normals ? &law->normals[c] : NULL;
-        hmp_choose_formula_kind(&factor);
-        if (!hmp_is_linear(&factor.kind)) return true;
-    }
-    return false;
+        if (series->observed[law->slots[slot].variable].is_hidden) hidden |= hmp_terms_of(series->model, law, slot);
+    return !hmp_is_linear_in(law, hidden & hmp_terms_by_type(series->model, law, false));
 }
 
 hmp_model_traits hmp_traits_of(const hmp_series *series, const bool *is_wanted) {
@@ -71,7 +63,7 @@ void hmp_count_unrolled(const hmp_part *part) {
         for (hmp_index f = 0; group->beliefs && f < group->count; f++) {
             hmp_observe(series, origin->law, origin->when[f], &setting);
             hmp_count_belief(unrolled->statistics, origin->law, &setting, origin->hidden,
-                             group->beliefs + (size_t)f * length);
+                             group->beliefs + (size_t)f * length, 1);
         }
     }
     for (hmp_when when = {unrolled->first}; when.sequence < unrolled->end; when.sequence++)
@@ -80,4 +72,42 @@ void hmp_count_unrolled(const hmp_part *part) {
             for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
                 if (law->learns && hmp_holds_at(law, when.step) && !hmp_observe(series, law, when, &setting))
                     hmp_count_setting(unrolled->statistics, law, &setting, 1);
+}
+
+// By how much a stored row fails at the means, or 0 if that is only rounding.
+static double miss_of(const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_scope scope, const double *row) {
+    double miss = 0, size = 0;
+    for (const hmp_index *v = scope.variables; v < scope.variables + scope.count; v++)
+        for (int i = 0; i < graph->size[*v]; i++) {
+            const double *belief = beliefs->values + beliefs->start[*v];
+            const double term = *++row * hmp_gaussian_mean(belief, (hmp_triangle){graph->size[*v], 1}, i, 0);
+            miss += term;
+            size += fabs(term);
+        }
+    return hmp_is_rounding(miss - row[1], size + fabs(row[1])) ? 0 : fabs(miss - row[1]);
+}
+
+bool hmp_check_exact_laws(const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error) {
+    const hmp_unrolled *unrolled = part->model;
+    const hmp_law *broken = NULL;
+    hmp_when when = {0};
+    double worst = 0;
+    for (int g = 0; g < part->graph.group_count; g++) {
+        const struct hmp_law_group *origin = &unrolled->groups[g];
+        const hmp_factors *group = &part->graph.groups[g];
+        if (!origin->law || !origin->law->normals) continue;
+        const double *row = group->column[0];
+        for (hmp_index f = 0; f < group->count; f++)
+            for (int i = 0; i < origin->law->normals->size; i++, row += __builtin_popcountll(origin->hidden) + 2) {
+                const hmp_scope scope = {group->arity, group->variables + f * group->arity};
+                const double miss = row[0] >= hmp_weight_of(0) ? miss_of(&part->graph, beliefs, scope, row) : 0;
+                if (miss == 0 || miss < 0.999 * worst) continue; // of equals, the last is to blame
+                worst = miss;
+                broken = origin->law;
+                when = origin->when[f];
+            }
+    }
+    return !broken ||
+           hmp_fail(error, HMP_IMPOSSIBLE, "%s: the evidence is impossible: with no noise, this rules out %s",
+                    broken->origin, hmp_describe_row(unrolled->series, when, arena));
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { STRETCH_STEPS = 8192 };
+static const double suspect_misfit = 1e12;
 
 // Each stretch has a mark: the messages on its first variables. The pass back leaves beliefs in their place.
 typedef struct {
@@ -36,9 +37,8 @@ static bool build(sweeper *at, int64_t stretch, int64_t lag) {
     return true;
 }
 
-static bool collect(sweeper *at, int64_t stretch) {
+static bool pass_up(sweeper *at) {
     hmp_engine *engine = &at->sweep->engine;
-    if (!build(at, stretch, HMP_NONE)) return false;
     const hmp_graph *graph = &at->part.graph;
     at->part.timeline = NULL;
     at->pass = (hmp_pass){graph, engine->solver->plan(engine->solver, graph, engine->memory, &at->sweep->part,
@@ -49,6 +49,26 @@ static bool collect(sweeper *at, int64_t stretch) {
     engine->tally.messages += at->pass.region->message_count;
     engine->solver->collect(&at->pass, &engine->scratch);
     return true;
+}
+
+static bool collect(sweeper *at, int64_t stretch) { return build(at, stretch, HMP_NONE) && pass_up(at); }
+
+// The solver takes a law with no noise for one with very little, so a contradiction shows only as a vast misfit. The
+// stretch is then solved as if it were the last, to see whether such a law is broken.
+static bool check_misfit(sweeper *at, int64_t stretch) {
+    if (at->pass.evidence.chi2 < suspect_misfit) return true;
+    hmp_engine *engine = &at->sweep->engine;
+    hmp_graph *graph = &at->part.graph;
+    at->run.seeks_conflict = true;
+    if (!build(at, stretch, HMP_NONE)) return false;
+    graph->turn = NULL;
+    for (hmp_joint *in = graph->messages; in < graph->messages + graph->message_count; in++)
+        in->values = hmp_copy(&at->sweep->part, in->values,
+                              engine->solver->length(graph, (hmp_scope){in->count, in->variables}), sizeof(double));
+    if (!pass_up(at)) return false;
+    const hmp_beliefs beliefs = hmp_new_beliefs(engine->solver, graph, &engine->scratch);
+    engine->solver->distribute(&at->pass, &beliefs);
+    return hmp_check_exact_laws(&at->part, &beliefs, &engine->scratch, at->error) && collect(at, stretch);
 }
 
 // The variables that are kept back are the first of the next stretch.
@@ -100,7 +120,9 @@ bool hmp_sweep_linear(hmp_linear_sweep *sweep, hmp_unrolled run, hmp_trail *trai
     if (trail->marks.count == 0) hmp_mark_messages(trail, sweep->engine.solver, NULL, NULL, 0);
     int64_t collected = HMP_NONE;
     while (!trail->is_returning) {
-        if ((run.lag != HMP_NONE && !filter(&at, trail->step)) || !collect(&at, trail->step)) return false;
+        if ((run.lag != HMP_NONE && !filter(&at, trail->step)) || !collect(&at, trail->step) ||
+            !check_misfit(&at, trail->step))
+            return false;
         hmp_tally_part(&sweep->engine.tally, &at.part);
         trail->evidence.log_evidence += at.pass.evidence.log_evidence + at.part.log_constant;
         mark_outlets(&at);

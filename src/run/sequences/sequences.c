@@ -4,14 +4,14 @@
 #include "run/sequences/sequences.h"
 
 #include "run/hybrid/hybrid.h"
+#include "run/sequences/ascent.h"
 #include "run/sequences/linear_sweep.h"
 #include "run/sequences/sweep.h"
 
 #include <string.h>
 
 enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
-enum { LONGEST_HYBRID_LAG = 8 };          // that many steps are solved jointly
-static const double settled_gain = 1e-11; // of the log likelihood, as a share of it
+enum { LONGEST_HYBRID_LAG = 8 }; // that many steps are solved jointly
 
 // How far a block has got.
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     const hmp_series *series;
     hmp_series_tables *tables;
     hmp_statistics *statistics;
-    hmp_learning *learning; // NULL if the tables are not
+    hmp_ascent *ascent; // NULL if the tables are not
 
     bool is_discrete;
     hmp_sweep sweep;
@@ -81,9 +81,7 @@ static void keep_blocks(void *state, hmp_loop *loop) {
         hmp_keep_trail(loop, number, &work->progress[i].trail);
     }
     if (work->tables) hmp_flush_series_tables(work->tables);
-    if (!work->learning) return;
-    HMP_KEEP(loop, "learning", HMP_NONE, work->learning, 1);
-    hmp_keep_laws(work->statistics->model, loop);
+    if (work->ascent) hmp_keep_ascent(work->ascent, loop);
 }
 
 static bool begin_blocks(job *work, hmp_error *error) {
@@ -106,11 +104,15 @@ static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
     double *sums = team->gather(team, work->sums, bytes, scratch, &(size_t){0});
     memset(work->sums, 0, bytes);
     for (int32_t i = 0; i < work->own_blocks; i++) work->progress[i].finished = 0;
-    for (size_t block = 1; block < (size_t)work->block_count; block++)
-        for (size_t i = 0; i < count; i++) sums[i] += sums[block * count + i];
     if (work->statistics) work->statistics->sums = sums;
     work->log_weight = sums[count - 1];
-    return isfinite(work->log_weight) ||
+    for (size_t block = 1; block < (size_t)work->block_count; block++) {
+        if (work->statistics) hmp_add_sums(work->statistics, sums + block * count);
+        work->log_weight += sums[(block + 1) * count - 1];
+    }
+    const bool is_trial =
+        work->ascent && (work->ascent->state.move == HMP_LEAP || work->ascent->state.move == HMP_PROBE);
+    return isfinite(work->log_weight) || is_trial ||
            hmp_fail(error, HMP_BAD_INPUT,
                     "the values or variances are so large or small that the arithmetic overflows");
 }
@@ -129,9 +131,32 @@ static bool check_size(const job *work, int64_t steps, hmp_error *error) {
     return hmp_agree(work->context->team, error);
 }
 
+// Whether the hidden numbers are only gaps in the data. Learning also takes any that no later step uses. A lag goes a
+// step at a time, so it cannot cross a longer bridge.
+static bool hides_only_gaps(const job *work) {
+    const hmp_series *series = work->series;
+    const hmp_model *model = series->model;
+    for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++) {
+        const hmp_model_variable *variable = &model->variables.items[v];
+        if (variable->is_discrete || !series->observed[v].is_hidden) continue;
+        if (model->has_steps && !variable->recurs) return false;
+        if (!hmp_is_in_data(series, v) && variable->reach >= (work->tables ? 0 : 1)) return false;
+        if (work->tables && work->tables->request.lag != HMP_NONE && variable->reach > 0) return false;
+    }
+    for (size_t i = 0; i < model->laws.count; i++)
+        if (model->laws.items[i].form == HMP_KIND_LAW) return false;
+    return true;
+}
+
 static bool start_job(job *work, hmp_error *error) {
+    const hmp_settings *settings = &work->context->settings;
+    if (!hmp_check_spreads(work->series, error)) return false;
     work->is_discrete = hmp_hides_only_states(work->series);
-    work->sweep = (hmp_sweep){work->series, &work->context->settings, work->tables, work->statistics, &work->loop};
+    const bool has_bridges = !work->is_discrete && settings->messages == HMP_AUTO_MESSAGES &&
+                             settings->refit == HMP_AUTO_REFIT && hmp_traits_of(work->series, NULL).has_choices &&
+                             hides_only_gaps(work) && hmp_can_bridge(work->series, &(hmp_error){0});
+    work->is_discrete |= has_bridges;
+    work->sweep = (hmp_sweep){work->series, settings, work->tables, work->statistics, &work->loop, has_bridges};
     work->linear.loop = &work->loop;
     work->linear.engine =
         (hmp_engine){&hmp_gaussian_solver, hmp_memory_limit(&work->context->settings), work->context->monitor};
@@ -218,6 +243,30 @@ static bool choose_messages(const hmp_request *request, hmp_model_traits traits,
                     LONGEST_HYBRID_LAG);
 }
 
+static bool has_constraints(const hmp_model *model) {
+    for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
+        if (!hmp_has_subject(law)) return true;
+        for (int i = 0; law->table && i < law->case_count * hmp_variable_in(model, law, law->given)->size; i++)
+            if (law->table[i] == 0) return true;
+    }
+    return false;
+}
+
+// These solvers take a law with no noise for one with very little, so they cannot say which one is contradicted.
+static void refuse_conflict(const hmp_model *model, hmp_error *error) {
+    for (const hmp_law *law = model->laws.items + model->laws.count; law-- > model->laws.items;)
+        for (int i = 0; law->spreads && i < law->case_count * law->normals->size; i++) {
+            const hmp_formula spread = law->spreads[i];
+            if (!spread.count || hmp_formula_degree(spread, UINT64_MAX) != HMP_STEADY ||
+                hmp_formula_value(spread, NULL, NULL) != 0)
+                continue;
+            *error = (hmp_error){0};
+            hmp_fail(error, HMP_IMPOSSIBLE,
+                     "%s: the evidence is impossible: this or an earlier law with no noise rules it out", law->origin);
+            return;
+        }
+}
+
 // Each sequence is a part, so that one with a second mode costs the others nothing.
 static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error) {
     const hmp_request *request = &work->tables->request;
@@ -233,6 +282,11 @@ static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error
     hmp_solve_hybrid(&context, &problem, &outcome, error);
     const hmp_team *team = context.team;
     if (!hmp_agree(team, &work->fault)) *error = work->fault;
+    const bool is_solved = error->status == HMP_OK || error->status == HMP_INCOMPLETE;
+    if (is_solved
+            ? outcome.log_evidence < HMP_LOG_OF_CONFLICT
+            : error->status == HMP_IMPOSSIBLE && work->fault.status == HMP_OK && !has_constraints(work->series->model))
+        refuse_conflict(work->series->model, error);
     const int64_t first = hmp_own_start(team, work->run_count);
     const size_t own = (size_t)hmp_own_count(team, work->run_count);
     if (request->decodes)
@@ -284,11 +338,6 @@ static bool check_learnable(const job *work, const hmp_learning *learning, hmp_e
                         "%s has nothing to learn; mark a variable, as in `learn: table` or "
                         "`learn: [mean, variance]`",
                         model->path);
-    if (!work->is_discrete && (traits.has_choices || traits.is_curved))
-        return hmp_fail(error, HMP_BAD_INPUT,
-                        "%s: learning needs the hidden variables to be all discrete, or all "
-                        "linear and Gaussian",
-                        model->path);
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
         if (law->form == HMP_WEIGHT_LAW)
             return hmp_fail(error, HMP_BAD_INPUT,
@@ -297,22 +346,28 @@ static bool check_learnable(const job *work, const hmp_learning *learning, hmp_e
                             law->origin);
         if (learning->is_bayesian && law->learns && !check_conjugate(work->series, law, error)) return false;
     }
-    return true;
+    if (work->is_discrete || (!traits.has_choices && !traits.is_curved)) return true;
+    if (hides_only_gaps(work)) hmp_can_bridge(work->series, error);
+    return hmp_fail(error, HMP_BAD_INPUT,
+                    "%s: learning needs the hidden variables to be all discrete, or all linear and Gaussian",
+                    model->path);
 }
 
 static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *scratch, hmp_error *error) {
     const int32_t most = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
-    while (learning->rounds < most) {
-        const double before = learning->rounds ? learning->log_likelihood : -INFINITY;
+    hmp_ascent *ascent = work->ascent;
+    while (ascent->state.rounds < most) {
         hmp_arena_reset(scratch);
         if (!solve_exactly(work, scratch, error)) return false;
-        learning->rounds++;
-        learning->log_likelihood = work->log_weight;
-        (learning->is_bayesian ? hmp_update_priors : hmp_refit_laws)(work->statistics);
-        if (learning->is_bayesian || fabs(work->log_weight - before) <= settled_gain * fmax(fabs(work->log_weight), 1))
+        if (learning->is_bayesian) {
+            hmp_update_priors(work->statistics);
             return true;
-        hmp_progress(work->context->monitor, "learning", (double)learning->rounds / most);
+        }
+        if (!hmp_ascend(ascent, work->statistics, work->log_weight, error)) return false;
+        if (ascent->state.move == HMP_AT_TOP) return true;
+        hmp_progress(work->context->monitor, "learning", (double)ascent->state.rounds / most);
     }
+    hmp_break_off_ascent(ascent);
     return hmp_fail(error, HMP_INCOMPLETE, "EM had not settled after %d rounds; learn from the fitted model to go on",
                     most);
 }
@@ -323,9 +378,12 @@ bool hmp_learn_series(const hmp_context *context, hmp_model *model, const hmp_se
     job work = {context, series};
     hmp_statistics statistics = hmp_new_statistics(model, &work.arena);
     work.statistics = &statistics;
-    work.learning = learning;
+    hmp_ascent ascent = hmp_begin_ascent(model, !hmp_hides_only_states(series), &work.arena);
+    work.ascent = &ascent;
     const bool is_learnt = start_job(&work, error) && check_learnable(&work, learning, error) &&
                            begin_blocks(&work, error) && expect_and_maximise(&work, learning, &scratch, error);
+    learning->rounds = ascent.state.rounds;
+    learning->log_likelihood = ascent.state.log_likelihood;
     hmp_arena_free(&scratch);
     end_job(&work);
     return is_learnt;

@@ -17,6 +17,6 @@ typedef struct {
     double log_likelihood; // of the data, before the last round's update
 } hmp_learning;
 
-// Changes the laws that are learnt. If EM has not settled in its rounds, it fails with HMP_INCOMPLETE.
+// Changes the laws that are learnt. If it has reached no maximum, it fails with HMP_INCOMPLETE.
 bool hmp_learn_series(const hmp_context *context, hmp_model *model, const hmp_series *series, hmp_learning *learning,
                       hmp_error *error);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_JOINING_STATES = 1 << 22, FEW_SEQUENCES = 16, FEW_STRETCHES = 8 };
+enum { MOST_JOINING_STATES = 1 << 22, FEW_SEQUENCES = 16, FEW_STRETCHES = 8, BYTES_OF_PLANS = 32 << 20 };
 
 typedef struct hmp_stretch_plan {
     hmp_stretch_shape shape;
@@ -81,17 +81,17 @@ static hmp_index *entries_in(const hmp_stretch_shape *shape, hmp_scope outlet, s
     return entries;
 }
 
-static const plan *make_plan(hmp_sweep *sweep, int first, int steps, bool goes_on, hmp_error *error) {
-    hmp_arena *arena = &sweep->lasting;
+static const plan *make_plan(hmp_sweep *sweep, const hmp_stretch_key *key, hmp_arena *arena, hmp_error *error) {
+    hmp_arena_reset(&sweep->planning);
     plan *made = HMP_ZEROED(arena, plan, 1);
     const hmp_stretch_shape *shape = &made->shape;
-    made->shape = hmp_shape_stretch(sweep->series, first, steps, goes_on, arena);
+    made->shape = hmp_shape_stretch(sweep->series, key, arena);
     made->in_length = (size_t)hmp_table_length(shape->graph.size, shape->in.variables, shape->in.count);
     made->out_length = (size_t)hmp_table_length(shape->graph.size, shape->out.variables, shape->out.count);
     if (shape->graph.variable_count == 0) return made;
     const hmp_solver *solver = &sweep->solver.solver;
     made->region =
-        solver->plan(solver, &shape->graph, hmp_memory_limit(sweep->settings), arena, &sweep->passing, error);
+        solver->plan(solver, &shape->graph, hmp_memory_limit(sweep->settings), arena, &sweep->planning, error);
     if (!made->region) return NULL;
     made->outlet_entry = HMP_NEW(arena, hmp_index *, made->region->outlet_count);
     for (hmp_index i = 0; i < made->region->outlet_count; i++)
@@ -99,16 +99,20 @@ static const plan *make_plan(hmp_sweep *sweep, int first, int steps, bool goes_o
     return made;
 }
 
-static const plan *plan_for(hmp_sweep *sweep, int64_t first, int steps, bool goes_on, hmp_error *error) {
-    const int key[] = {(int)HMP_MIN(first, hmp_first_usual_step(sweep->series->model)), steps, goes_on};
-    const hmp_index number = hmp_names_add(&sweep->keys, key, sizeof key);
-    if ((size_t)number == sweep->plans.count) HMP_PUSH(sweep->plans, make_plan(sweep, key[0], steps, goes_on, error));
+// With bridges there is no end of shapes, so once many plans are kept, the others last only as long as `arena`.
+static const plan *plan_for(hmp_sweep *sweep, const hmp_stretch_key *key, hmp_arena *arena, hmp_error *error) {
+    const size_t bytes = sizeof *key + (size_t)key->length * sizeof(int);
+    if (key->length && hmp_arena_bytes(&sweep->lasting) > BYTES_OF_PLANS &&
+        hmp_names_find(&sweep->keys, (const char *)key, bytes) == HMP_NONE)
+        return make_plan(sweep, key, arena, error);
+    const hmp_index number = hmp_names_add(&sweep->keys, key, bytes);
+    if ((size_t)number == sweep->plans.count) HMP_PUSH(sweep->plans, make_plan(sweep, key, &sweep->lasting, error));
     return sweep->plans.items[number];
 }
 
-static double collect(hmp_sweep *sweep, leg *at, hmp_arena *arena) {
+static double collect(hmp_sweep *sweep, leg *at, hmp_bridges bridges, hmp_arena *arena) {
     at->stretch = HMP_NEW(arena, hmp_stretch, 1);
-    *at->stretch = (hmp_stretch){&at->plan->shape, at->start, sweep->statistics};
+    *at->stretch = (hmp_stretch){&at->plan->shape, at->start, sweep->statistics, bridges};
     hmp_load_stretch(at->stretch, at->prior, arena);
     at->pass = (hmp_pass){&at->stretch->graph, at->plan->region};
     if (at->plan->region) {
@@ -142,6 +146,11 @@ static hmp_beliefs distribute(hmp_sweep *sweep, const leg *at, const double *out
 
 static bool refuse(hmp_sweep *sweep, const leg *at, hmp_error *error) {
     const hmp_series *series = sweep->series;
+    hmp_when when;
+    const hmp_law *law = hmp_find_broken_law(at->stretch, &when);
+    if (law)
+        return hmp_fail(error, HMP_IMPOSSIBLE, "%s: the evidence is impossible: this rules out %s", law->origin,
+                        hmp_describe_row(series, when, &sweep->passing));
     const char *where = hmp_describe_sequence(series, at->start.sequence, &sweep->passing);
     const int64_t first = hmp_step_name(series, at->start);
     if (series->model->has_steps)
@@ -172,11 +181,16 @@ static bool must_break(const hmp_sweep *sweep, const span *steps) {
 static leg *walk_leg(hmp_sweep *sweep, const span *steps, const border *from, int count, hmp_arena *arena,
                      hmp_error *error) {
     hmp_arena_reset(&sweep->passing);
-    const plan *own = plan_for(sweep, from->step, count, from->step + count < steps->end, error);
+    const hmp_when start = {steps->sequence, from->step};
+    const hmp_bridges bridges =
+        sweep->has_bridges ? hmp_build_bridges(sweep->series, start, count, arena) : (hmp_bridges){0};
+    const bool goes_on = from->step + count < steps->end;
+    const plan *own =
+        plan_for(sweep, hmp_key_of_stretch(sweep->series, start, count, goes_on, bridges, arena), arena, error);
     if (!own) return NULL;
     leg *at = HMP_NEW(arena, leg, 1);
-    *at = (leg){own, {steps->sequence, from->step}, from->joint};
-    const double log_weight = collect(sweep, at, arena);
+    *at = (leg){own, start, from->joint};
+    const double log_weight = collect(sweep, at, bridges, arena);
     if (!steps->trail->is_returning) steps->trail->evidence.log_evidence += log_weight;
     return steps->trail->evidence.log_evidence > -INFINITY || refuse(sweep, at, error) ? at : NULL;
 }
@@ -189,6 +203,8 @@ static bool go_forward(hmp_sweep *sweep, const span *steps, hmp_error *error) {
         const int64_t left = steps->end - from->step;
         int count = sweep->has_few_lengths ? (int)HMP_MIN(left, sweep->longest) : sweep->longest;
         while (count > left) count /= 2;
+        while (sweep->has_bridges && hmp_is_within_gap(sweep->series, (hmp_when){steps->sequence, from->step + count}))
+            count++;
         const bool is_kept = count == left || hmp_arena_bytes(&sweep->kept) < sweep->kept_bytes;
         leg *at = walk_leg(sweep, steps, from, count, is_kept ? &sweep->kept : &sweep->passing, error);
         if (!at) return false;
@@ -270,4 +286,5 @@ void hmp_sweep_free(hmp_sweep *sweep) {
     hmp_arena_free(&sweep->lasting);
     hmp_arena_free(&sweep->kept);
     hmp_arena_free(&sweep->passing);
+    hmp_arena_free(&sweep->planning);
 }

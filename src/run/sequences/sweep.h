@@ -6,13 +6,14 @@
 #include "run/trail.h"
 #include "solve/tables/tables.h"
 
-// Set the first five fields. It must not move, since it keeps its plans from sequence to sequence.
+// Set the first six fields. It must not move, since it keeps its plans from sequence to sequence.
 typedef struct {
     const hmp_series *series;
     const hmp_settings *settings;
     hmp_series_tables *tables;        // or NULL
     const hmp_statistics *statistics; // or NULL
     const hmp_loop *loop;
+    bool has_bridges;
 
     hmp_tally tally;
     hmp_table_solver solver;
@@ -23,7 +24,7 @@ typedef struct {
     hmp_names keys;
     HMP_LIST(const struct hmp_stretch_plan *) plans; // of each key
     hmp_trail window;                                // of a lag
-    hmp_arena lasting, kept, passing;
+    hmp_arena lasting, kept, passing, planning;
 } hmp_sweep;
 
 // Call this again whenever the model's numbers change.

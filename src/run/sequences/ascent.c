@@ -1,0 +1,235 @@
+// EM, with two remedies for its slowness. Once it crawls, each two steps are followed by a leap along the curve that
+// they start (Varadhan and Roland's SQUAREM), which stands only if the likelihood rises. And a hidden number with a
+// small variance is believed to be just where its law puts it, so that EM cannot move that law; a fit therefore ends
+// only when no probe along a single parameter rises either.
+
+#include "run/sequences/ascent.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PLAIN_ROUNDS = 100, CALM_CYCLES = 2, MOST_TRIES = 40 };
+static const double settled_gain = 1e-11; // of the log likelihood, as a share of it
+static const double least_rise = 1e-6;    // that a probe counts
+static const double no_step = 1e-8;       // in standard errors
+static const double longest_stride = 4;   // of the logarithm of a variance
+
+hmp_ascent hmp_begin_ascent(hmp_model *model, bool hides_numbers, hmp_arena *arena) {
+    hmp_ascent ascent = {.hides_numbers = hides_numbers,
+                         .state = {.height = -INFINITY, .cycle_height = -INFINITY, .longest_leap = 4}};
+    ascent.parameters = hmp_list_parameters(model, &ascent.now, arena);
+    const size_t count = ascent.parameters.count;
+    ascent.before = HMP_ZEROED(arena, double, count);
+    ascent.next =
+        (hmp_fit){HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, bool, count)};
+    hmp_set_parameters(&ascent.parameters, ascent.now);
+    return ascent;
+}
+
+static void copy(const hmp_ascent *ascent, double *to, const double *from) {
+    memcpy(to, from, ascent->parameters.count * sizeof *to);
+}
+
+static double tolerance(const hmp_ascent *ascent) { return settled_gain * fmax(fabs(ascent->state.height), 1); }
+
+// The scale on which a parameter has no bounds, and its standard error is much the same everywhere.
+static double straightened(const hmp_ascent *ascent, const double *values, size_t i) {
+    const uint8_t kind = ascent->parameters.kind[i];
+    return kind == HMP_CHANCE ? sqrt(values[i]) : kind == HMP_VARIANCE ? log(values[i]) : values[i];
+}
+
+static double bent(const hmp_ascent *ascent, double straight, size_t i) {
+    const uint8_t kind = ascent->parameters.kind[i];
+    if (kind == HMP_VARIANCE) return fmax(exp(straight), HMP_LEAST_VARIANCE);
+    return kind == HMP_CHANCE ? straight * straight : straight;
+}
+
+static bool refuse_collapse(const hmp_ascent *ascent, size_t place, hmp_error *error) {
+    const hmp_model *model = ascent->parameters.model;
+    hmp_index number = 0;
+    const hmp_law *law = hmp_owner_of(&ascent->parameters, place, &number);
+    hmp_arena arena = {0};
+    const char *which =
+        law->given ? hmp_format(&arena, " in the case '%s'", hmp_case_name(model, law, number, &arena)) : "";
+    hmp_fail(error, HMP_INCOMPLETE,
+             "%s: the likelihood has no maximum, since %s%s %s; start from other numbers, or give the spread and do "
+             "not learn it",
+             law->origin, model->variables.items[hmp_subject_of(law)].name, which,
+             law->normals[number].unmixing ? "fits its data exactly in some direction, and its covariance is singular"
+                                           : "fits its data exactly, and its variance collapses to 0");
+    hmp_arena_free(&arena);
+    return false;
+}
+
+// Sets `now` to the first try along the first parameter from `probed` on that can be probed.
+static void aim_probe(hmp_ascent *ascent, double sign) {
+    const uint8_t *kind = ascent->parameters.kind;
+    size_t i = ascent->state.probed;
+    while (i < ascent->parameters.count &&
+           ((kind[i] != HMP_COEFFICIENT && kind[i] != HMP_VARIANCE) || isinf(ascent->next.errors[i])))
+        i++;
+    copy(ascent, ascent->now, ascent->next.values);
+    ascent->state.probed = i;
+    ascent->state.tries = 0;
+    ascent->state.best_offset = 0;
+    if (i == ascent->parameters.count) {
+        ascent->state.move = ascent->state.is_last_probe ? HMP_AT_TOP : HMP_FIRST_STEP;
+        ascent->state.probed_round = ascent->state.rounds;
+        ascent->state.cycle_height = -INFINITY;
+        return;
+    }
+    const double from = straightened(ascent, ascent->now, i);
+    ascent->state.move = HMP_PROBE;
+    ascent->state.offset =
+        sign * fmax(fmin(ascent->next.errors[i] / 10, kind[i] == HMP_VARIANCE ? 1 : INFINITY), 1e-12 * fabs(from));
+    ascent->now[i] = bent(ascent, from + ascent->state.offset, i);
+}
+
+// Goes on in ever longer strides until the likelihood falls.
+static bool follow_probe(hmp_ascent *ascent, double height, double log_likelihood, hmp_error *error) {
+    const size_t i = ascent->state.probed;
+    const bool is_variance = ascent->parameters.kind[i] == HMP_VARIANCE, has_vanished = ascent->next.has_vanished[i];
+    const double rise = height - ascent->state.height, noise = least_rise + tolerance(ascent);
+    const double from = straightened(ascent, ascent->next.values, i), offset = ascent->state.offset;
+    if (rise > noise) {
+        ascent->state.height = height;
+        ascent->state.log_likelihood = log_likelihood;
+        ascent->state.best_offset = offset;
+        ascent->state.is_last_probe = false;
+    }
+    if (has_vanished && ascent->state.tries == 0 && rise < -offset / 4) return refuse_collapse(ascent, i, error);
+    if (rise > -noise && ++ascent->state.tries < MOST_TRIES && !(is_variance && offset < -longest_stride)) {
+        ascent->state.offset += is_variance ? copysign(fmin(3 * fabs(offset), longest_stride), offset) : 3 * offset;
+        ascent->now[i] = bent(ascent, from + ascent->state.offset, i);
+        return true;
+    }
+    const bool turns_back = offset > 0 && ascent->state.best_offset == 0 && !has_vanished;
+    if (ascent->state.best_offset != 0) ascent->next.values[i] = bent(ascent, from + ascent->state.best_offset, i);
+    ascent->state.probed += !turns_back;
+    aim_probe(ascent, turns_back ? -1 : 1);
+    return true;
+}
+
+static void leap(hmp_ascent *ascent) {
+    double step = 0, bend = 0;
+    for (size_t i = 0; i < ascent->parameters.count; i++) {
+        const double middle = straightened(ascent, ascent->now, i),
+                     first = middle - straightened(ascent, ascent->before, i);
+        step += pow(first / ascent->next.errors[i], 2);
+        bend += pow((straightened(ascent, ascent->next.values, i) - middle - first) / ascent->next.errors[i], 2);
+    }
+    const double wanted = step > bend ? sqrt(step / bend) : 1, length = fmin(wanted, ascent->state.longest_leap);
+    ascent->state.was_held_back = length < wanted;
+    ascent->state.longest_leap = fmax(ascent->state.longest_leap, 4 * length);
+    ascent->state.offset = length;
+    ascent->state.move = HMP_LEAP;
+    for (size_t i = 0; i < ascent->parameters.count; i++) {
+        const double start = straightened(ascent, ascent->before, i),
+                     first = straightened(ascent, ascent->now, i) - start;
+        const double end = straightened(ascent, ascent->next.values, i);
+        double move = 2 * length * first + length * length * (end - start - 2 * first);
+        if (ascent->parameters.kind[i] == HMP_VARIANCE) move = fmax(fmin(move, longest_stride), -longest_stride);
+        const bool stays = ascent->next.values[i] == ascent->now[i] || ascent->next.values[i] == 0;
+        ascent->now[i] = stays ? ascent->next.values[i] : bent(ascent, start + move, i);
+    }
+    hmp_normalise_chances(&ascent->parameters, ascent->now);
+}
+
+// A probability that is all but 0 adds nothing to the likelihood for many rounds, however fast it grows.
+static bool has_growing_chance(const hmp_ascent *ascent) {
+    for (size_t i = 0; i < ascent->parameters.count; i++)
+        if (ascent->parameters.kind[i] == HMP_CHANCE && ascent->next.values[i] > 1.01 * ascent->now[i]) return true;
+    return false;
+}
+
+static bool stands_still(const hmp_ascent *ascent) {
+    for (size_t i = 0; i < ascent->parameters.count; i++)
+        if (ascent->next.values[i] != ascent->now[i] &&
+            fabs(straightened(ascent, ascent->next.values, i) - straightened(ascent, ascent->now, i)) >
+                no_step * ascent->next.errors[i])
+            return false;
+    return true;
+}
+
+// EM never descends, so a loss is rounding, and as good as no gain.
+static bool has_settled(hmp_ascent *ascent) {
+    if (ascent->state.move == HMP_FIRST_STEP) {
+        const bool is_calm = ascent->state.height - ascent->state.cycle_height <= tolerance(ascent);
+        ascent->state.calm_cycles = is_calm ? ascent->state.calm_cycles + !ascent->state.was_held_back : 0;
+        ascent->state.cycle_height = ascent->state.height;
+    }
+    return (ascent->state.calm_cycles >= CALM_CYCLES || stands_still(ascent)) && !has_growing_chance(ascent);
+}
+
+// The point is accepted, and `next` is EM's step from it.
+static void climb(hmp_ascent *ascent, double gain) {
+    const bool is_settled = has_settled(ascent);
+    const size_t since_probe = (size_t)(ascent->state.rounds - ascent->state.probed_round);
+    if (ascent->hides_numbers && (is_settled || since_probe > PLAIN_ROUNDS + 10 * ascent->parameters.count)) {
+        copy(ascent, ascent->next.values, ascent->now);
+        ascent->state.is_last_probe = is_settled;
+        ascent->state.probed = 0;
+        ascent->state.calm_cycles = 0;
+        aim_probe(ascent, 1);
+    } else if (ascent->state.move == HMP_SECOND_STEP && !is_settled) {
+        leap(ascent);
+    } else {
+        const bool crawls = ascent->state.rounds >= PLAIN_ROUNDS || gain <= tolerance(ascent);
+        copy(ascent, ascent->before, ascent->now);
+        copy(ascent, ascent->now, ascent->next.values);
+        if (is_settled)
+            ascent->state.move = HMP_AT_TOP;
+        else if (ascent->state.move == HMP_FIRST_STEP)
+            ascent->state.move = HMP_SECOND_STEP;
+        else if (ascent->state.move == HMP_LEAP || crawls)
+            ascent->state.move = HMP_FIRST_STEP;
+    }
+}
+
+static bool choose_point(hmp_ascent *ascent, const hmp_statistics *statistics, double log_likelihood,
+                         hmp_error *error) {
+    const double height = isfinite(log_likelihood) ? log_likelihood + hmp_log_prior(statistics->model) : -INFINITY;
+    const double gain = height - ascent->state.height;
+    if (ascent->state.move == HMP_PROBE) return follow_probe(ascent, height, log_likelihood, error);
+    if (ascent->state.move == HMP_LEAP && gain < -tolerance(ascent) / 100) {
+        ascent->state.longest_leap = fmax(ascent->state.offset / 4, 2);
+        ascent->state.was_held_back = false;
+        ascent->state.move = HMP_FIRST_STEP;
+        copy(ascent, ascent->now, ascent->next.values);
+        return true;
+    }
+    ascent->state.height = height;
+    ascent->state.log_likelihood = log_likelihood;
+    copy(ascent, ascent->next.values, ascent->now);
+    hmp_refit_parameters(statistics, &ascent->parameters, ascent->next);
+    for (size_t i = 0; !ascent->hides_numbers && i < ascent->parameters.count; i++)
+        if (ascent->next.has_vanished[i]) return refuse_collapse(ascent, i, error);
+    climb(ascent, gain);
+    return true;
+}
+
+bool hmp_ascend(hmp_ascent *ascent, const hmp_statistics *statistics, double log_likelihood, hmp_error *error) {
+    ascent->state.rounds++;
+    const bool is_sound = choose_point(ascent, statistics, log_likelihood, error);
+    hmp_set_parameters(&ascent->parameters, is_sound ? ascent->now : ascent->next.values);
+    return is_sound;
+}
+
+void hmp_break_off_ascent(hmp_ascent *ascent) {
+    const size_t i = ascent->state.probed;
+    if (ascent->state.move == HMP_PROBE && ascent->state.best_offset != 0)
+        ascent->next.values[i] =
+            bent(ascent, straightened(ascent, ascent->next.values, i) + ascent->state.best_offset, i);
+    hmp_set_parameters(&ascent->parameters, ascent->next.values);
+}
+
+void hmp_keep_ascent(hmp_ascent *ascent, hmp_loop *loop) {
+    const size_t count = ascent->parameters.count;
+    HMP_KEEP(loop, "ascent", HMP_NONE, &ascent->state, 1);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->now, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->before, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.values, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.errors, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.has_vanished, count);
+    if (loop->is_restoring) hmp_set_parameters(&ascent->parameters, ascent->now);
+}
