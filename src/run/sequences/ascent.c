@@ -1,7 +1,8 @@
 // EM, with two remedies for its slowness. Once it crawls, each two steps are followed by a leap along the curve that
 // they start (Varadhan and Roland's SQUAREM), which stands only if the likelihood rises. And a hidden number with a
 // small variance is believed to be just where its law puts it, so that EM cannot move that law; a fit therefore ends
-// only when no probe along a single parameter rises either.
+// only when no probe along a single parameter rises either. A last probe goes on the way that the ascent has come,
+// which is along any ridge.
 
 #include "run/sequences/ascent.h"
 
@@ -12,6 +13,7 @@ enum { PLAIN_ROUNDS = 100, CALM_CYCLES = 2, MOST_TRIES = 40 };
 static const double settled_gain = 1e-11; // of the log likelihood, as a share of it
 static const double least_rise = 1e-6;    // that a probe counts
 static const double no_step = 1e-8;       // in standard errors
+static const double most_variance = 1e36; // of a hidden number, which is soon after taken for unknown
 static const double longest_stride = 4;   // of the logarithm of a variance
 
 hmp_ascent hmp_begin_ascent(hmp_model *model, bool hides_numbers, hmp_arena *arena) {
@@ -20,6 +22,8 @@ hmp_ascent hmp_begin_ascent(hmp_model *model, bool hides_numbers, hmp_arena *are
     ascent.parameters = hmp_list_parameters(model, &ascent.now, arena);
     const size_t count = ascent.parameters.count;
     ascent.before = HMP_ZEROED(arena, double, count);
+    ascent.waypoint = HMP_ZEROED(arena, double, count);
+    ascent.last_waypoint = HMP_ZEROED(arena, double, count);
     ascent.next =
         (hmp_fit){HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, bool, count)};
     hmp_set_parameters(&ascent.parameters, ascent.now);
@@ -38,73 +42,104 @@ static double straightened(const hmp_ascent *ascent, const double *values, size_
     return kind == HMP_CHANCE ? sqrt(values[i]) : kind == HMP_VARIANCE ? log(values[i]) : values[i];
 }
 
-static double bent(const hmp_ascent *ascent, double straight, size_t i) {
+static double moved(const hmp_ascent *ascent, const double *values, double move, size_t i) {
     const uint8_t kind = ascent->parameters.kind[i];
-    if (kind == HMP_VARIANCE) return fmax(exp(straight), HMP_LEAST_VARIANCE);
-    return kind == HMP_CHANCE ? straight * straight : straight;
+    if (kind == HMP_VARIANCE) return fmax(values[i] * exp(move), HMP_LEAST_VARIANCE);
+    return kind != HMP_CHANCE ? values[i] + move : values[i] > 0 ? pow(sqrt(values[i]) + move, 2) : 0;
 }
 
-static bool refuse_collapse(const hmp_ascent *ascent, size_t place, hmp_error *error) {
+static double clamped(const hmp_ascent *ascent, double move, size_t i) {
+    return ascent->parameters.kind[i] == HMP_VARIANCE ? fmax(fmin(move, longest_stride), -longest_stride) : move;
+}
+
+static bool refuse_variance(const hmp_ascent *ascent, size_t place, hmp_error *error) {
     const hmp_model *model = ascent->parameters.model;
     hmp_index number = 0;
     const hmp_law *law = hmp_owner_of(&ascent->parameters, place, &number);
     hmp_arena arena = {0};
     const char *which =
         law->given ? hmp_format(&arena, " in the case '%s'", hmp_case_name(model, law, number, &arena)) : "";
+    const char *fault = !ascent->next.has_vanished[place] ? "has a variance that grows without bound"
+                        : law->normals[number].unmixing
+                            ? "fits its data exactly in some direction, and its covariance is singular"
+                            : "fits its data exactly, and its variance collapses to 0";
     hmp_fail(error, HMP_INCOMPLETE,
              "%s: the likelihood has no maximum, since %s%s %s; start from other numbers, or give the spread and do "
              "not learn it",
-             law->origin, model->variables.items[hmp_subject_of(law)].name, which,
-             law->normals[number].unmixing ? "fits its data exactly in some direction, and its covariance is singular"
-                                           : "fits its data exactly, and its variance collapses to 0");
+             law->origin, model->variables.items[hmp_subject_of(law)].name, which, fault);
     hmp_arena_free(&arena);
     return false;
 }
 
-// Sets `now` to the first try along the first parameter from `probed` on that can be probed.
+// Sets `now` to the point at that offset along the probe.
+static void stride(hmp_ascent *ascent, double offset) {
+    const size_t probed = ascent->state.probed, count = ascent->parameters.count;
+    const double *from = ascent->next.values;
+    copy(ascent, ascent->now, from);
+    if (offset == 0) return;
+    if (probed < count) ascent->now[probed] = moved(ascent, from, offset, probed);
+    for (size_t i = 0; probed == count && i < count; i++)
+        ascent->now[i] = moved(
+            ascent, from,
+            clamped(ascent, offset * (straightened(ascent, from, i) - straightened(ascent, ascent->waypoint, i)), i),
+            i);
+    if (probed == count) hmp_normalise_chances(&ascent->parameters, ascent->now);
+}
+
+static bool can_probe(const hmp_ascent *ascent, size_t i) {
+    if (i == ascent->parameters.count) return ascent->state.probed_round > 0;
+    const uint8_t kind = ascent->parameters.kind[i];
+    return (kind == HMP_COEFFICIENT || kind == HMP_VARIANCE) && isfinite(ascent->next.errors[i]);
+}
+
+// Starts the first probe from `probed` on that there is, or ends the probing.
 static void aim_probe(hmp_ascent *ascent, double sign) {
-    const uint8_t *kind = ascent->parameters.kind;
-    size_t i = ascent->state.probed;
-    while (i < ascent->parameters.count &&
-           ((kind[i] != HMP_COEFFICIENT && kind[i] != HMP_VARIANCE) || isinf(ascent->next.errors[i])))
-        i++;
-    copy(ascent, ascent->now, ascent->next.values);
-    ascent->state.probed = i;
+    const size_t count = ascent->parameters.count;
+    while (ascent->state.probed <= count && !can_probe(ascent, ascent->state.probed)) ascent->state.probed++;
+    const size_t i = ascent->state.probed;
     ascent->state.tries = 0;
-    ascent->state.best_offset = 0;
-    if (i == ascent->parameters.count) {
-        ascent->state.move = ascent->state.is_last_probe ? HMP_AT_TOP : HMP_FIRST_STEP;
+    ascent->state.best_offset = ascent->state.offset = 0;
+    ascent->state.move = i <= count ? HMP_PROBE : ascent->state.is_last_probe ? HMP_AT_TOP : HMP_FIRST_STEP;
+    if (i < count) {
+        const double most = ascent->parameters.kind[i] == HMP_VARIANCE ? 1 : INFINITY;
+        const double least = 1e-12 * fabs(straightened(ascent, ascent->next.values, i));
+        ascent->state.offset = sign * fmax(fmin(ascent->next.errors[i] / 10, most), least);
+    } else if (i == count) {
+        ascent->state.offset = 0.25;
+    } else {
+        copy(ascent, ascent->waypoint, ascent->last_waypoint);
+        if (ascent->state.probed_round == 0) copy(ascent, ascent->waypoint, ascent->next.values);
+        copy(ascent, ascent->last_waypoint, ascent->next.values);
         ascent->state.probed_round = ascent->state.rounds;
         ascent->state.cycle_height = -INFINITY;
-        return;
     }
-    const double from = straightened(ascent, ascent->now, i);
-    ascent->state.move = HMP_PROBE;
-    ascent->state.offset =
-        sign * fmax(fmin(ascent->next.errors[i] / 10, kind[i] == HMP_VARIANCE ? 1 : INFINITY), 1e-12 * fabs(from));
-    ascent->now[i] = bent(ascent, from + ascent->state.offset, i);
+    stride(ascent, ascent->state.offset);
 }
 
 // Goes on in ever longer strides until the likelihood falls.
 static bool follow_probe(hmp_ascent *ascent, double height, double log_likelihood, hmp_error *error) {
     const size_t i = ascent->state.probed;
-    const bool is_variance = ascent->parameters.kind[i] == HMP_VARIANCE, has_vanished = ascent->next.has_vanished[i];
+    const bool is_lone = i < ascent->parameters.count;
+    const bool is_variance = is_lone && ascent->parameters.kind[i] == HMP_VARIANCE;
+    const bool has_vanished = is_lone && ascent->next.has_vanished[i];
     const double rise = height - ascent->state.height, noise = least_rise + tolerance(ascent);
-    const double from = straightened(ascent, ascent->next.values, i), offset = ascent->state.offset;
+    const double offset = ascent->state.offset;
     if (rise > noise) {
         ascent->state.height = height;
         ascent->state.log_likelihood = log_likelihood;
         ascent->state.best_offset = offset;
         ascent->state.is_last_probe = false;
     }
-    if (has_vanished && ascent->state.tries == 0 && rise < -offset / 4) return refuse_collapse(ascent, i, error);
-    if (rise > -noise && ++ascent->state.tries < MOST_TRIES && !(is_variance && offset < -longest_stride)) {
+    if (has_vanished && ascent->state.tries == 0 && rise < -offset / 4) return refuse_variance(ascent, i, error);
+    if (rise > -noise && ++ascent->state.tries < (is_lone ? MOST_TRIES : MOST_TRIES / 4) &&
+        !(is_variance && offset < -longest_stride)) {
         ascent->state.offset += is_variance ? copysign(fmin(3 * fabs(offset), longest_stride), offset) : 3 * offset;
-        ascent->now[i] = bent(ascent, from + ascent->state.offset, i);
+        stride(ascent, ascent->state.offset);
         return true;
     }
-    const bool turns_back = offset > 0 && ascent->state.best_offset == 0 && !has_vanished;
-    if (ascent->state.best_offset != 0) ascent->next.values[i] = bent(ascent, from + ascent->state.best_offset, i);
+    const bool turns_back = is_lone && offset > 0 && ascent->state.best_offset == 0 && !has_vanished;
+    stride(ascent, ascent->state.best_offset);
+    copy(ascent, ascent->next.values, ascent->now);
     ascent->state.probed += !turns_back;
     aim_probe(ascent, turns_back ? -1 : 1);
     return true;
@@ -127,10 +162,9 @@ static void leap(hmp_ascent *ascent) {
         const double start = straightened(ascent, ascent->before, i),
                      first = straightened(ascent, ascent->now, i) - start;
         const double end = straightened(ascent, ascent->next.values, i);
-        double move = 2 * length * first + length * length * (end - start - 2 * first);
-        if (ascent->parameters.kind[i] == HMP_VARIANCE) move = fmax(fmin(move, longest_stride), -longest_stride);
+        const double move = clamped(ascent, 2 * length * first + length * length * (end - start - 2 * first), i);
         const bool stays = ascent->next.values[i] == ascent->now[i] || ascent->next.values[i] == 0;
-        ascent->now[i] = stays ? ascent->next.values[i] : bent(ascent, start + move, i);
+        ascent->now[i] = stays ? ascent->next.values[i] : moved(ascent, ascent->before, move, i);
     }
     hmp_normalise_chances(&ascent->parameters, ascent->now);
 }
@@ -202,8 +236,10 @@ static bool choose_point(hmp_ascent *ascent, const hmp_statistics *statistics, d
     ascent->state.log_likelihood = log_likelihood;
     copy(ascent, ascent->next.values, ascent->now);
     hmp_refit_parameters(statistics, &ascent->parameters, ascent->next);
-    for (size_t i = 0; !ascent->hides_numbers && i < ascent->parameters.count; i++)
-        if (ascent->next.has_vanished[i]) return refuse_collapse(ascent, i, error);
+    for (size_t i = 0; i < ascent->parameters.count; i++)
+        if (ascent->hides_numbers ? ascent->parameters.kind[i] == HMP_VARIANCE && ascent->next.values[i] > most_variance
+                                  : ascent->next.has_vanished[i])
+            return refuse_variance(ascent, i, error);
     climb(ascent, gain);
     return true;
 }
@@ -216,11 +252,8 @@ bool hmp_ascend(hmp_ascent *ascent, const hmp_statistics *statistics, double log
 }
 
 void hmp_break_off_ascent(hmp_ascent *ascent) {
-    const size_t i = ascent->state.probed;
-    if (ascent->state.move == HMP_PROBE && ascent->state.best_offset != 0)
-        ascent->next.values[i] =
-            bent(ascent, straightened(ascent, ascent->next.values, i) + ascent->state.best_offset, i);
-    hmp_set_parameters(&ascent->parameters, ascent->next.values);
+    stride(ascent, ascent->state.move == HMP_PROBE ? ascent->state.best_offset : 0);
+    hmp_set_parameters(&ascent->parameters, ascent->now);
 }
 
 void hmp_keep_ascent(hmp_ascent *ascent, hmp_loop *loop) {
@@ -228,6 +261,8 @@ void hmp_keep_ascent(hmp_ascent *ascent, hmp_loop *loop) {
     HMP_KEEP(loop, "ascent", HMP_NONE, &ascent->state, 1);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->now, count);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->before, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->waypoint, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->last_waypoint, count);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.values, count);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.errors, count);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.has_vanished, count);

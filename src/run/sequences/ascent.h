@@ -8,9 +8,10 @@ typedef struct {
     hmp_parameters parameters;
     bool hides_numbers; // so EM can all but stop far from a maximum
 
-    double *now;    // the model has these
-    double *before; // where a cycle of two EM steps and a leap began
-    hmp_fit next;   // where EM goes from the last point that was accepted; or the point that is being probed
+    double *now;                      // the model has these
+    double *before;                   // where a cycle of two EM steps and a leap began
+    double *waypoint, *last_waypoint; // where the last two spells of probing ended
+    hmp_fit next; // where EM goes from the last point that was accepted; or the point that is being probed
     struct {
         enum { HMP_PLAIN_STEP, HMP_FIRST_STEP, HMP_SECOND_STEP, HMP_LEAP, HMP_PROBE, HMP_AT_TOP } move; // from `now`
         int32_t rounds, probed_round, calm_cycles;
@@ -18,7 +19,7 @@ typedef struct {
         double cycle_height, longest_leap;
         bool was_held_back;
 
-        size_t probed; // parameter
+        size_t probed; // a parameter; or their count, for the way from the waypoint
         int32_t tries;
         double offset, best_offset;
         bool is_last_probe; // EM had settled, and no probe has risen
