@@ -213,10 +213,15 @@ static bool try_start(hmp_stage *stage, start from, hmp_staged **near, int64_t *
     return true;
 }
 
-bool hmp_seek_rivals(hmp_stage *stage, bool *has_moved, hmp_error *error) {
-    int64_t wanted = 0, moved = 0, with_line = 0, without_line = 0;
+static bool is_wanted_anywhere(const hmp_stage *stage) {
+    int64_t wanted = 0;
     for (int32_t i = 0; i < stage->own_count; i++) wanted += is_wanted(stage, stage->parts[i]);
-    if (hmp_sum(stage->context.team, wanted) == 0) return true;
+    return hmp_sum(stage->context.team, wanted) > 0;
+}
+
+bool hmp_seek_rivals(hmp_stage *stage, bool *has_moved, hmp_error *error) {
+    int64_t moved = 0, with_line = 0, without_line = 0;
+    if (!is_wanted_anywhere(stage)) return true;
     count_lines(stage, &with_line, &without_line);
     hmp_staged **near = HMP_ZEROED(stage->arena, hmp_staged *, stage->own_count);
     if (!descend(stage, AS_SOLVED, NULL, near, error)) return false;
@@ -226,4 +231,38 @@ bool hmp_seek_rivals(hmp_stage *stage, bool *has_moved, hmp_error *error) {
     if (with_line && !try_start(stage, MIRRORED, near, &moved, error)) return false;
     *has_moved = hmp_sum(stage->context.team, moved) > 0;
     return true;
+}
+
+// Sets how much less energy each piece has in its mirror image, and returns whether that lies apart from it.
+static bool *weigh_reflection(hmp_stage *stage, hmp_staged *staged, double *lead) {
+    const hmp_beliefs means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
+    hmp_sites sites = staged->sites;
+    sites.point = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
+    reflect(staged, &sites.point, stage->arena);
+    bool *is_apart = find_apart(staged, means.values, &sites.point, stage->arena);
+    hmp_add_energies(&sites, staged->pieces.of, lead, stage->scratch);
+    for (hmp_index piece = 0; piece < staged->pieces.count; piece++) lead[piece] *= -1;
+    sites.point = means;
+    hmp_add_energies(&sites, staged->pieces.of, lead, stage->scratch);
+    return is_apart;
+}
+
+void hmp_weigh_reflections(hmp_stage *stage) {
+    if (!is_wanted_anywhere(stage)) return;
+    double **leads = HMP_ZEROED(stage->arena, double *, stage->own_count);
+    bool **is_rival = HMP_ZEROED(stage->arena, bool *, stage->own_count);
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        if (!stage->parts[i]) continue;
+        leads[i] = HMP_ZEROED(stage->arena, double, stage->parts[i]->pieces.count);
+        is_rival[i] = weigh_reflection(stage, stage->parts[i], leads[i]);
+    }
+    hmp_sum_over_pieces(stage, leads);
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        hmp_staged *staged = stage->parts[i];
+        if (!staged) continue;
+        for (hmp_index piece = 0; piece < staged->pieces.count; piece++)
+            is_rival[i][piece] =
+                (is_rival[i][piece] && leads[i][piece] >= -decisive) || (staged->has_rival && staged->has_rival[piece]);
+        staged->has_rival = is_rival[i];
+    }
 }

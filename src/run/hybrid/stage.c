@@ -329,6 +329,7 @@ bool hmp_settle(hmp_stage *stage, hmp_error *error) {
     }
     if (!hmp_agree(stage->context.team, error)) return false;
     if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : run_smoother(stage, error))) return false;
+    if (stage->judges && !stage->filters && !stage->course.is_concluded) hmp_weigh_reflections(stage);
     for (int32_t i = 0; i < stage->own_count; i++)
         if (stage->parts[i] && !stage->course.is_concluded) conclude(stage, stage->parts[i]);
     stage->course.is_concluded = true;

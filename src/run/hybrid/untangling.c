@@ -319,6 +319,12 @@ static void check_rivals_were_kept(const work *at) {
     }
     for (hmp_index m = 0; at->modes && m < staged->sites.timeline.moment_count; m++)
         if (at->modes[m].count > 1) is_lost[staged->pieces.of[staged->sites.timeline.variable[m]]] = false;
+    // A solver that had all of a piece has weighed its rival, and may have found it wanting.
+    bool *is_judged = hmp_copy(at->arena, at->promotion.is_whole, (size_t)staged->pieces.count, sizeof(bool));
+    for (hmp_index i = 0; i < staged->part.shared_count; i++)
+        if (staged->pieces.of[staged->part.shared[i].variable] != HMP_NONE)
+            is_judged[staged->pieces.of[staged->part.shared[i].variable]] = false;
+    for (hmp_index piece = 0; piece < staged->pieces.count; piece++) is_lost[piece] &= !is_judged[piece];
     if (memchr(is_lost, true, (size_t)staged->pieces.count))
         at->untangler->doubt = "a far-off solution, such as a mirror image, fits as well as the one in the result";
 }

@@ -203,6 +203,10 @@ static void empty_site(const hmp_frame *frame, hmp_site_state *state) {
         is_proper &= frame->precision[i] > 0;
         state->change += (float)(fabs(frame->site_precision[i]) / settled_change);
     }
+    // A belief that has overflowed shows no site, but to lose one is always a change, and the next refit starts afresh.
+    for (int r = 0; r < bank->shape.rows; r++)
+        if (hmp_site_rows(frame->site)[r * (bank->width + 2)] != 0)
+            *state = (hmp_site_state){0, INFINITY, 1, 0, 0, INFINITY};
     state->log_scale = is_proper && !frame->unknown ? -INFINITY : 0;
     memset(hmp_site_rows(frame->site), 0, (size_t)(bank->shape.rows * (bank->width + 2)) * sizeof(double));
 }
