@@ -10,7 +10,7 @@
 #include <math.h>
 
 enum { MOST_ROUNDS = 200, MOST_ROUNDS_ALONE = 25, LARGEST_LOG = 200 };
-static const double tolerance = 1e-4, least_likely = 1e-5;
+static const double tolerance = 1e-3, least_likely = 1e-3;
 
 typedef struct {
     double clutter, birth, death;

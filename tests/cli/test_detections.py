@@ -73,3 +73,13 @@ def test_what_detections_cannot_take_is_refused(hmp):
     hmp.write("det.txt", "1,-1,5,5,10,20,0.9,-1,-1,-1\n2,-1,5,5,0,20,0.9,-1,-1,-1\n")
     assert "det.txt, line 2: a box needs a width" in hmp.refusal("track", "det.txt")
     assert "take no" in hmp.refusal("track", "det.txt", "--step", 1)
+
+
+def test_objects_that_are_often_missed_in_heavy_clutter_are_followed(hmp):
+    draw = np.random.default_rng(3)
+    paths = draw.uniform(0, 1000, (8, 2)) + np.arange(100)[:, None, None] * draw.normal(0, 5, (8, 2))
+    rows = [(scan, *draw.normal(p, 3)) for scan, places in enumerate(paths) for p in places if draw.random() < 0.6]
+    rows += [(scan, *draw.uniform(0, 1000, 2)) for scan in range(100) for _ in range(draw.poisson(10))]
+    hmp("track", hmp.write("radar.csv", "time,x,y\n" + "".join(f"{t},{x},{y}\n" for t, x, y in rows)), "--anonymous")
+    found = [(int(row["time"]), float(row["x"]), float(row["y"])) for row in hmp.table("radar.h5", "tracks")]
+    assert sum(np.hypot(*(paths[scan] - (x, y)).T).min() < 15 for scan, x, y in found) > 0.9 * 800

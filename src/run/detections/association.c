@@ -1,4 +1,4 @@
-// Links the detections, fits the model to the tracks that this gives, and links them afresh, a few times over.
+// Links the detections, fits the model to the tracks that this gives, and links them afresh until it settles.
 
 #include "run/detections/association.h"
 
@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROUNDS = 3, STRIDE = 6, MOST_SAMPLED = 2000 };
+enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 12, STRIDE = 6, MOST_SAMPLED = 2000 };
+static const double settled_share = 0.04;
 
 // The median square of the distance from a detection to the nearest in the next scan, in its own scale.
 static double usual_move(const hmp_detections *detections, hmp_arena *arena) {
@@ -64,6 +65,14 @@ static void fit_rates(const hmp_detections *detections, const hmp_linking *linki
     }
 }
 
+// Whether the links find about as many objects as the model that made them expects.
+static bool has_settled(const hmp_detections *detections, const hmp_association *found) {
+    hmp_detector_model next = found->model;
+    fit_rates(detections, &found->linking, &next);
+    return found->rounds >= MOST_ROUNDS ||
+           (found->rounds >= FEWEST_ROUNDS && fabs(log(next.objects / found->model.objects)) < settled_share);
+}
+
 static hmp_detection_chains likely_chains(const hmp_detections *detections, const hmp_linking *linking, bool fills_gaps,
                                           hmp_arena *arena) {
     hmp_index count = 0;
@@ -118,8 +127,8 @@ bool hmp_associate(const hmp_context *context, const hmp_detections *detections,
     hmp_loop loop = {"detections", context->team, keep_course, &(course){detections, association}};
     hmp_begin_loop(&loop, context->monitor, error);
     while (error->status == HMP_OK && hmp_link_detections(detections, model, linking, &loop, error) &&
-           association->rounds < ROUNDS) {
-        hmp_progress(context->monitor, "linking", (double)association->rounds++ / ROUNDS);
+           !has_settled(detections, association)) {
+        hmp_progress(context->monitor, "linking", (double)association->rounds++ / MOST_ROUNDS);
         hmp_detection_chains chains = likely_chains(detections, linking, false, arena);
         if (fit_channels(context->team, detections, &chains, model, arena, error))
             fit_rates(detections, linking, model);

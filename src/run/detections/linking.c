@@ -25,7 +25,7 @@ static const struct {
               {HMP_LONGEST_GAP, 0.5},
               {HMP_LONGEST_GAP, 0.5}};
 
-enum { LONGEST_NEAR_GAP = 2 };
+enum { LONGEST_NEAR_GAP = 2, LONGEST_LONE_GAP = 12 };
 static const double occlusion_power = 0.6;
 static const double phantom_births = 5e-4, phantom_survival = 0.98; // for each object and scan
 static const double stray_share = 0.05, stray_spread = 3; // of steps that are so many times wilder than the model
@@ -96,6 +96,15 @@ static double worth_of(const linker *link, hmp_index chain) {
     return merit - (fmax(-links, phantom) + log1p(exp(-fabs(links + phantom))));
 }
 
+// How many scans ahead a chain's successor is sought. A lone detection has no velocity, and is most often clutter, so
+// further on it would fit nearly anything.
+static hmp_index horizon_of(const linker *link, hmp_index chain) {
+    const hmp_index *states = &link->chains.first_state[chain];
+    const hmp_index after = link->detections->scan_count - 1 - link->chains.scan[states[1] - 1];
+    const hmp_index most = states[1] - states[0] > 1 ? HMP_LONGEST_GAP : LONGEST_LONE_GAP;
+    return HMP_MIN(HMP_MIN(link->longest_gap, most), after);
+}
+
 static void weigh_pieces(linker *link) {
     const hmp_detector_model *model = link->model;
     const hmp_detection_chains *chains = &link->chains;
@@ -105,10 +114,9 @@ static void weigh_pieces(linker *link) {
         // A link that this round cannot see, or that would leave the sequence, counts as a birth or a death.
         const hmp_detection *first = &link->detections->items[chains->detection[chains->first_state[chain]]];
         const hmp_detection *last = &link->detections->items[chains->detection[chains->first_state[chain + 1] - 1]];
-        hmp_index after = link->detections->scan_count - 1 - last->scan;
         double beyond = unseen_for(model, HMP_LONGEST_GAP);
         double earlier = unseen_for(model, HMP_MIN(first->scan, link->longest_gap)) - beyond;
-        double later = unseen_for(model, HMP_MIN(after, link->longest_gap)) - beyond;
+        double later = unseen_for(model, horizon_of(link, chain)) - beyond;
         piece->birth = log((model->births[first->is_at_edge] + earlier * model->objects) / model->clutter);
         piece->death = log(model->deaths[last->is_at_edge] + later);
     }
@@ -166,10 +174,8 @@ static void find_links(linker *link, hmp_arena *scratch) {
             (gap){i + 1, log((unseen_for(link->model, i) - unseen_for(link->model, i + 1)) / link->model->clutter)};
     link->own_links.count = 0;
     const hmp_index end = (hmp_index)hmp_own_end(team, chains->count);
-    for (hmp_index chain = (hmp_index)hmp_own_start(team, chains->count); chain < end; chain++) {
-        hmp_index after = link->detections->scan_count - 1 - chains->scan[chains->first_state[chain + 1] - 1];
-        for (hmp_index i = 0; i < HMP_MIN(link->longest_gap, after); i++) weigh_successors(link, chain, &gaps[i]);
-    }
+    for (hmp_index chain = (hmp_index)hmp_own_start(team, chains->count); chain < end; chain++)
+        for (hmp_index i = 0; i < horizon_of(link, chain); i++) weigh_successors(link, chain, &gaps[i]);
     hmp_match_link *links = link->own_links.items;
     size_t bytes = link->own_links.count * sizeof *links;
     if (team->size > 1) links = team->gather(team, links, bytes, scratch, &bytes);
