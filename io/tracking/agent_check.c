@@ -35,11 +35,22 @@ static bool is_measurement(hmp_field field) {
     return isfinite(value) && value != floor(value);
 }
 
+// These headings say what sort of fix a row is, or which part of one journey, and never whose.
+static bool describes_fix(hmp_field name) {
+    static const char *const words[] = {"sats",   "satellites", "numsats",  "nsat", "fix",      "fixtype", "fixquality",
+                                        "status", "source",     "provider", "mode", "activity", "battery", "signal",
+                                        "rssi",   "segment",    "lap",      "leg",  "day",      "place"};
+    const hmp_heading heading = hmp_read_heading(name);
+    for (size_t i = 0; i < HMP_COUNT(words); i++)
+        if (strcmp(heading.name, words[i]) == 0) return true;
+    return false;
+}
+
 static bool is_suspect(const hmp_text_layout *layout, const hmp_columns *columns, int index) {
     for (const hmp_chosen_column *column = columns->slots; column < columns->slots + HMP_SLOT_COUNT; column++)
         if (column->kind && column->index == index) return false;
     if (index < layout->first_row.count && is_measurement(layout->first_row.fields[index])) return false;
-    return !layout->names || !hmp_kind_called(layout->names[index]);
+    return !layout->names || !(hmp_kind_called(layout->names[index]) || describes_fix(layout->names[index]));
 }
 
 hmp_agent_check hmp_start_agent_check(hmp_delimited *file, const hmp_columns *columns) {
@@ -119,6 +130,8 @@ static timeline gather_sample(hmp_agent_check *check, hmp_date_order order, hmp_
 
 static double distance(const fix *a, const fix *b) { return hypot(a->x - b->x, a->y - b->y); }
 
+static double speed(const fix *from, const fix *to) { return distance(from, to) / hmp_seconds(to->time - from->time); }
+
 static bool is_in_two_places(const fix *a, const fix *b) { return a->time == b->time && distance(a, b) > 0; }
 
 // How the fixes look if those with one label are one agent.
@@ -128,11 +141,12 @@ typedef struct {
     hmp_index explained; // those that are much nearer to their own last fix, or that share their time with another
     hmp_index leaps;     // those that come from elsewhere in the file
     double longest_step, shortest_handover; // within an agent; and from the fix before a new agent's first
+    double top_speed, slowest_handover;     // likewise
 } grouping;
 
 // It has no agents if the column cannot name any.
 static grouping group_by(timeline all, int suspect, hmp_index *latest) {
-    grouping found = {.shortest_handover = INFINITY};
+    grouping found = {.shortest_handover = INFINITY, .slowest_handover = INFINITY};
     hmp_names labels = {0};
     hmp_index i = 0;
     for (; i < all.count && all.items[i].labels[suspect] != NO_LABEL; i++) {
@@ -140,8 +154,12 @@ static grouping group_by(timeline all, int suspect, hmp_index *latest) {
         hmp_index known = labels.count, agent = hmp_names_add(&labels, &now->labels[suspect], sizeof *now->labels);
         const fix *own = agent < known ? &all.items[latest[agent]] : NULL;
         latest[agent] = i;
-        if (!own && i > 0) found.shortest_handover = fmin(found.shortest_handover, distance(now - 1, now));
+        if (!own && i > 0) {
+            found.shortest_handover = fmin(found.shortest_handover, distance(now - 1, now));
+            found.slowest_handover = fmin(found.slowest_handover, speed(now - 1, now));
+        }
         if (own) found.longest_step = fmax(found.longest_step, distance(own, now));
+        if (own && own->time < now->time) found.top_speed = fmax(found.top_speed, speed(own, now));
         if (!own || own == now - 1) continue;
         found.leaps += llabs(now->line - now[-1].line) > RUN_OF_LINES;
         bool is_shared = is_in_two_places(now - 1, now) || (i + 1 < all.count && is_in_two_places(now, now + 1));
@@ -164,14 +182,15 @@ static bool is_swarm(timeline all) {
 }
 
 // Above 0 if the agents are side by side in time, too many to recur in the sample, sorted by agent and then by times
-// that overlap, or far apart one after another.
+// that overlap, or one after another and too far apart to have travelled.
 static hmp_index evidence_of_agents(const hmp_agent_check *check, timeline all, grouping found, hmp_index stretches) {
     if (found.agents < 2) return 0;
     hmp_index fewest = HMP_MIN(HMP_MAX(all.count / 10, 2), 12);
     if (found.explained >= fewest && 4 * found.explained >= 3 * found.returns) return 1 + found.explained;
     if (2 * found.agents > all.count) return check->thinning > 0 && is_swarm(all);
     if (found.leaps >= 2 && stretches <= 2 * found.agents) return found.leaps;
-    return found.returns == 0 && found.shortest_handover > 10 * found.longest_step;
+    return found.returns == 0 && found.shortest_handover > 10 * found.longest_step &&
+           found.slowest_handover > 3 * found.top_speed;
 }
 
 static void check_lone_agent(const hmp_agent_check *check, timeline all, hmp_arena *arena) {

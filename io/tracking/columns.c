@@ -235,6 +235,12 @@ static bool heading_has_zone(const chooser *c, int slot) {
     return c->slots[slot].zone || heading_has(c, slot, "utc") || heading_has(c, slot, "gmt");
 }
 
+static bool has_heading(const chooser *c, const char *name) {
+    for (int i = 0; c->headings && i < c->file->layout.width; i++)
+        if (strcmp(c->headings[i].name, name) == 0) return true;
+    return false;
+}
+
 // Lets go of the columns that turn out to complete nothing.
 static void drop_needless(chooser *c) {
     hmp_chosen_column *slots = c->slots, *zone = &slots[HMP_SLOT_TIME_ZONE], *utm = &slots[HMP_SLOT_UTM_ZONE];
@@ -243,7 +249,9 @@ static void drop_needless(chooser *c) {
                   heading_has(c, HMP_ROLE_X, "easting");
     if (!is_geographic) slots[HMP_SLOT_EAST_WEST].kind = slots[HMP_SLOT_NORTH_SOUTH].kind = NULL;
     if (is_geographic || !is_utm) utm->kind = NULL;
-    if (!zone->wished && (heading_has_zone(c, HMP_ROLE_TIME) || heading_has_zone(c, HMP_SLOT_DATE))) zone->kind = NULL;
+    bool is_vector = has_heading(c, "ty") && heading_has(c, HMP_SLOT_TIME_ZONE, "tz");
+    if (!zone->wished && (is_vector || heading_has_zone(c, HMP_ROLE_TIME) || heading_has_zone(c, HMP_SLOT_DATE)))
+        zone->kind = NULL;
 }
 
 static hmp_calendar_text first_moment(const chooser *c, int index) {

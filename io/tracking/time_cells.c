@@ -131,7 +131,7 @@ static hmp_time zone_offset(const hmp_time_cells *cells, const hmp_cell *cell) {
     const hmp_unit *unit = column(cells, HMP_SLOT_TIME_ZONE)->unit;
     const double hour = 3600 * HMP_SECOND, scale = unit && unit->scale ? unit->scale : hour;
     const double offset = hmp_real_or_nan(cells->marks, cell) * scale;
-    if (fabs(offset) <= 14 * hour) return llround(offset);
+    if (fabs(offset) <= 14 * hour) return fmod(offset, hour / 4) == 0 ? llround(offset) : HMP_NO_TIME;
     hmp_field field = hmp_cell_text(cell);
     if (hmp_field_is(field, "Etc/UTC")) return 0;
     bool is_like_minutes = isfinite(offset) && hmp_field_length(field) != strlen("+0200");
@@ -150,7 +150,8 @@ static bool add_zone(hmp_time_cells *cells, const hmp_cell *time, hmp_calendar_t
     hmp_see(is_blank ? &cells->seen.blank_zone : &cells->seen.stated_zone, cell);
     if (!is_blank) found->zone = zone_offset(cells, cell);
     return found->zone != HMP_NO_TIME ||
-           hmp_cell_fail(cell, "is not a zone with one offset, such as UTC, CEST, +02:00 or -5; if the times are in "
+           hmp_cell_fail(cell, "is not a zone with one offset, such as UTC, CEST, +02:00 or -5 (minutes need (min) in "
+                               "the heading); if the times are in "
                                "UTC already, say --columns timezone=none");
 }
 

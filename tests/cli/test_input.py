@@ -153,6 +153,24 @@ def test_agents_that_roam_one_place_are_found_by_the_order_of_their_rows(hmp):
     assert "column 1 (Tier): the fixes look like" in hmp.refusal("track", "pen.csv")
 
 
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("shift", lambda i: (i + 5000 * (i // 50), i + 5000 * (i // 50), i // 50)),  # it travels on in each pause
+        ("satellites", lambda i: (i // 2, i, 7 + i * i % 5)),
+    ],
+)
+def test_one_agents_log_is_not_taken_for_several(hmp, heading, row):
+    hmp.write("log.csv", f"time,x,{heading},y\n" + "".join(",".join(map(str, row(i))) + ",0\n" for i in range(200)))
+    hmp("track", "log.csv")
+    assert len(hmp.table("log.h5", "agents")) == 1
+
+
+def test_the_z_of_a_vector_is_no_time_zone(hmp):
+    hmp("track", hmp.write("arm.csv", "time,x,y,tx,ty,tz\n2021-05-03T10:00:00,0,0,1,1,2\n"))
+    assert hmp.table("arm.h5", "tracks")[0]["time"] == "2021-05-03T10:00:00Z"
+
+
 @pytest.mark.parametrize(("name", "ranks"), [("ZOË", 3), ("Zoe\u0308", 1), ("Zoë.", 1)])
 def test_names_that_are_nearly_one_are_asked_about(hmp, name, ranks):
     hmp.write("a.csv", "agent,time,x,y\nZoë,0,0,0\nZoe,0,0,0\nann,0,0,0\n")
