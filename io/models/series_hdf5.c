@@ -43,16 +43,17 @@ static bool check_shape(archive *at, const dataset *set) {
            refuse(at, set->name, "its shape differs from that of the others");
 }
 
-static herr_t open_dataset(hid_t group, const char *name, const H5L_info_t *link, void *context) {
-    archive *at = context;
-    dataset set = {.name = hmp_format(&at->rows->series->arena, "%s", name)};
+static bool open_dataset(archive *at, hid_t file, const char *name) {
+    dataset set = {.name = name};
     const char *fault = hmp_bind_column(at->rows, name, &set.column);
-    if (!fault && set.column.role == HMP_IGNORED_COLUMN) return 0;
-    if (!fault && (link->type == H5L_TYPE_EXTERNAL || (set.id = H5Dopen2(group, name, H5P_DEFAULT)) < 0))
+    if (!fault && set.column.role == HMP_IGNORED_COLUMN) return true;
+    H5L_info_t link;
+    if (!fault && (H5Lget_info(file, name, &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_EXTERNAL ||
+                   (set.id = H5Dopen2(file, name, H5P_DEFAULT)) < 0))
         fault = "it is not a dataset of this file";
-    if (fault) return !refuse(at, name, fault);
+    if (fault) return refuse(at, name, fault);
     HMP_PUSH(at->datasets, set);
-    return !check_shape(at, &set);
+    return check_shape(at, &set);
 }
 
 static double attribute_or(hid_t set, const char *name, double otherwise) {
@@ -117,8 +118,10 @@ bool hmp_read_hdf5_rows(hmp_data_rows *rows, hmp_error *error) {
     hmp_series *series = rows->series;
     hmp_arena scratch = {0};
     const hid_t file = hmp_hdf5_open(rows->file->data);
-    if (file < 0 || H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, open_dataset, &at) < 0)
-        hmp_fail(error, HMP_BAD_INPUT, "%s: it cannot be read as HDF5", rows->file->data);
+    size_t count = 0;
+    const char **names = file < 0 ? NULL : hmp_list_members(file, false, &series->arena, &count);
+    if (!names) hmp_fail(error, HMP_BAD_INPUT, "%s: it cannot be read as HDF5", rows->file->data);
+    for (size_t i = 0; names && i < count && error->status == HMP_OK; i++) open_dataset(&at, file, names[i]);
     if (error->status == HMP_OK) hmp_add_data_rows(rows, at.shape[0] * HMP_MAX(at.shape[1], 1));
     for (size_t i = 0; i < at.datasets.count; i++) {
         hmp_arena_reset(&scratch);

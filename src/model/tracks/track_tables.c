@@ -121,7 +121,8 @@ static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells
     return row;
 }
 
-// For a contact, it is how far the estimates are beyond the detector's range. A sensor that measures no length has none.
+// For a contact, it is how far the estimates are beyond the detector's range. A sensor that measures no length has
+// none.
 static inline double residual_of(const writer *write, const hmp_input_kind *kind, const hmp_event *event) {
     double estimate[HMP_MAX_AXES], other[HMP_MAX_AXES], point[HMP_MAX_AXES] = {0};
     hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[0]), HMP_POSITION, estimate);
