@@ -139,6 +139,12 @@ def test_inputs_that_are_missing_or_far_from_zero(hmp, origin):
     assert fitted["sd"] == approx(np.std((y - np.polyval(line, x))[is_seen]))
 
 
+def test_a_law_that_the_data_never_meets_is_named(hmp):
+    write_csv(hmp, x=["NA", 1], y=[2, "NA"])
+    model = hmp.write("m.yaml", "variables:\n  x: {}\n  y: {mean: x, sd: 1, learn: mean}\ndata: d.csv\n")
+    assert "line 3: the data says nothing" in hmp("learn", model).stderr
+
+
 def local_level(hmp, q, r):
     level = {"first": "flat", "mean": "level(t-1)", "variance": q, "learn": "variance"}
     steps = {"level": level, "y": {"mean": "level", "variance": r, "learn": "variance"}}

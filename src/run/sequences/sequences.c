@@ -353,6 +353,18 @@ static bool check_learnable(const job *work, const hmp_learning *learning, hmp_e
                     model->path);
 }
 
+static void note_unmet_laws(const job *work) {
+    const hmp_ascent *ascent = work->ascent;
+    const hmp_model *model = work->series->model;
+    for (size_t law = 0; law < model->laws.count; law++) {
+        size_t i = ascent->parameters.start[law];
+        while (i < ascent->parameters.start[law + 1] && isinf(ascent->next.errors[i])) i++;
+        if (model->laws.items[law].learns && i == ascent->parameters.start[law + 1])
+            hmp_note(work->context->monitor, "%s: the data says nothing of this law, so it keeps its numbers",
+                     model->laws.items[law].origin);
+    }
+}
+
 static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *scratch, hmp_error *error) {
     const int32_t most = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
     hmp_ascent *ascent = work->ascent;
@@ -364,7 +376,10 @@ static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *sc
             return true;
         }
         if (!hmp_ascend(ascent, work->statistics, work->log_weight, error)) return false;
-        if (ascent->state.move == HMP_AT_TOP) return true;
+        if (ascent->state.move == HMP_AT_TOP) {
+            note_unmet_laws(work);
+            return true;
+        }
         hmp_progress(work->context->monitor, "learning", (double)ascent->state.rounds / most);
     }
     hmp_break_off_ascent(ascent);
