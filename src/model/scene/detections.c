@@ -11,9 +11,9 @@ enum { MOST_DETECTIONS = 50000000, LONGEST_FILLED_GAP = 256 };
 static const double worst_merit = -2, best_merit = 4, overlap_demerit = 3;
 static const double edge_share = 0.03; // of the field of view
 
-double hmp_box_area(const double box[HMP_CHANNELS]) { return exp(box[HMP_LOG_WIDTH] + box[HMP_LOG_HEIGHT]); }
+static double box_area(const double box[HMP_CHANNELS]) { return exp(box[HMP_LOG_WIDTH] + box[HMP_LOG_HEIGHT]); }
 
-double hmp_common_area(const double a[HMP_CHANNELS], const double b[HMP_CHANNELS]) {
+static double common_area(const double a[HMP_CHANNELS], const double b[HMP_CHANNELS]) {
     double area = 1;
     for (int axis = 0; axis < 2 && area > 0; axis++) {
         double first = exp(a[HMP_LOG_WIDTH + axis]), second = exp(b[HMP_LOG_WIDTH + axis]);
@@ -192,8 +192,8 @@ static void find_overlaps(hmp_detections *detections) {
         for (hmp_index i = detections->scan_start[at->scan]; i < detections->scan_start[at->scan + 1]; i++) {
             const hmp_detection *other = &detections->items[i];
             if (!(other->score > at->score)) continue;
-            double smaller = fmin(hmp_box_area(at->value), hmp_box_area(other->value));
-            overlap = fmax(overlap, hmp_common_area(at->value, other->value) / smaller);
+            double smaller = fmin(box_area(at->value), box_area(other->value));
+            overlap = fmax(overlap, common_area(at->value, other->value) / smaller);
         }
         at->merit -= overlap_demerit * overlap * overlap;
     }

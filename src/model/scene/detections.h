@@ -43,10 +43,6 @@ typedef struct {
 bool hmp_gather_detections(const hmp_team *team, hmp_scene *scene, hmp_arena *arena, hmp_detections *detections,
                            hmp_error *error);
 
-// The area that two boxes have in common, and the area of one.
-double hmp_common_area(const double a[HMP_CHANNELS], const double b[HMP_CHANNELS]);
-double hmp_box_area(const double box[HMP_CHANNELS]);
-
 // From one scan to another, in usual intervals.
 static inline double hmp_scans_apart(const hmp_detections *detections, hmp_index from, hmp_index to) {
     return hmp_seconds(detections->scan_time[to] - detections->scan_time[from]) / detections->interval;
