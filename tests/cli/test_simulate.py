@@ -119,10 +119,10 @@ def test_a_failed_write_leaves_the_older_file(hmp):
 def test_running_out_of_memory_ends_every_rank(hmp, ranks):
     def limit():
         if "ASAN_OPTIONS" not in os.environ:  # AddressSanitizer reserves terabytes, and has a limit of its own
-            resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+            resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))  # which hmp cannot foresee
 
-    sanitizer = {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=8192"}
-    done = hmp(*FLEET, "--agents", "2e9", ranks=ranks, status=1, env=sanitizer, preexec_fn=limit)
+    sanitizer = {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=64"}
+    done = hmp(*FLEET, "--agents", "2e7", ranks=ranks, status=1, env=sanitizer, preexec_fn=limit)
     assert done.stderr.count("hmp: out of memory") == 1
     assert names_in(hmp.folder) == []
 
