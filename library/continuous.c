@@ -3,7 +3,9 @@
 #include "continuous.h"
 
 #include "division.h"
-#include "factor/kind.h"
+#include "factor/evaluate.h"
+#include "factor/pinned.h"
+#include "flat_states.h"
 #include "run/exact.h"
 #include "run/hybrid/hybrid.h"
 #include "solve/tables/tables.h"
@@ -17,6 +19,7 @@ typedef struct {
     bool is_hybrid;
     hmp_index *local_variable, *local_choice; // in the part that is being built
     hmp_beliefs choices;                      // zero where another rank has them
+    int64_t contradicted; // the last variable of the caller's on which a row with no noise fails, or HMP_NONE
     hmp_arena arena;
 } job;
 
@@ -103,9 +106,39 @@ static void build(void *model, int32_t number, hmp_arena *arena, hmp_part *part)
     if (work->is_hybrid) part->timeline = timeline_of(&part->graph, arena);
 }
 
+static void seek_contradiction(job *work, const hmp_part *part, const hmp_beliefs *beliefs) {
+    const hmp_graph *graph = &part->graph;
+    const origins *from = part->model;
+    for (hmp_factor_id id = {0}; id.group < graph->group_count; id.group++) {
+        const hmp_factors *group = &graph->groups[id.group];
+        if (!hmp_is_plain(group) || group->count == 0) continue;
+        const int rows = group->kind->linear.rows, length = hmp_factor_at(graph, (hmp_factor_id){id.group}).terms + 2;
+        for (id.index = 0; id.index < group->count; id.index++) {
+            const hmp_scope scope = hmp_scope_of(graph, id);
+            const double *row =
+                group->column[0] + (size_t)hmp_entry_of(group, id.index) * (size_t)rows * (size_t)length;
+            for (int r = 0; r < rows; r++, row += length)
+                if (hmp_pinned_miss(graph, beliefs, scope, row) > 0)
+                    work->contradicted =
+                        HMP_MAX(work->contradicted, work->reduced->origin[from->variables[*scope.variables]]);
+        }
+    }
+}
+
+// Collective.
+static bool check_misfit(const hmp_team *team, job *work, double chi2, hmp_error *error) {
+    if (chi2 < HMP_SUSPECT_CHI2) return true;
+    team->reduce(team, &work->contradicted, 1, HMP_MAX_INT64);
+    return work->contradicted == HMP_NONE ||
+           hmp_fail(error, HMP_IMPOSSIBLE,
+                    "the evidence is impossible: a row with an sd of 0, on variable %d, cannot hold with the rest",
+                    (int)work->contradicted);
+}
+
 static void report_posterior(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {
     (void)scratch;
     job *work = model;
+    seek_contradiction(work, part, &posterior->beliefs);
     const origins *from = part->model;
     for (hmp_index v = 0; v < part->graph.variable_count; v++)
         if (work->division.home[from->variables[v]] == from->number)
@@ -128,23 +161,29 @@ static bool solve_exactly(const hmp_context *context, job *work, hmp_outcome *ou
     if (is_solved) hmp_exact_record(exact);
     hmp_exact_free(exact);
     *outcome = (hmp_outcome){evidence.log_evidence, .is_exact = true};
-    return is_solved &&
+    return is_solved && check_misfit(context->team, work, evidence.chi2, error) &&
            (isfinite(evidence.log_evidence) ||
             hmp_fail(error, HMP_BAD_INPUT, "the numbers are so large or small that the arithmetic overflows"));
 }
 
 static bool solve_by_hybrid(const hmp_context *context, job *work, hmp_outcome *outcome, hmp_error *error) {
+    hmp_check_flat_states(work->reduced, hmp_memory_limit(&context->settings), error);
+    if (!hmp_agree(context->team, error)) return false;
     const hmp_hybrid_problem problem = {work->division.part_count, false, work, build, report_posterior};
     hmp_hybrid_outcome found = {0};
     const bool is_solved = hmp_solve_hybrid(context, &problem, &found, error);
     *outcome = (hmp_outcome){found.log_evidence, found.is_exact};
-    return is_solved || error->status == HMP_INCOMPLETE;
+    if (!is_solved && error->status != HMP_INCOMPLETE) return false;
+    hmp_error conflict = {0};
+    if (check_misfit(context->team, work, -2 * found.log_evidence, &conflict)) return true;
+    *error = conflict;
+    return false;
 }
 
 bool hmp_solve_continuous(const hmp_context *context, const hmp_reduced_graph *reduced, hmp_factor_graph *graph,
                           hmp_error *error) {
     const hmp_graph *whole = &reduced->continuous, *choices = &reduced->cases.graph;
-    job work = {graph, reduced, {whole, choices}};
+    job work = {graph, reduced, {whole, choices}, .contradicted = HMP_NONE};
     work.is_hybrid = choices->variable_count > 0 || context->settings.messages > HMP_GAUSSIAN_MESSAGES;
     for (int g = 0; g < whole->group_count; g++) work.is_hybrid |= !hmp_is_plain(&whole->groups[g]);
     work.local_variable = HMP_NEW(&work.arena, hmp_index, whole->variable_count);

@@ -5,6 +5,8 @@
 
 #include "custom_kind.h"
 #include "factor/evaluate.h"
+#include "factor/normal.h"
+#include "factor/pinned.h"
 #include "message/table.h"
 
 #include <math.h>
@@ -101,22 +103,27 @@ static hmp_index count_factor(reducer *self, cursor at, bool wants_constants) {
     return number;
 }
 
-// What is observed moves to the rows' targets.
+// What is observed moves to the rows' targets. A row with no noise that it satisfies but for rounding is left to hold.
 static void store_rows(const reducer *self, cursor at, double *to) {
     const double *from = at.numbers;
     for (int row = 0; row < at.factor->rows; row++) {
-        double explained = 0;
+        double explained = 0, size = 0;
+        bool is_settled = *from >= hmp_weight_of(0);
         *to++ = *from++;
         for (const hmp_variable *v = at.variables; v < at.variables + at.factor->arity; v++) {
             const double *value = hmp_observed_value(self->graph, *v);
             for (int c = 0; c < self->graph->variables.items[*v].components; c++, from++) {
-                if (value)
+                if (value) {
                     explained += *from * value[c];
-                else
+                    size += fabs(*from * value[c]);
+                } else {
+                    is_settled &= *from == 0;
                     *to++ = *from;
+                }
             }
         }
-        *to++ = *from++ - explained;
+        const double target = *from++;
+        *to++ = is_settled && hmp_is_rounding(target - explained, size + fabs(target)) ? 0 : target - explained;
     }
 }
 
@@ -161,6 +168,17 @@ static void make_groups(reducer *self, bool wants_constants, hmp_graph *graph) {
     hmp_names_free(&self->shapes);
 }
 
+// Of a factor with no hidden variable, each of whose stored rows is a weight and a target.
+static double log_value_of(reducer *self, const hmp_factors *group, hmp_index factor) {
+    const size_t rows = hmp_is_linear(group->kind) ? (size_t)group->kind->linear.rows : 0;
+    for (size_t r = 0; r < rows; r++)
+        if (hmp_pinned_miss(NULL, NULL, (hmp_scope){0}, group->column[0] + 2 * ((size_t)factor * rows + r)) > 0)
+            return -INFINITY;
+    double value = 0;
+    hmp_log_density(&(hmp_factor){group, factor, 0, 1}, &(hmp_points){1}, &value, &self->scratch);
+    return value;
+}
+
 // Returns each discrete variable's log likelihoods, or NULL for one of which these factors say nothing.
 static double **weigh_constants(reducer *self) {
     const hmp_factor_graph *graph = self->graph;
@@ -170,8 +188,8 @@ static double **weigh_constants(reducer *self) {
     for (int g = 0; g < constants.group_count; g++)
         for (hmp_index f = 0; f < constants.groups[g].count; f++) {
             const hmp_factors *group = &constants.groups[g];
-            double value = 0, *sum = &self->reduced->log_constant;
-            hmp_log_density(&(hmp_factor){group, f, 0, 1}, &(hmp_points){1}, &value, &self->scratch);
+            const double value = log_value_of(self, group, f);
+            double *sum = &self->reduced->log_constant;
             if (group->gate) {
                 double **logs = &log_likelihood[group->gate[f].choice];
                 if (!*logs) *logs = HMP_ZEROED(self->arena, double, graph->states.items[group->gate[f].choice]);

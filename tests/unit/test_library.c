@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -267,6 +268,59 @@ static void a_custom_kind_needs_no_prior_and_may_have_cases(void **state) {
     assert_int_equal(hmp_solve(graph, NULL), HMP_IMPOSSIBLE);
 }
 
+static void assert_refused(hmp_factor_graph *graph, hmp_options options, hmp_status status, const char *words) {
+    assert_int_equal(hmp_solve(graph, &options), status);
+    if (!strstr(hmp_last_error(graph), words)) fail_msg("'%s' lacks '%s'", hmp_last_error(graph), words);
+}
+
+static void rows_with_no_noise_must_agree_but_for_rounding(void **state) {
+    hmp_factor_graph *graph = *state;
+    enum { LINKS = 9 };
+    add_reading(graph, hmp_add_continuous(graph, 1), 0.3, 0, NULL);
+    for (int i = 0; i < LINKS; i++) add_step(graph, i, hmp_add_continuous(graph, 1), 0, NULL);
+    for (int is_hybrid = 0; is_hybrid < 2; is_hybrid++) {
+        for (hmp_variable seen = 0; seen <= LINKS; seen += LINKS)
+            for (int parts = 1; parts <= 3; parts += 2) {
+                hmp_observe_value(graph, seen, (double[]){0.1 + 0.2});
+                solve(graph, (hmp_options){.parts = parts});
+                assert_near(*belief(graph, 4).mean, 0.3, 1e-12);
+                hmp_observe_value(graph, seen, (double[]){0.3001});
+                assert_refused(graph, (hmp_options){.parts = parts}, HMP_IMPOSSIBLE, "impossible");
+                hmp_unobserve(graph, seen);
+            }
+        add_reading(graph, 4, 0, 1, &(hmp_case){hmp_add_discrete(graph, 2), 0});
+    }
+}
+
+static void an_observed_value_rules_out_the_cases_with_no_noise(void **state) {
+    hmp_factor_graph *graph = *state;
+    const hmp_variable x = hmp_add_continuous(graph, 1), source = hmp_add_discrete(graph, 3);
+    for (int s = 0; s < 3; s++) add_reading(graph, x, (double[]){0.3, 0.1 + 0.2, 1}[s], 0, &(hmp_case){source, s});
+    hmp_observe_value(graph, x, (double[]){0.3});
+    solve(graph, (hmp_options){0});
+    for (int s = 0; s < 3; s++) assert_near(belief(graph, source).probabilities[s], s < 2 ? 0.5 : 0, 1e-12);
+    hmp_observe_value(graph, x, (double[]){2});
+    assert_int_equal(hmp_solve(graph, NULL), HMP_IMPOSSIBLE);
+    hmp_unobserve(graph, x);
+    add_reading(graph, x, 2, 0, NULL);
+    assert_int_equal(hmp_solve(graph, NULL), HMP_IMPOSSIBLE);
+}
+
+static void a_state_that_leaves_something_flat_is_refused(void **state) {
+    hmp_factor_graph *graph = *state;
+    const hmp_variable x = hmp_add_continuous(graph, 1), y = hmp_add_continuous(graph, 1);
+    const hmp_variable first = hmp_add_discrete(graph, 2), second = hmp_add_discrete(graph, 2);
+    add_step(graph, x, y, 1, NULL);
+    add_step(graph, x, y, 2, NULL);
+    add_reading(graph, x, 0, 1, &(hmp_case){first, 0});
+    assert_refused(graph, (hmp_options){0}, HMP_BAD_INPUT, "state 1 of variable 2 has infinite weight");
+    add_reading(graph, y, 0, 1, &(hmp_case){second, 1});
+    assert_refused(graph, (hmp_options){0}, HMP_BAD_INPUT, "infinite weight");
+    hmp_add_table(graph, 2, (hmp_variable[]){first, second}, (double[]){1, 0, 0, 3});
+    solve(graph, (hmp_options){0});
+    assert_near(belief(graph, first).probabilities[1], 0.75, 1e-6);
+}
+
 static int new_graph(void **state) { return !(*state = hmp_graph_new()); }
 
 static int free_graph(void **state) {
@@ -288,6 +342,9 @@ int main(void) {
         WITH_GRAPH(a_likelihood_too_small_for_a_double_still_counts),
         WITH_GRAPH(a_custom_kind_agrees_with_an_integral_under_each_type_of_message),
         WITH_GRAPH(a_custom_kind_needs_no_prior_and_may_have_cases),
+        WITH_GRAPH(rows_with_no_noise_must_agree_but_for_rounding),
+        WITH_GRAPH(an_observed_value_rules_out_the_cases_with_no_noise),
+        WITH_GRAPH(a_state_that_leaves_something_flat_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

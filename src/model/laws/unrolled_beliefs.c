@@ -2,6 +2,8 @@
 
 #include "model/laws/unrolled.h"
 
+#include "factor/pinned.h"
+
 static bool is_curved(const hmp_series *series, const hmp_law *law) {
     uint64_t hidden = 0;
     for (int slot = 0; slot < law->slot_count; slot++)
@@ -74,19 +76,6 @@ void hmp_count_unrolled(const hmp_part *part) {
                     hmp_count_setting(unrolled->statistics, law, &setting, 1);
 }
 
-// By how much a stored row fails at the means, or 0 if that is only rounding.
-static double miss_of(const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_scope scope, const double *row) {
-    double miss = 0, size = 0;
-    for (const hmp_index *v = scope.variables; v < scope.variables + scope.count; v++)
-        for (int i = 0; i < graph->size[*v]; i++) {
-            const double *belief = beliefs->values + beliefs->start[*v];
-            const double term = *++row * hmp_gaussian_mean(belief, (hmp_triangle){graph->size[*v], 1}, i, 0);
-            miss += term;
-            size += fabs(term);
-        }
-    return hmp_is_rounding(miss - row[1], size + fabs(row[1])) ? 0 : fabs(miss - row[1]);
-}
-
 bool hmp_check_exact_laws(const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error) {
     const hmp_unrolled *unrolled = part->model;
     const hmp_law *broken = NULL;
@@ -100,7 +89,7 @@ bool hmp_check_exact_laws(const hmp_part *part, const hmp_beliefs *beliefs, hmp_
         for (hmp_index f = 0; f < group->count; f++)
             for (int i = 0; i < origin->law->normals->size; i++, row += __builtin_popcountll(origin->hidden) + 2) {
                 const hmp_scope scope = {group->arity, group->variables + f * group->arity};
-                const double miss = row[0] >= hmp_weight_of(0) ? miss_of(&part->graph, beliefs, scope, row) : 0;
+                const double miss = hmp_pinned_miss(&part->graph, beliefs, scope, row);
                 if (miss == 0 || miss < 0.999 * worst) continue; // of equals, the last is to blame
                 worst = miss;
                 broken = origin->law;

@@ -4,12 +4,12 @@
 
 #include "run/sequences/linear_sweep.h"
 
+#include "factor/pinned.h"
 #include "run/windows/windows.h"
 
 #include <string.h>
 
 enum { STRETCH_STEPS = 8192 };
-static const double suspect_misfit = 1e12;
 
 // Each stretch has a mark: the messages on its first variables. The pass back leaves beliefs in their place.
 typedef struct {
@@ -53,10 +53,9 @@ static bool pass_up(sweeper *at) {
 
 static bool collect(sweeper *at, int64_t stretch) { return build(at, stretch, HMP_NONE) && pass_up(at); }
 
-// The solver takes a law with no noise for one with very little, so a contradiction shows only as a vast misfit. The
-// stretch is then solved as if it were the last, to see whether such a law is broken.
+// A stretch with a vast misfit is solved as if it were the last, to see whether a law with no noise is broken.
 static bool check_misfit(sweeper *at, int64_t stretch) {
-    if (at->pass.evidence.chi2 < suspect_misfit) return true;
+    if (at->pass.evidence.chi2 < HMP_SUSPECT_CHI2) return true;
     hmp_engine *engine = &at->sweep->engine;
     hmp_graph *graph = &at->part.graph;
     at->run.seeks_conflict = true;
