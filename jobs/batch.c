@@ -57,7 +57,7 @@ static bool claim_share(const hmp_file_batch *batch, hmp_error *error) {
 static bool open_folder(hmp_file_batch *batch, const char *folder, hmp_error *error) {
     const hmp_team *team = batch->call->team;
     if (team->rank == 0 && make_folder(folder, batch->call->arena, error) &&
-        hmp_ledger_open(&batch->ledger, folder, true, error))
+        hmp_may_write_index(folder, batch->call->arena, error) && hmp_ledger_open(&batch->ledger, folder, true, error))
         claim_share(batch, error);
     if (!hmp_agree(team, error)) return false;
     if (team->rank > 0 && access(hmp_format(batch->call->arena, "%s/.ledger", folder), F_OK) != 0)

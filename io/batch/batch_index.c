@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *hmp_explain_job(hmp_ledger_entry entry, hmp_arena *arena) {
     if (entry.record.state == HMP_JOB_DONE)
@@ -108,16 +109,31 @@ static bool join_tracks(const hmp_team *team, hmp_ledger *ledger, const row *row
     return joined;
 }
 
-// The first fact of an index says what it was made from.
-static bool is_edition(const char *path, const char *edition, hmp_arena *arena) {
-    hmp_result *index = hmp_result_open(path, &(hmp_error){0});
-    if (!index) return false;
+static const char *first_fact(hmp_result *index, const char *heading, hmp_arena *arena) {
     const hmp_table *run = hmp_find_table(index, "run");
-    const hmp_column *column = run && run->rows ? hmp_find_column(run, "value") : NULL;
+    const hmp_column *column = run && run->rows ? hmp_find_column(run, heading) : NULL;
     const char **values = NULL;
     if (column && column->width) values = hmp_read_values(index, column, (hmp_row_span){0, 1}, arena, &(hmp_error){0});
-    hmp_result_close(index);
-    return values && strcmp(values[0], edition) == 0;
+    return values ? values[0] : "";
+}
+
+// The first fact of an index says what it was made from. Gives "" if there is no index.
+static const char *read_edition(const char *folder, hmp_arena *arena, hmp_error *error) {
+    const char *path = hmp_format(arena, "%s/index.h5", folder), *edition = "";
+    if (access(path, F_OK) != 0) return edition;
+    hmp_result *index = hmp_result_open(path, &(hmp_error){0});
+    if (index && strcmp(first_fact(index, "key", arena), "edition") == 0) edition = first_fact(index, "value", arena);
+    if (index) hmp_result_close(index);
+    if (!*edition)
+        hmp_fail(error, HMP_BAD_INPUT,
+                 "%s: the batch's index goes here, but this is another file, or is damaged; move it or delete it",
+                 path);
+    return edition;
+}
+
+bool hmp_may_write_index(const char *folder, hmp_arena *arena, hmp_error *error) {
+    (void)read_edition(folder, arena, error);
+    return error->status == HMP_OK;
 }
 
 static bool write_tables(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_facts *run, hmp_sink *sink,
@@ -145,7 +161,8 @@ bool hmp_write_index(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks
     const char *edition =
         hmp_format(&run.text, "%" PRId64 "%s", hmp_sum(team, ledger->bytes_read), joins_tracks ? "+tracks" : "");
     hmp_fact_text(&run, "edition", edition);
-    bool is_current = hmp_sum(team, team->rank == 0 && is_edition(path, edition, &run.text)) > 0;
+    bool is_current =
+        hmp_sum(team, team->rank == 0 && strcmp(read_edition(ledger->folder, &run.text, error), edition) == 0) > 0;
     hmp_sink *sink = hmp_agree(team, error) && !is_current ? hmp_result_create(team, path, error) : NULL;
     if (sink && write_tables(team, ledger, joins_tracks, &run, sink, error))
         hmp_result_commit(sink, error);
