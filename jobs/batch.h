@@ -37,8 +37,26 @@ typedef struct {
 } hmp_job_needs;
 
 hmp_job_needs hmp_survey_job(const hmp_file_batch *batch, const char *input, hmp_arena *arena);
+// The recipe that the job would have if its input were at the `former` path.
+uint64_t hmp_former_recipe(const hmp_file_batch *batch, const char *input, const char *former, hmp_arena *arena);
 // Collective on `team`. Runs a job, and puts its outcome in the ledger. Fails only if the batch can't go on.
 bool hmp_run_job(hmp_file_batch *batch, const hmp_team *team, int64_t place, hmp_error *error);
+
+// batch_sources.c: the files that a job ran with, and what has become of them
+
+// Zero if there is no such file.
+hmp_file_version hmp_version_of(const char *path);
+// With no digest.
+hmp_sources hmp_list_sources(const char *input, hmp_files files, hmp_arena *arena);
+// Whether a job differs from when it got its result only in that its files are being cleared away.
+bool hmp_is_cleared_away(hmp_ledger *ledger, hmp_index job, hmp_files files, hmp_arena *arena);
+// Lists the sources of finished jobs whose entries have none, if they are still as they were.
+bool hmp_recover_sources(hmp_file_batch *batch, hmp_error *error);
+
+// batch_moves.c
+
+// Gives files their old jobs, if they have been moved or copied along with the results' folder.
+bool hmp_follow_moves(hmp_file_batch *batch, const hmp_names *files, hmp_error *error);
 
 // batch_plan.c: which jobs are due. Only rank 0 plans.
 

@@ -66,6 +66,14 @@ hmp_job_needs hmp_survey_job(const hmp_file_batch *batch, const char *input, hmp
     return needs;
 }
 
+uint64_t hmp_former_recipe(const hmp_file_batch *batch, const char *input, const char *former, hmp_arena *arena) {
+    hmp_call call = call_for(batch, input, NULL, arena);
+    call.operands = &former;
+    if (hmp_option_given(&call, "evidence", NULL) && !hmp_option_given(batch->call, "evidence", NULL))
+        call.options[call.option_count - 1].text = hmp_format(arena, "%s.evid", former);
+    return hmp_hash_text("", hmp_hash_recipe(&call));
+}
+
 static int64_t size_of(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 ? status.st_size : HMP_NONE;
@@ -84,12 +92,13 @@ typedef struct {
     hmp_file_batch *batch;
     const hmp_team *team;
     hmp_ledger_entry entry;
+    hmp_sources sources;
     const char *output;
     hmp_arena arena;
 } attempt;
 
 static bool enter(const attempt *self, hmp_error *error) {
-    if (self->team->rank == 0) hmp_ledger_add(&self->batch->ledger, self->entry, error);
+    if (self->team->rank == 0) hmp_ledger_add_with(&self->batch->ledger, self->entry, self->sources, error);
     return hmp_agree(self->team, error);
 }
 
@@ -114,7 +123,9 @@ static bool attempt_job(attempt *self, hmp_error *error) {
 
     hmp_time start = hmp_date_now();
     record->stamp = needs.stamp.hash;
-    record->digest = needs.recipe ^ hmp_digest_files(self->team, needs.files);
+    self->sources = hmp_list_sources(self->entry.input, needs.files, &self->arena);
+    self->sources.digest = hmp_digest_files(self->team, needs.files);
+    record->digest = needs.recipe ^ self->sources.digest;
     bool is_intact = last.result_bytes > 0 && last.result_bytes == size_of(self->output);
     if (hmp_sum(self->team, record->digest != last.digest || !is_intact) == 0) { // only touched, or copied again
         record->state = (int32_t)state_after((hmp_status)last.status);

@@ -3,6 +3,7 @@
 #include "batch.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,6 +24,7 @@ typedef struct {
     bool is_first;
     candidate *candidates; // for each file
     hmp_names companions;  // the identities of files that other jobs read
+    hmp_names recalled;    // the paths of those that have jobs of their own
     hmp_names shared_stems;
     hmp_arena arena, scratch;
 } planner;
@@ -46,12 +48,28 @@ static hmp_index find_text(const hmp_names *names, const char *text) {
     return hmp_names_find(names, text, strlen(text));
 }
 
-static void add_companion(planner *self, const char *path) {
-    hmp_file_identity identity;
-    if (hmp_identify_file(path, &identity)) hmp_names_add(&self->companions, &identity, sizeof identity);
+// A service does not list a file that it has finished with, but it must if the file's job is to be withdrawn.
+static void recall(planner *self, const char *path) {
+    hmp_index job = hmp_ledger_find(&self->batch->ledger, HMP_BY_INPUT, path);
+    if (job != HMP_NONE && hmp_ledger_state_of(&self->batch->ledger, job) != HMP_JOB_WITHDRAWN)
+        hmp_names_add(&self->recalled, path, strlen(path));
 }
 
+static void add_companion(planner *self, const char *path) {
+    hmp_file_identity identity;
+    const hmp_index known = self->companions.count;
+    if (!hmp_identify_file(path, &identity) || hmp_names_add(&self->companions, &identity, sizeof identity) < known)
+        return;
+    char target[PATH_MAX];
+    if (!self->batch->watches) return;
+    recall(self, path);
+    if (realpath(path, target)) recall(self, target);
+}
+
+// In a service, data stay part of their job after its job file has gone, until they change.
 static bool is_companion(const planner *self, const char *path) {
+    const hmp_ledger *ledger = &self->batch->ledger;
+    if (self->batch->watches && ledger->parts.count && hmp_ledger_has_part(ledger, hmp_version_of(path))) return true;
     hmp_file_identity identity;
     return self->companions.count && hmp_identify_file(path, &identity) &&
            hmp_names_find(&self->companions, &identity, sizeof identity) != HMP_NONE;
@@ -113,10 +131,13 @@ static const char *name_result(planner *self, const char *path) {
         if (is_free(self, name = hmp_format(arena, "%s-%" PRId64 ".h5", stem, number))) return name;
 }
 
-static bool is_due(planner *self, hmp_ledger_entry entry, uint64_t stamp) {
+static bool is_due(planner *self, hmp_index job, hmp_ledger_entry entry, uint64_t stamp) {
     bool watches = self->batch->watches;
     struct stat result;
-    if (entry.record.stamp != stamp) return true;
+    if (entry.record.stamp != stamp)
+        return !watches || !hmp_has_result(entry.record) ||
+               !hmp_is_cleared_away(&self->batch->ledger, job,
+                                    hmp_survey_job(self->batch, entry.input, &self->scratch).files, &self->scratch);
     if (entry.record.state == HMP_JOB_FAILED) return self->is_first && (!watches || entry.record.status == HMP_FAILED);
     if (!hmp_has_result(entry.record)) return true;
     // The clients of a service may take their results away.
@@ -136,7 +157,7 @@ static bool needs_attention(void *chooser, const char *path) {
     if (job == HMP_NONE) return true;
     uint64_t stamp = survey_file(self, path).hash;
     hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
-    return is_in_hand(self->batch, job) ? entry.record.stamp != stamp : is_due(self, entry, stamp);
+    return is_in_hand(self->batch, job) ? entry.record.stamp != stamp : is_due(self, job, entry, stamp);
 }
 
 static bool is_ready(planner *self, const char *path) {
@@ -162,7 +183,7 @@ static bool consider(planner *self, candidate *file, hmp_error *error) {
     if (is_in_hand(self->batch, job)) return self->plan->is_waiting = true; // it has changed meanwhile
     hmp_ledger_entry entry =
         job == HMP_NONE ? (hmp_ledger_entry){path, .reason = ""} : hmp_ledger_entry_of(ledger, job, &self->scratch);
-    bool is_new = job == HMP_NONE, due = (is_new || is_due(self, entry, file->stamp)) && is_ready(self, path);
+    bool is_new = job == HMP_NONE, due = (is_new || is_due(self, job, entry, file->stamp)) && is_ready(self, path);
     if (is_new && !due) return true;
     if (is_new) {
         job = (hmp_index)ledger->jobs.count;
@@ -178,7 +199,15 @@ static bool consider(planner *self, candidate *file, hmp_error *error) {
     return hmp_ledger_add(ledger, entry, error) && hmp_ledger_refresh(ledger, error);
 }
 
-// A job with no result is forgotten if its input has gone, or has turned out to be part of another job.
+static bool withdraw(planner *self, hmp_index job, hmp_error *error) {
+    hmp_ledger *ledger = &self->batch->ledger;
+    hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
+    if (entry.record.state == HMP_JOB_WITHDRAWN) return true;
+    entry.record = (hmp_job_record){HMP_JOB_WITHDRAWN};
+    return hmp_ledger_add(ledger, entry, error) && hmp_ledger_refresh(ledger, error);
+}
+
+// A job is forgotten if its input has turned out to be part of another job, or has gone before it had a result.
 static bool withdraw_jobs(planner *self, hmp_error *error) {
     hmp_ledger *ledger = &self->batch->ledger;
     for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++, hmp_arena_reset(&self->scratch)) {
@@ -187,8 +216,16 @@ static bool withdraw_jobs(planner *self, hmp_error *error) {
         hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
         bool has_gone = find_text(&self->plan->found.files, entry.input) == HMP_NONE &&
                         !hmp_identify_file(entry.input, &(hmp_file_identity){0});
-        entry.record = (hmp_job_record){HMP_JOB_WITHDRAWN};
-        if ((has_gone || is_companion(self, entry.input)) && !hmp_ledger_add(ledger, entry, error)) return false;
+        if ((has_gone || is_companion(self, entry.input)) && !withdraw(self, job, error)) return false;
+    }
+    const hmp_names *suspects = self->batch->watches ? &self->recalled : &self->plan->found.files;
+    for (hmp_index file = 0; file < suspects->count; file++, hmp_arena_reset(&self->scratch)) {
+        const char *path = hmp_name(suspects, file);
+        hmp_index job = is_companion(self, path) ? hmp_ledger_find(ledger, HMP_BY_INPUT, path) : HMP_NONE;
+        if (is_in_hand(self->batch, job))
+            self->plan->is_waiting = true;
+        else if (job != HMP_NONE && !withdraw(self, job, error))
+            return false;
     }
     return true;
 }
@@ -223,7 +260,10 @@ static void plan_files(planner *self, hmp_error *error) {
     survey_files(self);
     // The workers of a service go on meanwhile: it has the folder to itself.
     hmp_ledger_hold(ledger, !self->batch->watches);
-    bool good = hmp_ledger_refresh(ledger, error) && withdraw_jobs(self, error);
+    bool good = hmp_ledger_refresh(ledger, error);
+    if (good && self->is_first) good = hmp_follow_moves(self->batch, &self->plan->found.files, error);
+    if (good && self->is_first && self->batch->watches) good = hmp_recover_sources(self->batch, error);
+    good = good && withdraw_jobs(self, error);
     for (hmp_index file = 0; good && file < self->plan->found.files.count; file++, hmp_arena_reset(&self->scratch))
         good = consider(self, &self->candidates[file], error);
     hmp_ledger_hold(ledger, false);
@@ -239,6 +279,7 @@ bool hmp_plan_batch(hmp_file_batch *batch, bool first, hmp_batch_plan *plan, hmp
         plan_files(&self, error);
     plan->found.chooser = NULL;
     hmp_names_free(&self.companions);
+    hmp_names_free(&self.recalled);
     hmp_names_free(&self.shared_stems);
     hmp_arena_free(&self.arena);
     hmp_arena_free(&self.scratch);

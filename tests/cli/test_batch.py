@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import resource
 import shutil
 import signal
@@ -27,6 +28,12 @@ def outcomes(hmp, folder="out"):
 
 def editions(hmp):
     return {path.name: path.stat().st_mtime_ns for path in (hmp.folder / "out").glob("*.h5")}
+
+
+def forget_sources(ledger):
+    """Leaves only the entries that version 0.1.0 writes."""
+    entries = re.split(rb"(?=hmp(?:job|inp|par)1\0)", ledger.read_bytes())
+    ledger.write_bytes(b"".join(entry for entry in entries if entry.startswith(b"hmpjob1")))
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -151,7 +158,7 @@ def test_a_torn_ledger_loses_only_its_last_entry(hmp):
     hmp.write("in/b.csv", fixes())
     hmp("batch", "in", "-o", "out", *MODEL)
     ledger = hmp.folder / "out/.ledger"
-    os.truncate(ledger, ledger.stat().st_size - 20)
+    os.truncate(ledger, ledger.read_bytes().rindex(b"hmpjob1") + 100)
     assert "1 done, 0 incomplete, 0 failed, 0 running, 1 queued" in hmp("show", "out").stdout
     assert "2 of 2 files are done, in out; 1 needed no work" in hmp("batch", "in", "-o", "out", *MODEL).stderr
 
@@ -224,6 +231,120 @@ def test_a_service_answers_while_a_long_job_runs(hmp):
         assert service.wait(60) == 75
     assert hmp.facts("out/large.h5")["ranks"] == "2"
     assert len(outcomes(hmp)) == 41
+
+
+SERVICE = ("batch", "--watch", "in", "-o", "out", *MODEL, "--settle", 0.02)
+
+
+def await_done(hmp, *names):
+    """Waits until the index has just these inputs, and all are done."""
+    wait_until((hmp.folder / "out/index.h5").exists)
+    wait_until(lambda: {name: row["status"] for name, row in outcomes(hmp).items()} == dict.fromkeys(names, "done"), 20)
+
+
+@pytest.mark.parametrize("lists_sources", [True, False])
+def test_clearing_up_changes_nothing_in_a_service(hmp, lists_sources):
+    for folder in "ab":
+        hmp.write(f"in/{folder}/job.yaml", JOB)
+        hmp.write(f"in/{folder}/fixes.csv", fixes())
+    hmp.write("in/coin.uai", COIN)
+    hmp.write("in/coin.uai.evid", "1 0 0\n")
+    jobs = ["a/job.yaml", "b/job.yaml", "coin.uai"]
+    hmp("batch", "in", "-o", "out", *MODEL)
+    if not lists_sources:
+        forget_sources(hmp.folder / "out/.ledger")
+    before = editions(hmp)
+    del before["index.h5"]
+
+    def land(name):
+        hmp.write(f"in/{name}", fixes())
+        jobs.append(name)
+        await_done(hmp, *jobs)
+
+    with hmp.started(*SERVICE):
+        land("first.csv")
+        for name in ("a/fixes.csv", "b/job.yaml", "coin.uai.evid"):
+            (hmp.folder / "in" / name).unlink()
+        land("second.csv")
+    with hmp.started(*SERVICE):
+        land("third.csv")
+        assert before.items() <= editions(hmp).items()
+        assert len(hmp.table("out/index.h5", "tracks")) == 5 * 8
+
+        hmp.write("in/a/fixes.csv", fixes(agents="abc"))
+        hmp.write("in/coin.uai", COIN)
+        land("b/fixes.csv")
+        wait_until(lambda: outcomes(hmp)["a/job.yaml"]["agents"] == "3")
+        wait_until(lambda: float(hmp.table("out/coin.h5", "marginals")[0]["probability"]) == pytest.approx(0.25))
+
+
+def test_data_that_come_before_their_job_file_end_up_as_part_of_it(hmp):
+    hmp.write("in/a/fixes.csv", fixes())
+    with hmp.started(*SERVICE):
+        await_done(hmp, "a/fixes.csv")
+        hmp.write("in/a/job.yaml", JOB)
+        await_done(hmp, "a/job.yaml")
+    hmp.write("in/b/fixes.csv", fixes())
+    hmp("batch", "in", "-o", "out", *MODEL)
+    hmp.write("in/b/job.yaml", JOB)
+    hmp("batch", "in", "-o", "out", *MODEL)
+    assert list(outcomes(hmp)) == ["a/job.yaml", "b/job.yaml"]
+    assert len(hmp.table("out/index.h5", "tracks")) == 2 * 8
+
+
+@pytest.mark.parametrize("lists_sources", [True, False])
+@pytest.mark.parametrize("carry", [os.rename, shutil.copytree])
+def test_a_batch_goes_on_where_its_folder_is_taken(hmp, carry, lists_sources):
+    def run(home):
+        return hmp("batch", f"{home}/in", "-o", f"{home}/out", *MODEL).stderr
+
+    def results(home):
+        return {path.name: path.read_bytes() for path in (hmp.folder / home).glob("out/*.h5") if path.stem != "index"}
+
+    for i in range(30):
+        hmp.write(f"p/in/{i}/ships.csv", fixes(i))
+    hmp.write("p/in/job.yaml", JOB)
+    hmp.write("p/in/fixes.csv", fixes())
+    hmp.write("p/in/coin.uai", COIN)
+    hmp.write("p/in/coin.uai.evid", "1 0 0\n")
+    run("p")
+    if not lists_sources:
+        forget_sources(hmp.folder / "p/out/.ledger")
+    before = results("p")
+    carry(hmp.folder / "p", hmp.folder / "q")
+    run("q")
+    assert results("q") == before
+    files = [row["file"] for row in hmp.table("q/out/index.h5", "files")]
+    assert len(files) == 32
+    assert all("/q/in/" in file for file in files)
+
+    os.rename(hmp.folder / "q", hmp.folder / "r")
+    hmp.write("r/in/0/ships.csv", fixes(99))
+    assert "32 of 32 files are done, in r/out; 31 needed no work" in run("r")
+    assert results("r").keys() == before.keys()
+    assert len(hmp.table("r/out/index.h5", "tracks")) == 31 * 8
+
+
+def test_a_namesake_does_not_take_over_a_result(hmp):
+    old = hmp.write("jan/in/ships.csv", fixes(1))
+    hmp("batch", old, "-o", "out", *MODEL)
+    before = hmp.bits("out/ships.h5")
+    shutil.rmtree(hmp.folder / "jan")
+    hmp.write("in/ships.csv", fixes(2))
+    hmp("batch", "in", "-o", "out", *MODEL)
+    assert hmp.bits("out/ships.h5") == before
+    assert len(hmp.table("out/index.h5", "files")) == 2
+
+
+def test_another_file_with_the_name_of_the_index_is_spared(hmp):
+    hmp.write("in/a.csv", fixes())
+    own = hmp.write("out/index.h5", "someone else's")
+    assert "out/index.h5" in hmp.refusal("batch", "in", "-o", "out", *MODEL)
+    assert own.read_text() == "someone else's"
+    own.unlink()
+    hmp("track", "in/a.csv", *MODEL, "-o", own)
+    assert "out/index.h5" in hmp.refusal("batch", "in", "-o", "out", *MODEL)
+    assert os.listdir(own.parent) == ["index.h5"]
 
 
 def test_links_in_a_folder(hmp):
