@@ -2,6 +2,9 @@
 
 #include "factor/formula.h"
 
+#include "base/elementary.h"
+#include "base/weights.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -88,6 +91,58 @@ double hmp_formula_value(hmp_formula formula, const double *terms, double *gradi
     return value;
 }
 
+// A number that may lie beyond the range of a double. Its sign is -1, 0 or 1.
+typedef struct {
+    double sign, log;
+} vast;
+
+static vast vast_of(double value) { return (vast){(value > 0) - (value < 0), log(fabs(value))}; }
+
+static vast apply_to_vast(hmp_operator what, vast a, vast b, double left, double right) {
+    if (what == HMP_OP_EXP) return (vast){1, left};
+    if (what == HMP_OP_MULTIPLY) return (vast){a.sign * b.sign, a.log + b.log};
+    if (what == HMP_OP_DIVIDE) return (vast){a.sign * b.sign, a.log - b.log};
+    if (a.sign > 0 && what == HMP_OP_POWER) return (vast){1, right * a.log};
+    if (a.sign > 0 && what == HMP_OP_SQRT) return (vast){1, a.log / 2};
+    if (a.sign > 0 && what == HMP_OP_LOG) return vast_of(a.log);
+    if (what != HMP_OP_ADD || a.sign < 0 || b.sign < 0) return vast_of(apply(what, left, right));
+    return a.sign == 0 ? b : (vast){1, hmp_log_add(a.log, b.log)};
+}
+
+double hmp_formula_log(hmp_formula formula, const double *terms) {
+    double values[HMP_LONGEST_FORMULA];
+    vast sizes[HMP_LONGEST_FORMULA], last = {0};
+    for (int i = 0; i < formula.count; i++) {
+        const hmp_operation *at = &formula.operations[i];
+        if (at->what <= HMP_OP_TERM) {
+            last = sizes[i] = vast_of(values[i] = at->what == HMP_OP_TERM ? terms[at->left] : at->number);
+            continue;
+        }
+        const double left = values[at->left], right = values[at->right], value = apply(at->what, left, right);
+        last = sizes[i] = apply_to_vast(at->what, sizes[at->left], sizes[at->right], left, right);
+        values[i] = isnormal(value) ? value : last.sign * exp(last.log);
+    }
+    return last.sign > 0 && !isnan(last.log) ? last.log : -INFINITY;
+}
+
+bool hmp_formula_has(hmp_formula formula, hmp_operator what) {
+    for (int i = 0; i < formula.count; i++)
+        if (formula.operations[i].what == what) return true;
+    return false;
+}
+
+HMP_INLINE void exponentiate_lanes(const double *a, double *restrict to) {
+    HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] > 709 ? INFINITY : hmp_exp(a[lane]);
+}
+
+HMP_INLINE void raise_lanes(const double *a, const hmp_operation *power, const double *b, double *restrict to) {
+    if (power->what == HMP_OP_NUMBER && power->number == 2) {
+        HMP_EACH_LANE(lane, HMP_LANES) to[lane] = a[lane] * a[lane];
+    } else {
+        for (int lane = 0; lane < HMP_LANES; lane++) to[lane] = apply(HMP_OP_POWER, a[lane], b[lane]);
+    }
+}
+
 HMP_INLINE void apply_in_lanes(hmp_operator what, const double *a, const double *b, double *restrict to) {
     for (int lane = 0; lane < HMP_LANES; lane++) to[lane] = apply(what, a[lane], b[lane]);
 }
@@ -106,6 +161,9 @@ HMP_KERNEL void hmp_formula_values(hmp_formula formula, const double (*terms)[HM
         case HMP_OP_SUBTRACT: apply_in_lanes(HMP_OP_SUBTRACT, a, b, to); break;
         case HMP_OP_MULTIPLY: apply_in_lanes(HMP_OP_MULTIPLY, a, b, to); break;
         case HMP_OP_DIVIDE: apply_in_lanes(HMP_OP_DIVIDE, a, b, to); break;
+        case HMP_OP_NEGATE: apply_in_lanes(HMP_OP_NEGATE, a, b, to); break;
+        case HMP_OP_EXP: exponentiate_lanes(a, to); break;
+        case HMP_OP_POWER: raise_lanes(a, &formula.operations[at->right], b, to); break;
         default: apply_in_lanes(at->what, a, b, to);
         }
     }
@@ -130,6 +188,21 @@ hmp_degree hmp_formula_degree(hmp_formula formula, uint64_t varying) {
         degrees[i] = degree;
     }
     return degree;
+}
+
+bool hmp_formula_equates(hmp_formula formula, uint64_t varying) {
+    enum { FIXED, SLIDING, LEVEL_IN_PLACES } course[HMP_LONGEST_FORMULA];
+    for (int i = 0; i < formula.count; i++) {
+        const hmp_operation *at = &formula.operations[i];
+        if (at->what <= HMP_OP_TERM) {
+            course[i] = at->what == HMP_OP_TERM && varying >> at->left & 1 ? SLIDING : FIXED;
+            continue;
+        }
+        course[i] = HMP_MAX(course[at->left], course[at->right]);
+        if (course[i] == SLIDING && at->what == HMP_OP_EQUAL) return true;
+        if (course[i] == SLIDING && at->what >= HMP_OP_MIN) course[i] = LEVEL_IN_PLACES;
+    }
+    return false;
 }
 
 hmp_formula hmp_affine_formula(const double *coefficients, int count, hmp_arena *arena) {

@@ -31,12 +31,17 @@ typedef struct {
 
 // Unless `gradient` is NULL, the derivative by each term is added to it.
 double hmp_formula_value(hmp_formula formula, const double *terms, double *gradient);
+// The log of its value, even where that or a part of it would overflow. -INFINITY unless the value is positive.
+double hmp_formula_log(hmp_formula formula, const double *terms);
 // At one point in each lane.
 void hmp_formula_values(hmp_formula formula, const double (*terms)[HMP_LANES], double *out);
 
 typedef enum { HMP_STEADY, HMP_AFFINE, HMP_CURVED } hmp_degree;
 // How it depends on the terms whose bits are set in `varying`.
 hmp_degree hmp_formula_degree(hmp_formula formula, uint64_t varying);
+// Whether it has an equality that those terms, being continuous, would meet with probability 0.
+bool hmp_formula_equates(hmp_formula formula, uint64_t varying);
+bool hmp_formula_has(hmp_formula formula, hmp_operator what);
 
 // coefficients[count] plus the sum of coefficients[t] times term t.
 hmp_formula hmp_affine_formula(const double *coefficients, int count, hmp_arena *arena);

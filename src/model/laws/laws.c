@@ -36,7 +36,7 @@ double hmp_log_weight(const hmp_model *model, const hmp_law *law, const hmp_sett
     if (law->form == HMP_NORMAL_LAW)
         return hmp_normal_log_density(&law->normals[hmp_case_of(model, law, setting)], setting->terms);
     const double weight = hmp_formula_value(law->formulas[0], setting->terms, NULL);
-    return weight > 0 ? log(weight) : -INFINITY;
+    return weight > 0 && isnormal(weight) ? log(weight) : hmp_formula_log(law->formulas[0], setting->terms);
 }
 
 uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot) {

@@ -188,6 +188,11 @@ static hmp_index gating_choice(unroller *at, const hmp_law *law, const hmp_free_
 static void open_formula_draft(unroller *at, draft *group, const hmp_law *law, hmp_index case_number, int arity) {
     hmp_formula_factor *form = HMP_NEW(at->arena, hmp_formula_factor, 1);
     const bool is_normal = law->form == HMP_NORMAL_LAW;
+    if (!is_normal && hmp_formula_equates(law->formulas[0], group->origin.hidden))
+        hmp_fail(at->error, HMP_BAD_INPUT,
+                 "%s: == on hidden continuous variables holds with probability 0; in its place, declare a variable "
+                 "whose mean is one side, with `sd: 0`, and observe it",
+                 law->origin);
     *form = (hmp_formula_factor){is_normal ? &law->normals[case_number] : NULL, law->formulas[0], law->term_count,
                                  group->origin.hidden,
                                  group->origin.hidden >> (law->term_count - 1) ? arity - 1 : HMP_NONE};
