@@ -58,6 +58,7 @@ typedef struct {
     bool has_jacobian;
     // Returns the loss, and sets its derivative. NULL for plain squares.
     double (*loss)(const hmp_factor *factor, double squares, double *slope);
+    int subject_terms; // so many of the last terms are a variable whose law this is, given the others
 } hmp_residual_form;
 
 // The function exp(shift·u - u·precision·u / 2) of u = x - centre. It may be flat in any direction.
@@ -105,6 +106,8 @@ struct hmp_factor_kind {
     bool is_of_difference;
     // It only corrects the factor beside it, so a Gaussian stage leaves it out and looks at how much it would matter.
     bool has_no_site;
+    // It is a law that a user wrote, so it may have far-off modes of which nothing shows near the one in hand.
+    bool is_arbitrary;
 
     void (*log_density)(const hmp_factor *factor, const hmp_points *points, double *out);     // -INFINITY is legal
     void (*gradient)(const hmp_factor *factor, const hmp_points *points, double *const *out); // of that, [term][point]

@@ -7,6 +7,7 @@
 #include "base/weights.h"
 
 enum { SQUARE = HMP_MOST_COMPONENTS * HMP_MOST_COMPONENTS };
+static const double trace_of_noise = 1e-6; // as a share of the value
 
 bool hmp_set_covariance(hmp_normal *normal, const double *covariance, hmp_arena *arena) {
     const int n = normal->size;
@@ -60,9 +61,10 @@ static void find_misfit(const hmp_normal *normal, const double *terms, bool with
 }
 
 // A point where a formula has no value, or a variance is negative, has no density.
-static double log_density_of(double error, double variance) {
-    const double value = hmp_log_normal(hmp_weight_of(variance), error);
-    return variance >= 0 && !isnan(value) ? value : -INFINITY;
+HMP_INLINE double log_density_of(double error, double variance) {
+    const double weight = hmp_weight_of(variance),
+                 value = (hmp_log(weight) - HMP_LOG_TWO_PI - weight * error * error) / 2;
+    return (variance >= 0) & (value < INFINITY) ? value : -INFINITY;
 }
 
 double hmp_normal_log_density(const hmp_normal *normal, const double *terms) {
@@ -89,6 +91,12 @@ static double *take_hidden(const hmp_formula_factor *form, const double *of_term
     return to;
 }
 
+// Solvers must be able to find where a curve meets an observation, so one with no noise is given a trace of it.
+HMP_INLINE double usable_variance(const hmp_formula_factor *form, double variance, double value) {
+    const double sd = value == 0 ? trace_of_noise : trace_of_noise * value;
+    return (variance == 0) & (form->own_slot == HMP_NONE) ? sd * sd : variance;
+}
+
 static double residuals_at(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
     const hmp_formula_factor *form = factor->group->context;
     double terms[HMP_MOST_FORMULA_TERMS] = {0}, log_peak = 0;
@@ -96,9 +104,10 @@ static double residuals_at(const hmp_factor *factor, const double *point, double
     misfit found;
     find_misfit(form->normal, terms, jacobian != NULL, &found);
     for (int i = 0; i < form->normal->size; i++) {
-        const double scale = sqrt(hmp_weight_of(found.variance[i]));
+        const double variance = usable_variance(form, found.variance[i], terms[form->normal->first_term + i]);
+        const double scale = sqrt(hmp_weight_of(variance));
         residuals[i] = scale * found.error[i];
-        log_peak += log_density_of(0, found.variance[i]);
+        log_peak += log_density_of(0, variance);
         if (jacobian) jacobian = take_hidden(form, found.slope[i], scale, jacobian);
     }
     return log_peak;
@@ -107,44 +116,74 @@ static double residuals_at(const hmp_factor *factor, const double *point, double
 typedef double lanes[HMP_LANES];
 
 // The terms of the points from `first` on. Lanes past the last point repeat it. Returns how many are its own.
-static size_t load_terms(const hmp_factor *factor, const hmp_points *points, size_t first, lanes *terms) {
+HMP_INLINE size_t load_terms(const hmp_factor *factor, const hmp_points *points, size_t first, lanes *terms) {
     const hmp_formula_factor *form = factor->group->context;
     const size_t count = HMP_MIN(points->count - first, HMP_LANES);
     for (int t = 0, read = 0; t < form->term_count; t++) {
         const double *from = form->hidden >> t & 1 ? points->term[read++] + first : NULL;
-        for (size_t lane = 0; lane < HMP_LANES; lane++)
-            terms[t][lane] = from ? from[HMP_MIN(lane, count - 1)] : stored_terms(factor)[t];
+        const double filling = from ? from[count - 1] : stored_terms(factor)[t];
+        HMP_EACH_LANE(lane, HMP_LANES) terms[t][lane] = filling;
+        if (from) memcpy(terms[t], from, count * sizeof *from);
     }
     return count;
 }
 
-static void weigh(const hmp_factor *factor, const hmp_points *points, double *out) {
+static double log_weight_in_lane(const hmp_formula_factor *form, const lanes *terms, size_t lane) {
+    double own[HMP_MOST_FORMULA_TERMS];
+    for (int t = 0; t < form->term_count; t++) own[t] = terms[t][lane];
+    return hmp_formula_log(form->weight, own);
+}
+
+// A likelihood is often far beyond the range of a double, though its logarithm is not.
+HMP_KERNEL static void weigh_in_lanes(const hmp_factor *factor, const hmp_points *points, double *out) {
     const hmp_formula_factor *form = factor->group->context;
-    lanes terms[HMP_MOST_FORMULA_TERMS], weight;
+    const hmp_operation *last = &form->weight.operations[form->weight.count - 1];
+    const bool is_exponential = last->what == HMP_OP_EXP;
+    const bool may_overflow = last->what < HMP_OP_LESS && (hmp_formula_has(form->weight, HMP_OP_EXP) ||
+                                                           hmp_formula_has(form->weight, HMP_OP_POWER));
+    const hmp_formula formula = {is_exponential ? last->left + 1 : form->weight.count, form->weight.operations};
+    lanes terms[HMP_MOST_FORMULA_TERMS], logs;
     for (size_t first = 0; first < points->count; first += HMP_LANES) {
         const size_t count = load_terms(factor, points, first, terms);
-        hmp_formula_values(form->weight, (const lanes *)terms, weight);
-        for (size_t i = 0; i < count; i++) out[first + i] = weight[i] > 0 ? log(weight[i]) : -INFINITY;
+        hmp_formula_values(formula, (const lanes *)terms, logs);
+        if (!is_exponential)
+            HMP_EACH_LANE(lane, HMP_LANES) logs[lane] = logs[lane] < INFINITY ? hmp_log(logs[lane]) : NAN;
+        for (size_t i = 0; i < count; i++) {
+            if (!isfinite(logs[i]) && may_overflow && !is_exponential)
+                logs[i] = log_weight_in_lane(form, (const lanes *)terms, i);
+            out[first + i] = logs[i] < INFINITY ? logs[i] : -INFINITY;
+        }
+    }
+}
+
+static void weigh(const hmp_factor *factor, const hmp_points *points, double *out) {
+    weigh_in_lanes(factor, points, out);
+}
+
+HMP_KERNEL static void density_in_lanes(const hmp_factor *factor, const hmp_points *points, double *out) {
+    const hmp_formula_factor *form = factor->group->context;
+    const hmp_normal *normal = form->normal;
+    lanes terms[HMP_MOST_FORMULA_TERMS], error[HMP_MOST_COMPONENTS], own, variance;
+    for (size_t first = 0; first < points->count; first += HMP_LANES) {
+        const size_t count = load_terms(factor, points, first, terms);
+        lanes sum = {0};
+        for (int i = 0; i < normal->size; i++) {
+            hmp_formula_values(normal->mean[i], (const lanes *)terms, error[i]);
+            hmp_formula_values(normal->variance[i], (const lanes *)terms, variance);
+            HMP_EACH_LANE(lane, HMP_LANES) own[lane] = error[i][lane] -= terms[normal->first_term + i][lane];
+            for (int j = 0; normal->unmixing && j < i; j++)
+                HMP_EACH_LANE(lane, HMP_LANES) own[lane] += normal->unmixing[i * normal->size + j] * error[j][lane];
+            if (form->kind.residual.count > 0)
+                HMP_EACH_LANE(lane, HMP_LANES)
+                variance[lane] = usable_variance(form, variance[lane], terms[normal->first_term + i][lane]);
+            HMP_EACH_LANE(lane, HMP_LANES) sum[lane] += log_density_of(own[lane], variance[lane]);
+        }
+        memcpy(out + first, sum, count * sizeof *out);
     }
 }
 
 static void density(const hmp_factor *factor, const hmp_points *points, double *out) {
-    const hmp_normal *normal = ((const hmp_formula_factor *)factor->group->context)->normal;
-    lanes terms[HMP_MOST_FORMULA_TERMS], error[HMP_MOST_COMPONENTS], variance;
-    memset(out, 0, points->count * sizeof *out);
-    for (size_t first = 0; first < points->count; first += HMP_LANES) {
-        const size_t count = load_terms(factor, points, first, terms);
-        for (int i = 0; i < normal->size; i++) {
-            hmp_formula_values(normal->mean[i], (const lanes *)terms, error[i]);
-            hmp_formula_values(normal->variance[i], (const lanes *)terms, variance);
-            for (size_t lane = 0; lane < count; lane++) {
-                double own = error[i][lane] -= terms[normal->first_term + i][lane];
-                for (int j = 0; normal->unmixing && j < i; j++)
-                    own += normal->unmixing[i * normal->size + j] * error[j][lane];
-                out[first + lane] += log_density_of(own, variance[lane]);
-            }
-        }
-    }
+    density_in_lanes(factor, points, out);
 }
 
 static bool draw(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {
@@ -189,8 +228,11 @@ int hmp_choose_formula_kind(hmp_formula_factor *factor) {
         factor->kind = (hmp_factor_kind){"linear", {normal->size}};
         return normal->size * (__builtin_popcountll(factor->hidden) + 2);
     }
-    factor->kind = (hmp_factor_kind){"formula", .log_density = density, .proposal = {draw, proposal_density}};
-    if (has_steady_noise) factor->kind.residual = (hmp_residual_form){normal->size, residuals_at, true};
+    factor->kind = (hmp_factor_kind){"formula", .is_arbitrary = true, .log_density = density,
+                                     .proposal = {draw, proposal_density, .is_essential = true}};
+    if (has_steady_noise)
+        factor->kind.residual = (hmp_residual_form){normal->size, residuals_at, true,
+                                                    .subject_terms = factor->own_slot == HMP_NONE ? 0 : normal->size};
     return factor->term_count;
 }
 

@@ -80,7 +80,7 @@ static bool start_part(driver *drive, int32_t own, hmp_error *error) {
     hmp_stage stage = new_stage(drive, &hmp_solo, 1, &staged, 1);
     bool is_done = settle(drive, &stage, error) && finish_part(drive, staged, error);
     drive->log_evidence[own] += stage.evidence.log_evidence;
-    drive->chi2[own] = stage.evidence.chi2;
+    drive->chi2[own] = staged->is_overruled ? NAN : stage.evidence.chi2;
     hmp_arena_rewind(&drive->parts, mark);
     hmp_progress(drive->context->monitor, "solving", (own + 1.0) / drive->own_count);
     return is_done;

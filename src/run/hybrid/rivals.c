@@ -23,12 +23,14 @@ static bool can_linearise(hmp_site site) {
            kind->residual.count <= site.bank->shape.rows;
 }
 
-// A small job is promoted whole on suspicion, which is surer.
+// A small job is promoted whole on suspicion, which is surer. So are formulas.
 static bool is_wanted(const hmp_stage *stage, hmp_staged *staged) {
     if (!staged || staged->part.start) return false;
     if (staged->part.graph.variable_count <= HMP_CHEAP_TO_SAMPLE * stage->share) return false;
     for (hmp_index site = 0; site < staged->sites.count; site++)
-        if (hmp_is_suspect(&staged->sites, site) && can_linearise(hmp_site_numbered(&staged->sites, site))) return true;
+        if (hmp_is_suspect(&staged->sites, site) && !hmp_is_arbitrary_site(&staged->sites, site) &&
+            can_linearise(hmp_site_numbered(&staged->sites, site)))
+            return true;
     return false;
 }
 

@@ -171,7 +171,8 @@ static double search_line(const hmp_stage *stage, double before) {
     for (int halvings = 0;; halvings++) {
         move_points(stage, ldexp(1, -halvings), halvings == 0);
         double energy = total_energy(stage);
-        if (energy <= before + 1e-9 * fabs(before) || halvings == MOST_HALVINGS) return energy;
+        const bool is_lower = isfinite(energy) && !(energy > before + 1e-9 * fabs(before));
+        if (is_lower || halvings == MOST_HALVINGS) return energy;
     }
 }
 
@@ -320,14 +321,42 @@ static void conclude(const hmp_stage *stage, hmp_staged *staged) {
         stage->filters ? hmp_predicted_evidence(&sites->choices, stage->scratch) : sites->choices.log_evidence;
 }
 
-bool hmp_settle(hmp_stage *stage, hmp_error *error) {
+static bool prepare(hmp_stage *stage, hmp_error *error) {
     if (!find_pinned(stage, error)) return false;
     for (int32_t i = 0; i < stage->own_count && error->status == HMP_OK; i++) {
         hmp_staged *staged = stage->parts[i];
         if (staged && make_stand_in(stage, staged, error) && staged->sites.choices.is_coupled && !stage->filters)
             hmp_weigh_choices(&staged->sites.choices, stage->scratch);
     }
-    if (!hmp_agree(stage->context.team, error)) return false;
+    return hmp_agree(stage->context.team, error);
+}
+
+// The linear factors say little of a variable whose law is curved, and many sites on one spread overshoot if they are
+// all first fitted at once.
+static bool needs_filter(const hmp_graph *graph) {
+    for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++) {
+        const hmp_residual_form *form = &group->kind->residual;
+        if (group->kind->is_arbitrary && !group->gate && (form->subject_terms > 0 || form->count == 0)) return true;
+    }
+    return false;
+}
+
+static void start_from_filter(const hmp_stage *stage, hmp_staged *staged) {
+    hmp_arena memory = {0};
+    hmp_staged filtered = {.part = staged->part};
+    hmp_stage trial = {stage->context, 1, (hmp_staged *[]){&filtered}, 1, true, false, &memory, stage->scratch};
+    trial.context.settings.rounds = PATIENCE;
+    trial.context.monitor = &(hmp_monitor){0};
+    hmp_error error = {0};
+    if (prepare(&trial, &error) && run_filter(&trial, &filtered, &error) && isfinite(trial.evidence.log_evidence))
+        hmp_adopt_sites(&staged->sites, &filtered.sites);
+    hmp_arena_free(&memory);
+}
+
+bool hmp_settle(hmp_stage *stage, hmp_error *error) {
+    if (!prepare(stage, error)) return false;
+    hmp_staged *lone = stage->part_count == 1 && stage->own_count == 1 ? stage->parts[0] : NULL;
+    if (lone && !stage->filters && !lone->part.start && needs_filter(&lone->part.graph)) start_from_filter(stage, lone);
     if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : run_smoother(stage, error))) return false;
     if (stage->judges && !stage->filters && !stage->course.is_concluded) hmp_weigh_reflections(stage);
     for (int32_t i = 0; i < stage->own_count; i++)

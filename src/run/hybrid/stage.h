@@ -23,6 +23,7 @@ typedef struct {
     hmp_ports ports;
 
     double log_evidence; // what the choices, and later the sites' scales and the tangles, add to the stand-in's
+    bool is_overruled;   // a tangle of formulas replaced the stage's answer, whose chi2 may be of another mode
 } hmp_staged;
 
 // Parts that are settled together: either one that shares nothing, on a team of one, or all that share.

@@ -15,12 +15,17 @@
 // as some more.
 enum { VARIABLES_AT_FULL_EFFORT = 300, VARIABLES_FOR_A_TANGLE = 16 };
 enum { MOST_SMOOTH_SAMPLED = 20 }; // variables of a tangle that has no hard constraint
+enum { GLANCING_PARTICLES = 4096 };
 static const double least_effort = 0.1;
 // In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
 static const double sampling_error = 0.3;
 
 // In nats. A site that fits worse than this, and that no tangle took, makes the result doubtful.
 static const double grave_misfit = 0.1;
+// In nats: how far the stage's evidence may be above a solver's by mere error, in all and for each site.
+static const double decisive_lead = 5, tolerable_lead = 0.1;
+// Squared residuals beyond these, in all and for each site, mean a wrong mode or a wrong model.
+static const double absurd_squares = 50, absurd_square = 2;
 
 // A tangle either stands for a site, or has only confirmed it.
 enum { LEFT_OUT, CONFIRMED, TAKEN };
@@ -188,12 +193,25 @@ static hmp_cut cut_out(work *at, hmp_index number) {
 }
 
 // Where the stage fits well and is only suspected of missing a mode, mixtures can clear it far sooner than particles.
+// So can a few particles, among formulas that mixtures are slow on.
 static bool is_cleared(work *at, const hmp_cut *cut, hmp_untangled *result) {
     if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES) return false;
-    if (!hmp_is_smooth(&cut->tangle.graph) || !fits_everywhere(at, cut)) return false;
-    return hmp_solve_tangle(&cut->tangle, &(hmp_message_type){HMP_MIXTURE}, false, result, &at->scratch,
-                            &(hmp_error){0}) &&
+    hmp_tangle glance = cut->tangle;
+    const bool is_smooth = hmp_is_smooth(&glance.graph);
+    if (!(is_smooth || hmp_has_arbitrary(&glance.graph)) || !fits_everywhere(at, cut)) return false;
+    if (!is_smooth && !glance.particles) glance.particles = GLANCING_PARTICLES;
+    hmp_message_type type = is_smooth ? HMP_MIXTURE : HMP_PARTICLES;
+    return hmp_solve_tangle(&glance, &type, false, result, &at->scratch, &(hmp_error){0}) &&
            only_confirms(at, cut, result);
+}
+
+// A solver that goes forward can lose the mode that the stage holds well. `before` is the stand-in's evidence.
+static bool is_outdone(const work *at, const hmp_cut *cut, const hmp_untangled *result, double before) {
+    if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || cut->choices.count > 0) return false;
+    if (!hmp_has_arbitrary(&cut->tangle.graph) || !fits_everywhere(at, cut)) return false;
+    for (hmp_index i = 0; i < cut->sites.count; i++)
+        before += at->staged->sites.state[cut->sites.variables[i]].log_scale;
+    return before - result->log_evidence > decisive_lead + tolerable_lead * cut->sites.count;
 }
 
 static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
@@ -214,9 +232,10 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
         memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
     }
     for (hmp_index i = 0; i < cut.sites.count; i++) at->fate[cut.sites.variables[i]] = CONFIRMED;
-    if (only_confirms(at, &cut, &result)) return true;
+    if (only_confirms(at, &cut, &result) || is_outdone(at, &cut, &result, before)) return true;
     if (result.likeliest) keep_likeliest(at, tangle, &result);
     take_in(at, &cut, &result, type);
+    at->staged->is_overruled |= hmp_has_arbitrary(&tangle->graph);
     hmp_return_answers(&at->cutter, number, tangle);
     at->staged->log_evidence += result.log_evidence - before;
     return true;
@@ -329,6 +348,28 @@ static void check_rivals_were_kept(const work *at) {
         at->untangler->doubt = "a far-off solution, such as a mirror image, fits as well as the one in the result";
 }
 
+// Where no tangle could look for other modes of a formula, its residuals are the only sign of one.
+static void check_residuals(const work *at) {
+    hmp_sites *sites = &at->staged->sites;
+    double excess = 0;
+    for (hmp_index number = 0; number < sites->count; number++) {
+        if (at->fate[number] != LEFT_OUT || !hmp_is_arbitrary_site(sites, number)) continue;
+        const hmp_site site = hmp_site_numbered(sites, number);
+        if (site.bank->shape.role == HMP_BY_MOMENTS) continue;
+        const hmp_triangle shape = {site.bank->width, 1};
+        for (int r = 0; r < site.bank->shape.rows; r++) {
+            const double *row = hmp_site_rows(site) + r * (shape.components + 2);
+            double residual = -row[1 + shape.components];
+            for (int i = 0; i < shape.components; i++)
+                residual += row[1 + i] * hmp_gaussian_mean(hmp_site_belief(site), shape, i, 0);
+            excess += row[0] * residual * residual - absurd_square;
+        }
+    }
+    if (excess > absurd_squares && !at->untangler->doubt)
+        at->untangler->doubt = "the formulas fit the data far worse than their noise allows, and too many variables "
+                               "are entangled to look for a better mode";
+}
+
 static bool account_for_sites(const work *at, hmp_error *error) {
     hmp_sites *sites = &at->staged->sites;
     hmp_account *account = &at->untangler->account;
@@ -347,7 +388,8 @@ static bool account_for_sites(const work *at, hmp_error *error) {
         account->misfits += hmp_fits_badly(sites, site);
         account->grave_misfits += sites->state[site].misfit > grave_misfit;
     }
-    return at->staged->log_evidence > HMP_LEAST_LOG_MASS / 2 ||
+    if (at->untangler->promotes && !at->untangler->filters) check_residuals(at);
+    return sites->part->choices.variable_count == 0 || !(at->staged->log_evidence < HMP_LEAST_LOG_MASS / 2) ||
            hmp_fail(error, HMP_IMPOSSIBLE, "the evidence is impossible: it leaves some choice no state");
 }
 

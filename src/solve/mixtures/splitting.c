@@ -8,6 +8,7 @@
 #include "factor/evaluate.h"
 #include "message/operations.h"
 #include "message/table.h"
+#include "solve/mixtures/straightening.h"
 
 #include <string.h>
 
@@ -259,6 +260,10 @@ static bool is_level(const view *at, double *log_mean) {
 }
 
 hmp_split hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
+    if (hmp_may_straighten(encounter->factor.group)) {
+        const hmp_split straight = hmp_straighten(encounter, arena);
+        if (straight.count > 0) return straight;
+    }
     const view at = view_of(encounter, &encounter->factor, arena);
     const moments exact = exact_moments(&at);
     const hmp_density whole = hmp_gaussian_density(exact.belief, at.cavity.size);

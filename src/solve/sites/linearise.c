@@ -3,6 +3,7 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "solve/sites/quadrature.h"
 #include "solve/sites/refits.h"
 #include "solve/sites/site_space.h"
 
@@ -68,6 +69,34 @@ static void regress(tangent *at, double *covariance, hmp_arena *scratch) {
     for (int r = 0; r < m; r++) hmp_apply_transposed(at->jacobian + r * n, raw, whiten + r * m, m, n);
 }
 
+static bool is_finite(const tangent *at) {
+    const double values = hmp_dot(at->value, at->value, at->count);
+    return isfinite(at->log_peak + values + hmp_dot(at->jacobian, at->jacobian, at->count * at->size));
+}
+
+// For where a formula has no value, as log(x) has none at 0. It moves to the best of some points spread over the
+// belief, and says nothing if none of them will do.
+static void differentiate_elsewhere(tangent *at, hmp_normal belief, hmp_arena *scratch) {
+    enum { POINTS = 64 };
+    const int n = at->size, m = at->count;
+    hmp_normal spread = {belief.mean, hmp_copy(scratch, belief.covariance, (size_t)n * (size_t)n, sizeof(double))};
+    double *points = HMP_NEW(scratch, double, n *POINTS), *trial = HMP_NEW(scratch, double, n), least = INFINITY;
+    hmp_cholesky(spread.covariance, n);
+    hmp_move_points(hmp_normal_points(n, POINTS, scratch), POINTS, &spread, n, points);
+    for (int p = 0; p < POINTS; p++) {
+        for (int i = 0; i < n; i++) trial[i] = points[i * POINTS + p];
+        hmp_residuals(&at->member.factor, terms_at(at, trial), at->value, NULL, scratch);
+        if (!(hmp_dot(at->value, at->value, m) < least)) continue;
+        least = hmp_dot(at->value, at->value, m);
+        memcpy(at->point, trial, (size_t)n * sizeof *trial);
+    }
+    differentiate(at, scratch);
+    if (is_finite(at)) return;
+    at->log_peak = 0;
+    memset(at->value, 0, (size_t)m * sizeof *at->value);
+    memset(at->jacobian, 0, (size_t)(m * n) * sizeof *at->jacobian);
+}
+
 void hmp_linearise_site(hmp_site site, hmp_arena *scratch) {
     hmp_site_state *state = &site.sites->state[site.number];
     const int n = site.bank->size;
@@ -88,12 +117,18 @@ void hmp_linearise_site(hmp_site site, hmp_arena *scratch) {
     at.jacobian = at.value + m;
     at.terms = at.jacobian + m * n;
     hmp_point_in_space(site, at.point, scratch);
+    double *root = hmp_copy(scratch, belief.covariance, (size_t)n * (size_t)n, sizeof *root);
     if (site.bank->shape.role == HMP_BY_SIGMA_POINTS && !is_unknown)
-        regress(&at, belief.covariance, scratch);
+        regress(&at, root, scratch);
     else
         differentiate(&at, scratch);
+    const bool is_lost = kind->is_arbitrary && !is_finite(&at);
+    if (is_lost) {
+        differentiate_elsewhere(&at, belief, scratch);
+        hmp_scatter_point(site, at.point);
+    }
 
-    double weight = 1, squares = hmp_dot(at.value, at.value, m), step = 0;
+    double weight = 1, squares = hmp_dot(at.value, at.value, m), step = is_lost ? INFINITY : 0;
     double *last = site.bank->trail + (size_t)site.entry * 2 * (size_t)(n + 1);
     state->log_scale = at.log_peak - hmp_loss(&at.member.factor, squares, &weight) / 2;
     if (weight > 0) state->log_scale -= (m * (log(weight) - HMP_LOG_TWO_PI) - weight * squares) / 2;
@@ -109,7 +144,7 @@ void hmp_linearise_site(hmp_site site, hmp_arena *scratch) {
     }
     memcpy(last, at.point, (size_t)n * sizeof *last);
     if (site.bank->shape.role == HMP_BY_SIGMA_POINTS && !is_unknown) {
-        double log_volume = hmp_log_determinant(belief.covariance, n);
+        double log_volume = hmp_log_determinant(root, n);
         step = fmax(step, fabs(log_volume - last[n])) / 10;
         last[n] = log_volume;
     }

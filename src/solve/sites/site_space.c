@@ -86,6 +86,16 @@ void hmp_point_in_space(hmp_site site, double *point, hmp_arena *arena) {
     terms_to_space(site, terms, point);
 }
 
+void hmp_scatter_point(hmp_site site, const double *terms) {
+    const hmp_beliefs *point = &site.sites->point;
+    const hmp_scope scope = hmp_scope_of(&site.sites->graph, hmp_id_of_site(site));
+    for (int slot = 0; point->values && slot < scope.count; slot++) {
+        const hmp_index v = scope.variables[slot];
+        const int count = hmp_terms_read(&site.sites->graph, &site.bank->kind, slot, site.sites->graph.size[v]);
+        for (int i = 0; i < count; i++) point->values[point->start[v] + (size_t)i] = *terms++;
+    }
+}
+
 void hmp_read_site_row(hmp_site site, int row, double *in_space) {
     const int n = site.bank->size, width = site.bank->width;
     const double *stored = hmp_site_rows(site) + row * (width + 2), *coefficients = stored + 1 + width - n;

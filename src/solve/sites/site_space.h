@@ -18,6 +18,8 @@ int hmp_belief_in_space(hmp_site site, hmp_normal *belief, hmp_arena *arena);
 void hmp_gather_point(const hmp_sites *sites, const hmp_factor_kind *kind, hmp_scope scope, double *terms);
 // The point of linearisation, if the sites have one. Otherwise it does nothing.
 void hmp_point_in_space(hmp_site site, double *point, hmp_arena *arena);
+// Moves the point of linearisation, if there is one, to these terms of a site's rows.
+void hmp_scatter_point(hmp_site site, const double *terms);
 
 // Row `row` of the site, as a stored row on its coordinates.
 void hmp_read_site_row(hmp_site site, int row, double *in_space);

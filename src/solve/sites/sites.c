@@ -224,6 +224,20 @@ bool hmp_make_sites(hmp_sites *sites, const hmp_part *part, hmp_refit refit, con
     return hmp_start_choices(&sites->choices, &part->choices, memory, arena, error);
 }
 
+void hmp_adopt_sites(hmp_sites *sites, hmp_sites *others) {
+    for (hmp_index number = 0; number < sites->count; number++) {
+        const hmp_site own = hmp_site_numbered(sites, number), other = hmp_site_numbered(others, number);
+        const hmp_site_shape *shape = &own.bank->shape;
+        const hmp_factor_id a = hmp_first_member(sites, number), b = hmp_first_member(others, number);
+        if (shape->is_gated || a.group != b.group || a.index != b.index ||
+            memcmp(shape, &other.bank->shape, sizeof *shape) != 0)
+            continue;
+        memcpy(hmp_site_rows(own), hmp_site_rows(other),
+               (size_t)(shape->rows * (own.bank->width + 2)) * sizeof(double));
+        sites->state[number].worst_misfit = others->state[number].worst_misfit;
+    }
+}
+
 void hmp_keep_sites(hmp_sites *sites, hmp_loop *loop, int32_t part) {
     for (hmp_bank *bank = sites->banks; bank < sites->banks + sites->bank_count; bank++) {
         const size_t count = (size_t)bank->factors->count, rows = count * (size_t)bank->shape.rows;

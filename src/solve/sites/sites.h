@@ -79,6 +79,9 @@ typedef struct {
 bool hmp_make_sites(hmp_sites *sites, const hmp_part *part, hmp_refit refit, const double *const *pinned,
                     int64_t memory, hmp_arena *arena, hmp_error *error);
 
+// Starts from the rows that other sites of the same part have, wherever they are of the same shape and not gated.
+void hmp_adopt_sites(hmp_sites *sites, hmp_sites *others);
+
 // Keeps all that changes but the point, with the sites' beliefs and the questions' answers, for a checkpoint.
 void hmp_keep_sites(hmp_sites *sites, hmp_loop *loop, int32_t part);
 

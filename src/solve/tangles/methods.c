@@ -12,6 +12,8 @@
 
 // Two results agree if their means and spreads are this near, in standard deviations, and their choices' probabilities.
 static const double agreed_moments = 0.1, agreed_probability = 0.02;
+static const double other_mode = 1.5; // beliefs this far apart, in standard deviations, do not hold the same modes
+static const double second_effort = 0.3;
 static const double judged_effort = 0.4; // particles need not try so long to settle, if mixtures can take over
 
 static hmp_untangled make_room(const hmp_tangle *tangle, hmp_arena *arena) {
@@ -39,6 +41,31 @@ static bool by_mixtures(const hmp_tangle *tangle, hmp_untangled *result, hmp_are
     return hmp_solve_by_scaffolded_mixtures(tangle, result, arena, error);
 }
 
+static bool has_modes(const hmp_tangle *tangle, const hmp_untangled *result) {
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
+        if (result->modes[m].count > 1) return true;
+    return false;
+}
+
+// Formulas can have more modes than a beam has room for. A second run, on fewer points, then keeps different ones.
+static void check_modes(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena) {
+    if (result->unsettled || !hmp_has_arbitrary(&tangle->graph) || !has_modes(tangle, result)) return;
+    hmp_tangle again = *tangle;
+    hmp_untangled other;
+    again.effort *= second_effort;
+    if (!by_mixtures(&again, &other, arena, &(hmp_error){0}) ||
+        hmp_largest_gap(tangle, &result->beliefs, &other.beliefs) > other_mode)
+        result->unsettled = "the formulas have so many modes that two runs of mixtures disagreed";
+}
+
+// Particles that are drawn toward the stage's mode of a sharp formula can all miss another, and agree.
+static bool miss_a_mode(const hmp_tangle *tangle, const hmp_untangled *particles, hmp_arena *arena) {
+    hmp_untangled mixtures;
+    return hmp_has_arbitrary(&tangle->graph) && by_mixtures(tangle, &mixtures, arena, &(hmp_error){0}) &&
+           mixtures.log_evidence > particles->log_evidence &&
+           hmp_largest_gap(tangle, &particles->beliefs, &mixtures.beliefs) > other_mode;
+}
+
 // The mixtures' opinion of the choices steers the particles. Among smooth factors it also judges them, unless the user
 // has said how many there are to be.
 static bool by_particles(const hmp_tangle *tangle, hmp_message_type *type, hmp_untangled *result, hmp_arena *arena,
@@ -56,12 +83,16 @@ static bool by_particles(const hmp_tangle *tangle, hmp_message_type *type, hmp_u
     *result = make_room(tangle, arena);
     const bool is_solved = hmp_solve_by_particles(&steered, result, arena, error);
     if (!may_hand_over) return is_solved;
-    if (is_solved && !result->unsettled && (!has_opinion || agree(tangle, &opinion, result))) return true;
+    if (is_solved && !result->unsettled &&
+        (has_opinion ? agree(tangle, &opinion, result) : !miss_a_mode(tangle, result, arena)))
+        return true;
 
     // Both solvers leave their answers in the tangle, so the one that is believed must run last.
     *type = HMP_MIXTURE;
     *error = (hmp_error){0};
-    return by_mixtures(tangle, result, arena, error);
+    if (!by_mixtures(tangle, result, arena, error)) return false;
+    check_modes(tangle, result, arena);
+    return true;
 }
 
 bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool decodes, hmp_untangled *result,
@@ -70,6 +101,7 @@ bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool dec
     *result = make_room(tangle, arena);
     if (decodes) result->likeliest = HMP_NEW(arena, hmp_index, tangle->choices.variable_count);
     const bool is_solved = hmp_solve_by_scaffolded_mixtures(tangle, result, arena, error);
+    if (is_solved && !decodes) check_modes(tangle, result, arena);
     if (decodes || hmp_is_smooth(&tangle->graph) || (is_solved && !result->breaks_constraint)) return is_solved;
     *error = (hmp_error){0};
     return by_particles(tangle, type, result, arena, error);

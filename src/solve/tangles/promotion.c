@@ -1,6 +1,7 @@
 // A Gaussian stage goes wrong in two ways. A site may fit badly, which shows; then its surroundings are promoted. Or
 // the stage may have settled on one mode, where every site fits well. That can only follow an early round in which some
-// site fitted badly, so such a piece is promoted whole where that is cheap, or where choices could hide a mode.
+// site fitted badly, so such a piece is promoted whole where that is cheap, or where choices could hide a mode. A
+// user's formula is only ever linearised, which shows nothing of other modes, so its piece is always promoted whole.
 
 #include "solve/tangles/promotion.h"
 
@@ -81,8 +82,14 @@ bool hmp_fits_badly(const hmp_sites *sites, hmp_index site) {
     return sites->state[site].change >= 1 || !(sites->state[site].misfit < tolerance_at(sites, site));
 }
 
+bool hmp_is_arbitrary_site(const hmp_sites *sites, hmp_index site) {
+    const hmp_factor_kind *kind = sites->part->graph.groups[hmp_first_member(sites, site).group].kind;
+    return kind->is_arbitrary && kind->residual.count > 0;
+}
+
 bool hmp_is_suspect(const hmp_sites *sites, hmp_index site) {
-    return sites->state[site].change >= 1 || !(sites->state[site].worst_misfit < tolerance_at(sites, site));
+    return sites->state[site].change >= 1 || !(sites->state[site].worst_misfit < tolerance_at(sites, site)) ||
+           hmp_is_arbitrary_site(sites, site);
 }
 
 bool hmp_is_gated_linear(const hmp_sites *sites, hmp_index site) {
@@ -102,7 +109,7 @@ bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site) {
 typedef struct {
     hmp_index size, links; // its variables, and its factors on more than one
     bool is_bad, is_suspect, needs_particles, has_priority;
-    bool hides_modes; // it has choices among agents, or among curved factors, so no search for rivals could find them
+    bool hides_modes; // it has formulas, or choices among agents or curved factors, so a search for rivals is no use
 } verdict;
 
 typedef struct {
@@ -142,6 +149,7 @@ static void judge_pieces(promoter *promote) {
         piece->is_suspect = true;
         piece->is_bad |= hmp_fits_badly(sites, site);
         piece->needs_particles |= !hmp_is_gated_linear(sites, site);
+        piece->hides_modes |= hmp_is_arbitrary_site(sites, site);
         piece->hides_modes |=
             choice != HMP_NONE && (sites->sites_of_choice[choice] > 1 || !hmp_is_gated_linear(sites, site));
     }

@@ -49,7 +49,9 @@ hmp_promotion hmp_promote(const hmp_candidates *candidates, hmp_arena *arena);
 
 // Whether a site fits badly now, or has not settled.
 bool hmp_fits_badly(const hmp_sites *sites, hmp_index site);
-// Whether it ever fitted badly, so that the stage may have settled on one mode of several.
+// Whether it stands for a user's formula that has residuals.
+bool hmp_is_arbitrary_site(const hmp_sites *sites, hmp_index site);
+// Whether it is arbitrary or ever fitted badly, so that the stage may have settled on one mode of several.
 bool hmp_is_suspect(const hmp_sites *sites, hmp_index site);
 // Whether its tilted belief is just a mixture of Gaussians.
 bool hmp_is_gated_linear(const hmp_sites *sites, hmp_index site);

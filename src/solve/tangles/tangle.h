@@ -70,6 +70,12 @@ static inline bool hmp_is_smooth(const hmp_graph *graph) {
     return true;
 }
 
+static inline bool hmp_has_arbitrary(const hmp_graph *graph) {
+    for (int g = 0; g < graph->group_count; g++)
+        if (graph->groups[g].kind->is_arbitrary) return true;
+    return false;
+}
+
 // The peaks of a belief as a result lists them, in `arena`.
 static inline hmp_modes hmp_modes_of(const hmp_density *belief, hmp_arena *arena, hmp_arena *scratch) {
     enum { MOST_MODES = 8 };
