@@ -1,17 +1,31 @@
-// Explains a variable of a model file, by solving the steps around it again without each nearby value in turn.
+// Explains a variable of a model file, by solving the steps around it again without each value in turn. Where
+// the values are too many, they are first left out in groups, to find those that are worth a trial.
 
 #include "explain/explanation.h"
 #include "explain/series_window.h"
+#include "message/table.h"
 #include "model/laws/unrolled.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-// Steps on either side, and values that are left out in turn, at the usual effort. The second of each is for a model
-// that needs mixtures or particles.
-static const double usual_reach[] = {2000, 25}, usual_trials[] = {200, 16};
+// Steps on either side, and solves, at the usual effort. The second of each is for a model that needs mixtures or
+// particles. A short window of any other gets more solves, up to so many steps in all.
+static const double usual_reach[] = {2000, 25}, usual_trials[] = {200, 16}, usual_steps = 8e5;
+static const double sampling_noise = 0.1; // in nats
 enum { USUAL_PARTICLES = 4000 };
+enum { LASTING_REACH = 2 }; // times the usual, for a variable on which every step bears alike
+
+// One that could be left out.
+typedef struct {
+    hmp_index variable;
+    int64_t step;  // from the window's first
+    double *cells; // the window's own
+    const double *kept;
+    size_t group[2];
+    double score;
+} value;
 
 typedef struct {
     hmp_explanation *explanation;
@@ -19,9 +33,11 @@ typedef struct {
     hmp_series_window window;
     const hmp_model_variable *subject;
     hmp_settings settings;
-    double *belief;
+    double *belief;         // as the window has it
+    const double *whole;    // as the result has it, if the window is corrected to that; or else `belief`
+    HMP_LIST(value) values; // the nearest first
     bool is_exact;
-    int64_t trials_left, untried, failures;
+    size_t untried, failures;
 } inquiry;
 
 static bool choose_sequence(inquiry *self, const char *name) {
@@ -111,61 +127,134 @@ static bool has_law(const hmp_model *model, hmp_index variable) {
     return false;
 }
 
-static bool solve_without(inquiry *self, hmp_index v, double *cells, double *belief) {
-    hmp_observed *observed = &self->window.series.observed[v], before = *observed;
+static void list_value(inquiry *self, hmp_index v, int64_t step) {
     const size_t terms = (size_t)hmp_term_count(&self->stored.file.model.variables.items[v]);
-    const double *kept = hmp_copy(self->explanation->browser->arena, cells, terms, sizeof *cells);
-    observed->fixed = NULL;
-    for (size_t i = 0; i < terms; i++) cells[i] = NAN;
-    const bool is_solved = hmp_solve_window(&self->window, self->settings, belief, &self->is_exact, &(hmp_error){0});
-    memcpy(cells, kept, terms * sizeof *cells);
-    *observed = before;
-    return is_solved;
-}
-
-// `step` counts from the window's first.
-static void try_value(inquiry *self, hmp_index v, int64_t step) {
-    hmp_arena *arena = self->explanation->browser->arena;
-    const hmp_model_variable *variable = &self->stored.file.model.variables.items[v];
-    double *cells = (double *)hmp_cells_of(&self->window.series, v, (hmp_when){0, step}); // the window's own
+    double *cells = (double *)hmp_cells_of(&self->window.series, v, (hmp_when){0, step});
     bool is_observed = false;
-    for (int i = 0; cells && i < hmp_term_count(variable); i++) is_observed |= !isnan(cells[i]);
-    if (!is_observed || !has_law(&self->stored.file.model, v)) return;
-    if (self->trials_left-- <= 0) {
-        self->untried++;
-        return;
-    }
-    double *without = HMP_NEW(arena, double, hmp_belief_length(self->subject));
-    if (!solve_without(self, v, cells, without)) {
-        self->failures++;
-        return;
-    }
-    const char *told = hmp_format(arena, "%s is %s", name_at(self, variable, self->window.first_step + step),
-                                  spell_value(variable, cells, arena));
-    const char *file = self->window.series.observed[v].fixed ? self->stored.model_path : self->stored.data_path;
-    HMP_PUSH(self->explanation->reasons,
-             (hmp_reason){nats_between(self->subject, self->belief, without), without, told, file, 0, "", told});
-    for (int i = 0; i < self->subject->size && !self->subject->is_discrete; i++)
-        without[2 * i + 1] = isnan(without[2 * i]) ? NAN : sqrt(without[2 * i + 1]);
+    for (size_t i = 0; cells && i < terms; i++) is_observed |= !isnan(cells[i]);
+    if (is_observed && has_law(&self->stored.file.model, v))
+        HMP_PUSH(self->values,
+                 (value){v, step, cells, hmp_copy(self->explanation->browser->arena, cells, terms, sizeof *cells)});
 }
 
-// The values of the whole sequence first, and then outward from the subject's step.
-static void try_values(inquiry *self) {
+// The values of the whole sequence first, and then outward from the subject's step. Returns how many the first are.
+static size_t list_values(inquiry *self) {
     const hmp_model *model = &self->stored.file.model;
     const int64_t rows = self->window.series.start[1],
                   middle = HMP_MIN(self->window.when.step - self->window.first_step, rows);
     for (hmp_index v = 0; v < (hmp_index)model->variables.count; v++)
-        if (!model->variables.items[v].recurs) try_value(self, v, 0);
+        if (!model->variables.items[v].recurs) list_value(self, v, 0);
+    const size_t lasting = self->values.count;
     for (int64_t turn = 0; turn <= 2 * rows; turn++) {
         const int64_t step = middle + (turn % 2 ? -(turn + 1) / 2 : turn / 2);
         for (hmp_index v = 0; v < (hmp_index)model->variables.count && step >= 0 && step < rows; v++)
-            if (model->variables.items[v].recurs) try_value(self, v, step);
+            if (model->variables.items[v].recurs) list_value(self, v, step);
     }
+    return lasting;
+}
+
+static void set_hidden(inquiry *self, const value *at, bool is_hidden) {
+    self->window.series.observed[at->variable].fixed =
+        is_hidden ? NULL : self->stored.series.observed[at->variable].fixed;
+    for (int i = 0; i < hmp_term_count(&self->stored.file.model.variables.items[at->variable]); i++)
+        at->cells[i] = is_hidden ? NAN : at->kept[i];
+}
+
+// Every `stride`th of the values from `first` on, and before `end`.
+typedef struct {
+    size_t first, end, stride;
+} selection;
+
+// Returns their nats, or NaN if it cannot be solved.
+static double solve_without(inquiry *self, selection out, double *belief) {
+    for (size_t i = out.first; i < out.end; i += out.stride) set_hidden(self, &self->values.items[i], true);
+    const bool is_solved = hmp_solve_window(&self->window, self->settings, belief, &self->is_exact, &(hmp_error){0});
+    for (size_t i = out.first; i < out.end; i += out.stride) set_hidden(self, &self->values.items[i], false);
+    if (!is_solved) return NAN;
+    if (self->whole != self->belief) hmp_add_rest_of_series(self->subject, self->whole, self->belief, belief);
+    return nats_between(self->subject, self->whole, belief);
+}
+
+// Returns its nats, or 0 if it has none.
+static double try_value(inquiry *self, size_t number) {
+    hmp_arena *arena = self->explanation->browser->arena;
+    const value *at = &self->values.items[number];
+    const hmp_model_variable *variable = &self->stored.file.model.variables.items[at->variable];
+    double *without = HMP_NEW(arena, double, hmp_belief_length(self->subject));
+    const double nats = solve_without(self, (selection){number, number + 1, 1}, without);
+    if (isnan(nats)) {
+        self->failures++;
+        return 0;
+    }
+    const char *told = hmp_format(arena, "%s is %s", name_at(self, variable, self->window.first_step + at->step),
+                                  spell_value(variable, at->cells, arena));
+    const char *file =
+        self->window.series.observed[at->variable].fixed ? self->stored.model_path : self->stored.data_path;
+    HMP_PUSH(self->explanation->reasons, (hmp_reason){nats, without, told, file, 0, "", told});
+    for (int i = 0; i < self->subject->size && !self->subject->is_discrete; i++)
+        without[2 * i + 1] = isnan(without[2 * i]) ? NAN : sqrt(without[2 * i + 1]);
+    return fmax(nats, 0);
+}
+
+// The root of their nats, which adds up as shifts of a mean do. Values that cannot be done without get the most.
+static double pull_of(inquiry *self, selection group) {
+    const double most = 1e100;
+    double *without = HMP_NEW(self->explanation->browser->arena, double, hmp_belief_length(self->subject));
+    return sqrt(fmax(fmin(solve_without(self, group, without), most), 0));
+}
+
+static int compare_scores(const void *left, const void *right) {
+    const value *a = left, *b = right;
+    if (a->score != b->score) return HMP_COMPARE(b->score, a->score);
+    return a->step != b->step ? HMP_COMPARE(a->step, b->step) : HMP_COMPARE(a->variable, b->variable);
+}
+
+// The values from `first` on are set out in a square, and each row and each column is left out. One that counts for
+// much shows in both, and two that cancel in one do not in the other. The best `trials` are then tried.
+static void screen_values(inquiry *self, size_t first, size_t trials) {
+    value *values = self->values.items;
+    const size_t end = self->values.count;
+    size_t side = 1;
+    while (side * side < end - first) side++;
+    double *pulls = HMP_ZEROED(self->explanation->browser->arena, double, 2 * side);
+    for (size_t i = 0; i < side; i++) {
+        const size_t row = first + i * side;
+        if (row < end) pulls[i] = pull_of(self, (selection){row, HMP_MIN(row + side, end), 1});
+        pulls[side + i] = pull_of(self, (selection){first + i, end, side});
+    }
+    for (size_t i = first; i < end; i++) {
+        values[i].group[0] = (i - first) / side;
+        values[i].group[1] = side + (i - first) % side;
+        values[i].score = pulls[values[i].group[0]] + pulls[values[i].group[1]];
+    }
+    qsort(values + first, end - first, sizeof *values, compare_scores);
+    for (size_t i = first; i < first + trials; i++) {
+        const double pull = sqrt(try_value(self, i));
+        for (int g = 0; g < 2; g++) pulls[values[i].group[g]] -= pull;
+    }
+    self->untried -= trials;
+    const double left = fmax(pulls[hmp_heaviest(pulls, 2 * side)], 0);
+    self->explanation->unaccounted = left * left;
+}
+
+// Those that are far from a step mostly count for nothing even together, and one solve shows that.
+static void try_values(inquiry *self, size_t trials) {
+    const size_t lasting = list_values(self), count = self->values.count;
+    const size_t nearest = count <= lasting + trials ? count : lasting + (self->subject->recurs ? trials / 2 : 0);
+    double heaviest = 0;
+    for (size_t i = 0; i < nearest; i++) heaviest = fmax(heaviest, try_value(self, i));
+    self->untried = count - nearest;
+    if (self->untried &&
+        (!self->subject->recurs || pull_of(self, (selection){nearest, count, 1}) > sqrt(heaviest) / 10))
+        screen_values(self, nearest, trials / 2);
 }
 
 static void note_method(const inquiry *self, const double *stored_belief) {
     hmp_explanation *explanation = self->explanation;
     const double mismatch = stored_belief ? nats_between(self->subject, stored_belief, self->belief) : 0;
+    const double noise = self->is_exact ? 0 : sampling_noise;
+    explanation->is_far = mismatch > HMP_FAR_MISMATCH;
+    explanation->unaccounted = fmax(explanation->unaccounted, mismatch) - noise;
     explanation->is_exact =
         self->is_exact && self->window.is_whole && !self->untried && !self->failures && mismatch < 1e-6;
     if (self->stored.lag != HMP_NONE && self->subject->recurs)
@@ -175,21 +264,19 @@ static void note_method(const inquiry *self, const double *stored_belief) {
         hmp_add_note(explanation, "Only %" PRId64 " steps were solved again. --effort takes more.",
                      self->window.series.start[1]);
     if (self->untried)
-        hmp_add_note(explanation,
-                     "Only the nearest values were tried, and %" PRId64 " more were not. --effort tries more.",
+        hmp_add_note(explanation, "%zu of the values were left out only in groups. --effort tries more of them singly.",
                      self->untried);
     if (self->failures)
-        hmp_add_note(explanation, "Without %" PRId64 " of the values it could not be solved, so those are not listed.",
+        hmp_add_note(explanation, "Without %zu of the values it could not be solved, so those are not listed.",
                      self->failures);
     if (!self->is_exact)
         hmp_add_note(
             explanation,
             "The figures come from hybrid messages, which may sample. Under about 0.01 nats, they may be noise.");
     if (mismatch >= 1e-6)
-        hmp_add_note(explanation,
-                     "With nothing left out, that is %.2g nats from the result's own belief, and the nats are measured "
-                     "from there.",
-                     mismatch);
+        hmp_add_note(
+            explanation, "With nothing left out, that is %.2g nats from the result's own belief, and the %s.", mismatch,
+            self->whole == self->belief ? "nats are measured from there" : "figures are corrected for the difference");
     if (!self->subject->is_discrete && self->subject->size > 1)
         hmp_add_note(explanation, "The nats are summed over the components, as if those were independent.");
 }
@@ -203,16 +290,19 @@ static bool explain(inquiry *self, const hmp_puzzle *puzzle) {
     self->subject = &model->variables.items[self->window.variable];
     if (!choose_sequence(self, puzzle->sequence) || !choose_step(self, puzzle->step)) return false;
     const bool is_hybrid = hmp_stored_fact(browser, "run", "tangles") != NULL;
-    self->trials_left = (int64_t)fmax(usual_trials[is_hybrid] * puzzle->effort, puzzle->count);
     self->settings.particles = is_hybrid ? (int32_t)fmax(USUAL_PARTICLES * puzzle->effort, 100) : 0;
     self->belief = HMP_NEW(browser->arena, double, hmp_belief_length(self->subject));
-    if (!hmp_cut_window(&self->window, (int64_t)(usual_reach[is_hybrid] * puzzle->effort) + model->depth + 1) ||
+    const double reach =
+        usual_reach[is_hybrid] * puzzle->effort * (self->subject->recurs || is_hybrid ? 1 : LASTING_REACH);
+    if (!hmp_cut_window(&self->window, (int64_t)reach + model->depth + 1) ||
         !hmp_solve_window(&self->window, self->settings, self->belief, &self->is_exact, browser->error))
         return false;
     double *stored_belief = HMP_NEW(browser->arena, double, hmp_belief_length(self->subject));
     if (!hmp_read_stored_belief(&self->window, stored_belief)) stored_belief = NULL;
     describe_belief(self, stored_belief ? stored_belief : self->belief);
-    try_values(self);
+    self->whole = stored_belief && !self->window.is_whole ? stored_belief : self->belief;
+    const double affordable = is_hybrid ? 0 : usual_steps / (double)(self->window.series.start[1] + 100);
+    try_values(self, (size_t)fmax(fmax(usual_trials[is_hybrid], affordable) * puzzle->effort, 2.0 * puzzle->count));
     note_method(self, stored_belief);
     return true;
 }
@@ -223,6 +313,7 @@ bool hmp_explain_series(const hmp_puzzle *puzzle, hmp_explanation *explanation) 
                                   "it does not keep its model; run the job again, without --every");
     inquiry self = {explanation, .is_exact = true};
     const bool is_done = hmp_recall_series(explanation->browser, &self.stored) && explain(&self, puzzle);
+    free(self.values.items);
     hmp_series_free(&self.window.series);
     hmp_stored_series_free(&self.stored);
     return is_done;

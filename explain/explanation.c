@@ -10,8 +10,8 @@
 #include <stdlib.h>
 
 enum { MOST_STATES_SHOWN = 5 };
-// Less than this is rounding.
-static const double least_nats = 1e-12;
+// Less than this is rounding: in a reason, and between a result and what was solved again.
+static const double least_nats = 1e-12, least_gap = 1e-6;
 
 void hmp_add_note(hmp_explanation *explanation, const char *format, ...) {
     char text[sizeof explanation->browser->error->message];
@@ -89,6 +89,8 @@ static bool explain_by_sort(const hmp_puzzle *puzzle, hmp_explanation *explanati
 bool hmp_explain(const hmp_puzzle *puzzle, hmp_explanation *explanation) {
     if (!explain_by_sort(puzzle, explanation)) return false;
     rank_reasons(explanation, (size_t)puzzle->count);
+    const double heaviest = explanation->reasons.count ? explanation->reasons.items->nats : 0;
+    explanation->lacks_cause = explanation->is_far || explanation->unaccounted > fmax(heaviest, least_gap);
     const char *problem = hmp_stored_fact(explanation->browser, "run", "problem");
     if (problem) hmp_add_note(explanation, "The run reported a problem: %s.", problem);
     return explanation->browser->error->status == HMP_OK;

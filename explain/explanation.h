@@ -40,6 +40,9 @@ typedef struct {
     HMP_LIST(hmp_reason) reasons;
     HMP_LIST(const char *) notes; // sentences on what was approximated, deleted or held fixed
     bool is_exact;
+    double unaccounted; // roughly, the nats that may be due to something that was not tried
+    bool is_far;        // what was solved again does not give the belief
+    bool lacks_cause;   // set by hmp_explain: the reasons are not to be taken for the main ones
 } hmp_explanation;
 
 // The reasons come heaviest first. The explanation is to be freed whatever the outcome.
@@ -51,6 +54,9 @@ void hmp_explanation_free(hmp_explanation *explanation);
 bool hmp_explain_tracks(const hmp_puzzle *puzzle, hmp_explanation *explanation);
 bool hmp_explain_network(const hmp_puzzle *puzzle, hmp_explanation *explanation);
 bool hmp_explain_series(const hmp_puzzle *puzzle, hmp_explanation *explanation);
+
+// In nats. What is solved again is far from the result, if their beliefs differ by more.
+#define HMP_FAR_MISMATCH 0.5
 
 void hmp_add_note(hmp_explanation *explanation, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Fails, as bad input, with a message about the result.

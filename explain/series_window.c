@@ -5,6 +5,7 @@
 #include "explain/explanation.h"
 #include "run/sequences/sequences.h"
 
+#include <float.h>
 #include <string.h>
 
 static const hmp_model_variable *variable_of(const hmp_series_window *window) {
@@ -106,6 +107,35 @@ bool hmp_solve_window(hmp_series_window *window, hmp_settings settings, double *
     hmp_facts_free(&run.facts);
     return failure.status == HMP_OK || failure.status == HMP_INCOMPLETE ||
            hmp_fail(error, failure.status, "%s", failure.message);
+}
+
+// Each is a mean and a variance. Where the window is too sure, the ratio is no density, and a shift stands for it.
+static void add_rest_of_normal(const double *whole, const double *local, double *belief) {
+    if (!(local[1] > whole[1] && whole[1] > 0 && belief[1] > 0)) {
+        if (isnan(local[0] + whole[0])) return;
+        belief[0] += whole[0] - local[0];
+        belief[1] = fmax(belief[1] + (whole[1] - local[1]), 0);
+        return;
+    }
+    const double precision = 1 / whole[1] + (1 / belief[1] - 1 / local[1]);
+    const double pull = (isnan(belief[0]) ? 0 : (belief[0] - whole[0]) / belief[1]) -
+                        (isnan(local[0]) ? 0 : (local[0] - whole[0]) / local[1]);
+    belief[0] = whole[0] + pull / precision;
+    belief[1] = 1 / precision;
+}
+
+void hmp_add_rest_of_series(const hmp_model_variable *variable, const double *whole, const double *local,
+                            double *belief) {
+    if (!variable->is_discrete) {
+        for (int i = 0; i < 2 * variable->size; i += 2) add_rest_of_normal(whole + i, local + i, belief + i);
+        return;
+    }
+    double total = 0;
+    for (int s = 0; s < variable->size; s++) {
+        belief[s] = local[s] > DBL_MIN ? belief[s] / local[s] * whole[s] : fmax(belief[s], whole[s]);
+        total += belief[s];
+    }
+    for (int s = 0; s < variable->size; s++) belief[s] /= total;
 }
 
 // The rows are ordered by sequence and then by step, and those with no step come first.

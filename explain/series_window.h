@@ -26,5 +26,9 @@ static inline size_t hmp_belief_length(const hmp_model_variable *variable) {
 // Sets the belief from the window as it now is. `is_exact` is cleared if that is approximate.
 bool hmp_solve_window(hmp_series_window *window, hmp_settings settings, double *belief, bool *is_exact,
                       hmp_error *error);
+// What the steps outside the window add is the ratio of the `whole` belief to the window's, `local`. This gives that to
+// another belief of the window's.
+void hmp_add_rest_of_series(const hmp_model_variable *variable, const double *whole, const double *local,
+                            double *belief);
 // The result's own belief. False if it has none.
 bool hmp_read_stored_belief(const hmp_series_window *window, double *belief);

@@ -13,6 +13,8 @@
 
 enum { USUAL_COUNT = 10, MOST_STORIES = 3 };
 
+static const char no_cause[] = "The cause was not found: the observations that were tried do not account for that.";
+
 static void print_line(const char *before, const char *text) {
     (void)fputs(before, stdout);
     hmp_print_harmless(stdout, text);
@@ -67,12 +69,13 @@ static void print_table(const hmp_explanation *explanation, hmp_arena *arena) {
 
 static void print_prose(const hmp_explanation *explanation, hmp_arena *arena) {
     print_line("", explanation->belief);
-    if (explanation->reasons.count) {
+    if (explanation->lacks_cause)
+        print_line("\n", no_cause);
+    else if (explanation->reasons.count)
         print_stories(explanation, arena);
-        print_table(explanation, arena);
-    } else {
+    else
         puts("\nNo one observation changes that.");
-    }
+    if (explanation->reasons.count) print_table(explanation, arena);
     printf("\nThese figures are %s.\n", explanation->is_exact ? "exact" : "approximate");
     for (size_t i = 0; i < explanation->notes.count; i++) print_line("- ", explanation->notes.items[i]);
 }
@@ -104,6 +107,7 @@ static void print_csv(const hmp_explanation *explanation, hmp_monitor *monitor) 
         puts(explanation->is_exact ? ",true" : ",false");
     }
     hmp_note(monitor, "%s", explanation->belief);
+    if (explanation->lacks_cause) hmp_note(monitor, "%s", no_cause);
     for (size_t i = 0; i < explanation->notes.count; i++) hmp_note(monitor, "%s", explanation->notes.items[i]);
 }
 

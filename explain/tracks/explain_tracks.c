@@ -13,7 +13,8 @@ static const double gaussian_work = 3e6, refitted_work = 5e4;
 // Particles, times the variables that they are of.
 static const double particle_work = 1e5;
 // In nats. A belief that is nearer than this to the result's is the same one, or is so but for sampling.
-static const double exact_match = 1e-6, fair_match = 0.05;
+static const double exact_match = 1e-6, close_match = 1e-4, fair_match = 0.05;
+enum { FURTHER_WORK = 4 }; // times the usual, for a belief that the usual does not account for
 enum { COST_OF_WALLS = 3, SPARE_TRIALS = 6, HELD_ROUNDS = 12, FEWEST_PARTICLES = 1000, MOST_PARTICLES = 20000 };
 
 // It must not move.
@@ -123,25 +124,62 @@ static bool solve_neighbourhood(inquiry *self, hmp_trial_method method, hmp_erro
     return hmp_start_trials(&self->trials, error) && hmp_try_without(&self->trials, HMP_NONE, &self->with_all, error);
 }
 
+// Of the neighbourhood's belief from the result's.
+static double mismatch_of(const inquiry *self) { return nats_between(self, &self->belief, &self->with_all); }
+
+typedef struct {
+    hmp_neighbourhood near;
+    hmp_growth growth;
+    double mismatch;
+} attempt;
+
+static void attempt_growth(inquiry *self, double work, hmp_growth growth, attempt *best) {
+    const bool is_cheap =
+        self->trials.method == HMP_LINEAR_TRIALS && work <= FURTHER_WORK * gaussian_work * self->puzzle->effort;
+    if (best->mismatch < (is_cheap ? close_match : fair_match / 5) || hmp_is_everything(&best->near)) return;
+    const hmp_neighbourhood near = hmp_find_neighbourhood(&self->topic, work, growth, &self->arena);
+    if (near.event_count == best->near.event_count && near.member_count == best->near.member_count) return;
+    self->near = near;
+    if (solve_neighbourhood(self, self->trials.method, &(hmp_error){0}) && mismatch_of(self) < best->mismatch)
+        *best = (attempt){near, growth, mismatch_of(self)};
+}
+
+// While the belief is not accounted for, the work goes on more agents, then on longer times, and then more of it on
+// whichever did best. Nothing smaller than a crowd accounts for a crowd's beliefs, so none is spent on those.
+static bool grow_neighbourhood(inquiry *self, hmp_trial_method method) {
+    const hmp_browser *browser = self->stored.browser;
+    const double work = gaussian_work * self->puzzle->effort;
+    self->near = hmp_find_neighbourhood(&self->topic, work, HMP_GROW_EVENLY, &self->arena);
+    if (browser->error->status != HMP_OK || !solve_neighbourhood(self, method, browser->error)) return false;
+    if (hmp_fact_is(browser, "run", "method", "crowd")) return true;
+    attempt best = {self->near, HMP_GROW_EVENLY, mismatch_of(self)};
+    if (best.near.has_outsiders) attempt_growth(self, work, HMP_GROW_AGENTS, &best);
+    if (best.near.is_cut_short && best.near.member_count > 1) attempt_growth(self, work, HMP_GROW_TIMES, &best);
+    const hmp_growth growth = isinf(best.mismatch) ? HMP_GROW_AGENTS : best.growth;
+    attempt_growth(self, FURTHER_WORK * work, growth, &best);
+    if (method == HMP_LINEAR_TRIALS) attempt_growth(self, FURTHER_WORK * FURTHER_WORK * work, growth, &best);
+    if (browser->error->status != HMP_OK) return false;
+    if (self->near.members == best.near.members) return true;
+    self->near = best.near;
+    return solve_neighbourhood(self, method, browser->error);
+}
+
 // The hybrid solvers get a neighbourhood that is small enough to solve many times, if that accounts for the belief.
 static bool choose_neighbourhood(inquiry *self) {
     const hmp_browser *browser = self->stored.browser;
     const double effort = self->puzzle->effort;
     const bool is_hybrid = self->topic.query || hmp_is_hybrid(&self->stored.scene);
     if (is_hybrid) {
-        self->near = hmp_find_neighbourhood(&self->topic, refitted_work * effort, &self->arena);
+        self->near = hmp_find_neighbourhood(&self->topic, refitted_work * effort, HMP_GROW_EVENLY, &self->arena);
         const bool is_whole = hmp_is_everything(&self->near);
         if ((is_whole || !hmp_fact_is(browser, "run", "method", "crowd")) &&
             self->near.work <= 4 * refitted_work * effort &&
             solve_neighbourhood(self, HMP_REFITTED_TRIALS, &(hmp_error){0}) &&
-            (is_whole || hmp_nats_from(&self->belief.estimate, &self->with_all.estimate) +
-                                 nats_between(self, &self->belief, &self->with_all) <
-                             2 * fair_match))
+            (is_whole ||
+             hmp_nats_from(&self->belief.estimate, &self->with_all.estimate) + mismatch_of(self) < 2 * fair_match))
             return true;
     }
-    self->near = hmp_find_neighbourhood(&self->topic, gaussian_work * effort, &self->arena);
-    return browser->error->status == HMP_OK &&
-           solve_neighbourhood(self, is_hybrid ? HMP_HELD_TRIALS : HMP_LINEAR_TRIALS, browser->error);
+    return grow_neighbourhood(self, is_hybrid ? HMP_HELD_TRIALS : HMP_LINEAR_TRIALS);
 }
 
 static void describe_belief(const inquiry *self) {
@@ -204,7 +242,7 @@ static bool try_clues(inquiry *self) {
     hmp_error *error = self->stored.browser->error;
     double *scores = hmp_score_trials(&self->trials, error);
     if (!scores) return false;
-    hmp_index *order = hmp_sets_new(self->local.clue_count, &self->arena), failures = 0, doubts = 0;
+    hmp_index *order = hmp_sets_new(self->local.clue_count, &self->arena), failures = 0, doubts = 0, anchors = 0;
     qsort_r(order, (size_t)self->local.clue_count, sizeof *order, compare_scores, scores);
     const hmp_routes routes = hmp_find_routes(&self->local, &self->arena);
     const hmp_outcome with = with_remainder(self, self->with_all);
@@ -216,7 +254,9 @@ static bool try_clues(inquiry *self) {
             continue;
         }
         doubts += without.is_doubtful;
+        const bool is_adrift = !hmp_is_known(&without.estimate) && hmp_is_known(&self->with_all.estimate);
         without = with_remainder(self, without);
+        anchors += is_adrift && hmp_is_known(&without.estimate);
         hmp_reason reason = {nats_between(self, &with, &without), figures_of(self, &without)};
         hmp_tell_story(&routes, order[i], &reason);
         HMP_PUSH(self->explanation->reasons, reason);
@@ -224,6 +264,11 @@ static bool try_clues(inquiry *self) {
     if (failures)
         hmp_add_note(self->explanation,
                      "Without %d of the observations it could not be solved, so those are not listed.", failures);
+    if (anchors)
+        hmp_add_note(self->explanation,
+                     "Without %d of the observations nothing in the neighbourhood places the agent. Their figures "
+                     "suppose that something outside does; if not, they are worth inf.",
+                     anchors);
     if (doubts)
         hmp_add_note(self->explanation,
                      "Without %d of the observations the solver did not settle, so those figures are rough.", doubts);
@@ -234,13 +279,15 @@ static void note_method(const inquiry *self) {
     hmp_explanation *explanation = self->explanation;
     hmp_arena *arena = explanation->browser->arena;
     const hmp_neighbourhood *near = &self->near;
-    const double mismatch = nats_between(self, &self->belief, &self->with_all);
+    const double mismatch = mismatch_of(self);
     const hmp_trial_method method = self->trials.method;
     const char *extent =
         hmp_format(arena, "%zu observation%s of %d agent%s", near->event_count, near->event_count == 1 ? "" : "s",
                    near->member_count, near->member_count == 1 ? "" : "s");
     explanation->is_exact = hmp_is_everything(near) && method == HMP_LINEAR_TRIALS && mismatch < exact_match &&
                             hmp_fact_is(explanation->browser, "run", "exact", "true");
+    explanation->is_far = mismatch > HMP_FAR_MISMATCH;
+    explanation->unaccounted = mismatch - (method == HMP_LINEAR_TRIALS ? 0 : 2 * fair_match);
     if (hmp_is_everything(near))
         hmp_add_note(explanation, "All that bears on the belief was solved again: %s.", extent);
     else
@@ -255,7 +302,9 @@ static void note_method(const inquiry *self) {
                      "one was left out%s.",
                      hmp_find_table(explanation->browser->result, "walls") ? ". Walls were ignored" : "");
     if (explanation->is_exact) return;
-    if (self->topic.query)
+    if (isinf(mismatch))
+        hmp_add_note(explanation, "Nothing in that accounts for the belief: what does lies further off.");
+    else if (self->topic.query)
         hmp_add_note(explanation,
                      "With nothing left out, that gives a probability of %.4g, and the nats are measured from there.",
                      self->with_all.probability);
@@ -265,7 +314,7 @@ static void note_method(const inquiry *self) {
         hmp_add_note(explanation,
                      "With nothing left out, that is %.2g nats from the result's own belief, and the figures are "
                      "corrected for the difference.%s",
-                     mismatch, mismatch > 10 * fair_match ? " That is far, so the list is only a rough guide." : "");
+                     mismatch, explanation->is_far ? " That is far, so the list is only a rough guide." : "");
 }
 
 bool hmp_explain_tracks(const hmp_puzzle *puzzle, hmp_explanation *explanation) {

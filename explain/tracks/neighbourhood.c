@@ -208,17 +208,37 @@ static void keep_inner_events(search *self) {
     self->events.count = count;
 }
 
-// Each factor is rotated into a triangle that is as wide as all the members together.
+// Roughly, how many members a solve must hold at once. A chain or a tree of them is taken one at a time, with all that
+// this one was observed with, and each loop holds as much again.
+static double members_at_once(const search *self) {
+    hmp_arena scratch = {0};
+    hmp_names links = {0};
+    hmp_index *meetings = HMP_ZEROED(&scratch, hmp_index, self->members.count), most = 1, link_count = 0;
+    for (size_t i = 0; i < self->events.count; i++) {
+        const hmp_event *event = &self->events.items[i];
+        if (event->other == HMP_NONE) continue;
+        const hmp_index ends[] = {HMP_MIN(event->agent, event->other), HMP_MAX(event->agent, event->other)};
+        link_count += hmp_names_add(&links, ends, sizeof ends) == link_count;
+        for (int side = 0; side < 2; side++) most += ++meetings[ends[side]] > most;
+    }
+    hmp_names_free(&links);
+    hmp_arena_free(&scratch);
+    const double loops = fmax(link_count + 1 - (double)self->members.count, 0);
+    return (loops + 1) * most;
+}
+
+// Each factor is rotated into a triangle that is as wide as the members that are held at once.
 static double work_of(const search *self) {
     enum { WIDTH_OF_OVERHEAD = 12 };
     const bool is_entangled = hmp_is_entangled(&self->stored->scene);
-    double factors = (double)self->events.count, width = WIDTH_OF_OVERHEAD;
+    double factors = (double)self->events.count, width = 0;
     for (const hmp_member *member = self->members.items; member < self->members.items + self->members.count; member++) {
         if (!hmp_is_beacon(&member->agent)) width += 2 * hmp_components_of(member->agent.motion);
         if (self->near.has_all_states)
             factors += (double)member->states.count * (1 + (is_entangled ? (double)self->members.count / 8 : 0));
     }
-    return factors * width * width;
+    if (!is_entangled) width *= fmin(members_at_once(self) / (double)self->members.count, 1);
+    return factors * pow(width + WIDTH_OF_OVERHEAD, 2);
 }
 
 static hmp_neighbourhood gather(const hmp_topic *topic, extent size, double work, hmp_arena *arena) {
@@ -241,21 +261,24 @@ static hmp_neighbourhood gather(const hmp_topic *topic, extent size, double work
     return near;
 }
 
-hmp_neighbourhood hmp_find_neighbourhood(const hmp_topic *topic, double work, hmp_arena *arena) {
+hmp_neighbourhood hmp_find_neighbourhood(const hmp_topic *topic, double work, hmp_growth growth, hmp_arena *arena) {
     const hmp_error *error = topic->index->stored->browser->error;
     extent size = {FIRST_REACH, FIRST_CREW};
     hmp_neighbourhood near = gather(topic, size, work, arena);
     bool is_too_much[2] = {false, false}; // a longer reach, and more agents
-    for (int turn = 0, idle = 0; idle < 3 && error->status == HMP_OK; turn++, idle++) {
-        const bool widens = turn % 3 == 2; // time is the cheaper to add, so it has two turns in three
-        if (is_too_much[widens] || !(widens ? near.has_outsiders : near.is_cut_short)) continue;
+    for (int turn = 0; error->status == HMP_OK; turn++) {
+        const bool can_lengthen = near.is_cut_short && !is_too_much[0],
+                   can_widen = near.has_outsiders && !is_too_much[1];
+        if (!can_lengthen && !can_widen) break;
+        // Time is the cheaper to add, so it has two turns in three.
+        const bool would_widen = growth == HMP_GROW_EVENLY ? turn % 3 == 2 : growth == HMP_GROW_AGENTS;
+        const bool widens = can_widen && (would_widen || !can_lengthen);
         const extent larger = {size.reach * (widens ? 1 : 2), size.crew * (widens ? 2 : 1)};
         const hmp_neighbourhood trial = gather(topic, larger, work, arena);
         is_too_much[widens] = trial.work > work || larger.reach > LONGEST_REACH || larger.crew > MOST_BYSTANDERS * 4;
         if (is_too_much[widens]) continue;
         near = trial;
         size = larger;
-        idle = -1;
     }
     return near;
 }

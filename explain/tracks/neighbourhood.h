@@ -43,8 +43,11 @@ typedef struct {
     double work;
 } hmp_neighbourhood;
 
+// What the work is spent on first.
+typedef enum { HMP_GROW_EVENLY, HMP_GROW_AGENTS, HMP_GROW_TIMES } hmp_growth;
+
 // The smallest neighbourhood is taken whatever its work.
-hmp_neighbourhood hmp_find_neighbourhood(const hmp_topic *topic, double work, hmp_arena *arena);
+hmp_neighbourhood hmp_find_neighbourhood(const hmp_topic *topic, double work, hmp_growth growth, hmp_arena *arena);
 
 static inline bool hmp_is_everything(const hmp_neighbourhood *near) {
     return !near->is_cut_short && !near->has_outsiders;

@@ -8,6 +8,8 @@
 
 // Silence holds two agents together far more loosely than a contact at the same range.
 static const double looseness_of_silence = 100;
+// A longer chain is told by so many links at each end.
+enum { LINKS_TOLD = 3 };
 
 const char *hmp_spell_time(const hmp_stored_tracks *stored, hmp_time time) {
     char *text = HMP_ZEROED(stored->browser->arena, char, HMP_TIME_TEXT_SIZE + 1);
@@ -165,11 +167,14 @@ void hmp_tell_story(const hmp_routes *routes, hmp_index clue, hmp_reason *reason
     reason->story = reason->observation = clause_of(local, told, chain->member);
     for (const hop *at = chain + 1; at < chain + length; at++) {
         const char *name = agents[at->member].name;
-        const char *clause = at->link
+        through = hmp_format(arena, "%s > %s", through, name);
+        const bool is_skipped = length > 3 * LINKS_TOLD && at >= chain + LINKS_TOLD && at < chain + length - LINKS_TOLD;
+        if (is_skipped && at > chain + LINKS_TOLD) continue;
+        const char *clause = is_skipped ? hmp_format(arena, "so on for %d more links", length - 2 * LINKS_TOLD)
+                             : at->link
                                  ? clause_of(local, at->link, at->member)
                                  : hmp_format(arena, "%s may be mistaken for %s", name, agents[at[-1].member].name);
         reason->story = hmp_format(arena, "%s, %s%s", clause, at == chain + 1 ? "and " : "", reason->story);
-        through = hmp_format(arena, "%s > %s", through, name);
     }
     reason->through = length > 1 || source != chain->member ? through : "";
     find_origin(local, told, reason);

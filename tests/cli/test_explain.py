@@ -137,7 +137,7 @@ def test_a_neighbourhood_stands_for_a_long_track(hmp, motion, tolerance):
     command = ("track", "walk.csv", "--motion", motion, "--noise", 0.3, "--sd", 2)
     hmp(*command)
     time = 0 if motion == "static" else 300
-    options = ("--agent", "a0", "--time", time, "--top", 2, "--effort", 0.02)
+    options = ("--agent", "a0", "--time", time, "--top", 2, "--effort", 0.02 if time else 0.001)
     assert "Only a neighbourhood" in hmp("explain", "walk.h5", *options).stdout
     found = reasons(hmp, "walk.h5", *options)
     assert [row["exact"] for row in found] == ["false"] * 2
@@ -326,6 +326,71 @@ def test_a_step_of_a_model_is_explained_exactly(hmp, options, model, variable, c
         table, value = ("estimates", "mean") if figure == "mean" else ("marginals", "probability")
         truth = next(row for row in hmp.table("without.h5", table) if row["step"] == step)
         assert (float(reason[figure]), reason["exact"]) == (pytest.approx(float(truth[value])), "true")
+
+
+NO_CAUSE = "The cause was not found"
+
+
+def assert_has_no_cause(text):
+    assert text.splitlines()[2].startswith(NO_CAUSE)
+    assert "mainly because" not in text
+    assert "No one observation" not in text
+
+
+def infer_mean(hmp, values, result="mean.h5"):
+    hmp.write("mean.yaml", "variables:\n  mu: {mean: 0, sd: 100}\neach_step:\n  y: {mean: mu, sd: 1}\n")
+    hmp.write("mean.csv", "y\n" + "".join(f"{value}\n" for value in values))
+    hmp("infer", "mean.yaml", "--data", "mean.csv", "-o", result)
+
+
+@pytest.mark.parametrize(("count", "wild"), [(400, {397: 500}), (6000, {5011: 500, 5012: -500})])
+def test_a_late_value_that_moves_a_parameter_is_found(hmp, count, wild):
+    draws = random.Random(count)
+    infer_mean(hmp, [wild.get(step, draws.gauss(0, 1)) for step in range(1, count + 1)])
+    found = reasons(hmp, "mean.h5", "--variable", "mu", "--top", len(wild))
+    assert {int(row["observation"].split()[3]) for row in found} == set(wild)
+    assert "mainly because" in hmp("explain", "mean.h5", "--variable", "mu").stdout
+
+
+def test_a_window_is_corrected_and_owns_up_to_what_it_lacks(hmp):
+    values = [5 * (step < 200) + step % 3 for step in range(600)]
+    infer_mean(hmp, values)
+    options = ("--variable", "mu", "--top", 1, "--effort", 0.02)
+    assert_has_no_cause(hmp("explain", "mean.h5", *options).stdout)
+    (reason,) = reasons(hmp, "mean.h5", *options)
+    values[int(reason["observation"].split()[3]) - 1] = "NA"
+    infer_mean(hmp, values, "without.h5")
+    truth = hmp.table("without.h5", "estimates")[0]
+    assert float(reason["mean"]) == pytest.approx(float(truth["mean"]), rel=1e-9)
+    assert float(reason["sd"]) ** 2 == pytest.approx(float(truth["variance"]), rel=1e-9)
+
+
+@pytest.mark.parametrize(("links", "times"), [(300, 1), (60, 40)])
+def test_a_long_chain_is_followed_to_its_fix(hmp, links, times):
+    hmp.write("fix.csv", "agent,time,x,y\nr0,0,0,0\n")
+    rows = [f"r{i},r{i + 1},{time},1,0\n" for i in range(links) for time in range(times)]
+    hmp.write("links.csv", "agent,other,time,dx,dy\n" + "".join(rows))
+    sensors = "[{sensor: position, file: fix.csv, sd: 3}, {sensor: offset, file: links.csv, sd: 1}]"
+    hmp("track", hmp.write("chain.yaml", f"motion: {{model: random_walk, noise: 2}}\nobservations: {sensors}\n"))
+    options = ("--agent", f"r{links}", "--time", 0)
+    best, text = reasons(hmp, "chain.h5", *options)[0], hmp("explain", "chain.h5", *options).stdout
+    assert best["observation"] == "r0 had a fix at 0"
+    assert f"so on for {links - 5} more links" in text
+    if times == 1:
+        assert (best["nats"], best["exact"]) == ("inf", "true")
+    else:
+        assert "if not, they are worth inf" in text
+    text = hmp("explain", "chain.h5", *options, "--effort", 0.0002).stdout
+    assert_has_no_cause(text)
+    assert "inf nats" not in text
+
+
+def test_a_precise_fix_far_off_is_found(hmp):
+    rows = [f"a,{t},{t % 7},{t % 5},{0.001 if t == 1900 else 10}\n" for t in range(2000)]
+    hmp("track", hmp.write("still.csv", "agent,time,x,y,sd\n" + "".join(rows)), "--motion", "static")
+    best = reasons(hmp, "still.h5", "--agent", "a", "--effort", 0.1)[0]
+    assert (best["line"], best["exact"]) == ("1902", "true")
+    assert_has_no_cause(hmp("explain", "still.h5", "--agent", "a", "--effort", 0.002).stdout)
 
 
 def test_what_cannot_be_explained_is_refused(hmp):
