@@ -17,14 +17,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 COMMAND = re.compile(r"^(?: *|\$ )((?:mpirun -n \d+ )?(?:build/)?hmp [a-z-].*)", re.MULTILINE)
 CODE = re.compile(r"^```(?:sh|console)?\n(.*?)^```$|^```\w+\n.*?^```$|(^    (?:mpirun|hmp) [^\n]*)", re.M | re.S)
 LARGEST = {"--agents": 12, "--steps": 20, "--side": 8}
-OPTIONS_OF_OTHERS = [
-    "--repeats",
-    "--mca",
-    "--ntasks",
-    "--mem-per-cpu",
-    "--signal",
-    "--requeue",
-]  # mpirun's and sbatch's
+# Those of mpirun, sbatch and the benchmarks.
+OPTIONS_OF_OTHERS = ["--mca", "--ntasks", "--mem-per-cpu", "--signal", "--requeue", "--repeats"]
 TOOLS = {
     "mpirun": f'shift 2; exec {shutil.which("mpirun")} -q --oversubscribe --bind-to none -n 2 "$@"',
     "sbatch": "sh -n && echo 1",
