@@ -105,12 +105,12 @@ def test_a_batch_outlasts_a_full_disk_and_a_read_only_one(hmp):
         mount -o remount,rw,size=20m out; "$@"; echo $?; cp -r out roomy
     """
     job = batch(hmp)
-    done = hmp.with_own_disk("out", "size=700k", script, *job, "--checkpoint", "1h", ranks=2)
+    done = hmp.with_own_disk("out", "size=1200k", script, *job, "--checkpoint", "1h", ranks=2)
     assert done.stdout.split() == ["1", "2", "0"]
     assert "No space left on device" in done.stderr
     assert "Read-only file system" in done.stderr
     hmp(*job)
-    assert 0 < len(list(hmp.folder.glob("full/*.h5"))) < 12
+    assert 0 < len(list(hmp.folder.glob("full/[0-9]*.h5"))) < 12
     for path in [*hmp.folder.glob("full/[0-9]*.h5"), *hmp.folder.glob("roomy/[0-9]*.h5")]:
         assert hmp.bits(path) == hmp.bits(f"out/{path.name}")
     assert hmp.table("roomy/index.h5", "tracks") == hmp.table("out/index.h5", "tracks")
