@@ -48,6 +48,22 @@ def test_a_curve_with_no_noise_keeps_both_roots(hmp):
     assert moments(hmp, "a").ravel() == approx([mean, 4 - mean**2], abs=0.1)
 
 
+def test_a_steep_curve_under_a_vague_prior(hmp):
+    variables = {"a": {"mean": 0, "sd": 1000}, "y": {"mean": "exp(a)", "sd": 1}}
+    infer(hmp, write_model(hmp, {"variables": variables, "observed": {"y": 1000}}))
+    assert moments(hmp, "a").ravel() == approx([np.log(1000), 1e-6], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("formula", "seen", "why"),
+    [("log(a - 50)", 0, "no value"), ("a^2", -4, "come near the data"), ("a^2 + b^2", 4, "so thin")],
+)
+def test_what_cannot_be_found_is_doubted(hmp, formula, seen, why):
+    variables = {"a": {"mean": 0.5, "sd": 1}, "b": {"mean": 0, "sd": 1}, "y": {"mean": formula, "sd": 0}}
+    model = write_model(hmp, {"variables": variables, "observed": {"y": seen}})
+    assert why in hmp("infer", model, "--messages", "mixture", "-o", "r.h5", status=3).stderr
+
+
 def write_frequency(hmp, others):
     """The others hardly matter, but they are all entangled with the frequency."""
     x = np.linspace(0, 10, 30)

@@ -9,12 +9,12 @@
 #include "run/hybrid/piece_sums.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
+#include "solve/tangles/tangle.h"
 
 #include <math.h>
 #include <string.h>
 
-static const double decisive = 5; // nats between two energies
-static const double apart = 6;    // standard deviations between two points
+static const double apart = 6; // standard deviations between two points
 enum { MOST_ROUNDS = 25 };
 
 static bool can_linearise(hmp_site site) {
@@ -177,7 +177,7 @@ static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_
     for (hmp_index number = 0; number < sites->count; number++) {
         const hmp_site site = hmp_site_numbered(sites, number);
         const hmp_index piece = hmp_first_label(pieces.of, hmp_site_scope(sites, number));
-        if (piece == HMP_NONE || !is_apart[piece] || !(lead[piece] > decisive) || !can_linearise(site)) continue;
+        if (piece == HMP_NONE || !is_apart[piece] || !(lead[piece] > HMP_DECISIVE) || !can_linearise(site)) continue;
         hmp_linearise_site(site, stage->scratch);
         hmp_arena_rewind(stage->scratch, mark);
         hmp_site_state *state = &sites->state[number];
@@ -186,11 +186,11 @@ static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_
     }
     sites->point = point;
     for (hmp_index v = 0; v < sites->graph.variable_count; v++)
-        if (pieces.of[v] != HMP_NONE && lead[pieces.of[v]] > decisive)
+        if (pieces.of[v] != HMP_NONE && lead[pieces.of[v]] > HMP_DECISIVE)
             hmp_copy_belief(&near->sites.point, v, &far->sites.point, v);
     for (hmp_index piece = 0; piece < pieces.count; piece++) {
-        bool had_rival = staged->has_rival && staged->has_rival[piece] && !(lead[piece] > decisive);
-        is_apart[piece] = had_rival || (is_apart[piece] && fabs(lead[piece]) <= decisive);
+        bool had_rival = staged->has_rival && staged->has_rival[piece] && !(lead[piece] > HMP_DECISIVE);
+        is_apart[piece] = had_rival || (is_apart[piece] && fabs(lead[piece]) <= HMP_DECISIVE);
     }
     staged->has_rival = is_apart;
     return has_moved;
@@ -263,8 +263,8 @@ void hmp_weigh_reflections(hmp_stage *stage) {
         hmp_staged *staged = stage->parts[i];
         if (!staged) continue;
         for (hmp_index piece = 0; piece < staged->pieces.count; piece++)
-            is_rival[i][piece] =
-                (is_rival[i][piece] && leads[i][piece] >= -decisive) || (staged->has_rival && staged->has_rival[piece]);
+            is_rival[i][piece] = (is_rival[i][piece] && leads[i][piece] >= -HMP_DECISIVE) ||
+                                 (staged->has_rival && staged->has_rival[piece]);
         staged->has_rival = is_rival[i];
     }
 }

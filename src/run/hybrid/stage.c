@@ -9,6 +9,7 @@
 #include "run/windows/windows.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
+#include "solve/tangles/tangle.h"
 
 #include <string.h>
 
@@ -166,6 +167,17 @@ static void move_points(const hmp_stage *stage, double share, bool sets_out) {
     }
 }
 
+// Returns whether even the first step must lower the energy: a start was given, or a formula could send it anywhere.
+static bool start_points(const hmp_stage *stage) {
+    bool is_wary = false;
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        hmp_staged *staged = stage->parts[i];
+        if (staged)
+            is_wary |= hmp_start_point(&staged->sites, &staged->beliefs) || hmp_has_arbitrary(&staged->part.graph);
+    }
+    return hmp_sum(stage->context.team, is_wary) > 0;
+}
+
 // Moves the points toward the means, as far as lowers the energy. Returns the new energy.
 static double search_line(const hmp_stage *stage, double before) {
     for (int halvings = 0;; halvings++) {
@@ -220,10 +232,7 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     stage->course.is_midway = true;
     while (stage->course.change >= 1 && stage->rounds < stage->last_round) {
         if (linearises && stage->rounds == 0) {
-            bool is_given = false;
-            for (int32_t i = 0; i < stage->own_count; i++)
-                is_given |= stage->parts[i] && hmp_start_point(&stage->parts[i]->sites, &stage->parts[i]->beliefs);
-            if (hmp_sum(stage->context.team, is_given) > 0 && descends) stage->course.energy = total_energy(stage);
+            if (start_points(stage) && descends) stage->course.energy = total_energy(stage);
         } else if (descends) {
             stage->course.energy = search_line(stage, stage->course.energy);
         } else if (linearises) {

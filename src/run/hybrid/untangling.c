@@ -22,8 +22,8 @@ static const double sampling_error = 0.3;
 
 // In nats. A site that fits worse than this, and that no tangle took, makes the result doubtful.
 static const double grave_misfit = 0.1;
-// In nats: how far the stage's evidence may be above a solver's by mere error, in all and for each site.
-static const double decisive_lead = 5, tolerable_lead = 0.1;
+// In nats for each site: how far the stage's evidence may be above a solver's by mere error, and what no answer costs.
+static const double tolerable_lead = 0.1, absurd_cost = 1e4;
 // Squared residuals beyond these, in all and for each site, mean a wrong mode or a wrong model.
 static const double absurd_squares = 50, absurd_square = 2;
 
@@ -211,7 +211,27 @@ static bool is_outdone(const work *at, const hmp_cut *cut, const hmp_untangled *
     if (!hmp_has_arbitrary(&cut->tangle.graph) || !fits_everywhere(at, cut)) return false;
     for (hmp_index i = 0; i < cut->sites.count; i++)
         before += at->staged->sites.state[cut->sites.variables[i]].log_scale;
-    return before - result->log_evidence > decisive_lead + tolerable_lead * cut->sites.count;
+    return before - result->log_evidence > HMP_DECISIVE + tolerable_lead * cut->sites.count;
+}
+
+// Smooth formulas rule nothing out, so a solver that finds nothing has only failed to look in the right place.
+static bool excuse(const work *at, const hmp_cut *cut, hmp_error *error) {
+    const hmp_graph *graph = &cut->tangle.graph;
+    if (error->status != HMP_IMPOSSIBLE || !hmp_has_arbitrary(graph) || !hmp_is_smooth(graph) || cut->outlets.count > 0)
+        return false;
+    *error = (hmp_error){0};
+    for (hmp_index i = 0; i < cut->sites.count; i++) at->fate[cut->sites.variables[i]] = TAKEN;
+    at->untangler->account.inexact++;
+    at->untangler->doubt = "the formulas have no value anywhere near what the priors expect";
+    return true;
+}
+
+static const char *doubt_formulas(work *at, const hmp_cut *cut, const hmp_untangled *result, hmp_message_type type) {
+    if (result->log_evidence < -absurd_cost * cut->tangle.timeline.moment_count)
+        return "nothing was found at which the formulas come near the data";
+    if (type == HMP_MIXTURE && !result->likeliest && !hmp_is_repeatable(&cut->tangle, result, &at->scratch))
+        return "the formulas' modes are so many, or so thin, that two runs of mixtures disagreed";
+    return NULL;
 }
 
 static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
@@ -224,7 +244,7 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     hmp_message_type type = chosen;
     if (!(type == HMP_PARTICLES && is_cleared(at, &cut, &result)) &&
         !hmp_solve_tangle(tangle, &type, at->untangler->decodes, &result, &at->scratch, error))
-        return false;
+        return excuse(at, &cut, error);
     at->untangler->account.handed_over += type != chosen;
     for (hmp_index i = 0; i < cut.outlets.count; i++) {
         const hmp_joint *message = &tangle->graph.messages[i];
@@ -234,8 +254,11 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
     for (hmp_index i = 0; i < cut.sites.count; i++) at->fate[cut.sites.variables[i]] = CONFIRMED;
     if (only_confirms(at, &cut, &result) || is_outdone(at, &cut, &result, before)) return true;
     if (result.likeliest) keep_likeliest(at, tangle, &result);
+    if (hmp_has_arbitrary(&tangle->graph)) {
+        at->staged->is_overruled = true;
+        if (!result.unsettled) result.unsettled = doubt_formulas(at, &cut, &result, type);
+    }
     take_in(at, &cut, &result, type);
-    at->staged->is_overruled |= hmp_has_arbitrary(&tangle->graph);
     hmp_return_answers(&at->cutter, number, tangle);
     at->staged->log_evidence += result.log_evidence - before;
     return true;

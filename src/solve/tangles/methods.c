@@ -41,29 +41,21 @@ static bool by_mixtures(const hmp_tangle *tangle, hmp_untangled *result, hmp_are
     return hmp_solve_by_scaffolded_mixtures(tangle, result, arena, error);
 }
 
-static bool has_modes(const hmp_tangle *tangle, const hmp_untangled *result) {
-    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
-        if (result->modes[m].count > 1) return true;
-    return false;
-}
-
-// Formulas can have more modes than a beam has room for. A second run, on fewer points, then keeps different ones.
-static void check_modes(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena) {
-    if (result->unsettled || !hmp_has_arbitrary(&tangle->graph) || !has_modes(tangle, result)) return;
+bool hmp_is_repeatable(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena) {
     hmp_tangle again = *tangle;
     hmp_untangled other;
     again.effort *= second_effort;
-    if (!by_mixtures(&again, &other, arena, &(hmp_error){0}) ||
-        hmp_largest_gap(tangle, &result->beliefs, &other.beliefs) > other_mode)
-        result->unsettled = "the formulas have so many modes that two runs of mixtures disagreed";
+    return by_mixtures(&again, &other, arena, &(hmp_error){0}) &&
+           hmp_largest_gap(tangle, &mixtures->beliefs, &other.beliefs) < other_mode;
 }
 
 // Particles that are drawn toward the stage's mode of a sharp formula can all miss another, and agree.
 static bool miss_a_mode(const hmp_tangle *tangle, const hmp_untangled *particles, hmp_arena *arena) {
     hmp_untangled mixtures;
-    return hmp_has_arbitrary(&tangle->graph) && by_mixtures(tangle, &mixtures, arena, &(hmp_error){0}) &&
-           mixtures.log_evidence > particles->log_evidence &&
-           hmp_largest_gap(tangle, &particles->beliefs, &mixtures.beliefs) > other_mode;
+    if (!hmp_has_arbitrary(&tangle->graph) || !by_mixtures(tangle, &mixtures, arena, &(hmp_error){0})) return false;
+    const double lead = mixtures.log_evidence - particles->log_evidence;
+    return lead > HMP_DECISIVE ||
+           (lead > 0 && hmp_largest_gap(tangle, &particles->beliefs, &mixtures.beliefs) > other_mode);
 }
 
 // The mixtures' opinion of the choices steers the particles. Among smooth factors it also judges them, unless the user
@@ -90,9 +82,7 @@ static bool by_particles(const hmp_tangle *tangle, hmp_message_type *type, hmp_u
     // Both solvers leave their answers in the tangle, so the one that is believed must run last.
     *type = HMP_MIXTURE;
     *error = (hmp_error){0};
-    if (!by_mixtures(tangle, result, arena, error)) return false;
-    check_modes(tangle, result, arena);
-    return true;
+    return by_mixtures(tangle, result, arena, error);
 }
 
 bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool decodes, hmp_untangled *result,
@@ -101,7 +91,6 @@ bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool dec
     *result = make_room(tangle, arena);
     if (decodes) result->likeliest = HMP_NEW(arena, hmp_index, tangle->choices.variable_count);
     const bool is_solved = hmp_solve_by_scaffolded_mixtures(tangle, result, arena, error);
-    if (is_solved && !decodes) check_modes(tangle, result, arena);
     if (decodes || hmp_is_smooth(&tangle->graph) || (is_solved && !result->breaks_constraint)) return is_solved;
     *error = (hmp_error){0};
     return by_particles(tangle, type, result, arena, error);

@@ -59,6 +59,8 @@ typedef struct {
     double log_map;         // that assignment's share of the evidence, as a log
 } hmp_untangled;
 
+enum { HMP_DECISIVE = 5 }; // nats between the evidence for two answers
+
 // Whether a kind is about Gaussian wherever a belief is narrow enough, as no hard constraint is.
 static inline bool hmp_is_smooth_kind(const hmp_factor_kind *kind) {
     return hmp_is_linear(kind) || kind->residual.count > 0;
