@@ -59,7 +59,7 @@ def test_a_steep_curve_under_a_vague_prior(hmp):
     [("log(a - 50)", 0, "no value"), ("a^2", -4, "come near the data"), ("a^2 + b^2", 4, "so thin")],
 )
 def test_what_cannot_be_found_is_doubted(hmp, formula, seen, why):
-    variables = {"a": {"mean": 0.5, "sd": 1}, "b": {"mean": 0, "sd": 1}, "y": {"mean": formula, "sd": 0}}
+    variables = {"a": {"mean": 0.5, "sd": 1}, "b": {"mean": 0, "sd": 1}, "y": {"mean": formula, "sd": 1e-6}}
     model = write_model(hmp, {"variables": variables, "observed": {"y": seen}})
     assert why in hmp("infer", model, "--messages", "mixture", "-o", "r.h5", status=3).stderr
 

@@ -283,8 +283,10 @@ static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error
     const hmp_team *team = context.team;
     if (!hmp_agree(team, &work->fault)) *error = work->fault;
     const bool is_solved = error->status == HMP_OK || error->status == HMP_INCOMPLETE;
+    // A curve with no noise is given a trace of it, so to contradict one costs less.
+    const double log_of_conflict = traits.is_curved && error->status == HMP_INCOMPLETE ? -1e9 : HMP_LOG_OF_CONFLICT;
     if (is_solved
-            ? outcome.log_evidence < HMP_LOG_OF_CONFLICT
+            ? outcome.log_evidence < log_of_conflict
             : error->status == HMP_IMPOSSIBLE && work->fault.status == HMP_OK && !has_constraints(work->series->model))
         refuse_conflict(work->series->model, error);
     const int64_t first = hmp_own_start(team, work->run_count);
