@@ -2,7 +2,7 @@
 
 #include "base/grouping.h"
 #include "cluster/infer.h"
-#include "explain/explanation.h"
+#include "explain/explain.h"
 #include "io/networks/evidence.h"
 #include "io/results/stored_network.h"
 #include "run/networks/junction.h"
@@ -143,7 +143,7 @@ static const double *solve_without(inquiry *self, hmp_index left_out) {
         belief = hmp_copy(browser->arena, answer.probability + self->first_state,
                           (size_t)self->network.states[self->subject], sizeof *belief);
     self->is_exact &= answer.is_exact;
-    hmp_facts_free(&run.facts);
+    hmp_end_quiet_run(&run);
     hmp_arena_free(&answer.arena);
     return belief;
 }
@@ -155,7 +155,7 @@ static double work_of_a_solve(const inquiry *self) {
     const bool is_possible = hmp_open_inquiry(hmp_start_quiet_run(&run, (hmp_settings){0}), &self->network,
                                               &self->question, &planned, &(hmp_error){0});
     const double work = is_possible ? planned.ordering.cost.work : 0;
-    hmp_facts_free(&run.facts);
+    hmp_end_quiet_run(&run);
     hmp_arena_free(&planned.arena);
     return fmin(work, usual_work) + WORK_OF_A_FACTOR * (double)self->network.factor_count;
 }

@@ -1,7 +1,7 @@
 // Explains a variable of a model file, by solving the steps around it again without each value in turn. Where
 // the values are too many, they are first left out in groups, to find those that are worth a trial.
 
-#include "explain/explanation.h"
+#include "explain/explain.h"
 #include "explain/series_window.h"
 #include "message/table.h"
 #include "model/laws/unrolled.h"
@@ -256,7 +256,7 @@ static void note_method(const inquiry *self, const double *stored_belief) {
     explanation->is_far = mismatch > HMP_FAR_MISMATCH;
     explanation->unaccounted = fmax(explanation->unaccounted, mismatch) - noise;
     explanation->is_exact =
-        self->is_exact && self->window.is_whole && !self->untried && !self->failures && mismatch < 1e-6;
+        self->is_exact && self->window.is_whole && !self->untried && !self->failures && mismatch < HMP_EXACT_MATCH;
     if (self->stored.lag != HMP_NONE && self->subject->recurs)
         hmp_add_note(explanation, "The run looked %" PRId64 " steps ahead, so no later value is weighed.",
                      self->stored.lag);
@@ -273,7 +273,7 @@ static void note_method(const inquiry *self, const double *stored_belief) {
         hmp_add_note(
             explanation,
             "The figures come from hybrid messages, which may sample. Under about 0.01 nats, they may be noise.");
-    if (mismatch >= 1e-6)
+    if (mismatch >= HMP_EXACT_MATCH)
         hmp_add_note(
             explanation, "With nothing left out, that is %.2g nats from the result's own belief, and the %s.", mismatch,
             self->whole == self->belief ? "nats are measured from there" : "figures are corrected for the difference");

@@ -1,18 +1,8 @@
-// Why a result believes what it does. Each sort of result has a function that works this out from the result alone.
+// A belief with the observations behind it, and what every sort of result uses to fill that in.
 #pragma once
 
 #include "io/results/result_browser.h"
 #include "run/settings.h"
-
-// What is to be explained. One of the first three is set.
-typedef struct {
-    const char *agent, *query, *variable;
-    hmp_time time;        // of an agent or a query; HMP_NO_TIME leaves the choice to hmp
-    const char *sequence; // of a model's variable, or NULL
-    double step;          // likewise, or NaN
-    int32_t count;        // the most reasons that are wanted
-    double effort;        // how many times the usual work may be spent
-} hmp_puzzle;
 
 // One observation's share in a belief.
 typedef struct {
@@ -45,23 +35,17 @@ typedef struct {
     bool lacks_cause;   // set by hmp_explain: the reasons are not to be taken for the main ones
 } hmp_explanation;
 
-// The reasons come heaviest first. The explanation is to be freed whatever the outcome.
-bool hmp_explain(const hmp_puzzle *puzzle, hmp_explanation *explanation);
 void hmp_explanation_free(hmp_explanation *explanation);
 
-// The rest is for the sorts of result, which may list their reasons in any order.
-
-bool hmp_explain_tracks(const hmp_puzzle *puzzle, hmp_explanation *explanation);
-bool hmp_explain_network(const hmp_puzzle *puzzle, hmp_explanation *explanation);
-bool hmp_explain_series(const hmp_puzzle *puzzle, hmp_explanation *explanation);
-
-// In nats. What is solved again is far from the result, if their beliefs differ by more.
+// In nats, between the result's belief and the one that is solved again. Below the first they differ only by rounding.
+// Above the second, what was solved again does not account for the belief.
+#define HMP_EXACT_MATCH 1e-6
 #define HMP_FAR_MISMATCH 0.5
 
 void hmp_add_note(hmp_explanation *explanation, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Fails, as bad input, with a message about the result.
 bool hmp_cannot_explain(const hmp_browser *browser, const char *format, ...) __attribute__((format(printf, 2, 3)));
-// Enough decimals to show a tenth of this standard deviation.
+// The decimals, from 0 to 6, that show this standard deviation to three figures.
 int hmp_decimals_for(double sd);
 // Sets the belief and its measures, for a discrete variable.
 void hmp_describe_states(hmp_explanation *explanation, const char *name, const char *const *states,
@@ -69,7 +53,7 @@ void hmp_describe_states(hmp_explanation *explanation, const char *name, const c
 // The KL divergence of one distribution over some states from another.
 double hmp_table_divergence(const double *belief, const double *other, size_t count);
 
-// A run on this rank alone, which says nothing and keeps no facts. It must not move, and ends with hmp_facts_free.
+// A run on this rank alone, which shows no notes and writes no result. It must not move.
 typedef struct {
     hmp_context context;
     hmp_monitor monitor;
@@ -77,3 +61,6 @@ typedef struct {
 } hmp_quiet_run;
 
 const hmp_context *hmp_start_quiet_run(hmp_quiet_run *run, hmp_settings settings);
+void hmp_end_quiet_run(hmp_quiet_run *run);
+// Whether a solve that ended in `outcome` has beliefs, settled or not. If it has none, its failure goes in `error`.
+bool hmp_has_beliefs(const hmp_error *outcome, hmp_error *error);

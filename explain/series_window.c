@@ -104,9 +104,8 @@ bool hmp_solve_window(hmp_series_window *window, hmp_settings settings, double *
     hmp_infer_series(&run.context, &window->series, (hmp_request){is_wanted, false, HMP_NONE, 1}, &failure);
     for (size_t i = 0; i < run.facts.keys.count; i++)
         if (strcmp(run.facts.keys.items[i], "exact") == 0) *is_exact &= strcmp(run.facts.values.items[i], "true") == 0;
-    hmp_facts_free(&run.facts);
-    return failure.status == HMP_OK || failure.status == HMP_INCOMPLETE ||
-           hmp_fail(error, failure.status, "%s", failure.message);
+    hmp_end_quiet_run(&run);
+    return hmp_has_beliefs(&failure, error);
 }
 
 // Each is a mean and a variance. Where the window is too sure, the ratio is no density, and a shift stands for it.

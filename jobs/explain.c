@@ -1,7 +1,7 @@
 // hmp explain: the observations behind one belief, in sentences and a table, or as CSV.
 
+#include "explain/explain.h"
 #include "aligned.h"
-#include "explain/explanation.h"
 #include "extract.h"
 #include "io/results/result_export.h"
 #include "io/text/number.h"

@@ -1,6 +1,7 @@
 // Explains a position or a query. Its neighbourhood is solved again, all its clues are scored at once, and each of the
 // best is then really left out.
 
+#include "explain/explain.h"
 #include "explain/tracks/caveats.h"
 #include "explain/tracks/stories.h"
 #include "explain/tracks/trials.h"
@@ -12,8 +13,8 @@
 static const double gaussian_work = 3e6, refitted_work = 5e4;
 // Particles, times the variables that they are of.
 static const double particle_work = 1e5;
-// In nats. A belief that is nearer than this to the result's is the same one, or is so but for sampling.
-static const double exact_match = 1e-6, close_match = 1e-4, fair_match = 0.05;
+// In nats from the result's belief: near enough to search no further, and as near as sampling can be expected to come.
+static const double close_match = 1e-4, fair_match = 0.05;
 enum { FURTHER_WORK = 4 }; // times the usual, for a belief that the usual does not account for
 enum { COST_OF_WALLS = 3, SPARE_TRIALS = 6, HELD_ROUNDS = 12, FEWEST_PARTICLES = 1000, MOST_PARTICLES = 20000 };
 
@@ -223,7 +224,9 @@ static const double *figures_of(const inquiry *self, const hmp_outcome *outcome)
 // Whatever the neighbourhood lacks is one Gaussian factor on the position, which stays as each clue is left out.
 static void find_remainder(inquiry *self) {
     const bool lacks_nothing = hmp_is_everything(&self->near) && self->trials.method != HMP_HELD_TRIALS;
-    const double tolerance = lacks_nothing ? INFINITY : self->trials.method == HMP_REFITTED_TRIALS ? 0.2 : exact_match;
+    const double tolerance = lacks_nothing                                ? INFINITY
+                             : self->trials.method == HMP_REFITTED_TRIALS ? 0.2
+                                                                          : HMP_EXACT_MATCH;
     self->remainder = hmp_remainder_of(&self->belief.estimate, &self->with_all.estimate, tolerance);
 }
 
@@ -284,7 +287,7 @@ static void note_method(const inquiry *self) {
     const char *extent =
         hmp_format(arena, "%zu observation%s of %d agent%s", near->event_count, near->event_count == 1 ? "" : "s",
                    near->member_count, near->member_count == 1 ? "" : "s");
-    explanation->is_exact = hmp_is_everything(near) && method == HMP_LINEAR_TRIALS && mismatch < exact_match &&
+    explanation->is_exact = hmp_is_everything(near) && method == HMP_LINEAR_TRIALS && mismatch < HMP_EXACT_MATCH &&
                             hmp_fact_is(explanation->browser, "run", "exact", "true");
     explanation->is_far = mismatch > HMP_FAR_MISMATCH;
     explanation->unaccounted = mismatch - (method == HMP_LINEAR_TRIALS ? 0 : 2 * fair_match);
@@ -308,7 +311,7 @@ static void note_method(const inquiry *self) {
         hmp_add_note(explanation,
                      "With nothing left out, that gives a probability of %.4g, and the nats are measured from there.",
                      self->with_all.probability);
-    else if (mismatch < exact_match)
+    else if (mismatch < HMP_EXACT_MATCH)
         hmp_add_note(explanation, "With nothing left out, that gives the result's own belief.");
     else
         hmp_add_note(explanation,

@@ -56,7 +56,7 @@ bool hmp_start_trials(hmp_trials *trials, hmp_error *error) {
                        .scratch = &trials->scratch};
     const bool is_fitted = hmp_settle(&stage, error);
     hmp_end_loop(&stage.loop);
-    hmp_facts_free(&run.facts);
+    hmp_end_quiet_run(&run);
     if (is_fitted) trials->gaussian = stand_in_of(&trials->local->traced, &staged->sites, &trials->arena);
     return is_fitted;
 }
@@ -125,10 +125,9 @@ static bool solve_hybrid(trial *self, hmp_error *error) {
     hmp_quiet_run run;
     hmp_error failure = {0};
     hmp_solve_hybrid(hmp_start_quiet_run(&run, self->trials->settings), &problem, &(hmp_hybrid_outcome){0}, &failure);
-    hmp_facts_free(&run.facts);
+    hmp_end_quiet_run(&run);
     self->outcome->is_doubtful = failure.status == HMP_INCOMPLETE;
-    return failure.status == HMP_OK || self->outcome->is_doubtful ||
-           hmp_fail(error, failure.status, "%s", failure.message);
+    return hmp_has_beliefs(&failure, error);
 }
 
 // The share of a Gaussian belief on one position, or on two, in which the answer is yes.
