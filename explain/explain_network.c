@@ -148,7 +148,7 @@ static const double *solve_without(inquiry *self, hmp_index left_out) {
     return belief;
 }
 
-// One that is not exact takes about as long as the costliest that is.
+// An approximate solve takes about as long as the costliest exact one.
 static double work_of_a_solve(const inquiry *self) {
     hmp_quiet_run run;
     hmp_inquiry planned;

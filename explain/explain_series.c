@@ -10,21 +10,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Steps on either side, and solves, at the usual effort. The second of each is for a model that needs mixtures or
-// particles. A short window of any other gets more solves, up to so many steps in all.
-static const double usual_reach[] = {2000, 25}, usual_trials[] = {200, 16}, usual_steps = 8e5;
+// What a model gets at the usual effort.
+typedef struct {
+    double reach;  // steps on either side
+    double trials; // solves
+    double steps;  // a short window gets more solves, up to so many steps in all
+} budget;
+
+static const budget exact_budget = {2000, 200, 8e5}, hybrid_budget = {25, 16, 0};
 static const double sampling_noise = 0.1; // in nats
 enum { USUAL_PARTICLES = 4000 };
 enum { LASTING_REACH = 2 }; // times the usual, for a variable on which every step bears alike
 
-// One that could be left out.
+// An observed value, which could be left out.
 typedef struct {
     hmp_index variable;
     int64_t step;  // from the window's first
     double *cells; // the window's own
     const double *kept;
-    size_t group[2];
-    double score;
+    size_t group[2]; // its row and its column, in screen_values
+    double score;    // the pulls of those two
 } value;
 
 typedef struct {
@@ -165,7 +170,7 @@ typedef struct {
     size_t first, end, stride;
 } selection;
 
-// Returns their nats, or NaN if it cannot be solved.
+// Returns the nats that those values are worth, or NaN if the window cannot be solved without them.
 static double solve_without(inquiry *self, selection out, double *belief) {
     for (size_t i = out.first; i < out.end; i += out.stride) set_hidden(self, &self->values.items[i], true);
     const bool is_solved = hmp_solve_window(&self->window, self->settings, belief, &self->is_exact, &(hmp_error){0});
@@ -175,7 +180,7 @@ static double solve_without(inquiry *self, selection out, double *belief) {
     return nats_between(self->subject, self->whole, belief);
 }
 
-// Returns its nats, or 0 if it has none.
+// Lists it as a reason, and returns its nats; or counts it as a failure, and returns 0.
 static double try_value(inquiry *self, size_t number) {
     hmp_arena *arena = self->explanation->browser->arena;
     const value *at = &self->values.items[number];
@@ -290,10 +295,10 @@ static bool explain(inquiry *self, const hmp_puzzle *puzzle) {
     self->subject = &model->variables.items[self->window.variable];
     if (!choose_sequence(self, puzzle->sequence) || !choose_step(self, puzzle->step)) return false;
     const bool is_hybrid = hmp_stored_fact(browser, "run", "tangles") != NULL;
+    const budget usual = is_hybrid ? hybrid_budget : exact_budget;
     self->settings.particles = is_hybrid ? (int32_t)fmax(USUAL_PARTICLES * puzzle->effort, 100) : 0;
     self->belief = HMP_NEW(browser->arena, double, hmp_belief_length(self->subject));
-    const double reach =
-        usual_reach[is_hybrid] * puzzle->effort * (self->subject->recurs || is_hybrid ? 1 : LASTING_REACH);
+    const double reach = usual.reach * puzzle->effort * (self->subject->recurs || is_hybrid ? 1 : LASTING_REACH);
     if (!hmp_cut_window(&self->window, (int64_t)reach + model->depth + 1) ||
         !hmp_solve_window(&self->window, self->settings, self->belief, &self->is_exact, browser->error))
         return false;
@@ -301,8 +306,8 @@ static bool explain(inquiry *self, const hmp_puzzle *puzzle) {
     if (!hmp_read_stored_belief(&self->window, stored_belief)) stored_belief = NULL;
     describe_belief(self, stored_belief ? stored_belief : self->belief);
     self->whole = stored_belief && !self->window.is_whole ? stored_belief : self->belief;
-    const double affordable = is_hybrid ? 0 : usual_steps / (double)(self->window.series.start[1] + 100);
-    try_values(self, (size_t)fmax(fmax(usual_trials[is_hybrid], affordable) * puzzle->effort, 2.0 * puzzle->count));
+    const double affordable = usual.steps / (double)(self->window.series.start[1] + 100);
+    try_values(self, (size_t)fmax(fmax(usual.trials, affordable) * puzzle->effort, 2.0 * puzzle->count));
     note_method(self, stored_belief);
     return true;
 }

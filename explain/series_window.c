@@ -1,4 +1,4 @@
-// A window is smoothed. That it ends where a filter or a lag stopped looking makes it answer as they did.
+// Cuts out a window and smooths it. It ends where a filter or a lag stopped looking, so it answers as they did.
 
 #include "explain/series_window.h"
 

@@ -2,7 +2,6 @@
 
 #include "explain/tracks/caveats.h"
 
-#include "explain/tracks/stories.h"
 #include "io/results/result_selection.h"
 
 #include <inttypes.h>
@@ -10,7 +9,7 @@
 #include <string.h>
 
 static void note_horizon(hmp_explanation *explanation, const hmp_topic *topic) {
-    const hmp_stored_tracks *stored = topic->index->stored;
+    const hmp_stored_tracks *stored = topic->stored;
     if (topic->horizon == INT64_MAX) return;
     const bool sees_further = stored->scene.lag && hmp_is_hybrid(&stored->scene);
     hmp_add_note(explanation, "The run %s, so only observations up to %s are weighed%s.",
@@ -30,7 +29,7 @@ static void note_learning(hmp_explanation *explanation, const hmp_stored_tracks 
 }
 
 static void note_outliers(hmp_explanation *explanation, const hmp_topic *topic, const hmp_neighbourhood *near) {
-    const hmp_stored_tracks *stored = topic->index->stored;
+    const hmp_stored_tracks *stored = topic->stored;
     const hmp_event *nearest = NULL;
     size_t count = 0;
     for (const hmp_event *event = near->events; event < near->events + near->event_count; event++) {
@@ -53,7 +52,7 @@ static bool count_rows(void *count, hmp_row_span rows, const bool *wanted, hmp_e
 
 static void note_messages(hmp_explanation *explanation, const hmp_topic *topic, const char *agent, int64_t state) {
     const hmp_browser *browser = explanation->browser;
-    const char *type = hmp_text_in(&topic->index->stored->states.message_type, state);
+    const char *type = hmp_text_in(&topic->stored->states.message_type, state);
     if (!*type || strcmp(type, "gaussian") == 0) return;
     const hmp_selection selection = {hmp_find_table(browser->result, "modes"), agent, true, topic->time, topic->time};
     int modes = 0;
@@ -63,11 +62,11 @@ static void note_messages(hmp_explanation *explanation, const hmp_topic *topic, 
                  topic->query ? "" : " The nats compare only means and covariances.");
 }
 
-static void note_crowd(hmp_explanation *explanation) {
+static void note_crowd(hmp_explanation *explanation, const hmp_stored_tracks *stored) {
     const hmp_browser *browser = explanation->browser;
     const char *deleted = hmp_stored_fact(browser, "run", "edges_deleted");
     const char *dropped = hmp_stored_fact(browser, "run", "information_dropped");
-    if (hmp_fact_is(browser, "run", "method", "crowd"))
+    if (stored->is_crowd)
         hmp_add_note(explanation, "The run sampled all the agents as a crowd, with soft walls and detector ranges.");
     if (deleted && strcmp(deleted, "0") != 0)
         hmp_add_note(explanation,
@@ -80,8 +79,8 @@ static void note_crowd(hmp_explanation *explanation) {
 void hmp_note_caveats(hmp_explanation *explanation, const hmp_topic *topic, const hmp_neighbourhood *near,
                       int64_t state) {
     note_horizon(explanation, topic);
-    note_learning(explanation, topic->index->stored);
+    note_learning(explanation, topic->stored);
     note_outliers(explanation, topic, near);
     note_messages(explanation, topic, near->members->agent.name, state);
-    note_crowd(explanation);
+    note_crowd(explanation, topic->stored);
 }

@@ -7,19 +7,19 @@
 
 #include <string.h>
 
-// Of a micrometre. Below that, the rounding of a mean would count as news.
+// A square micrometre. Below that, the rounding of a mean would count as news.
 static const double least_variance = 1e-12;
 
-bool hmp_is_known(const hmp_estimate *estimate) {
+bool hmp_is_known(const hmp_position_belief *estimate) {
     return estimate->covariance[0] + estimate->covariance[3] < HMP_VAGUE;
 }
 
-double hmp_spread_of(const hmp_estimate *estimate) {
+double hmp_spread_of(const hmp_position_belief *estimate) {
     return sqrt(fmax(estimate->covariance[0] + estimate->covariance[3], 0) / 2);
 }
 
 // Returns half the log determinant of the covariance.
-static double precision_of(const hmp_estimate *estimate, double precision[4]) {
+static double precision_of(const hmp_position_belief *estimate, double precision[4]) {
     const double *c = estimate->covariance;
     if (hmp_is_known(estimate))
         return hmp_invert(precision, (double[]){c[0] + least_variance, c[1], c[2], c[3] + least_variance}, 2);
@@ -27,7 +27,7 @@ static double precision_of(const hmp_estimate *estimate, double precision[4]) {
     return INFINITY;
 }
 
-double hmp_nats_from(const hmp_estimate *belief, const hmp_estimate *other) {
+double hmp_nats_from(const hmp_position_belief *belief, const hmp_position_belief *other) {
     if (!hmp_is_known(other)) return hmp_is_known(belief) ? INFINITY : 0;
     double precision[4], pulled[2];
     const double own = precision_of(belief, precision), growth = precision_of(other, precision) - own;
@@ -49,11 +49,11 @@ static void find_excess(const double more[4], const double less[4], double share
     }
 }
 
-hmp_remainder hmp_remainder_of(const hmp_estimate *whole, const hmp_estimate *local, double tolerance) {
+hmp_remainder hmp_remainder_of(const hmp_position_belief *whole, const hmp_position_belief *local, double tolerance) {
     hmp_remainder remainder = {.centre = {whole->mean[0], whole->mean[1]}};
     for (int i = 0; i < 2 && hmp_is_known(local); i++) remainder.shift[i] = whole->mean[i] - local->mean[i];
     if (hmp_is_known(local)) find_excess(whole->covariance, local->covariance, tolerance, remainder.doubt);
-    const hmp_estimate widened = hmp_with_remainder(*local, &remainder);
+    const hmp_position_belief widened = hmp_with_remainder(*local, &remainder);
     double precisions[2][4];
     precision_of(whole, precisions[0]);
     precision_of(&widened, precisions[1]);
@@ -61,7 +61,7 @@ hmp_remainder hmp_remainder_of(const hmp_estimate *whole, const hmp_estimate *lo
     return remainder;
 }
 
-hmp_estimate hmp_with_remainder(hmp_estimate local, const hmp_remainder *remainder) {
+hmp_position_belief hmp_with_remainder(hmp_position_belief local, const hmp_remainder *remainder) {
     for (int i = 0; i < 2; i++) local.mean[i] += remainder->shift[i];
     for (int i = 0; i < 4; i++) local.covariance[i] += remainder->doubt[i];
     if (remainder->precision[0] + remainder->precision[3] == 0) return local;

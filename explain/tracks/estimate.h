@@ -5,13 +5,13 @@
 
 typedef struct {
     double mean[2], covariance[4]; // east and north, in metres
-} hmp_estimate;
+} hmp_position_belief;
 
-bool hmp_is_known(const hmp_estimate *estimate);
+bool hmp_is_known(const hmp_position_belief *estimate);
 // The root of the mean of its variances along the two axes.
-double hmp_spread_of(const hmp_estimate *estimate);
+double hmp_spread_of(const hmp_position_belief *estimate);
 // The KL divergence of the first from the second, which is infinite if that knows nothing.
-double hmp_nats_from(const hmp_estimate *belief, const hmp_estimate *other);
+double hmp_nats_from(const hmp_position_belief *belief, const hmp_position_belief *other);
 
 // What a belief has beyond the one that a neighbourhood alone gives: a shift; more covariance, where that one
 // is too sure; and more precision about its own mean, where it is not sure enough.
@@ -19,6 +19,6 @@ typedef struct {
     double shift[2], doubt[4], precision[4], centre[2];
 } hmp_remainder;
 
-// Each of the last two is counted only in a direction where the neighbourhood lacks over the share `tolerance` of it.
-hmp_remainder hmp_remainder_of(const hmp_estimate *whole, const hmp_estimate *local, double tolerance);
-hmp_estimate hmp_with_remainder(hmp_estimate local, const hmp_remainder *remainder);
+// Doubt and precision count only in a direction where the neighbourhood lacks over the share `tolerance` of them.
+hmp_remainder hmp_remainder_of(const hmp_position_belief *whole, const hmp_position_belief *local, double tolerance);
+hmp_position_belief hmp_with_remainder(hmp_position_belief local, const hmp_remainder *remainder);

@@ -23,18 +23,17 @@ typedef struct {
     const hmp_puzzle *puzzle;
     hmp_explanation *explanation;
     hmp_stored_tracks stored;
-    hmp_row_index index;
     hmp_query query;
     hmp_topic topic;
 
     int64_t state; // of the first agent, in `tracks`
     hmp_tangent_plane plane;
-    hmp_outcome belief; // as the result has it
+    hmp_trial_outcome belief; // as the result has it
 
     hmp_neighbourhood near;
     hmp_local_scene local;
     hmp_trials trials;
-    hmp_outcome with_all;
+    hmp_trial_outcome with_all;
     hmp_remainder remainder;
     hmp_arena arena;
 } inquiry;
@@ -54,7 +53,8 @@ static bool settle_time(inquiry *self, hmp_time wanted) {
     hmp_stored_place(stored, self->state, place);
     for (int i = 0; i < 3; i++) covariance[i] = hmp_real_in(&stored->states.covariance[i], self->state);
     self->plane = hmp_plane_at(&stored->space, place);
-    self->belief.estimate = (hmp_estimate){.covariance = {covariance[0], covariance[1], covariance[1], covariance[2]}};
+    self->belief.estimate =
+        (hmp_position_belief){.covariance = {covariance[0], covariance[1], covariance[1], covariance[2]}};
     return (hmp_is_known(&self->belief.estimate) && isfinite(place[0] + place[1])) ||
            hmp_cannot_explain(stored->browser, "nothing says where \"%s\" is at %s", agent.name, time);
 }
@@ -94,7 +94,7 @@ static bool choose_query(inquiry *self) {
 }
 
 // A sampler's 0 or 1 only says that none of its draws fell on the other side.
-static double nats_between(const inquiry *self, const hmp_outcome *with, const hmp_outcome *without) {
+static double nats_between(const inquiry *self, const hmp_trial_outcome *with, const hmp_trial_outcome *without) {
     const bool is_unpinned = hmp_spread_of(&with->estimate) < 1e-12 && hmp_spread_of(&without->estimate) > 1e-6;
     if (!self->topic.query) return is_unpinned ? INFINITY : hmp_nats_from(&with->estimate, &without->estimate);
     if (isnan(without->probability)) return isnan(with->probability) ? 0 : INFINITY;
@@ -152,7 +152,7 @@ static bool grow_neighbourhood(inquiry *self, hmp_trial_method method) {
     const double work = gaussian_work * self->puzzle->effort;
     self->near = hmp_find_neighbourhood(&self->topic, work, HMP_GROW_EVENLY, &self->arena);
     if (browser->error->status != HMP_OK || !solve_neighbourhood(self, method, browser->error)) return false;
-    if (hmp_fact_is(browser, "run", "method", "crowd")) return true;
+    if (self->stored.is_crowd) return true;
     attempt best = {self->near, HMP_GROW_EVENLY, mismatch_of(self)};
     if (best.near.has_outsiders) attempt_growth(self, work, HMP_GROW_AGENTS, &best);
     if (best.near.is_cut_short && best.near.member_count > 1) attempt_growth(self, work, HMP_GROW_TIMES, &best);
@@ -167,14 +167,12 @@ static bool grow_neighbourhood(inquiry *self, hmp_trial_method method) {
 
 // The hybrid solvers get a neighbourhood that is small enough to solve many times, if that accounts for the belief.
 static bool choose_neighbourhood(inquiry *self) {
-    const hmp_browser *browser = self->stored.browser;
     const double effort = self->puzzle->effort;
     const bool is_hybrid = self->topic.query || hmp_is_hybrid(&self->stored.scene);
     if (is_hybrid) {
         self->near = hmp_find_neighbourhood(&self->topic, refitted_work * effort, HMP_GROW_EVENLY, &self->arena);
         const bool is_whole = hmp_is_everything(&self->near);
-        if ((is_whole || !hmp_fact_is(browser, "run", "method", "crowd")) &&
-            self->near.work <= 4 * refitted_work * effort &&
+        if ((is_whole || !self->stored.is_crowd) && self->near.work <= 4 * refitted_work * effort &&
             solve_neighbourhood(self, HMP_REFITTED_TRIALS, &(hmp_error){0}) &&
             (is_whole ||
              hmp_nats_from(&self->belief.estimate, &self->with_all.estimate) + mismatch_of(self) < 2 * fair_match))
@@ -210,8 +208,8 @@ static void describe_belief(const inquiry *self) {
                                      measures[0].name, fine, place[0], measures[1].name, fine, place[1], decimals, sd);
 }
 
-static const double *figures_of(const inquiry *self, const hmp_outcome *outcome) {
-    const hmp_estimate *estimate = &outcome->estimate;
+static const double *figures_of(const inquiry *self, const hmp_trial_outcome *outcome) {
+    const hmp_position_belief *estimate = &outcome->estimate;
     double figures[] = {outcome->probability, NAN, NAN, NAN};
     if (!self->topic.query && hmp_is_known(estimate)) {
         hmp_coordinates_of(&self->plane, estimate->mean, figures);
@@ -230,7 +228,7 @@ static void find_remainder(inquiry *self) {
     self->remainder = hmp_remainder_of(&self->belief.estimate, &self->with_all.estimate, tolerance);
 }
 
-static hmp_outcome with_remainder(const inquiry *self, hmp_outcome outcome) {
+static hmp_trial_outcome with_remainder(const inquiry *self, hmp_trial_outcome outcome) {
     outcome.estimate = hmp_with_remainder(outcome.estimate, &self->remainder);
     return outcome;
 }
@@ -248,10 +246,10 @@ static bool try_clues(inquiry *self) {
     hmp_index *order = hmp_sets_new(self->local.clue_count, &self->arena), failures = 0, doubts = 0, anchors = 0;
     qsort_r(order, (size_t)self->local.clue_count, sizeof *order, compare_scores, scores);
     const hmp_routes routes = hmp_find_routes(&self->local, &self->arena);
-    const hmp_outcome with = with_remainder(self, self->with_all);
+    const hmp_trial_outcome with = with_remainder(self, self->with_all);
     const double wanted = self->puzzle->count + SPARE_TRIALS * self->puzzle->effort;
     for (hmp_index i = 0; i < self->local.clue_count && i < wanted; i++) {
-        hmp_outcome without;
+        hmp_trial_outcome without;
         if (!hmp_try_without(&self->trials, order[i], &without, &(hmp_error){0})) {
             failures++;
             continue;
@@ -325,8 +323,7 @@ bool hmp_explain_tracks(const hmp_puzzle *puzzle, hmp_explanation *explanation) 
     if (!hmp_open_stored_tracks(explanation->browser, &self.stored) ||
         !(puzzle->query ? choose_query(&self) : choose_position(&self)))
         return false;
-    self.index = hmp_index_rows(&self.stored);
-    self.topic.index = &self.index;
+    self.topic.stored = &self.stored;
     hmp_complete_topic(&self.topic);
     bool is_done = choose_neighbourhood(&self);
     if (is_done) {

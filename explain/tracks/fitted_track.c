@@ -81,7 +81,7 @@ static void add_fixes(builder *build) {
 }
 
 const hmp_event **const *hmp_add_fitted_track(hmp_local_scene *local, hmp_arena *arena) {
-    const hmp_stored_tracks *stored = local->topic->index->stored;
+    const hmp_stored_tracks *stored = local->topic->stored;
     hmp_part *part = &local->traced.part;
     builder build = {local, stored, part->model};
     const hmp_index fixes = (hmp_index)local->near->event_count, room[] = {fixes, fixes + 1, build.kept->state_count};

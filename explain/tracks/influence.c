@@ -79,9 +79,10 @@ static void divide_out(joint *belief, const double *row) {
                   n);
 }
 
-static hmp_estimate focus_in(const joint *belief, double noise) {
+static hmp_position_belief focus_in(const joint *belief, double noise) {
     const double *c = belief->covariance;
-    return (hmp_estimate){{belief->mean[0], belief->mean[1]}, {c[0] - noise, c[1], c[1], c[belief->size + 1] - noise}};
+    return (hmp_position_belief){{belief->mean[0], belief->mean[1]},
+                                 {c[0] - noise, c[1], c[1], c[belief->size + 1] - noise}};
 }
 
 static double nats_of(const hmp_factor *factor, const double *probed, double noise) {
@@ -92,11 +93,11 @@ static double nats_of(const hmp_factor *factor, const double *probed, double noi
         for (int j = 0; j < belief.size; j++)
             belief.covariance[i * belief.size + j] = hmp_gaussian_covariance(probed, shape, i, j);
     }
-    const hmp_estimate with = focus_in(&belief, noise);
+    const hmp_position_belief with = focus_in(&belief, noise);
     double rows[HMP_MAX_ROWS * HMP_MAX_AXES * (HMP_MAX_TERMS + 2)];
     hmp_write_rows_of(factor, rows);
     for (int r = 0; r < hmp_row_count(factor); r++) divide_out(&belief, rows + r * (factor->terms + 2));
-    const hmp_estimate without = focus_in(&belief, noise);
+    const hmp_position_belief without = focus_in(&belief, noise);
     return hmp_nats_from(&with, &without);
 }
 

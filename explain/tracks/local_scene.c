@@ -24,8 +24,7 @@ static hmp_event_list list_events(const hmp_local_scene *local, hmp_arena *arena
         const hmp_member *member = &near->members[m];
         request_state(&events, m, member->entry);
         for (size_t i = 0; near->has_all_states && i < member->states.count; i++)
-            request_state(&events, m,
-                          hmp_time_of_state(local->topic->index->stored, member->states.first + (int64_t)i));
+            request_state(&events, m, hmp_time_of_state(local->topic->stored, member->states.first + (int64_t)i));
     }
     const hmp_event_list list =
         hmp_list_until((hmp_events){events.items, events.items + events.count}, INT64_MAX, near->member_count, arena);
@@ -36,7 +35,7 @@ static hmp_event_list list_events(const hmp_local_scene *local, hmp_arena *arena
 // Every state is asked for by an event, so the survey is to see no grid and no prediction.
 static void call_roster(hmp_local_scene *local, hmp_arena *arena) {
     const hmp_topic *topic = local->topic;
-    const hmp_stored_tracks *stored = topic->index->stored;
+    const hmp_stored_tracks *stored = topic->stored;
     local->scene = stored->scene;
     local->scene.filter = false;
     local->scene.lag = local->scene.step = local->scene.ahead = 0;
@@ -51,7 +50,7 @@ static void call_roster(hmp_local_scene *local, hmp_arena *arena) {
 
 // An agent that the result places keeps its factors, even if what places it is not near. A prediction is not live.
 static void restore_times(hmp_local_scene *local) {
-    const hmp_stored_tracks *stored = local->topic->index->stored;
+    const hmp_stored_tracks *stored = local->topic->stored;
     local->scene.step = stored->scene.step;
     for (hmp_index m = 0; m < local->roster.count; m++) {
         hmp_agent *agent = &local->roster.agents[m];
@@ -81,10 +80,10 @@ static void read_walls(const hmp_browser *browser, hmp_hybrid_scene *hybrid, hmp
 }
 
 static void centre_charts(hmp_local_scene *local, hmp_arena *arena) {
-    const hmp_stored_tracks *stored = local->topic->index->stored;
-    double coordinates[2], centre[HMP_MAX_AXES];
-    hmp_stored_place(stored, hmp_nearest_state(stored, local->topic->agents.a, local->topic->time), coordinates);
-    hmp_point_in(&stored->space, coordinates, centre);
+    const hmp_stored_tracks *stored = local->topic->stored;
+    double centre[HMP_MAX_AXES];
+    hmp_stored_point(stored, hmp_nearest_state(stored, local->topic->agents.a, local->topic->time), &stored->space,
+                     centre);
     local->roster.charts = HMP_NEW(arena, hmp_space, local->roster.count);
     for (hmp_index m = 0; m < local->roster.count; m++) local->roster.charts[m] = hmp_chart_at(centre);
 }
@@ -103,7 +102,7 @@ static void lay_out(hmp_tracks *tracks, const hmp_event_list *list, hmp_arena *a
 }
 
 static bool set_up_tracks(hmp_local_scene *local, hmp_arena *arena) {
-    const hmp_browser *browser = local->topic->index->stored->browser;
+    const hmp_browser *browser = local->topic->stored->browser;
     call_roster(local, arena);
     const hmp_event_list list = list_events(local, arena);
     if (browser->error->status != HMP_OK) return false;
@@ -204,15 +203,14 @@ static void trace_factors(hmp_local_scene *local, const hmp_event **const *sourc
 
 // Where ranges are linearised, they start from the result's own means, and so stay in the mode that it chose.
 static const double *stored_means(const hmp_local_scene *local, hmp_arena *arena) {
-    const hmp_stored_tracks *stored = local->topic->index->stored;
+    const hmp_stored_tracks *stored = local->topic->stored;
     const hmp_graph *graph = &local->traced.part.graph;
     double *means = HMP_ZEROED(arena, double, 2 * HMP_MAX_AXES * (size_t)graph->variable_count), *next = means;
     for (hmp_index v = 0; v < graph->variable_count; next += graph->size[v++]) {
         const hmp_member *member = &local->near->members[local->member_of[v]];
         const hmp_time time = member->agent.motion == HMP_MOTION_STATIC ? local->topic->time : local->time_of[v];
-        double coordinates[2], point[HMP_MAX_AXES];
-        hmp_stored_place(stored, hmp_nearest_state(stored, member->code, time), coordinates);
-        hmp_point_in(hmp_space_of(&local->roster, 0), coordinates, point);
+        double point[HMP_MAX_AXES];
+        hmp_stored_point(stored, hmp_nearest_state(stored, member->code, time), hmp_space_of(&local->roster, 0), point);
         for (int axis = 0; axis < 2; axis++) next[axis] = isfinite(point[axis]) ? point[axis] : 0;
     }
     return means;
@@ -229,5 +227,5 @@ bool hmp_build_local_scene(hmp_local_scene *local, hmp_arena *arena) {
     trace_factors(local, is_adaptive ? hmp_add_fitted_track(local, arena) : ((hmp_track_part *)part->model)->sources,
                   arena);
     if (!local->tracks.hybrid) hmp_fold_axes(&part->graph, arena);
-    return local->topic->index->stored->browser->error->status == HMP_OK;
+    return local->topic->stored->browser->error->status == HMP_OK;
 }

@@ -16,10 +16,9 @@ static int compare_neighbours(const void *left, const void *right) {
 }
 
 static void find_bystanders(hmp_topic *topic) {
-    const hmp_stored_tracks *stored = topic->index->stored;
-    double coordinates[2], centre[HMP_MAX_AXES], point[HMP_MAX_AXES];
-    hmp_stored_place(stored, hmp_nearest_state(stored, topic->agents.a, topic->time), coordinates);
-    hmp_point_in(&stored->space, coordinates, centre);
+    const hmp_stored_tracks *stored = topic->stored;
+    double centre[HMP_MAX_AXES], point[HMP_MAX_AXES];
+    hmp_stored_point(stored, hmp_nearest_state(stored, topic->agents.a, topic->time), &stored->space, centre);
     hmp_neighbour *found = HMP_NEW(stored->browser->arena, hmp_neighbour, stored->agent_count);
     size_t count = 0;
     for (hmp_index code = 0; code < stored->agent_count; code++) {
@@ -27,8 +26,7 @@ static void find_bystanders(hmp_topic *topic) {
         if (state == HMP_NONE) continue;
         hmp_time entry = hmp_time_of_state(stored, state);
         if (entry > topic->horizon && state > stored->first_state[code]) entry = hmp_time_of_state(stored, state - 1);
-        hmp_stored_place(stored, state, coordinates);
-        hmp_point_in(&stored->space, coordinates, point);
+        hmp_stored_point(stored, state, &stored->space, point);
         for (int axis = 0; axis < HMP_MAX_AXES; axis++) point[axis] -= centre[axis];
         const double drift = stored->scene.noise * stored->scene.noise * fabs(hmp_seconds(entry - topic->time));
         const double distance = hmp_dot(point, point, HMP_MAX_AXES) + drift;
@@ -40,7 +38,8 @@ static void find_bystanders(hmp_topic *topic) {
 }
 
 void hmp_complete_topic(hmp_topic *topic) {
-    const hmp_scene *scene = &topic->index->stored->scene;
+    const hmp_scene *scene = &topic->stored->scene;
+    topic->index = hmp_index_rows(topic->stored);
     topic->horizon = scene->filter || scene->lag ? topic->time + scene->lag : INT64_MAX;
     if (hmp_is_entangled(scene)) find_bystanders(topic);
 }
@@ -148,7 +147,7 @@ static void admit(search *self, candidate *joining) {
     HMP_PUSH(self->members, member);
     size_t count = 0;
     const hmp_mentions *mentions =
-        hmp_is_beacon(&member.agent) ? NULL : hmp_mentions_of(self->topic->index, member.code, &count);
+        hmp_is_beacon(&member.agent) ? NULL : hmp_mentions_of(&self->topic->index, member.code, &count);
     for (size_t i = 0; i < count; i++) {
         if (mentions[i].until < member.from || mentions[i].from > member.until) continue;
         if (member.agent.motion == HMP_MOTION_STATIC && (double)self->events.count > self->most_rows)
@@ -243,7 +242,7 @@ static double work_of(const search *self) {
 
 static hmp_neighbourhood gather(const hmp_topic *topic, extent size, double work, hmp_arena *arena) {
     enum { LEAST_WORK_OF_A_ROW = 200 };
-    const hmp_stored_tracks *stored = topic->index->stored;
+    const hmp_stored_tracks *stored = topic->stored;
     search self = {topic, stored, size, work / LEAST_WORK_OF_A_ROW};
     self.near.has_all_states = hmp_is_entangled(&stored->scene) || hmp_find_table(stored->browser->result, "walls");
     admit_members(&self);
@@ -262,7 +261,7 @@ static hmp_neighbourhood gather(const hmp_topic *topic, extent size, double work
 }
 
 hmp_neighbourhood hmp_find_neighbourhood(const hmp_topic *topic, double work, hmp_growth growth, hmp_arena *arena) {
-    const hmp_error *error = topic->index->stored->browser->error;
+    const hmp_error *error = topic->stored->browser->error;
     extent size = {FIRST_REACH, FIRST_CREW};
     hmp_neighbourhood near = gather(topic, size, work, arena);
     bool is_too_much[2] = {false, false}; // a longer reach, and more agents

@@ -12,17 +12,20 @@ typedef struct {
 
 // A position, or a query on one position or two.
 typedef struct {
-    const hmp_row_index *index;
+    // Set by the caller.
+    const hmp_stored_tracks *stored;
     hmp_link agents;
     hmp_time time;
-    hmp_time horizon;       // no later observation bears on it
     const hmp_query *query; // or NULL
+
+    hmp_row_index index;
+    hmp_time horizon; // no later observation bears on it
     // Agents that bear on it with no row to say so, through silence or a wrong identity. The nearest are first.
     const hmp_neighbour *bystanders;
     size_t bystander_count;
 } hmp_topic;
 
-// Sets the rest from the first three fields.
+// Sets what the caller does not.
 void hmp_complete_topic(hmp_topic *topic);
 
 typedef struct {

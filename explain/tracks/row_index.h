@@ -3,7 +3,7 @@
 
 #include "explain/tracks/stored_tracks.h"
 
-// Rows in the order of their times, among which are some that mention the agent, first and last.
+// A run of rows whose times do not fall. Its first and last rows mention the agent, and so may any between.
 typedef struct {
     hmp_row_span rows;
     hmp_time from, until;

@@ -160,6 +160,7 @@ bool hmp_open_stored_tracks(const hmp_browser *browser, hmp_stored_tracks *store
     const bool is_geographic = hmp_column_in(browser->result, "tracks", "longitude");
     *stored = (hmp_stored_tracks){browser, hmp_blank_scene(), {is_geographic ? HMP_ON_EARTH : HMP_ON_PLANE}};
     const char *const axes[] = {is_geographic ? "longitude" : "x", is_geographic ? "latitude" : "y"};
+    stored->is_crowd = hmp_fact_is(browser, "run", "method", "crowd");
     browse_states_and_rows(stored, axes);
     browse_agents(stored, axes);
     browse_form(stored, hmp_fitted_steps_form(), stored->fitted_steps, HMP_STEP_COLUMNS);
@@ -254,6 +255,12 @@ bool hmp_stored_query(const hmp_stored_tracks *stored, const char *name, hmp_que
            damaged(stored, "questions");
 }
 
+const char *hmp_spell_time(const hmp_stored_tracks *stored, hmp_time time) {
+    char *text = HMP_ZEROED(stored->browser->arena, char, HMP_TIME_TEXT_SIZE + 1);
+    hmp_print_time(text, time, stored->states.time.column->time_style);
+    return text;
+}
+
 hmp_time hmp_time_of_state(const hmp_stored_tracks *stored, int64_t state) {
     const hmp_time time = hmp_integer_in(&stored->states.time, state);
     if (is_time(time)) return time;
@@ -272,6 +279,12 @@ int64_t hmp_nearest_state(const hmp_stored_tracks *stored, hmp_index agent, hmp_
 
 void hmp_stored_place(const hmp_stored_tracks *stored, int64_t state, double coordinates[2]) {
     for (int axis = 0; axis < 2; axis++) coordinates[axis] = hmp_real_in(&stored->states.place[axis], state);
+}
+
+void hmp_stored_point(const hmp_stored_tracks *stored, int64_t state, const hmp_space *space, double *point) {
+    double coordinates[2];
+    hmp_stored_place(stored, state, coordinates);
+    hmp_point_in(space, coordinates, point);
 }
 
 double hmp_stored_variance(const hmp_stored_tracks *stored, int64_t state) {

@@ -9,6 +9,7 @@ typedef struct {
     const hmp_browser *browser;
     hmp_scene scene; // with what was learnt as if it had been stated, and no queries
     hmp_space space; // the plane or the Earth
+    bool is_crowd;   // the run sampled all the agents together
     hmp_index agent_count;
     const int64_t *first_state; // each agent's first row of `tracks`, and then their number
 
@@ -41,11 +42,15 @@ static inline hmp_row_span hmp_states_of(const hmp_stored_tracks *stored, hmp_in
                           (size_t)(stored->first_state[agent + 1] - stored->first_state[agent])};
 }
 
+// As the result prints it.
+const char *hmp_spell_time(const hmp_stored_tracks *stored, hmp_time time);
 hmp_time hmp_time_of_state(const hmp_stored_tracks *stored, int64_t state);
 // The row of the agent's state that is nearest in time, or HMP_NONE if it has none.
 int64_t hmp_nearest_state(const hmp_stored_tracks *stored, hmp_index agent, hmp_time time);
 // A state's mean position, as the result has it.
 void hmp_stored_place(const hmp_stored_tracks *stored, int64_t state, double coordinates[2]);
+// The same as a point of `space`.
+void hmp_stored_point(const hmp_stored_tracks *stored, int64_t state, const hmp_space *space, double *point);
 // The mean of its variances along the two axes.
 double hmp_stored_variance(const hmp_stored_tracks *stored, int64_t state);
 

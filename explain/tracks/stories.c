@@ -2,20 +2,12 @@
 
 #include "explain/tracks/stories.h"
 
-#include "io/text/time_text.h"
-
 #include <string.h>
 
 // Silence holds two agents together far more loosely than a contact at the same range.
 static const double looseness_of_silence = 100;
 // A longer chain is told by so many links at each end.
 enum { LINKS_TOLD = 3 };
-
-const char *hmp_spell_time(const hmp_stored_tracks *stored, hmp_time time) {
-    char *text = HMP_ZEROED(stored->browser->arena, char, HMP_TIME_TEXT_SIZE + 1);
-    hmp_print_time(text, time, stored->states.time.column->time_style);
-    return text;
-}
 
 static const hmp_clue *clue_at(const hmp_local_scene *local, hmp_factor_id id) {
     const hmp_index number = local->traced.clue_of[id.group][id.index];
@@ -76,7 +68,7 @@ hmp_routes hmp_find_routes(const hmp_local_scene *local, hmp_arena *arena) {
     return routes;
 }
 
-// Of all the variables of a clue's factors.
+// Of the variables of a clue's factors, the one with the tightest way to the subject.
 static hmp_index nearest_variable(const hmp_routes *routes, hmp_index clue) {
     const hmp_traced_part *traced = &routes->local->traced;
     hmp_index nearest = HMP_NONE;
@@ -92,7 +84,7 @@ static hmp_index nearest_variable(const hmp_routes *routes, hmp_index clue) {
 
 // What a clue says, told from the side of the member `near`.
 static const char *clause_of(const hmp_local_scene *local, const hmp_clue *clue, hmp_index near) {
-    const hmp_stored_tracks *stored = local->topic->index->stored;
+    const hmp_stored_tracks *stored = local->topic->stored;
     hmp_arena *arena = stored->browser->arena;
     const hmp_agent *agents = local->roster.agents;
     const char *name = agents[near].name, *time = hmp_spell_time(stored, clue->time);
@@ -120,7 +112,7 @@ static void find_origin(const hmp_local_scene *local, const hmp_clue *clue, hmp_
     const hmp_scene *scene = &local->scene;
     if (clue->event) {
         reason->file = scene->inputs[clue->event->input].path;
-        reason->line = hmp_integer_in(&local->topic->index->stored->rows.line, clue->event->line);
+        reason->line = hmp_integer_in(&local->topic->stored->rows.line, clue->event->line);
         return;
     }
     const bool is_prior = clue->sort == HMP_PRIOR_CLUE;
@@ -156,7 +148,7 @@ static int find_chain(const hmp_routes *routes, hmp_index variable, hop *chain) 
 
 void hmp_tell_story(const hmp_routes *routes, hmp_index clue, hmp_reason *reason) {
     const hmp_local_scene *local = routes->local;
-    hmp_arena *arena = local->topic->index->stored->browser->arena;
+    hmp_arena *arena = local->topic->stored->browser->arena;
     const hmp_agent *agents = local->roster.agents;
     const hmp_clue *told = &local->clues[clue];
     hop *chain = HMP_NEW(arena, hop, local->roster.count + 1);

@@ -14,6 +14,3 @@ typedef struct {
 hmp_routes hmp_find_routes(const hmp_local_scene *local, hmp_arena *arena);
 // Fills in all but the nats and the figures. The texts last as long as the result is browsed.
 void hmp_tell_story(const hmp_routes *routes, hmp_index clue, hmp_reason *reason);
-
-// As the result prints it.
-const char *hmp_spell_time(const hmp_stored_tracks *stored, hmp_time time);

@@ -1,11 +1,12 @@
-// The factors that are left keep their columns, by way of entries.
+// Leaves out a clue. No column is copied: each factor that is left names its old row of them as its entry.
 
 #include "explain/tracks/traced_part.h"
 
-static hmp_index *picked(const hmp_index *items, int width, hmp_scope factors, hmp_arena *arena) {
-    hmp_index *copy = HMP_NEW(arena, hmp_index, factors.count * width);
-    for (hmp_index i = 0; i < factors.count; i++)
-        for (int slot = 0; slot < width; slot++) copy[i * width + slot] = items[factors.variables[i] * width + slot];
+// Of `items`, which has `width` for each factor, those of the factors that are left.
+static hmp_index *picked(const hmp_index *items, int width, const hmp_index *left, hmp_index count, hmp_arena *arena) {
+    hmp_index *copy = HMP_NEW(arena, hmp_index, count * width);
+    for (hmp_index i = 0; i < count; i++)
+        for (int slot = 0; slot < width; slot++) copy[i * width + slot] = items[left[i] * width + slot];
     return copy;
 }
 
@@ -42,9 +43,9 @@ hmp_part hmp_part_without(const hmp_traced_part *traced, hmp_index clue, hmp_are
         }
         if (count < group.count) group.entry = left;
         group.count = count;
-        group.variables = picked(group.variables, group.arity, (hmp_scope){count, left}, arena);
+        group.variables = picked(group.variables, group.arity, left, count, arena);
         if (part.timeline)
-            moment_of[part.graph.group_count] = picked(part.timeline->moment_of[g], 1, (hmp_scope){count, left}, arena);
+            moment_of[part.graph.group_count] = picked(part.timeline->moment_of[g], 1, left, count, arena);
         part.graph.groups[part.graph.group_count++] = group;
     }
     if (!part.timeline) return part;

@@ -82,15 +82,16 @@ double *hmp_score_trials(hmp_trials *trials, hmp_error *error) {
     return hmp_score_clues(&trials->gaussian, trials->local->clue_count, &focus, &trials->arena, error);
 }
 
-static hmp_estimate read_estimate(const hmp_trials *trials, const hmp_part *part, const hmp_posterior *posterior) {
+static hmp_position_belief read_estimate(const hmp_trials *trials, const hmp_part *part,
+                                         const hmp_posterior *posterior) {
     const hmp_local_scene *local = trials->local;
     double values[HMP_PLACE_COLUMNS];
     hmp_cells cells[HMP_PLACE_COLUMNS];
     for (int c = 0; c < HMP_PLACE_COLUMNS; c++) cells[c].real = &values[c];
     const hmp_solved_part solved = {&local->tracks, part, part->model, posterior};
     hmp_fill_place(hmp_space_of(&local->roster, 0), hmp_belief_at(&solved, local->subject[0]), cells, 0);
-    hmp_estimate estimate = {.covariance = {values[HMP_VAR_X_COLUMN], values[HMP_COV_X_Y_COLUMN],
-                                            values[HMP_COV_X_Y_COLUMN], values[HMP_VAR_Y_COLUMN]}};
+    hmp_position_belief estimate = {.covariance = {values[HMP_VAR_X_COLUMN], values[HMP_COV_X_Y_COLUMN],
+                                                   values[HMP_COV_X_Y_COLUMN], values[HMP_VAR_Y_COLUMN]}};
     hmp_offset_of(trials->plane, &values[HMP_X_COLUMN], estimate.mean);
     return estimate;
 }
@@ -104,7 +105,7 @@ static const hmp_factors *question_in(const hmp_graph *graph) {
 typedef struct {
     const hmp_trials *trials;
     hmp_part part;
-    hmp_outcome *outcome;
+    hmp_trial_outcome *outcome;
 } trial;
 
 static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
@@ -130,7 +131,7 @@ static bool solve_hybrid(trial *self, hmp_error *error) {
     return hmp_has_beliefs(&failure, error);
 }
 
-// The share of a Gaussian belief on one position, or on two, in which the answer is yes.
+// The probability that the answer is yes, under a Gaussian belief on one position or on two.
 static double answer_under(const hmp_factors *question, const double *joint) {
     const hmp_triangle shape = {2 * question->arity, 1};
     double centre[2] = {0}, covariance[4] = {0}, precision[4];
@@ -150,7 +151,7 @@ static double answer_under(const hmp_factors *question, const double *joint) {
 }
 
 // A query needs the joint belief of its agents, which a silent factor beside it gets.
-static bool solve_gaussian(hmp_trials *trials, hmp_part part, hmp_outcome *outcome, hmp_error *error) {
+static bool solve_gaussian(hmp_trials *trials, hmp_part part, hmp_trial_outcome *outcome, hmp_error *error) {
     static const hmp_factor_kind silent = {"silent", {1, {2, 2}}};
     const hmp_factors *question = question_in(&trials->local->traced.part.graph);
     double rows[6] = {0}, joint[14];
@@ -168,9 +169,9 @@ static bool solve_gaussian(hmp_trials *trials, hmp_part part, hmp_outcome *outco
     return true;
 }
 
-bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_outcome *outcome, hmp_error *error) {
+bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error) {
     hmp_arena_reset(&trials->scratch);
-    *outcome = (hmp_outcome){.probability = NAN};
+    *outcome = (hmp_trial_outcome){.probability = NAN};
     if (trials->method != HMP_REFITTED_TRIALS)
         return solve_gaussian(trials, hmp_part_without(&trials->gaussian, clue, &trials->scratch), outcome, error);
     trial self = {trials, hmp_part_without(&trials->local->traced, clue, &trials->scratch), outcome};

@@ -24,10 +24,10 @@ typedef struct {
 } hmp_trials;
 
 typedef struct {
-    hmp_estimate estimate; // of the topic's first agent
-    double probability;    // of its query, or NaN
-    bool is_doubtful;      // the solver did not settle
-} hmp_outcome;
+    hmp_position_belief estimate; // of the topic's first agent
+    double probability;           // of its query, or NaN
+    bool is_doubtful;             // the solver did not settle
+} hmp_trial_outcome;
 
 // They are to be ended whatever the outcome.
 bool hmp_start_trials(hmp_trials *trials, hmp_error *error);
@@ -36,4 +36,4 @@ void hmp_end_trials(hmp_trials *trials);
 // Of each clue, as hmp_score_clues gives them; or NULL.
 double *hmp_score_trials(hmp_trials *trials, hmp_error *error);
 // With HMP_NONE, nothing is left out.
-bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_outcome *outcome, hmp_error *error);
+bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error);
