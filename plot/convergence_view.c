@@ -17,6 +17,11 @@ static void take_round(void *context, const double *row) {
     hmp_trace_add(self->changes, (hmp_point){++self->round, log10(fmax(row[0], least_change))}, 0);
 }
 
+static void add_fact(hmp_figure *figure, const char *label, const char *key) {
+    const char *value = hmp_run_fact(figure, key);
+    if (*value) hmp_add_to_legend(figure, HMP_NO_KEY, HMP_BLACK, hmp_format(&figure->arena, "%s %s", label, value));
+}
+
 static void draw(hmp_figure *figure) {
     int64_t rounds = hmp_rows_in(figure->subject.result, "rounds");
     hmp_trace changes = hmp_trace_new((hmp_range){1, (double)rounds}, &figure->arena);
@@ -33,13 +38,10 @@ static void draw(hmp_figure *figure) {
                        {hmp_padded(decades), meaning ? meaning : "change", HMP_DECADE_AXIS}};
     hmp_open_panel(&panel);
     hmp_draw_trace(&changes, &panel, hmp_hue(0));
-    static const char *const facts[][2] = {
-        {"method", "method"}, {"damping", "last damping"}, {"converged", "converged:"}, {"rounds", "rounds in all:"}};
-    for (size_t i = 0; i < HMP_COUNT(facts); i++) {
-        const char *value = hmp_run_fact(figure, facts[i][0]);
-        if (*value && strtoll(value, NULL, 10) != rounds)
-            hmp_add_to_legend(figure, HMP_NO_KEY, HMP_BLACK, hmp_format(&figure->arena, "%s %s", facts[i][1], value));
-    }
+    add_fact(figure, "method", "method");
+    add_fact(figure, "last damping", "damping");
+    add_fact(figure, "converged:", "converged");
+    if (strtoll(hmp_run_fact(figure, "rounds"), NULL, 10) != rounds) add_fact(figure, "rounds in all:", "rounds");
     hmp_write_title(figure, hmp_format(&figure->arena, "Convergence over %s", hmp_counted(figure, rounds, "round")));
 }
 

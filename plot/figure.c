@@ -1,4 +1,4 @@
-// What all views share: rows as numbers, cells as text, the title and the legend.
+// How views read a result: rows as numbers, and cells as text.
 
 #include "plot/figure.h"
 
@@ -13,7 +13,7 @@ typedef struct {
     hmp_result *result;
     const hmp_column *columns[HMP_MOST_SCANNED];
     int count;
-    hmp_row_taker *take;
+    hmp_number_taker *take;
     void *context;
     hmp_arena scratch;
 } scan;
@@ -47,7 +47,8 @@ static bool take_block(void *context, hmp_row_span rows, const bool *wanted, hmp
     return true;
 }
 
-void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_row_taker *take, void *context) {
+void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_number_taker *take,
+              void *context) {
     scan self = {figure->subject.result, .take = take, .context = context};
     hmp_selection selection = figure->subject.selection;
     selection.table = hmp_find_table(self.result, table);
@@ -136,35 +137,4 @@ const char *hmp_counted(hmp_figure *figure, int64_t count, const char *noun) {
                                                                   : "s");
     for (; count >= 1000; count /= 1000) rest = hmp_format(&figure->arena, ",%03" PRId64 "%s", count % 1000, rest);
     return hmp_format(&figure->arena, "%" PRId64 "%s", count, rest);
-}
-
-void hmp_write_title(hmp_figure *figure, const char *title) {
-    const char *status = hmp_run_fact(figure, "status"), *exact = hmp_run_fact(figure, "exact");
-    const char *note = strcmp(exact, "true") == 0 ? "exact" : *exact ? "approximate" : "";
-    bool is_unsettled = *status && strcmp(status, "done") != 0;
-    if (is_unsettled) note = hmp_format(&figure->arena, "%s, %s", status, note);
-    hmp_box body = figure->body;
-    double room = body.right - body.left;
-    hmp_clip(figure->canvas, NULL);
-    room -= hmp_write(figure->canvas, (hmp_point){body.right, 23},
-                      (hmp_lettering){11, is_unsettled ? HMP_RED : HMP_GREY, 1, room / 3}, note);
-    hmp_write(figure->canvas, (hmp_point){body.left, 22}, (hmp_lettering){16, HMP_BLACK, .room = room - 12}, title);
-}
-
-void hmp_add_to_legend(hmp_figure *figure, hmp_key_shape shape, uint32_t rgb, const char *text) {
-    hmp_canvas *canvas = figure->canvas;
-    hmp_point at = {figure->body.left + figure->legend_end + 6, 47};
-    double start = at.x + (shape == HMP_NO_KEY ? -6 : 12), room = figure->body.right - start;
-    if (room < 30) return;
-    hmp_clip(canvas, NULL);
-    if (shape == HMP_LINE_KEY) hmp_add_line(canvas, (hmp_point){at.x - 6, at.y}, (hmp_point){at.x + 6, at.y});
-    if (shape == HMP_DOT_KEY) hmp_add_disc(canvas, at, 1);
-    if (shape == HMP_CROSS_KEY) hmp_add_cross(canvas, at, 3);
-    if (shape == HMP_AREA_KEY) {
-        hmp_add_box(canvas, (hmp_box){at.x - 6, at.y - 4, at.x + 6, at.y + 4});
-        hmp_fill_and_outline(canvas, (hmp_ink){rgb, 0.25}, 0.6);
-    }
-    hmp_stroke(canvas, hmp_solid(rgb), 2);
-    start += hmp_write(canvas, (hmp_point){start, at.y}, (hmp_lettering){11, HMP_BLACK, .room = room}, text);
-    figure->legend_end = start + 16 - figure->body.left;
 }

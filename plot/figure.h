@@ -1,4 +1,4 @@
-// One picture of a result: what it is asked to show, how it reads the tables, and its title and legend.
+// One picture of a result: what it is asked to show, and how it reads the tables.
 //
 // A failure is remembered in `error`. Reading then finds no rows, so a view need not check at each step.
 #pragma once
@@ -26,10 +26,10 @@ typedef struct {
 
 // Takes one row, with every column as a double. A time is in seconds, or in the unit of the input's numbers. A column
 // that the table lacks is NaN.
-typedef void hmp_row_taker(void *context, const double *row);
+typedef void hmp_number_taker(void *context, const double *row);
 enum { HMP_MOST_SCANNED = 12 };
 // Takes the selected rows of the table, if it is there. `columns` ends with NULL.
-void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_row_taker *take, void *context);
+void hmp_scan(hmp_figure *figure, const char *table, const char *const *columns, hmp_number_taker *take, void *context);
 
 // For a view of one agent: selects that of the table's first row, unless one is selected. Returns its name.
 const char *hmp_settle_agent(hmp_figure *figure, const char *table);
@@ -51,9 +51,3 @@ const char *hmp_time_label(hmp_figure *figure, double time);
 const char *hmp_with_units(hmp_figure *figure, const char *label, const hmp_column *column);
 // As in "1,200 states".
 const char *hmp_counted(hmp_figure *figure, int64_t count, const char *noun);
-
-// The title also says if the result is approximate or unsettled.
-void hmp_write_title(hmp_figure *figure, const char *title);
-
-typedef enum { HMP_NO_KEY, HMP_LINE_KEY, HMP_DOT_KEY, HMP_CROSS_KEY, HMP_AREA_KEY } hmp_key_shape;
-void hmp_add_to_legend(hmp_figure *figure, hmp_key_shape shape, uint32_t rgb, const char *text);

@@ -2,6 +2,7 @@
 
 #include "plot/fixes.h"
 
+#include "plot/heading.h"
 #include "plot/raster.h"
 
 #include <inttypes.h>
@@ -23,7 +24,7 @@ typedef struct {
 static void take_fix(void *context, const double *row) {
     scatter *self = context;
     const hmp_fix_layer *layer = &self->layer;
-    bool is_outlier = row[HMP_AT_OUTLIER] > 0.5;
+    bool is_outlier = hmp_is_outlier(row);
     if (isnan(row[HMP_AT_X]) || (layer->outliers_only && !is_outlier)) return;
     const double values[] = {
         [HMP_AT_TIME] = row[HMP_AT_TIME], hmp_unwrapped(layer->extent, row[HMP_AT_X]), row[HMP_AT_Y]};

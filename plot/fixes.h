@@ -1,7 +1,7 @@
 // The fixes of `residuals` as dots, and the outliers among them as crosses.
 #pragma once
 
-#include "plot/map.h"
+#include "plot/places.h"
 
 typedef struct {
     int64_t fixes, outliers, outliers_outside;

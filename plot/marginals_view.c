@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { ROW_HEIGHT = 15, TALLEST_ROW = 34, CERTAINTY_BINS = 50, MOST_STATES = 2000 };
+enum { LEGEND_ROOM = 14 }; // which the bars take, since they have no legend
 enum { VARIABLE, STATE, PROBABILITY };
 
 typedef struct {
@@ -113,7 +114,7 @@ static int compare_certainties(const void *left, const void *right) {
 static void draw_census(census *self) {
     hmp_figure *figure = self->figure;
     const double name_room = 140;
-    hmp_box box = {name_room + 16, figure->body.top - 14, figure->body.right, figure->body.bottom};
+    hmp_box box = {name_room + 16, figure->body.top - LEGEND_ROOM, figure->body.right, figure->body.bottom};
     const char *title =
         hmp_format(&figure->arena, "%s of %s", self->has_probabilities ? "Marginals" : "Most probable assignment",
                    hmp_counted(figure, self->count, "variable"));
@@ -149,7 +150,7 @@ static void draw(hmp_figure *figure) {
     census self = {figure, table_of(figure->subject.result)};
     self.has_probabilities =
         self.table->column_count > PROBABILITY && self.table->columns[PROBABILITY].type == HMP_COLUMN_REAL;
-    self.room = (int)((figure->body.bottom - figure->body.top + 14) / ROW_HEIGHT);
+    self.room = (int)((figure->body.bottom - figure->body.top + LEGEND_ROOM) / ROW_HEIGHT);
     self.shown = HMP_NEW(&figure->arena, variable, self.room);
     if (hmp_visit_rows(figure->subject.result, &(hmp_selection){self.table}, take_rows, &self, figure->error)) {
         end_variable(&self);

@@ -1,6 +1,7 @@
 // The view of modes: the separate places where one agent may be, and how likely each is.
 
 #include "plot/fixes.h"
+#include "plot/map.h"
 #include "plot/view.h"
 
 enum { MOST_ELLIPSES = 300 };

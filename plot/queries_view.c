@@ -3,6 +3,8 @@
 #include "plot/trace.h"
 #include "plot/view.h"
 
+#include <inttypes.h>
+
 enum { QUERY, TIME, PROBABILITY };
 enum { LEAST_HEIGHT = 70 }; // of a panel
 
@@ -47,8 +49,7 @@ static void draw_moment(hmp_figure *figure, hmp_panel panel, int query, const hm
 static void draw(hmp_figure *figure) {
     static const char *const columns[] = {"query", "time", "probability", NULL};
     int64_t asked = hmp_rows_in(figure->subject.result, "questions");
-    figure->body.top -= 18; // each panel has a heading, in place of a legend
-    int room = (int)((figure->body.bottom - figure->body.top) / LEAST_HEIGHT);
+    int room = hmp_make_room_for_strips(figure, LEAST_HEIGHT);
     answers self = {HMP_EMPTY_RANGE, HMP_NEW(&figure->arena, hmp_trace, room), (int)HMP_MIN(asked, room)};
     hmp_scan(figure, "queries", columns, frame_answer, &self);
     if (self.times.low > self.times.high) hmp_find_nothing(figure, "no query has an answer at those times");
@@ -64,7 +65,7 @@ static void draw(hmp_figure *figure) {
         hmp_write(figure->canvas, (hmp_point){panel.box.left, panel.box.top + 6},
                   (hmp_lettering){12, hmp_hue(query), .room = panel.box.right - panel.box.left},
                   wording(figure, query));
-        panel.box.top += 18;
+        panel.box.top += HMP_STRIP_HEADING;
         if (hmp_span(self.times) == 0) {
             draw_moment(figure, panel, query, &self.traces[query]);
             continue;
@@ -72,9 +73,9 @@ static void draw(hmp_figure *figure) {
         hmp_open_panel(&panel);
         hmp_draw_trace(&self.traces[query], &panel, hmp_hue(query));
     }
-    hmp_write_title(figure, asked == self.count ? "Probabilities of queries"
-                                                : hmp_format(&figure->arena, "The first %d of %lld queries", self.count,
-                                                             (long long)asked));
+    hmp_write_title(figure, asked == self.count
+                                ? "Probabilities of queries"
+                                : hmp_format(&figure->arena, "The first %d of %" PRId64 " queries", self.count, asked));
 }
 
 static bool fits(hmp_result *result) { return hmp_rows_in(result, "queries") > 0; }

@@ -61,7 +61,7 @@ static void take_belief(void *context, const double *row) {
     hmp_trace_add(&into->traces[number], (hmp_point){place, into->mean}, HMP_HALF_WIDTH_OF_95 * into->sd);
 }
 
-static void scan_beliefs(chart *self, hmp_row_taker *take) {
+static void scan_beliefs(chart *self, hmp_number_taker *take) {
     self->is_discrete = false;
     hmp_scan(self->figure, "estimates",
              (const char *[]){"sequence", "step", "variable", "component", "mean", "variance", NULL}, take, self);
@@ -96,7 +96,7 @@ static void draw_strip(const chart *self, int number) {
                        {hmp_padded(shown->is_discrete ? (hmp_range){0, 1} : shown->traces[0].band),
                         shown->is_discrete ? "probability" : "mean, 95%"}};
     write_heading(figure, shown, panel.box);
-    panel.box.top += 18;
+    panel.box.top += HMP_STRIP_HEADING;
     hmp_open_panel(&panel);
     if (!shown->is_discrete && shown->trace_count) hmp_draw_band(&shown->traces[0], &panel, hmp_hue(0));
     for (int i = 0; i < shown->trace_count; i++) hmp_draw_trace(&shown->traces[i], &panel, hmp_hue(i));
@@ -117,8 +117,7 @@ static void draw(hmp_figure *figure) {
         wanted += self.is_wanted[v];
     }
     hmp_check_wanted(figure, wanted);
-    figure->body.top -= 18; // each panel has a heading, in place of a legend
-    self.room = (int)((figure->body.bottom - figure->body.top) / LEAST_HEIGHT);
+    self.room = hmp_make_room_for_strips(figure, LEAST_HEIGHT);
     self.strips = HMP_NEW(&figure->arena, strip, self.room);
     scan_beliefs(&self, frame_belief);
     scan_beliefs(&self, take_belief);

@@ -1,6 +1,7 @@
 // The view of tracks: paths on a map, with their uncertainty, fixes and outliers.
 
 #include "plot/fixes.h"
+#include "plot/map.h"
 #include "plot/raster.h"
 #include "plot/view.h"
 

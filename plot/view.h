@@ -1,7 +1,7 @@
 // The kinds of picture. Each has a file of its own, and a line in the list in view.c.
 #pragma once
 
-#include "plot/figure.h"
+#include "plot/heading.h"
 
 typedef struct {
     const char *name;
