@@ -114,7 +114,7 @@ static const hmp_table *main_table(const hmp_result *result) {
 }
 
 static const char *sample_cell(const hmp_text_cells *cells, int column, hmp_arena *arena) {
-    const char *text = hmp_cell_text(cells, column, 0);
+    const char *text = hmp_words_in_cell(cells, column, 0);
     if (text && strlen(text) > WIDEST_CELL) { // long names and paths most often differ at their ends
         text += strlen(text) - WIDEST_CELL + strlen("...");
         while (!hmp_starts_character(*text)) text++;

@@ -95,10 +95,8 @@ const char *hmp_text_at(hmp_figure *figure, const char *table, const char *colum
     if (!cells.table->columns || row < 0 || row >= hmp_rows_in(result, table) ||
         !hmp_read_cells(result, (hmp_row_span){row, 1}, &cells, &figure->arena, figure->error))
         return "";
-    char printed[HMP_CELL_SIZE + 1] = "";
-    const char *text = hmp_cell_text(&cells, 0, 0);
-    if (!text) *hmp_print_cell(printed, &cells, 0, 0) = '\0';
-    return hmp_format(&figure->arena, "%s", text ? text : printed);
+    char number[HMP_CELL_SIZE + 1];
+    return hmp_format(&figure->arena, "%s", hmp_spell_cell(number, &cells, 0, 0));
 }
 
 const char *hmp_run_fact(hmp_figure *figure, const char *key) {

@@ -49,9 +49,7 @@ static bool take_rows(void *context, hmp_row_span rows, const bool *wanted, hmp_
     if (!hmp_read_cells(self->figure->subject.result, rows, &cells, &self->scratch, error)) return false;
     for (size_t row = 0; row < rows.count && wanted[row]; row++) {
         char number[HMP_CELL_SIZE + 1];
-        const char *name = hmp_cell_text(&cells, VARIABLE, row);
-        if (!name) *hmp_print_cell(number, &cells, VARIABLE, row) = '\0';
-        if (!name) name = number;
+        const char *name = hmp_spell_cell(number, &cells, VARIABLE, row);
         if (self->current.rows == 0 || strcmp(name, self->name.items) != 0) {
             end_variable(self);
             self->current = (variable){rows.first + (int64_t)row};

@@ -44,7 +44,7 @@ static void add_text(csv_writer *self, const char *text) {
 
 static void add_row(csv_writer *self, const hmp_text_cells *cells, size_t row) {
     for (int column = 0; column < self->table->column_count; column++) {
-        const char *text = hmp_cell_text(cells, column, row);
+        const char *text = hmp_words_in_cell(cells, column, row);
         if (text) {
             add_text(self, text);
         } else {

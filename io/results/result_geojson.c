@@ -83,7 +83,7 @@ static void put_properties(const collection *self, const hmp_text_cells *cells, 
         else if (column->type == HMP_COLUMN_INTEGER)
             (void)fprintf(self->output->stream, "%lld", (long long)((const int64_t *)cells->values[c])[row]);
         else
-            put_string(self, hmp_cell_text(cells, c, row));
+            put_string(self, hmp_words_in_cell(cells, c, row));
     }
     put(self, "}}");
 }
@@ -130,8 +130,8 @@ static bool check_encoding(collection *self, const hmp_text_cells *cells, size_t
                            hmp_error *error) {
     const char *spoilt = NULL;
     for (int c = 0; c < self->table->column_count; c++)
-        for (size_t row = 0; row < count && hmp_cell_text(cells, c, row); row++)
-            if (wanted[row] && !hmp_is_utf8(hmp_cell_text(cells, c, row), strlen(hmp_cell_text(cells, c, row))))
+        for (size_t row = 0; row < count && hmp_words_in_cell(cells, c, row); row++)
+            if (wanted[row] && !hmp_is_utf8(hmp_words_in_cell(cells, c, row), strlen(hmp_words_in_cell(cells, c, row))))
                 spoilt = self->table->columns[c].name;
     return !spoilt || hmp_fail(error, HMP_BAD_INPUT,
                                "%s: GeoJSON needs UTF-8, and a name in the column %s is not; save the input as UTF-8",
@@ -153,7 +153,7 @@ static bool add_rows(void *context, hmp_row_span rows, const bool *wanted, hmp_e
         bool is_placed = isfinite(here.longitude + here.latitude);
         if (!wanted[row] || (self->joins_rows && !is_placed)) continue;
         if (self->joins_rows) {
-            extend_line(self, hmp_cell_text(&cells, self->columns[AGENT], row), here);
+            extend_line(self, hmp_words_in_cell(&cells, self->columns[AGENT], row), here);
         } else {
             begin_feature(self, &here, is_placed);
             put_properties(self, &cells, row);

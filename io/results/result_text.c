@@ -24,7 +24,7 @@ bool hmp_read_cells(hmp_result *result, hmp_row_span rows, hmp_text_cells *cells
     return true;
 }
 
-const char *hmp_cell_text(const hmp_text_cells *cells, int column, size_t row) {
+const char *hmp_words_in_cell(const hmp_text_cells *cells, int column, size_t row) {
     hmp_column_type type = cells->table->columns[column].type;
     return type == HMP_COLUMN_TEXT || type == HMP_COLUMN_CODE ? ((const char *const *)cells->values[column])[row]
                                                               : NULL;
@@ -39,4 +39,11 @@ char *hmp_print_cell(char *text, const hmp_text_cells *cells, int column, size_t
     int64_t integer = ((const int64_t *)cells->values[column])[row];
     if (kind->type == HMP_COLUMN_INTEGER) return text + snprintf(text, HMP_CELL_SIZE, "%" PRId64, integer);
     return integer == HMP_NO_TIME ? text : hmp_print_time(text, integer, kind->time_style);
+}
+
+const char *hmp_spell_cell(char room[HMP_CELL_SIZE + 1], const hmp_text_cells *cells, int column, size_t row) {
+    const char *words = hmp_words_in_cell(cells, column, row);
+    if (words) return words;
+    *hmp_print_cell(room, cells, column, row) = '\0';
+    return room;
 }

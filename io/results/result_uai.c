@@ -89,7 +89,7 @@ static bool write_evidence(void *context, hmp_row_span rows, const bool *wanted,
     hmp_text_cells cells;
     if (!read_block(self, rows, &cells, error)) return false;
     for (size_t row = 0; row < rows.count && wanted[row]; row++) {
-        const char *key = hmp_cell_text(&cells, 0, row), *value = hmp_cell_text(&cells, 1, row);
+        const char *key = hmp_words_in_cell(&cells, 0, row), *value = hmp_words_in_cell(&cells, 1, row);
         if (!key || !value || strcmp(key, "log_evidence") != 0) continue;
         put_real(self->output->stream, "PR\n", strtod(value, NULL) / M_LN10);
         self->is_found = true;
