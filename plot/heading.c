@@ -8,7 +8,7 @@ void hmp_write_title(hmp_figure *figure, const char *title) {
     const char *status = hmp_run_fact(figure, "status"), *exact = hmp_run_fact(figure, "exact");
     const char *note = strcmp(exact, "true") == 0 ? "exact" : *exact ? "approximate" : "";
     bool is_unsettled = *status && strcmp(status, "done") != 0;
-    if (is_unsettled) note = hmp_format(&figure->arena, "%s, %s", status, note);
+    if (is_unsettled) note = *note ? hmp_format(&figure->arena, "%s, %s", status, note) : status;
     hmp_box body = figure->body;
     double room = body.right - body.left;
     hmp_clip(figure->canvas, NULL);

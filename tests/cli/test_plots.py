@@ -151,6 +151,19 @@ def test_both_modes_of_a_mirrored_belief_are_drawn(hmp):
     assert next(iter(Report(hmp, "r.h5").pictures)) == "modes"
 
 
+def test_a_status_with_no_exactness_stands_alone(hmp):
+    def drawn(status, key):
+        track(hmp, ["a,0,0,0", "a,1,1,1"])
+        with h5py.File(hmp.folder / "r.h5", "r+") as result:
+            keys = [b"".join(letters).decode() for letters in result["run/key"][:]]
+            for column, row, text in [("value", "status", status), ("key", "exact", key)]:
+                cells = result["run"][column]
+                cells[keys.index(row)] = np.frombuffer(text.encode().ljust(cells.shape[1], b"\0"), "S1")
+        return picture(hmp, "r.h5")
+
+    assert np.array_equal(drawn("failed, exact", "other"), drawn("failed", "exact"))
+
+
 def test_names_stay_text(hmp):
     names = ["<script>alert(1)</script>", "</td><b x='1'>&amp; %s é", "\ufffe" + "long" * 20]
     track(hmp, [f"{name},{time},{time},{i}" for i, name in enumerate(names) for time in range(2)])
