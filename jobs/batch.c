@@ -15,8 +15,6 @@
 
 enum { USUAL_LARGE = 32 << 20, MOST_REASONS = 20, CLAIM_TRIES = 30 };
 
-extern const hmp_command hmp_track_command, hmp_infer_command;
-
 static bool parse_share(const char *text, void *value) {
     char *end = NULL;
     hmp_batch_share *share = value;
@@ -60,7 +58,7 @@ static bool open_folder(hmp_file_batch *batch, const char *folder, hmp_error *er
         hmp_may_write_index(folder, batch->call->arena, error) && hmp_ledger_open(&batch->ledger, folder, true, error))
         claim_share(batch, error);
     if (!hmp_agree(team, error)) return false;
-    if (team->rank > 0 && access(hmp_format(batch->call->arena, "%s/.ledger", folder), F_OK) != 0)
+    if (team->rank > 0 && access(hmp_format(batch->call->arena, "%s/" HMP_LEDGER_NAME, folder), F_OK) != 0)
         hmp_fail(error, HMP_BAD_INPUT, "%s: this folder is not shared by all the ranks", folder);
     else if (team->rank > 0)
         hmp_ledger_open(&batch->ledger, folder, true, error);
@@ -76,7 +74,7 @@ static bool report(hmp_file_batch *batch, const hmp_batch_plan *plan, hmp_error 
         in_state[state]++;
         if (state == HMP_JOB_DONE) continue;
         hmp_ledger_entry entry = hmp_ledger_entry_of(&batch->ledger, plan->listed.items[i], call->arena);
-        if (troubles++ < MOST_REASONS) hmp_note(call->monitor, "%s", hmp_explain_job(entry, call->arena));
+        if (troubles++ < MOST_REASONS) hmp_note(call->monitor, "%s", hmp_describe_job(entry, call->arena));
         if (entry.record.status == HMP_FAILED) status = HMP_FAILED;
     }
     const char *folder = batch->ledger.folder;
@@ -147,7 +145,10 @@ static bool check_usage(const hmp_file_batch *batch, hmp_error *error) {
     return !hmp_option_given(call, "job", &job) || hmp_track_command.run(&trial, error);
 }
 
-static bool wants_none(void *chooser, const char *path) { return (void)chooser, (void)path, false; }
+static bool wants_none(void *chooser, const char *path) {
+    (void)chooser, (void)path;
+    return false;
+}
 
 static bool survey(const hmp_file_batch *batch, hmp_error *error) {
     const hmp_call *call = batch->call;

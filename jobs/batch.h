@@ -8,6 +8,8 @@
 #include "io/files/file_list.h"
 #include "io/files/file_stamps.h"
 
+extern const hmp_command hmp_track_command, hmp_infer_command;
+
 typedef struct {
     int32_t number, count; // from 1; both 0 for all the jobs
 } hmp_batch_share;
@@ -26,6 +28,11 @@ typedef struct {
     HMP_LIST(bool) is_in_hand; // of each job: this run has queued it, and it has no outcome yet
     size_t in_hand;            // their number
 } hmp_file_batch;
+
+// False for HMP_NONE.
+static inline bool hmp_is_in_hand(const hmp_file_batch *batch, hmp_index job) {
+    return (size_t)job < batch->is_in_hand.count && batch->is_in_hand.items[job];
+}
 
 // batch_job.c: the job of one file
 
@@ -53,7 +60,7 @@ bool hmp_is_cleared_away(hmp_ledger *ledger, hmp_index job, hmp_files files, hmp
 // Lists the sources of finished jobs whose entries have none, if they are still as they were.
 bool hmp_recover_sources(hmp_file_batch *batch, hmp_error *error);
 
-// batch_moves.c
+// batch_moves.c: inputs that have a new path
 
 // Gives files their old jobs, if they have been moved or copied along with the results' folder.
 bool hmp_follow_moves(hmp_file_batch *batch, const hmp_names *files, hmp_error *error);
@@ -83,7 +90,7 @@ bool hmp_run_jobs(hmp_file_batch *batch, hmp_batch_steward *tend, void *steward,
 // A child process that dies with this one, and must not use MPI. Returns as fork does.
 int hmp_fork_helper(void);
 
-// batch_service.c
+// batch_service.c: --watch
 
 // Collective. Takes files as they land, until a signal stops it (HMP_STOPPED) or the machine fails.
 bool hmp_serve_batch(hmp_file_batch *batch, hmp_error *error);

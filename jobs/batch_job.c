@@ -10,8 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-extern const hmp_command hmp_track_command, hmp_infer_command;
-
 // Whether a YAML file is a model, and not a tracking job.
 static bool has_model_keys(const char *path, hmp_arena *arena) {
     static const char *const keys[] = {"variables", "each_step", "lattice"};
@@ -26,6 +24,8 @@ static bool is_model(const char *path, hmp_arena *arena) {
     if (hmp_has_ending(path, hmp_yaml_endings)) return has_model_keys(path, arena);
     return hmp_is_named_as_network(path) || hmp_is_g2o(path);
 }
+
+static const char *evidence_beside(const char *model, hmp_arena *arena) { return hmp_format(arena, "%s.evid", model); }
 
 static void give_option(hmp_call *call, const char *name, const char *text) {
     const hmp_option *option = hmp_find_option(call->command, name);
@@ -49,8 +49,8 @@ static hmp_call call_for(const hmp_file_batch *batch, const char *input, hmp_rec
         if (!is_own_job && strcmp(name, "output") != 0) give_option(&call, name, given->text);
     }
     if (call.command != &hmp_infer_command || hmp_option_given(outer, "evidence", NULL)) return call;
-    const char *evidence = hmp_format(arena, "%s.evid", input);
-    if (hmp_identify_file(evidence, &(hmp_file_identity){0})) give_option(&call, "evidence", evidence);
+    const char *evidence = evidence_beside(input, arena);
+    if (hmp_file_exists(evidence)) give_option(&call, "evidence", evidence);
     return call;
 }
 
@@ -70,7 +70,7 @@ uint64_t hmp_former_recipe(const hmp_file_batch *batch, const char *input, const
     hmp_call call = call_for(batch, input, NULL, arena);
     call.operands = &former;
     if (hmp_option_given(&call, "evidence", NULL) && !hmp_option_given(batch->call, "evidence", NULL))
-        call.options[call.option_count - 1].text = hmp_format(arena, "%s.evid", former);
+        call.options[call.option_count - 1].text = evidence_beside(former, arena); // call_for gave it last
     return hmp_hash_text("", hmp_hash_recipe(&call));
 }
 

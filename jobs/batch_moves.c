@@ -31,7 +31,6 @@ static bool has_text(const hmp_names *names, const char *text) {
     return hmp_names_find(names, text, strlen(text)) != HMP_NONE;
 }
 
-static bool exists(const char *path) { return hmp_identify_file(path, &(hmp_file_identity){0}); }
 static bool is_within(const char *path, const char *home) { return strncmp(path, home, strlen(home)) == 0; }
 
 static size_t home_length(const follower *self, const char *path) {
@@ -51,7 +50,7 @@ static move find_move(follower *self, hmp_index job, const char *old) {
         for (hmp_index i = 0; i < self->homes.count; i++) {
             const char *home = hmp_name(&self->homes, i), *path = hmp_format(&self->scratch, "%s%s", home, slash + 1);
             if (!is_new(self, path) || home_length(self, path) != strlen(home)) continue;
-            if (is_within(old, home) && exists(old)) continue;
+            if (is_within(old, home) && hmp_file_exists(old)) continue;
             return (move){job, hmp_format(&self->arena, "%s", path),
                           hmp_format(&self->arena, "%.*s", (int)(slash + 1 - old), old), home};
         }
@@ -84,7 +83,7 @@ static bool is_same_file(follower *self, move to, hmp_ledger_entry entry) {
     const hmp_file_version version = hmp_version_of(to.path);
     if (sources.count > 0 ? memcmp(&version, &sources.files[0].version, sizeof version) == 0
                           : (needs.stamp.hash ^ needs.recipe) == (entry.record.stamp ^ recipe)) {
-        if (!exists(to.old_home)) hmp_names_add(&self->renamed, to.old_home, strlen(to.old_home));
+        if (!hmp_file_exists(to.old_home)) hmp_names_add(&self->renamed, to.old_home, strlen(to.old_home));
         return true;
     }
     const uint64_t digest = sources.count > 0 ? sources.digest : entry.record.digest ^ recipe;

@@ -2,6 +2,8 @@
 
 #include "batch.h"
 
+#include "io/batch/batch_index.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -110,7 +112,7 @@ static const char *in_folder(planner *self, const char *name) {
 }
 
 static bool is_free(planner *self, const char *name) {
-    return name[0] != '.' && strlen(name) <= LONGEST_NAME && strcmp(name, "index.h5") != 0 &&
+    return name[0] != '.' && strlen(name) <= LONGEST_NAME && strcmp(name, HMP_INDEX_NAME) != 0 &&
            hmp_ledger_find(&self->batch->ledger, HMP_BY_RESULT, name) == HMP_NONE &&
            lstat(in_folder(self, name), &(struct stat){0}) != 0;
 }
@@ -145,10 +147,6 @@ static bool is_due(planner *self, hmp_index job, hmp_ledger_entry entry, uint64_
            (stat(in_folder(self, entry.result), &result) != 0 || result.st_size != entry.record.result_bytes);
 }
 
-static bool is_in_hand(const hmp_file_batch *batch, hmp_index job) {
-    return (size_t)job < batch->is_in_hand.count && batch->is_in_hand.items[job];
-}
-
 // A service's folder may hold any number of files that are finished with, so it keeps no list of those.
 static bool needs_attention(void *chooser, const char *path) {
     planner *self = chooser;
@@ -157,7 +155,7 @@ static bool needs_attention(void *chooser, const char *path) {
     if (job == HMP_NONE) return true;
     uint64_t stamp = survey_file(self, path).hash;
     hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
-    return is_in_hand(self->batch, job) ? entry.record.stamp != stamp : is_due(self, job, entry, stamp);
+    return hmp_is_in_hand(self->batch, job) ? entry.record.stamp != stamp : is_due(self, job, entry, stamp);
 }
 
 static bool is_ready(planner *self, const char *path) {
@@ -180,7 +178,10 @@ static bool consider(planner *self, candidate *file, hmp_error *error) {
     const char *path = file->path;
     if (is_companion(self, path)) return true;
     hmp_index job = hmp_ledger_find(ledger, HMP_BY_INPUT, path);
-    if (is_in_hand(self->batch, job)) return self->plan->is_waiting = true; // it has changed meanwhile
+    if (hmp_is_in_hand(self->batch, job)) { // it has changed meanwhile
+        self->plan->is_waiting = true;
+        return true;
+    }
     hmp_ledger_entry entry =
         job == HMP_NONE ? (hmp_ledger_entry){path, .reason = ""} : hmp_ledger_entry_of(ledger, job, &self->scratch);
     bool is_new = job == HMP_NONE, due = (is_new || is_due(self, job, entry, file->stamp)) && is_ready(self, path);
@@ -212,17 +213,16 @@ static bool withdraw_jobs(planner *self, hmp_error *error) {
     hmp_ledger *ledger = &self->batch->ledger;
     for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++, hmp_arena_reset(&self->scratch)) {
         hmp_job_record record = {(int32_t)hmp_ledger_state_of(ledger, job)};
-        if (hmp_has_result(record) || record.state == HMP_JOB_WITHDRAWN || is_in_hand(self->batch, job)) continue;
+        if (hmp_has_result(record) || record.state == HMP_JOB_WITHDRAWN || hmp_is_in_hand(self->batch, job)) continue;
         hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
-        bool has_gone = find_text(&self->plan->found.files, entry.input) == HMP_NONE &&
-                        !hmp_identify_file(entry.input, &(hmp_file_identity){0});
+        bool has_gone = find_text(&self->plan->found.files, entry.input) == HMP_NONE && !hmp_file_exists(entry.input);
         if ((has_gone || is_companion(self, entry.input)) && !withdraw(self, job, error)) return false;
     }
     const hmp_names *suspects = self->batch->watches ? &self->recalled : &self->plan->found.files;
     for (hmp_index file = 0; file < suspects->count; file++, hmp_arena_reset(&self->scratch)) {
         const char *path = hmp_name(suspects, file);
         hmp_index job = is_companion(self, path) ? hmp_ledger_find(ledger, HMP_BY_INPUT, path) : HMP_NONE;
-        if (is_in_hand(self->batch, job))
+        if (hmp_is_in_hand(self->batch, job))
             self->plan->is_waiting = true;
         else if (job != HMP_NONE && !withdraw(self, job, error))
             return false;

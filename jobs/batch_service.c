@@ -27,8 +27,7 @@ typedef struct {
 static void note_outcome(void *listener, hmp_index job, hmp_ledger_entry entry) {
     service *self = listener;
     hmp_file_batch *batch = self->batch;
-    if ((size_t)job >= batch->is_in_hand.count || !batch->is_in_hand.items[job]) return;
-    if (entry.record.state == HMP_JOB_RUNNING) return;
+    if (!hmp_is_in_hand(batch, job) || entry.record.state == HMP_JOB_RUNNING) return;
     batch->is_in_hand.items[job] = false;
     batch->in_hand--;
     if (entry.record.state == HMP_JOB_QUEUED) { // it was given back
@@ -36,7 +35,7 @@ static void note_outcome(void *listener, hmp_index job, hmp_ledger_entry entry) 
         return;
     }
     hmp_arena arena = {0};
-    hmp_note(batch->call->monitor, "%s", hmp_explain_job(entry, &arena));
+    hmp_note(batch->call->monitor, "%s", hmp_describe_job(entry, &arena));
     hmp_arena_free(&arena);
 }
 

@@ -18,7 +18,7 @@
 
 enum { OUT_OF_MEMORY = 99 }; // a child's exit status
 
-// It is sent a job, and answers with an hmp_error.
+// A child process. It is sent a job's place in the ledger, and answers with an hmp_error.
 typedef struct {
     hmp_file_batch *batch;
     pid_t process; // 0 if there is none
@@ -58,7 +58,10 @@ static bool start_worker(worker *self, hmp_error *error) {
     if (process < 0) hmp_fail(error, HMP_FAILED, "cannot start a process: %s", strerror(errno));
     (void)close(ends[process != 0]);
     if (process == 0) serve(self->batch, ends[1]);
-    if (process < 0) return close(ends[0]), false;
+    if (process < 0) {
+        (void)close(ends[0]);
+        return false;
+    }
     self->process = process;
     self->socket = ends[0];
     return true;
@@ -92,7 +95,8 @@ static void record_death(worker *self, hmp_error *error) {
 // A child that has long been idle is let go, with whatever memory its jobs have left it.
 static void start_job(worker *self, int64_t job, hmp_error *error) {
     if (self->process && hmp_clock() - self->last_answer > HMP_SECOND) (void)end_worker(self);
-    self->job = job >= 0 && !self->process && !start_worker(self, error) ? HMP_NO_JOB_YET : job;
+    self->job = job;
+    if (job >= 0 && !self->process && !start_worker(self, error)) self->job = HMP_NO_JOB_YET;
     if (self->job >= 0) (void)send(self->socket, &job, sizeof job, MSG_NOSIGNAL);
 }
 

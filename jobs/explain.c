@@ -161,7 +161,7 @@ static const hmp_option options[] = {
 
 const hmp_command hmp_explain_command = {
     .name = "explain",
-    .summary = "Rank the observations behind a belief, by what it would be without each.",
+    .summary = "Rank the observations behind a belief, by what it would be without each",
     .operands = "RESULT.h5",
     .fewest_operands = 1,
     .most_operands = 1,

@@ -99,7 +99,7 @@ static bool read_queries(const hmp_call *call, const hmp_stated_evidence *eviden
 // Other solvers read such a file unasked, so its owner may expect hmp to.
 static void mention_unread_evidence(const hmp_call *call) {
     const char *beside = hmp_format(call->arena, "%s.evid", call->operands[0]);
-    if (!hmp_option_given(call, "evidence", NULL) && hmp_identify_file(beside, &(hmp_file_identity){0}))
+    if (!hmp_option_given(call, "evidence", NULL) && hmp_file_exists(beside))
         hmp_note(call->monitor, "%s is not being used; to use it, add --evidence %s", beside, beside);
 }
 

@@ -14,7 +14,7 @@ static void show_jobs(hmp_ledger *ledger, hmp_job_state state, hmp_arena *arena)
     for (hmp_index job = 0; (size_t)job < ledger->jobs.count; job++) {
         if (hmp_ledger_state_of(ledger, job) != state || count++ >= MOST_LINES) continue;
         if (count == 1) putchar('\n');
-        hmp_print_harmless(stdout, hmp_explain_job(hmp_ledger_entry_of(ledger, job, arena), arena));
+        hmp_print_harmless(stdout, hmp_describe_job(hmp_ledger_entry_of(ledger, job, arena), arena));
         putchar('\n');
     }
     if (count > MOST_LINES) printf("and %" PRId64 " more, which the index lists\n", count - MOST_LINES);

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-const char *hmp_explain_job(hmp_ledger_entry entry, hmp_arena *arena) {
+const char *hmp_describe_job(hmp_ledger_entry entry, hmp_arena *arena) {
     if (entry.record.state == HMP_JOB_DONE)
         return hmp_format(arena, "done: %s, as %s in %.3f s", entry.input, entry.result, entry.record.seconds);
     if (entry.record.state != HMP_JOB_FAILED && entry.record.state != HMP_JOB_INCOMPLETE)
@@ -119,7 +119,7 @@ static const char *first_fact(hmp_result *index, const char *heading, hmp_arena 
 
 // The first fact of an index says what it was made from. Gives "" if there is no index.
 static const char *read_edition(const char *folder, hmp_arena *arena, hmp_error *error) {
-    const char *path = hmp_format(arena, "%s/index.h5", folder), *edition = "";
+    const char *path = hmp_format(arena, "%s/" HMP_INDEX_NAME, folder), *edition = "";
     if (access(path, F_OK) != 0) return edition;
     hmp_result *index = hmp_result_open(path, &(hmp_error){0});
     if (index && strcmp(first_fact(index, "key", arena), "edition") == 0) edition = first_fact(index, "value", arena);
@@ -157,7 +157,7 @@ static bool write_tables(const hmp_team *team, hmp_ledger *ledger, bool joins_tr
 bool hmp_write_index(const hmp_team *team, hmp_ledger *ledger, bool joins_tracks, hmp_error *error) {
     hmp_facts run = {0};
     if (team->rank == 0) hmp_ledger_refresh(ledger, error);
-    const char *path = hmp_format(&run.text, "%s/index.h5", ledger->folder);
+    const char *path = hmp_format(&run.text, "%s/" HMP_INDEX_NAME, ledger->folder);
     const char *edition =
         hmp_format(&run.text, "%" PRId64 "%s", hmp_sum(team, ledger->bytes_read), joins_tracks ? "+tracks" : "");
     hmp_fact_text(&run, "edition", edition);

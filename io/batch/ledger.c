@@ -71,8 +71,8 @@ bool hmp_ledger_is_claimed(const hmp_ledger *ledger) {
 
 bool hmp_ledger_open(hmp_ledger *ledger, const char *folder, bool writes, hmp_error *error) {
     *ledger = (hmp_ledger){.folder = folder};
-    char path[PATH_MAX + sizeof "/.ledger"];
-    (void)snprintf(path, sizeof path, "%s/.ledger", folder);
+    char path[PATH_MAX + sizeof "/" HMP_LEDGER_NAME];
+    (void)snprintf(path, sizeof path, "%s/" HMP_LEDGER_NAME, folder);
     ledger->file = open(path, (writes ? O_RDWR | O_CREAT | O_APPEND : O_RDONLY) | O_CLOEXEC, 0666);
     if (ledger->file >= 0) return true;
     if (writes) return hmp_cannot_write(folder, errno, error);

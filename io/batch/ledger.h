@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 
+#define HMP_LEDGER_NAME ".ledger"
 #define HMP_JOB_STATES "queued running done incomplete failed withdrawn"
 typedef enum {
     HMP_JOB_QUEUED,

@@ -45,6 +45,8 @@ bool hmp_identify_file(const char *path, hmp_file_identity *identity) {
     return true;
 }
 
+bool hmp_file_exists(const char *path) { return stat(path, &(struct stat){0}) == 0; }
+
 bool hmp_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

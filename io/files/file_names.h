@@ -21,6 +21,7 @@ typedef struct {
 
 // False if there is no such file.
 bool hmp_identify_file(const char *path, hmp_file_identity *identity);
+bool hmp_file_exists(const char *path);
 bool hmp_is_folder(const char *path);
 // Whether both exist, and are one file.
 bool hmp_same_file(const char *path, const char *other_path);

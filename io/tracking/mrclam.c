@@ -13,7 +13,7 @@ enum { MOST_ROBOTS = 99 };
 // NULL if there is none.
 static const char *find_file(const char *folder, const char *name, hmp_arena *arena) {
     const char *plain = hmp_format(arena, "%s/%s.dat", folder, name), *path = plain;
-    for (const char *const *ending = hmp_packed_endings; !hmp_identify_file(path, &(hmp_file_identity){0}); ending++) {
+    for (const char *const *ending = hmp_packed_endings; !hmp_file_exists(path); ending++) {
         if (!*ending) return NULL;
         path = hmp_format(arena, "%s%s", plain, *ending);
     }
