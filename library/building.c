@@ -55,7 +55,8 @@ static hmp_status apply(const char *caller, hmp_factor_graph *graph, editor *edi
     if (graph->error.status == HMP_OK) return HMP_OK;
     const hmp_error cause = graph->error;
     graph->error.status = HMP_OK;
-    graph->is_broken = !hmp_fail(&graph->error, cause.status, "%s: %s", caller, cause.message);
+    hmp_fail(&graph->error, cause.status, "%s: %s", caller, cause.message);
+    graph->is_broken = true;
     return cause.status;
 }
 

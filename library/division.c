@@ -91,7 +91,11 @@ static void find_bundles(divider *self) {
 static void deal_in_order(divider *self, int32_t wanted) {
     hmp_division *result = self->result;
     int64_t *work = HMP_ZEROED(&self->scratch, int64_t, self->bundle_count), total = 0;
-    for (hmp_index n = 0; n < self->node_count; n++) work[self->bundle[n]] += ++self->work[n], total += self->work[n];
+    for (hmp_index n = 0; n < self->node_count; n++) {
+        self->work[n]++; // even a node with no factor is some work
+        work[self->bundle[n]] += self->work[n];
+        total += self->work[n];
+    }
     const hmp_buckets order = hmp_bucket(self->component, self->node_count, self->component_count, &self->scratch);
     int32_t *part_of = hmp_filled(&self->scratch, (size_t)self->bundle_count, HMP_NONE), part = 0;
     const int64_t enough = wanted ? (total + wanted - 1) / wanted : HMP_MAX(PART_WORK, total / MOST_PARTS);
@@ -101,8 +105,11 @@ static void deal_in_order(divider *self, int32_t wanted) {
             const hmp_index node = order.items[i], bundle = self->bundle[node];
             const bool may_cut =
                 wanted || i == order.start[c] || HMP_MIN(i - stretch, 2 * (order.start[c + 1] - i)) >= SHORTEST_STRETCH;
-            if (part_of[bundle] == HMP_NONE && held >= enough && may_cut) part++, held = 0, stretch = i;
-            if (part_of[bundle] == HMP_NONE) part_of[bundle] = part, held += work[bundle];
+            if (part_of[bundle] == HMP_NONE) {
+                if (held >= enough && may_cut) part++, held = 0, stretch = i;
+                part_of[bundle] = part;
+                held += work[bundle];
+            }
             result->home[node] = part_of[bundle];
         }
     result->part_count = part + 1;

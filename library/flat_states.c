@@ -1,6 +1,6 @@
-// Every row is made to hold at one arbitrary point, and those that hold in some joint state are solved. If another row
-// then fails, that state leaves it undetermined. The joint states are too many to try, so each choice goes through its
-// own from the one with the fewest rows up, and all of them at once.
+// Every row is given a target that it meets at one arbitrary point, and the rows that are on in a joint state are
+// solved. If a row that is off then misses its target, that state leaves it undetermined. The joint states are too many
+// to try, so all the choices step through their own states together, from the one with the fewest rows up.
 
 #include "flat_states.h"
 
@@ -68,8 +68,8 @@ static void make_probe(checker *self) {
     for (int g = 0; g < whole->group_count; g++) self->probe.groups[g] = probe_of(self, g);
 }
 
-// Switches the gated rows on or off. With `point`, returns the first factor that fails there; its group may be
-// HMP_NONE.
+// Switches the gated rows on or off, as the states say. With `point`, it returns the first factor that is off and fails
+// there. The group is HMP_NONE if there is none.
 static hmp_factor_id visit_gated_rows(const checker *self, const hmp_beliefs *point) {
     for (hmp_factor_id id = {0}; id.group < self->probe.group_count; id.group++) {
         const hmp_factors *group = &self->probe.groups[id.group];

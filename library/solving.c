@@ -169,7 +169,8 @@ static const char *fault_of(MPI_Comm communicator) {
 static hmp_status refuse(hmp_factor_graph *graph, hmp_status status, const char *cause) {
     if (!graph) return HMP_FAILED;
     if (!graph->is_broken) graph->error.status = HMP_OK;
-    graph->is_answered = hmp_fail(&graph->error, status, "%s", cause);
+    hmp_fail(&graph->error, status, "%s", cause);
+    graph->is_answered = false;
     return graph->error.status;
 }
 
