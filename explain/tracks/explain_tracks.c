@@ -32,7 +32,7 @@ typedef struct {
 
     hmp_neighbourhood near;
     hmp_local_scene local;
-    hmp_trials trials;
+    hmp_clue_trials trials;
     hmp_trial_outcome with_all;
     hmp_remainder remainder;
     hmp_arena arena;
@@ -120,8 +120,8 @@ static bool solve_neighbourhood(inquiry *self, hmp_trial_method method, hmp_erro
     hmp_end_trials(&self->trials);
     self->local = (hmp_local_scene){&self->topic, &self->near, .has_walls = method == HMP_REFITTED_TRIALS};
     if (!hmp_build_local_scene(&self->local, &self->arena)) return false;
-    self->trials = (hmp_trials){&self->local, &self->plane, hmp_stored_variance(&self->stored, self->state), method,
-                                settings_for(self, method)};
+    self->trials = (hmp_clue_trials){&self->local, &self->plane, hmp_stored_variance(&self->stored, self->state),
+                                     method, settings_for(self, method)};
     return hmp_start_trials(&self->trials, error) && hmp_try_without(&self->trials, HMP_NONE, &self->with_all, error);
 }
 

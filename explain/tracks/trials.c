@@ -41,7 +41,7 @@ static void hold_silence(const hmp_local_scene *local, hmp_part *part, hmp_arena
     }
 }
 
-bool hmp_start_trials(hmp_trials *trials, hmp_error *error) {
+bool hmp_start_trials(hmp_clue_trials *trials, hmp_error *error) {
     trials->gaussian = trials->local->traced;
     if (trials->method == HMP_LINEAR_TRIALS) return true;
     hmp_staged *staged = HMP_ZEROED(&trials->arena, hmp_staged, 1);
@@ -61,13 +61,13 @@ bool hmp_start_trials(hmp_trials *trials, hmp_error *error) {
     return is_fitted;
 }
 
-void hmp_end_trials(hmp_trials *trials) {
+void hmp_end_trials(hmp_clue_trials *trials) {
     hmp_arena_free(&trials->arena);
     hmp_arena_free(&trials->scratch);
 }
 
 // A chart's axes need not be east and north, but any two at right angles will do for scores.
-static hmp_focus focus_of(const hmp_trials *trials) {
+static hmp_focus focus_of(const hmp_clue_trials *trials) {
     const hmp_local_scene *local = trials->local;
     const hmp_track_part *kept = local->traced.part.model;
     hmp_focus focus = {1 + (local->subject[1] != HMP_NONE), .directions = trials->plane->spot,
@@ -77,12 +77,12 @@ static hmp_focus focus_of(const hmp_trials *trials) {
     return focus;
 }
 
-double *hmp_score_trials(hmp_trials *trials, hmp_error *error) {
+double *hmp_score_trials(hmp_clue_trials *trials, hmp_error *error) {
     const hmp_focus focus = focus_of(trials);
     return hmp_score_clues(&trials->gaussian, trials->local->clue_count, &focus, &trials->arena, error);
 }
 
-static hmp_position_belief read_estimate(const hmp_trials *trials, const hmp_part *part,
+static hmp_position_belief read_estimate(const hmp_clue_trials *trials, const hmp_part *part,
                                          const hmp_posterior *posterior) {
     const hmp_local_scene *local = trials->local;
     double values[HMP_PLACE_COLUMNS];
@@ -103,7 +103,7 @@ static const hmp_factors *question_in(const hmp_graph *graph) {
 }
 
 typedef struct {
-    const hmp_trials *trials;
+    const hmp_clue_trials *trials;
     hmp_part part;
     hmp_trial_outcome *outcome;
 } trial;
@@ -151,7 +151,7 @@ static double answer_under(const hmp_factors *question, const double *joint) {
 }
 
 // A query needs the joint belief of its agents, which a silent factor beside it gets.
-static bool solve_gaussian(hmp_trials *trials, hmp_part part, hmp_trial_outcome *outcome, hmp_error *error) {
+static bool solve_gaussian(hmp_clue_trials *trials, hmp_part part, hmp_trial_outcome *outcome, hmp_error *error) {
     static const hmp_factor_kind silent = {"silent", {1, {2, 2}}};
     const hmp_factors *question = question_in(&trials->local->traced.part.graph);
     double rows[6] = {0}, joint[14];
@@ -169,7 +169,7 @@ static bool solve_gaussian(hmp_trials *trials, hmp_part part, hmp_trial_outcome 
     return true;
 }
 
-bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error) {
+bool hmp_try_without(hmp_clue_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error) {
     hmp_arena_reset(&trials->scratch);
     *outcome = (hmp_trial_outcome){.probability = NAN};
     if (trials->method != HMP_REFITTED_TRIALS)

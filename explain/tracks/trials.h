@@ -21,7 +21,7 @@ typedef struct {
 
     hmp_traced_part gaussian; // the part, or its stand-in
     hmp_arena arena, scratch;
-} hmp_trials;
+} hmp_clue_trials;
 
 typedef struct {
     hmp_position_belief estimate; // of the topic's first agent
@@ -30,10 +30,10 @@ typedef struct {
 } hmp_trial_outcome;
 
 // They are to be ended whatever the outcome.
-bool hmp_start_trials(hmp_trials *trials, hmp_error *error);
-void hmp_end_trials(hmp_trials *trials);
+bool hmp_start_trials(hmp_clue_trials *trials, hmp_error *error);
+void hmp_end_trials(hmp_clue_trials *trials);
 
 // Of each clue, as hmp_score_clues gives them; or NULL.
-double *hmp_score_trials(hmp_trials *trials, hmp_error *error);
+double *hmp_score_trials(hmp_clue_trials *trials, hmp_error *error);
 // With HMP_NONE, nothing is left out.
-bool hmp_try_without(hmp_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error);
+bool hmp_try_without(hmp_clue_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error);

@@ -4,6 +4,7 @@
 
 #include "base/facts.h"
 #include "io/batch/joined_tracks.h"
+#include "io/results/result_browser.h"
 #include "io/results/result_writer.h"
 
 #include <inttypes.h>
@@ -109,26 +110,18 @@ static bool join_tracks(const hmp_team *team, hmp_ledger *ledger, const row *row
     return joined;
 }
 
-static const char *first_fact(hmp_result *index, const char *heading, hmp_arena *arena) {
-    const hmp_table *run = hmp_find_table(index, "run");
-    const hmp_column *column = run && run->rows ? hmp_find_column(run, heading) : NULL;
-    const char **values = NULL;
-    if (column && column->width) values = hmp_read_values(index, column, (hmp_row_span){0, 1}, arena, &(hmp_error){0});
-    return values ? values[0] : "";
-}
-
-// The first fact of an index says what it was made from. Gives "" if there is no index.
+// The edition of an index says what it was made from. Gives "" if there is no index.
 static const char *read_edition(const char *folder, hmp_arena *arena, hmp_error *error) {
-    const char *path = hmp_format(arena, "%s/" HMP_INDEX_NAME, folder), *edition = "";
-    if (access(path, F_OK) != 0) return edition;
+    const char *path = hmp_format(arena, "%s/" HMP_INDEX_NAME, folder);
+    if (access(path, F_OK) != 0) return "";
     hmp_result *index = hmp_result_open(path, &(hmp_error){0});
-    if (index && strcmp(first_fact(index, "key", arena), "edition") == 0) edition = first_fact(index, "value", arena);
+    const char *edition =
+        index ? hmp_stored_fact(&(hmp_browser){index, arena, &(hmp_error){0}}, "run", "edition") : NULL;
     if (index) hmp_result_close(index);
-    if (!*edition)
-        hmp_fail(error, HMP_BAD_INPUT,
-                 "%s: the batch's index goes here, but this is another file, or is damaged; move it or delete it",
-                 path);
-    return edition;
+    if (edition && *edition) return edition;
+    hmp_fail(error, HMP_BAD_INPUT,
+             "%s: the batch's index goes here, but this is another file, or is damaged; move it or delete it", path);
+    return "";
 }
 
 bool hmp_may_write_index(const char *folder, hmp_arena *arena, hmp_error *error) {

@@ -3,7 +3,7 @@
 
 #include "io/files/hdf5_input.h"
 
-#include "io/results/result_layout.h"
+#include "io/files/hdf5_file.h"
 
 #include <math.h>
 #include <stdlib.h>

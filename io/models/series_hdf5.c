@@ -1,8 +1,8 @@
 // A model's data from HDF5 or netCDF: a dataset for each column.
 
+#include "io/files/hdf5_file.h"
 #include "io/files/hdf5_input.h"
 #include "io/models/series_rows.h"
-#include "io/results/result_layout.h"
 #include "io/text/number.h"
 
 #include <stdlib.h>

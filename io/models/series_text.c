@@ -2,7 +2,6 @@
 
 #include "io/models/series_rows.h"
 #include "io/text/real_cells.h"
-#include "io/text/utf8.h"
 
 #include <math.h>
 
@@ -24,9 +23,7 @@ static bool take_cell(table *at, const hmp_cell *cell, double *cells) {
     if (column->role == HMP_IGNORED_COLUMN) return true;
     if (column->role == HMP_SEQUENCE_COLUMN) {
         HMP_PUSH(at->rows->sequence, hmp_names_add(&series->names, field.text, hmp_field_length(field)));
-        if (!hmp_is_utf8(field.text, hmp_field_length(field)))
-            return hmp_delimited_fail(cell->file, cell->row->line, cell->column,
-                                      "the name is not UTF-8; save the file as CSV in UTF-8");
+        if (!hmp_check_name(cell, field)) return false;
         return hmp_field_length(field) > 0 || hmp_cell_fail(cell, "names no sequence");
     }
     if (column->role == HMP_STEP_COLUMN) {

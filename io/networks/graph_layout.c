@@ -2,9 +2,9 @@
 
 #include "io/networks/graph_layout.h"
 
+#include "io/files/hdf5_file.h"
 #include "io/files/hdf5_input.h"
 #include "io/networks/graph_file.h"
-#include "io/results/result_layout.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

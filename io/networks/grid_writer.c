@@ -3,6 +3,7 @@
 #include "io/networks/graph_file.h"
 
 #include "io/files/draft.h"
+#include "io/files/hdf5_file.h"
 #include "io/results/result_layout.h"
 
 #include <errno.h>

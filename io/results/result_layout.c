@@ -31,18 +31,6 @@ static bool finish(builder *build) {
     return !build->failed;
 }
 
-bool hmp_hdf5_start(void) {
-    (void)H5dont_atexit(); // refuses when it has been called before
-    return H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
-}
-
-hid_t hmp_hdf5_open(const char *path) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS), file = H5I_INVALID_HID;
-    if (H5Pset_file_locking(access, false, true) >= 0) file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    (void)H5Pclose(access);
-    return file;
-}
-
 static void set_attribute(builder *build, hid_t object, const char *name, hid_t type, hsize_t count, const void *data) {
     hid_t space = keep(build, count == 1 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &count, NULL));
     hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);

@@ -13,11 +13,6 @@ typedef struct {
     size_t count;
 } hmp_row_span;
 
-// Call before any use of HDF5. It then prints nothing, and does nothing at exit.
-bool hmp_hdf5_start(void);
-// For reading, with no lock, since many cluster file systems have none. Negative if the file cannot be opened.
-hid_t hmp_hdf5_open(const char *path);
-
 // Makes an empty result, or returns a negative id. Collective under the MPI-IO driver, as is hmp_layout_table.
 hid_t hmp_layout_file(const char *path, hid_t access);
 // Makes a table with its values unwritten. The caller closes each of `datasets`, one for a column, that is not

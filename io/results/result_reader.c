@@ -2,6 +2,7 @@
 
 #include "io/results/result_reader.h"
 
+#include "io/files/hdf5_file.h"
 #include "io/files/hdf5_input.h"
 
 #include <errno.h>

@@ -7,6 +7,7 @@
 
 #include "io/files/draft.h"
 #include "io/files/file_stamps.h"
+#include "io/files/hdf5_file.h"
 #include "io/results/result_layout.h"
 #include "io/results/result_packer.h"
 #include "io/text/utf8.h"

@@ -3,6 +3,7 @@
 #include "io/text/real_cells.h"
 
 #include "io/text/number.h"
+#include "io/text/utf8.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -32,6 +33,12 @@ bool hmp_fail_at_sighting(hmp_delimited *file, hmp_sighting sighting, const char
 bool hmp_cell_fail(const hmp_cell *cell, const char *cause) {
     return hmp_delimited_fail(cell->file, cell->row->line, cell->column, "\"%s\" %s",
                               hmp_excerpt_of(hmp_cell_text(cell)).text, cause);
+}
+
+bool hmp_check_name(const hmp_cell *cell, hmp_field name) {
+    return hmp_is_utf8(name.text, hmp_field_length(name)) ||
+           hmp_delimited_fail(cell->file, cell->row->line, cell->column,
+                              "the name is not UTF-8; save the file as CSV in UTF-8");
 }
 
 bool hmp_is_missing(hmp_field field) {

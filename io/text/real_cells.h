@@ -30,6 +30,9 @@ bool hmp_fail_at_sighting(hmp_delimited *file, hmp_sighting sighting, const char
 // Notes the fault `"TEXT" cause`, and returns false.
 bool hmp_cell_fail(const hmp_cell *cell, const char *cause);
 
+// Notes a fault unless the name that was read from the cell is UTF-8, as all the text of a result must be.
+bool hmp_check_name(const hmp_cell *cell, hmp_field name);
+
 // Empty, or a word for it such as NA, NaN or null.
 bool hmp_is_missing(hmp_field field);
 

@@ -1,7 +1,6 @@
 // Delimited text, as people really have it: turns each row into a record.
 
 #include "io/text/number.h"
-#include "io/text/utf8.h"
 #include "io/tracking/agent_check.h"
 #include "io/tracking/archive_format.h"
 #include "io/tracking/time_cells.h"
@@ -126,9 +125,7 @@ static bool check_new_name(reader *r, const hmp_cell *cell, hmp_field name) {
     if (hmp_is_rounded_by_spreadsheet(name))
         return hmp_cell_fail(cell, "is a name that a spreadsheet has rounded, so it may stand for several agents; use "
                                    "the original file, or import this column as text");
-    return hmp_is_utf8(name.text, hmp_field_length(name)) ||
-           hmp_delimited_fail(&r->file, cell->row->line, cell->column,
-                              "the name is not UTF-8; save the file as CSV in UTF-8");
+    return hmp_check_name(cell, name);
 }
 
 // The number is HMP_NONE if the name is blank.
