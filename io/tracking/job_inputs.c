@@ -6,13 +6,17 @@
 #include "io/files/file_names.h"
 #include "io/files/file_stamps.h"
 #include "io/text/utf8.h"
+#include "io/tracking/columns.h"
 #include "io/tracking/mrclam.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_wish(const hmp_reading_hints *hints, const char *wish) {
-    return hints->columns && strstr(hints->columns, wish);
+// What --columns says of the agent. It has no text if that is nothing.
+static hmp_field agent_wish(const hmp_reading_hints *hints) {
+    hmp_column_wishes wishes;
+    const bool is_read = hmp_parse_column_wishes(hints->columns, &wishes, &(hmp_error){0});
+    return is_read ? wishes.slots[HMP_ROLE_AGENT].column : (hmp_field){0};
 }
 
 // A file with no agent column names its agent, and ann/walk.csv may or may not be the same agent as bob/walk.csv.
@@ -21,7 +25,8 @@ static bool check_namesakes(const hmp_job *job, hmp_arena *arena, hmp_error *err
     for (int i = 0; i < job->scene.input_count; i++) {
         const hmp_input *input = &job->scene.inputs[i];
         bool has_agents = input->agent || input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT);
-        if (input->kind != &hmp_position_input || has_agents || has_wish(&job->hints[i], "agent=none")) continue;
+        const hmp_field wish = agent_wish(&job->hints[i]);
+        if (input->kind != &hmp_position_input || has_agents || (wish.text && hmp_field_is(wish, "none"))) continue;
         const char *name = hmp_file_stem(input->path, arena), *key = hmp_format(arena, "%d %s", input->entry, name);
         hmp_index known = agents.count;
         if (hmp_names_add(&agents, key, strlen(key)) < known)
@@ -113,7 +118,7 @@ static bool refuse_clash(const hmp_team *team, const hmp_scene *scene, int64_t c
 // Collective. Names in a column that the user has named are taken as they are.
 static bool check_spellings(const hmp_team *team, const hmp_job *job, hmp_arena *arena, hmp_error *error) {
     for (int i = 0; i < job->scene.input_count; i++)
-        if (has_wish(&job->hints[i], "agent=")) return true;
+        if (agent_wish(&job->hints[i]).text) return true;
     spelling_list mine = {0};
     hmp_arena scratch = {0};
     bool may_clash = false;

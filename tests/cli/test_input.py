@@ -202,6 +202,18 @@ def test_a_gpx_file_with_one_track_is_a_file_of_one_agent(hmp):
     assert [row["agent"] for row in hmp.table("out.h5", "agents")] == ["ann"]
 
 
+def test_a_wish_for_the_agent_counts_however_it_is_spelt(hmp):
+    def agents(*arguments):
+        hmp("track", *arguments, "-o", "out.h5")
+        return sorted(row["agent"] for row in hmp.table("out.h5", "agents"))
+
+    hmp.write("ann/walk.csv", "time,x,y\n0,0,0\n")
+    hmp.write("bob/walk.csv", "time,x,y\n1,1,1\n")
+    assert agents("ann/walk.csv", "bob/walk.csv", "--columns", "Agent = None") == ["walk"]
+    hmp.write("two.csv", "who,time,x,y\nann,0,0,0\nAnn,1,1,1\n")
+    assert agents("two.csv", "--columns", "Agent = who") == ["Ann", "ann"]
+
+
 def test_a_list_may_have_spaces_and_quotes_around_its_paths(hmp):
     for name in "ab":
         hmp.write(f"{name} 1.csv", "time,x,y\n0,1,2\n")
