@@ -87,8 +87,9 @@ static const char *output_of(const hmp_call *call, const char *input) {
 // `hmp track -o *.csv` makes an archive the output without its being an input, so its name has to protect it.
 // A name that the user did not choose may be that of any file.
 static bool check_output(const char *output, bool is_chosen, const hmp_solving *solving, hmp_error *error) {
-    static const char *const data_endings[] = {".csv", ".tsv", ".txt", ".dat",  ".yaml", ".yml",    ".json", ".xlsx",
-                                               ".xml", ".uai", ".bif", ".evid", ".net",  ".xmlbif", ".gpx",  NULL};
+    static const char *const data_endings[] = {".csv",  ".tsv",    ".txt", ".dat", ".yaml", ".yml",
+                                               ".json", ".xlsx",   ".xml", ".uai", ".bif",  ".evid",
+                                               ".net",  ".xmlbif", ".gpx", ".g2o", NULL};
     struct stat existing;
     if (stat(output, &existing) != 0) return true;
     for (int i = 0; i < solving->input_count; i++)

@@ -124,9 +124,10 @@ def test_an_input_is_never_replaced(hmp, fixes, link):
     assert fixes.read_text() == FIXES
 
 
-def test_other_data_is_not_replaced_but_a_result_is(hmp):
-    other = hmp.write("other.csv", FIXES)
-    assert "looks like your data" in hmp.refusal("track", "-o", "other.csv", "fixes.csv")
+@pytest.mark.parametrize("data", ["other.csv", "poses.g2o"])
+def test_other_data_is_not_replaced_but_a_result_is(hmp, data):
+    other = hmp.write(data, FIXES)
+    assert "looks like your data" in hmp.refusal("track", "-o", data, "fixes.csv")
     assert other.read_text() == FIXES
     hmp.write("broken.h5", "not a result")
     for name in ("broken.h5", "result.dat", "result.dat"):
