@@ -244,7 +244,7 @@ const hmp_command hmp_infer_command = {
     .details = "A model is a YAML model file; UAI, BIF, XMLBIF or Hugin .net text, plain or compressed;\n"
                "or a graph in HDF5.\n"
                "A file named *.g2o is a 2-D pose graph, and gets its most probable poses and their covariances.\n"
-               "The method auto is exact where that fits in memory, and otherwise says that it is not.\n"
+               "The method auto is exact where that is within its limits of size, and otherwise says that it is not.\n"
                "\n"
                "Examples:\n"
                "  hmp infer asia.bif --set xray=yes --query lung,tub\n"
