@@ -157,8 +157,11 @@ def test_a_status_with_no_exactness_stands_alone(hmp):
         with h5py.File(hmp.folder / "r.h5", "r+") as result:
             keys = [b"".join(letters).decode() for letters in result["run/key"][:]]
             for column, row, text in [("value", "status", status), ("key", "exact", key)]:
-                cells = result["run"][column]
+                dataset = result["run"][column]
+                cells = dataset[:]
                 cells[keys.index(row)] = np.frombuffer(text.encode().ljust(cells.shape[1], b"\0"), "S1")
+                dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, cells, dataset.id.get_type())  # a conversion drops letters
+        assert hmp.facts("r.h5")["status"] == status
         return picture(hmp, "r.h5")
 
     assert np.array_equal(drawn("failed, exact", "other"), drawn("failed", "exact"))
