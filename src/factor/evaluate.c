@@ -65,10 +65,6 @@ static void linear_density(const hmp_factor *factor, const hmp_points *points, d
         if (row[0] != 0) add_row_density(row, factor->terms, points, error, out);
 }
 
-static void gather(const hmp_points *points, size_t i, int terms, double *point) {
-    for (int t = 0; t < terms; t++) point[t] = points->term[t][i];
-}
-
 double hmp_loss(const hmp_factor *factor, double squares, double *slope) {
     const hmp_residual_form *form = &factor->group->kind->residual;
     *slope = 1;
@@ -79,7 +75,7 @@ static void residual_density(const hmp_factor *factor, const hmp_points *points,
     const hmp_residual_form *form = &factor->group->kind->residual;
     double *point = HMP_NEW(scratch, double, factor->terms), *residuals = HMP_NEW(scratch, double, form->count);
     for (size_t i = 0; i < points->count; i++) {
-        gather(points, i, factor->terms, point);
+        for (int t = 0; t < factor->terms; t++) point[t] = points->term[t][i];
         double log_peak = form->evaluate(factor, point, residuals, NULL), slope = 0;
         out[i] = log_peak - hmp_loss(factor, hmp_dot(residuals, residuals, form->count), &slope) / 2;
     }
@@ -118,52 +114,6 @@ double hmp_residuals(const hmp_factor *factor, const double *point, double *resi
     }
     hmp_arena_rewind(scratch, mark);
     return form->evaluate(factor, point, residuals, NULL);
-}
-
-static void residual_gradient(const hmp_factor *factor, const hmp_points *points, double *const *out,
-                              hmp_arena *scratch) {
-    const int count = factor->group->kind->residual.count, terms = factor->terms;
-    double *point = HMP_NEW(scratch, double, terms), *residuals = HMP_NEW(scratch, double, count);
-    double *jacobian = HMP_NEW(scratch, double, count *terms), slope = 0;
-    for (size_t i = 0; i < points->count; i++) {
-        gather(points, i, terms, point);
-        hmp_residuals(factor, point, residuals, jacobian, scratch);
-        hmp_loss(factor, hmp_dot(residuals, residuals, count), &slope);
-        hmp_apply_transposed(point, jacobian, residuals, count, terms);
-        for (int t = 0; t < terms; t++) out[t][i] = -slope * point[t];
-    }
-}
-
-static void gradient_by_differences(const hmp_factor *factor, const hmp_points *points, double *const *out,
-                                    hmp_arena *scratch) {
-    double **term = hmp_copy(scratch, points->term, (size_t)factor->terms, sizeof *term);
-    double *moved = HMP_NEW(scratch, double, points->count), *below = HMP_NEW(scratch, double, points->count);
-    const hmp_points nearby = {points->count, term};
-    for (int t = 0; t < factor->terms; t++) {
-        const double *x = points->term[t];
-        term[t] = moved;
-        for (size_t i = 0; i < points->count; i++) moved[i] = x[i] + step_at(x[i]);
-        hmp_log_density(factor, &nearby, out[t], scratch);
-        for (size_t i = 0; i < points->count; i++) moved[i] = x[i] - step_at(x[i]);
-        hmp_log_density(factor, &nearby, below, scratch);
-        for (size_t i = 0; i < points->count; i++) {
-            double slope = (out[t][i] - below[i]) / (2 * step_at(x[i]));
-            out[t][i] = isfinite(slope) ? slope : 0;
-        }
-        term[t] = points->term[t];
-    }
-}
-
-void hmp_gradient(const hmp_factor *factor, const hmp_points *points, double *const *out, hmp_arena *scratch) {
-    const hmp_factor_kind *kind = factor->group->kind;
-    const hmp_arena mark = *scratch;
-    if (kind->gradient)
-        kind->gradient(factor, points, out);
-    else if (kind->residual.has_jacobian)
-        residual_gradient(factor, points, out, scratch);
-    else
-        gradient_by_differences(factor, points, out, scratch);
-    hmp_arena_rewind(scratch, mark);
 }
 
 hmp_tilted hmp_new_tilted(int size, hmp_arena *arena) {

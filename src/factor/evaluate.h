@@ -13,8 +13,6 @@ int hmp_row_count(const hmp_factor *factor);
 void hmp_write_rows_of(const hmp_factor *factor, double *rows);
 
 void hmp_log_density(const hmp_factor *factor, const hmp_points *points, double *out, hmp_arena *scratch);
-// Of the log density, as [term][point]. It is 0 where the density is.
-void hmp_gradient(const hmp_factor *factor, const hmp_points *points, double *const *out, hmp_arena *scratch);
 // As in hmp_residual_form, which the kind must have, but with a Jacobian by differences if it has none of its own.
 double hmp_residuals(const hmp_factor *factor, const double *point, double *residuals, double *jacobian,
                      hmp_arena *scratch);

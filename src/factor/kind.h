@@ -109,8 +109,7 @@ struct hmp_factor_kind {
     // It is a law that a user wrote, so it may have far-off modes of which nothing shows near the one in hand.
     bool is_arbitrary;
 
-    void (*log_density)(const hmp_factor *factor, const hmp_points *points, double *out);     // -INFINITY is legal
-    void (*gradient)(const hmp_factor *factor, const hmp_points *points, double *const *out); // of that, [term][point]
+    void (*log_density)(const hmp_factor *factor, const hmp_points *points, double *out); // -INFINITY is legal
     hmp_residual_form residual;
     // False if the product has no finite moments.
     bool (*tilted_moments)(const hmp_factor *factor, const hmp_cavity *cavity, hmp_tilted *tilted);

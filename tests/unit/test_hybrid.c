@@ -239,22 +239,23 @@ static void every_kind_conforms_with_every_message(void **state) {
     hmp_arena_free(&arena);
 }
 
-static void gradients_are_those_of_the_log_density(void **state) {
+// The bearing has no Jacobian of its own, so that is the one by differences.
+static void jacobians_are_the_slopes_of_the_residuals(void **state) {
     (void)state;
     hmp_arena arena = {0};
     for (const example *at = examples; at < examples + HMP_COUNT(examples); at++) {
+        if (at->kind->residual.count == 0) continue;
         hmp_part part;
         build_example(&(trial){at}, 0, &arena, &part);
         const hmp_factor factor = hmp_factor_at(&part.graph, (hmp_factor_id){2, 0});
-        double x[] = {0.3, -0.4, 1.7, 0.9, 2.1, -0.6}, slope[6], *term[] = {x, x + 1, x + 2, x + 3, x + 4, x + 5};
-        hmp_gradient(&factor, &(hmp_points){1, term},
-                     (double *[]){slope, slope + 1, slope + 2, slope + 3, slope + 4, slope + 5}, &arena);
         for (int t = 0; t < factor.terms; t++) {
-            double before = 0, after = 0;
-            hmp_log_density(&factor, &(hmp_points){1, term}, &before, &arena);
+            double x[HMP_MAX_TERMS] = {0.3, -0.4, 1.7, 0.9, 2.1, -0.6}, jacobian[HMP_MAX_ROWS * HMP_MAX_TERMS];
+            double before[HMP_MAX_ROWS], after[HMP_MAX_ROWS];
+            hmp_residuals(&factor, x, before, jacobian, &arena);
             x[t] += 1e-7;
-            hmp_log_density(&factor, &(hmp_points){1, term}, &after, &arena);
-            expect_near(at->name, slope[t], isfinite(before) ? (after - before) / 1e-7 : 0, 1e-3);
+            hmp_residuals(&factor, x, after, NULL, &arena);
+            for (int r = 0; r < at->kind->residual.count; r++)
+                expect_near(at->name, jacobian[r * factor.terms + t], (after[r] - before[r]) / 1e-7, 1e-4);
         }
     }
     hmp_arena_free(&arena);
@@ -327,7 +328,7 @@ static void gauss_newton_closes_a_loop_from_a_poor_start(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(gradients_are_those_of_the_log_density),
+        cmocka_unit_test(jacobians_are_the_slopes_of_the_residuals),
         cmocka_unit_test(gauss_newton_closes_a_loop_from_a_poor_start),
         cmocka_unit_test(every_kind_conforms_with_every_message),
     };
