@@ -296,7 +296,7 @@ static void add_findings(filling *fill, const hmp_routed_part *part, const hmp_q
         hmp_index observed = find_at_home(part, finding->variable);
         if (observed == HMP_NONE) continue;
         for (hmp_index s = 0; s < part->size[observed]; s++)
-            fill->tables[fill->table_length + s] = hmp_likelihood(finding, s);
+            fill->tables[fill->table_length + s] = hmp_finding_weight(finding, s);
         *add_factor(fill, fill->graph->group_count - 1, -1 - (hmp_id)i, part->size[observed]) = observed;
     }
 }

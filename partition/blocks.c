@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     const hmp_sliced_graph *graph;
-    hmp_blocks old;
+    hmp_part_blocks old;
     int64_t span;
     hmp_mail mail;
     hmp_arena arena, scratch;
@@ -110,7 +110,7 @@ static void cut_own_blocks(divider *self, hmp_error *error) {
             break;
 }
 
-bool hmp_divide_blocks(const hmp_sliced_graph *graph, hmp_blocks *blocks, int64_t span, int64_t *block,
+bool hmp_divide_blocks(const hmp_sliced_graph *graph, hmp_part_blocks *blocks, int64_t span, int64_t *block,
                        hmp_error *error) {
     const hmp_team *team = graph->vertices.team;
     divider self = {graph, *blocks, span};

@@ -7,8 +7,8 @@
 typedef struct {
     int32_t part_count;
     int64_t span; // the parts in each block but the last: a power of two
-} hmp_blocks;
+} hmp_part_blocks;
 
 // Collective. Goes on to blocks of a shorter span. `block` is that of each vertex, with room for the ghosts.
-bool hmp_divide_blocks(const hmp_sliced_graph *graph, hmp_blocks *blocks, int64_t span, int64_t *block,
+bool hmp_divide_blocks(const hmp_sliced_graph *graph, hmp_part_blocks *blocks, int64_t span, int64_t *block,
                        hmp_error *error);

@@ -154,7 +154,7 @@ static void add_clusters(const void *context, hmp_graph_builder *builder) {
 }
 
 // Cuts the blocks as finely as this level allows.
-static bool divide(level *at, bool is_finest, hmp_blocks *blocks, hmp_error *error) {
+static bool divide(level *at, bool is_finest, hmp_part_blocks *blocks, hmp_error *error) {
     int64_t span = 1;
     while (!is_finest && span < blocks->span && blocks->part_count * (int64_t)VERTICES_A_BLOCK > span * at->graph.total)
         span *= 2;
@@ -205,7 +205,7 @@ bool hmp_cut_sliced_graph(hmp_sliced_graph *graph, int32_t part_count, hmp_arena
         hmp_id clusters = cluster(&self, at);
         at[1] = new_level(&self, hmp_build_sliced_graph(self.team, clusters, add_clusters, at, &self.arena));
     }
-    hmp_blocks blocks = {part_count, 1};
+    hmp_part_blocks blocks = {part_count, 1};
     while (blocks.span < part_count) blocks.span *= 2;
     memset(at->label, 0, (size_t)at->graph.vertices.count * sizeof *at->label);
     bool done = divide(at, at == levels, &blocks, error);

@@ -6,7 +6,7 @@
 
 enum { SIZE = HMP_POSE_SIZE, TERMS = 2 * SIZE + HMP_CALIBRATION_SIZE };
 
-hmp_pose hmp_arc(double length, double turn) {
+hmp_pose hmp_arc_move(double length, double turn) {
     double sine = sin(turn / 2), chord = turn == 0 ? length : length * sine / (turn / 2);
     return (hmp_pose){chord * cos(turn / 2), chord * sine, turn};
 }
@@ -18,7 +18,7 @@ static hmp_waypoint waypoint_at(const hmp_path *path, double time) {
     for (hmp_index length = path->count; length > 1; length -= length / 2)
         low += path->points[low + length / 2].time <= time ? length / 2 : 0;
     hmp_waypoint at = path->points[low];
-    at.pose = hmp_pose_after(at.pose, hmp_arc(at.speed * (time - at.time), at.turn_rate * (time - at.time)));
+    at.pose = hmp_pose_after(at.pose, hmp_arc_move(at.speed * (time - at.time), at.turn_rate * (time - at.time)));
     return at;
 }
 

@@ -30,7 +30,7 @@ static inline bool hmp_is_blind(const hmp_leg *leg) {
     return middle < leg->path->points->time || middle > leg->path->points[leg->path->count - 1].time;
 }
 
-hmp_pose hmp_arc(double length, double turn);
+hmp_pose hmp_arc_move(double length, double turn);
 
 // The move over a leg, in the frame of its start. `slopes`, by the calibration, may be NULL.
 hmp_pose hmp_reckon(const hmp_leg *leg, const double *calibration, double slopes[HMP_POSE_SIZE][HMP_CALIBRATION_SIZE]);

@@ -55,7 +55,7 @@ static bool add_edge(blocked_mass *mass, hmp_segment edge, double turn, bool is_
 
 static hmp_segment ray_beyond(hmp_place place) { return (hmp_segment){place, {2 * place.x, 2 * place.y}}; }
 
-static void add_shadow(blocked_mass *mass, hmp_segment wall, hmp_span visible) {
+static void add_shadow(blocked_mass *mass, hmp_segment wall, hmp_shadow_span visible) {
     if (visible.high - visible.low < 1e-12) return;
     hmp_segment piece = {hmp_place_along(wall, visible.low), hmp_place_along(wall, visible.high)};
     bool holds_mean = add_edge(mass, piece, 1, false);
@@ -66,7 +66,7 @@ static void add_shadow(blocked_mass *mass, hmp_segment wall, hmp_span visible) {
 }
 
 // Narrows the span to where a linear function, with these values at 0 and 1, is positive.
-static bool clip(hmp_span *span, double first, double last) {
+static bool clip(hmp_shadow_span *span, double first, double last) {
     if (first <= 0 && last <= 0) return false;
     if (first < 0) span->low = HMP_MAX(span->low, first / (first - last));
     if (last < 0) span->high = HMP_MIN(span->high, first / (first - last));
@@ -74,10 +74,10 @@ static bool clip(hmp_span *span, double first, double last) {
 }
 
 // Where two walls lie on one another, the one that `wins_ties` hides the other.
-static bool is_shaded(hmp_segment wall, hmp_segment by, bool wins_ties, hmp_span *span) {
+static bool is_shaded(hmp_segment wall, hmp_segment by, bool wins_ties, hmp_shadow_span *span) {
     hmp_segment right = {start, by.from}, left = {by.to, start};
     double margin = (wins_ties ? 1e-9 : -1e-9) * hmp_side_of(by, start);
-    *span = (hmp_span){0, 1};
+    *span = (hmp_shadow_span){0, 1};
     return clip(span, hmp_side_of(right, wall.from), hmp_side_of(right, wall.to)) &&
            clip(span, hmp_side_of(left, wall.from), hmp_side_of(left, wall.to)) &&
            clip(span, margin - hmp_side_of(by, wall.from), margin - hmp_side_of(by, wall.to));
@@ -85,7 +85,7 @@ static bool is_shaded(hmp_segment wall, hmp_segment by, bool wins_ties, hmp_span
 
 static void add_visible_pieces(blocked_mass *mass, hmp_shadows *shadows, size_t number) {
     hmp_segment wall = shadows->walls.items[number];
-    hmp_span span, *hidden = shadows->hidden.items;
+    hmp_shadow_span span, *hidden = shadows->hidden.items;
     size_t count = 0;
     for (size_t other = 0; other < shadows->walls.count; other++) {
         if (other == number || !is_shaded(wall, shadows->walls.items[other], other < number, &span)) continue;
@@ -96,10 +96,10 @@ static void add_visible_pieces(blocked_mass *mass, hmp_shadows *shadows, size_t 
     }
     double reached = 0;
     for (size_t i = 0; i < count; i++) {
-        add_shadow(mass, wall, (hmp_span){reached, hidden[i].low});
+        add_shadow(mass, wall, (hmp_shadow_span){reached, hidden[i].low});
         reached = HMP_MAX(reached, hidden[i].high);
     }
-    add_shadow(mass, wall, (hmp_span){reached, 1});
+    add_shadow(mass, wall, (hmp_shadow_span){reached, 1});
 }
 
 static hmp_place measured_from(hmp_place origin, hmp_place place, double scale) {

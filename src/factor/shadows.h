@@ -5,12 +5,12 @@
 
 typedef struct {
     double low, high;
-} hmp_span;
+} hmp_shadow_span;
 
 // Working space, to be kept from one move to the next. A zeroed struct is ready.
 typedef struct {
     hmp_segments walls;
-    HMP_LIST(hmp_span) hidden;
+    HMP_LIST(hmp_shadow_span) hidden;
 } hmp_shadows;
 
 // Walls that are farther than this many standard deviations from the expected move are left out.

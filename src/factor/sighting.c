@@ -58,7 +58,7 @@ double hmp_sighting_error(const hmp_sighting *sighting, const double *terms, dou
 }
 
 // Its precision has a gamma distribution of shape 5/2.
-double hmp_outlier_probability(double squares) {
+double hmp_wild_sighting_probability(double squares) {
     _Static_assert(HMP_SIGHTING_FREEDOM == 4, "the closed form is for this shape");
     const double x = (HMP_SIGHTING_FREEDOM + squares) / 2 / 9;
     return erf(sqrt(x)) - 2 * exp(-x) * sqrt(x / M_PI) * (1 + 2 * x / 3);

@@ -51,4 +51,4 @@ static inline double hmp_trust_in(double squares) {
     return (HMP_SIGHTING_FREEDOM + 1) / (HMP_SIGHTING_FREEDOM + squares);
 }
 // The probability that its noise was over three times the usual.
-double hmp_outlier_probability(double squares);
+double hmp_wild_sighting_probability(double squares);

@@ -61,7 +61,7 @@ HMP_INLINE void hmp_set_position_noise(hmp_fix *fix, const hmp_report_noise *noi
     for (int i = 0; i < 2; i++) fix->fit.variance[i] = variance[i];
 }
 
-HMP_INLINE hmp_expectation hmp_expect(const hmp_round_belief *belief, int component, const double report[3]) {
+HMP_INLINE hmp_expectation hmp_expect_report(const hmp_round_belief *belief, int component, const double report[3]) {
     const double *mean = belief->mean[component], variance = belief->covariance[component][component];
     const double miss[] = {report[0] - mean[0], report[1] - mean[1], report[2] - mean[2]};
     return (hmp_expectation){{variance, 0, variance}, {sqrt(hmp_dot3(miss, miss)), 0}};
@@ -69,7 +69,7 @@ HMP_INLINE hmp_expectation hmp_expect(const hmp_round_belief *belief, int compon
 
 HMP_INLINE hmp_expectation hmp_expect_position(hmp_fix_space space, const hmp_round_belief *belief,
                                                const hmp_fit *fit) {
-    hmp_expectation found = hmp_expect(belief, 0, fit->point);
+    hmp_expectation found = hmp_expect_report(belief, 0, fit->point);
     if (!space.has_ellipses) return found;
     double frame[3][3];
     hmp_ellipse_frame(fit->point, fit->major, frame);

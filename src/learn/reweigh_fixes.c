@@ -84,7 +84,7 @@ static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *cha
             set_report(&reports[count++], position_belief(space, values, &belief, fit), fit->variance,
                        hmp_position_noise(fix, traits, terms));
         if (!isnan(fix->velocity_doubt))
-            set_report(&reports[count++], hmp_expect(&belief, 1, fit->velocity),
+            set_report(&reports[count++], hmp_expect_report(&belief, 1, fit->velocity),
                        (double[]){fit->velocity_variance, fit->velocity_variance},
                        hmp_velocity_noise(fix, traits, terms));
     }

@@ -53,7 +53,8 @@ static miss miss_of(const forecaster *from, const hmp_round_belief *expected, co
     hmp_noise_term terms[HMP_NOISE_TERMS];
     miss found = {0};
     for (int i = 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
-        hmp_expectation others = i ? hmp_expect(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
+        hmp_expectation others =
+            i ? hmp_expect_report(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
         hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
         double precision[2];
         found.squared[i] = hmp_standardise(&others, noise.usual, (double[2]){0}, precision);
@@ -122,7 +123,8 @@ static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_
     hmp_trait_score unused = {0};
     hmp_noise_term terms[HMP_NOISE_TERMS];
     for (int i = fix->stated == 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
-        hmp_expectation others = i ? hmp_expect(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
+        hmp_expectation others =
+            i ? hmp_expect_report(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
         hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
         hmp_verdict verdict = hmp_weigh(&others, &noise);
         (i ? hmp_reweigh_velocity : hmp_reweigh_position)(fix, &verdict, from->traits, &unused);

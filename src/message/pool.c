@@ -149,7 +149,7 @@ hmp_pool hmp_pool_extend(const hmp_pool *beliefs, int size, const double *condit
     return whole;
 }
 
-hmp_quadratic hmp_widen(hmp_quadratic rows, int terms, const int *components, int size, hmp_arena *arena) {
+hmp_quadratic hmp_widen_rows(hmp_quadratic rows, int terms, const int *components, int size, hmp_arena *arena) {
     hmp_quadratic wide = {rows.count, HMP_ZEROED(arena, double, rows.count *(size + 2))};
     const double *from = rows.values;
     for (double *to = wide.values; to < wide.values + rows.count * (size + 2); to += size + 2, from += terms + 2) {

@@ -50,7 +50,7 @@ typedef struct {
 } hmp_quadratic;
 
 // The same rows on `size` components, of which their own `terms` are these.
-hmp_quadratic hmp_widen(hmp_quadratic rows, int terms, const int *components, int size, hmp_arena *arena);
+hmp_quadratic hmp_widen_rows(hmp_quadratic rows, int terms, const int *components, int size, hmp_arena *arena);
 
 // These multiply messages in place, and add to `log_gains` how the logarithm of each one's integral has changed.
 void hmp_pool_absorb(const hmp_pool *messages, hmp_quadratic rows, double *log_gains, hmp_arena *scratch);

@@ -133,7 +133,7 @@ static double weigh(const recipe *how, const int64_t *state) {
     draw_network(how, &network, &question, &arena);
     double sum = 0;
     for (size_t i = 0; i < question.finding_count; i++)
-        sum += log(hmp_likelihood(&question.findings[i], (hmp_index)state[question.findings[i].variable]));
+        sum += log(hmp_finding_weight(&question.findings[i], (hmp_index)state[question.findings[i].variable]));
     for (hmp_id f = 0; f < network.factor_count; f++) {
         int64_t entry = 0;
         for (int64_t slot = network.scope_start[f]; slot < network.scope_start[f + 1]; slot++)

@@ -34,7 +34,7 @@ static void edges_have_their_slopes(void **state) {
 
 static void odometry_has_its_slopes(void **state) {
     (void)state;
-    const hmp_waypoint points[] = {{0, {0, 0, 0}, 1, 0.5}, {1, hmp_arc(1, 0.5), 0.3, -0.8}, {9}};
+    const hmp_waypoint points[] = {{0, {0, 0, 0}, 1, 0.5}, {1, hmp_arc_move(1, 0.5), 0.3, -0.8}, {9}};
     const hmp_leg leg = {&(hmp_path){points, 3}, 0.5, 1.9, {0.1, 0.2, 0.3}};
     check_jacobian(&hmp_odometry, &leg, 2 * HMP_POSE_SIZE + HMP_CALIBRATION_SIZE);
 }

@@ -119,7 +119,7 @@ typedef struct {
     double weight, *mean, *moments;
     double spread[WIDEST]; // each term's own moment, before any sweep
     hmp_case_layout layout;
-    hmp_fit fit; // from the case's first parameter on
+    hmp_parameter_fit fit; // from the case's first parameter on
 } regression;
 
 static double mean_square(const regression *at, int term) {
@@ -183,7 +183,8 @@ static void refit_spread(const regression *at) {
     }
 }
 
-static void refit_normal(const hmp_model *model, const hmp_law *law, hmp_index number, double *sums, hmp_fit fit) {
+static void refit_normal(const hmp_model *model, const hmp_law *law, hmp_index number, double *sums,
+                         hmp_parameter_fit fit) {
     const int n = law->term_count;
     regression at = {
         &law->normals[number], n, *sums, sums + 1, sums + 1 + n, {0}, hmp_layout_of(model, law, number), fit};
@@ -196,7 +197,7 @@ static void refit_normal(const hmp_model *model, const hmp_law *law, hmp_index n
     if (law->learns & HMP_LEARN_VARIANCE) refit_spread(&at);
 }
 
-static void refit_row(double *sums, const double *counts, size_t length, hmp_fit fit) {
+static void refit_row(double *sums, const double *counts, size_t length, hmp_parameter_fit fit) {
     for (size_t i = 0; counts && i < length; i++) sums[i] = fmax(sums[i] + counts[i] - 1, 0);
     const double total = hmp_normalise(sums, length);
     for (size_t i = 0; total > 1e-300 && i < length; i++) {
@@ -205,7 +206,7 @@ static void refit_row(double *sums, const double *counts, size_t length, hmp_fit
     }
 }
 
-void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters *parameters, hmp_fit fit) {
+void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters *parameters, hmp_parameter_fit fit) {
     const hmp_model *model = statistics->model;
     for (size_t i = 0; i < parameters->count; i++) fit.errors[i] = INFINITY;
     memset(fit.has_vanished, 0, parameters->count * sizeof *fit.has_vanished);
@@ -217,7 +218,7 @@ void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters
                 refit_normal(model, law, c, sums, fit);
             else
                 refit_row(sums, law->counts ? law->counts + first : NULL, count, fit);
-            fit = (hmp_fit){fit.values + count, fit.errors + count, fit.has_vanished + count};
+            fit = (hmp_parameter_fit){fit.values + count, fit.errors + count, fit.has_vanished + count};
         }
 }
 

@@ -40,10 +40,10 @@ typedef struct {
     // It is infinite if the data says nothing.
     double *errors;
     bool *has_vanished; // a variance would be lost in rounding
-} hmp_fit;
+} hmp_parameter_fit;
 
 // Replaces the values, which are the model's, by the most probable, and spoils the sums. A case that was never met, and
 // a variance that has vanished, stay as they are.
-void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters *parameters, hmp_fit fit);
+void hmp_refit_parameters(const hmp_statistics *statistics, const hmp_parameters *parameters, hmp_parameter_fit fit);
 // Adds the counts to each table's prior, and makes the table the mean of that posterior.
 void hmp_update_priors(const hmp_statistics *statistics);

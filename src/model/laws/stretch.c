@@ -5,15 +5,15 @@
 #include "base/dense.h"
 #include "message/table.h"
 
-static hmp_when when_in(const hmp_stretch *stretch, const hmp_stretch_layer *layer, int i) {
+static hmp_when when_in(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer, int i) {
     return (hmp_when){stretch->start.sequence, stretch->start.step + layer->first + i};
 }
 
-static double *numbers_of(const hmp_stretch *stretch, const hmp_stretch_layer *layer, int i) {
+static double *numbers_of(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer, int i) {
     return stretch->numbers + layer->numbers + (size_t)i * layer->free.length;
 }
 
-static void fill_evidence(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
+static void fill_evidence(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer) {
     for (int i = 0; i < layer->count; i++) {
         const double *value = hmp_value_of(stretch->shape->series, layer->variable, when_in(stretch, layer, i));
         double *table = numbers_of(stretch, layer, i);
@@ -21,7 +21,7 @@ static void fill_evidence(const hmp_stretch *stretch, const hmp_stretch_layer *l
     }
 }
 
-static void fill_likelihoods(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
+static void fill_likelihoods(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer) {
     const hmp_series *series = stretch->shape->series;
     const size_t states = (size_t)series->model->variables.items[layer->variable].size, cases = layer->free.length;
     for (int i = 0; i < layer->count; i++) {
@@ -33,13 +33,13 @@ static void fill_likelihoods(const hmp_stretch *stretch, const hmp_stretch_layer
 }
 
 // A leaf that is missing says nothing. Nor does a law with a missing parent: it is left out, or is in a bridge.
-static bool observe(const hmp_stretch *stretch, const hmp_stretch_layer *layer, int i, hmp_setting *setting) {
+static bool observe(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer, int i, hmp_setting *setting) {
     unsigned hidden = hmp_observe(stretch->shape->series, layer->law, when_in(stretch, layer, i), setting);
     for (int k = 0; k < layer->free.count; k++) hidden &= ~(1U << layer->free.slot[k]);
     return hidden == 0;
 }
 
-static void fill_by_formulas(const hmp_stretch *stretch, const hmp_stretch_layer *layer) {
+static void fill_by_formulas(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer) {
     const hmp_series *series = stretch->shape->series;
     const hmp_law *law = layer->law;
     for (int i = 0; i < layer->count; i++) {
@@ -56,7 +56,7 @@ static void fill_by_formulas(const hmp_stretch *stretch, const hmp_stretch_layer
 
 // A plain number whose only parents are discrete, so that each entry has one mean and one variance at every step.
 // False if one has no noise.
-HMP_KERNEL static bool fill_plain_densities(const hmp_stretch *stretch, const hmp_stretch_layer *layer,
+HMP_KERNEL static bool fill_plain_densities(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer,
                                             hmp_arena *arena) {
     const hmp_series *series = stretch->shape->series;
     const size_t length = layer->free.length;
@@ -80,7 +80,7 @@ HMP_KERNEL static bool fill_plain_densities(const hmp_stretch *stretch, const hm
     return true;
 }
 
-static void fill(const hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
+static void fill(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
     if (layer->how == HMP_EVIDENCE_TABLES)
         fill_evidence(stretch, layer);
     else if (layer->law->form == HMP_TABLE_LAW)
@@ -90,7 +90,7 @@ static void fill(const hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp
         fill_by_formulas(stretch, layer);
 }
 
-static void load_layer(hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
+static void load_layer(hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer, hmp_arena *arena) {
     hmp_graph *graph = &stretch->graph;
     if (layer->how == HMP_SHARED_TABLE) {
         graph->groups[layer->place].column[0] = layer->law->table;
@@ -112,7 +112,7 @@ static void load_layer(hmp_stretch *stretch, const hmp_stretch_layer *layer, hmp
     }
 }
 
-void hmp_load_stretch(hmp_stretch *stretch, const double *prior, hmp_arena *arena) {
+void hmp_load_stretch(hmp_loaded_stretch *stretch, const double *prior, hmp_arena *arena) {
     const hmp_stretch_shape *shape = stretch->shape;
     hmp_graph *graph = &stretch->graph;
     *graph = shape->graph;
@@ -132,7 +132,7 @@ void hmp_load_stretch(hmp_stretch *stretch, const double *prior, hmp_arena *aren
     }
 }
 
-const hmp_law *hmp_find_broken_law(const hmp_stretch *stretch, hmp_when *when) {
+const hmp_law *hmp_find_broken_law(const hmp_loaded_stretch *stretch, hmp_when *when) {
     const hmp_stretch_shape *shape = stretch->shape;
     for (const hmp_stretch_layer *layer = shape->layers; layer < shape->layers + shape->layer_count; layer++)
         for (int i = 0; layer->how == HMP_FILLED_MESSAGES && i < layer->count; i++) {
@@ -148,7 +148,7 @@ static bool is_of_leaf(const hmp_stretch_layer *layer) {
 }
 
 // The joint belief of a leaf's discrete parents.
-static const double *parents_belief(const hmp_stretch *stretch, const hmp_beliefs *beliefs,
+static const double *parents_belief(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs,
                                     const hmp_stretch_layer *layer, int i) {
     static const double certain = 1;
     if (layer->free.count == 0) return &certain;
@@ -178,8 +178,8 @@ static void predict_moments(const hmp_series *series, const hmp_stretch_layer *l
     }
 }
 
-static void report_leaf(const hmp_stretch *stretch, const hmp_beliefs *beliefs, const hmp_stretch_layer *layer, int i,
-                        hmp_series_tables *tables) {
+static void report_leaf(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs, const hmp_stretch_layer *layer,
+                        int i, hmp_series_tables *tables) {
     const hmp_series *series = tables->series;
     const hmp_when when = when_in(stretch, layer, i);
     if (hmp_value_of(series, layer->variable, when) || hmp_is_left_out(series, layer->law, when)) {
@@ -200,7 +200,7 @@ static void report_leaf(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
 }
 
 // At `count` steps from `first` on. If that is more than one, they are expected.
-static void report_variable(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables,
+static void report_variable(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables,
                             hmp_index v, int first, int count) {
     const hmp_stretch_shape *shape = stretch->shape;
     hmp_when when = {stretch->start.sequence, stretch->start.step + first};
@@ -225,8 +225,8 @@ static void report_variable(const hmp_stretch *stretch, const hmp_beliefs *belie
     }
 }
 
-void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int64_t end,
-                        bool with_lasting) {
+void hmp_report_stretch(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables,
+                        int64_t end, bool with_lasting) {
     const hmp_model *model = stretch->shape->series->model;
     const hmp_index variables = (hmp_index)model->variables.count;
     for (int i = 0; i < stretch->bridges.count; i++) hmp_estimate_bridge(&stretch->bridges.items[i]);
@@ -241,7 +241,7 @@ void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, 
     }
 }
 
-void hmp_count_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs) {
+void hmp_count_stretch(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs) {
     const hmp_stretch_shape *shape = stretch->shape;
     const hmp_model *model = shape->series->model;
     for (int i = 0; i < stretch->bridges.count; i++) hmp_count_bridge(&stretch->bridges.items[i], stretch->statistics);

@@ -60,17 +60,17 @@ typedef struct {
     hmp_graph graph;
     double *numbers;
     double log_constant;
-} hmp_stretch;
+} hmp_loaded_stretch;
 
 // Fills in the rest, given the first four fields. `prior` is the message that comes in.
-void hmp_load_stretch(hmp_stretch *stretch, const double *prior, hmp_arena *arena);
+void hmp_load_stretch(hmp_loaded_stretch *stretch, const double *prior, hmp_arena *arena);
 // A law that rules out one step whatever the hidden states are, or NULL.
-const hmp_law *hmp_find_broken_law(const hmp_stretch *stretch, hmp_when *when);
+const hmp_law *hmp_find_broken_law(const hmp_loaded_stretch *stretch, hmp_when *when);
 // After a pass down. Reports the steps before `end`, and if asked the variables that do not recur.
-void hmp_report_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables, int64_t end,
-                        bool with_lasting);
+void hmp_report_stretch(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs, hmp_series_tables *tables,
+                        int64_t end, bool with_lasting);
 // After a pass down. Counts what the solver has not.
-void hmp_count_stretch(const hmp_stretch *stretch, const hmp_beliefs *beliefs);
+void hmp_count_stretch(const hmp_loaded_stretch *stretch, const hmp_beliefs *beliefs);
 
 // The graph's variable for one of the model's, or HMP_NONE. `step` counts from the stretch's first, and may be
 // negative.

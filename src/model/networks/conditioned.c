@@ -98,7 +98,7 @@ static bool apply_findings(conditioner *work, hmp_error *error) {
         const hmp_finding *finding = &work->question->findings[i];
         bool *allowed = work->result->allowed + work->result->first_state[finding->variable];
         for (hmp_index state = 0; state < work->network->states[finding->variable]; state++) {
-            if (!allowed[state] || hmp_likelihood(finding, state) > 0) continue;
+            if (!allowed[state] || hmp_finding_weight(finding, state) > 0) continue;
             allowed[state] = false;
             work->left[finding->variable]--;
         }

@@ -35,7 +35,7 @@ typedef struct {
     const char *origin;       // for messages: "evidence.csv:3", or "--set"
 } hmp_finding;
 
-static inline double hmp_likelihood(const hmp_finding *finding, hmp_index state) {
+static inline double hmp_finding_weight(const hmp_finding *finding, hmp_index state) {
     return finding->state == HMP_NONE ? finding->likelihood[state] : finding->state == state;
 }
 

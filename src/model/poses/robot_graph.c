@@ -40,7 +40,7 @@ static bool reckon_path(const builder *build, const hmp_robot_row *const *rows, 
         at->turn_rate = turn / seconds;
         robot->speed += length * at->speed;
         robot->turn_rate += turn * at->turn_rate;
-        at[1] = (hmp_waypoint){time, hmp_pose_after(at->pose, hmp_arc(length, turn))};
+        at[1] = (hmp_waypoint){time, hmp_pose_after(at->pose, hmp_arc_move(length, turn))};
         at++;
         length = turn = 0;
     }

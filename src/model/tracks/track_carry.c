@@ -17,7 +17,7 @@ static void add_rows(hmp_track_builder *build, hmp_group_draft *drafts[2], hmp_i
     for (int i = 0; i < shape.components; i++) {
         double columns[HMP_MAX_COLUMNS] = {message[hmp_triangle_at(shape, i, shape.components)]};
         for (int j = i; j < shape.components; j++) columns[1 + j] = j == i ? 1 : message[hmp_triangle_at(shape, i, j)];
-        hmp_add_factor(build, *draft, &state, message[hmp_triangle_row(shape, i)], columns);
+        hmp_draft_factor(build, *draft, &state, message[hmp_triangle_row(shape, i)], columns);
     }
 }
 

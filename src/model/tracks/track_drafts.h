@@ -36,8 +36,8 @@ void hmp_grow_draft(const hmp_track_builder *build, hmp_group_draft *draft, hmp_
 void hmp_adopt_drafts(const hmp_track_builder *build);
 
 // A factor on one state or two, which holds from the later of them. Returns its number.
-static inline hmp_index hmp_add_factor(const hmp_track_builder *build, hmp_group_draft *draft, const hmp_index *states,
-                                       double first_column, const double *other_columns) {
+static inline hmp_index hmp_draft_factor(const hmp_track_builder *build, hmp_group_draft *draft,
+                                         const hmp_index *states, double first_column, const double *other_columns) {
     const hmp_track_part *kept = build->variables.kept;
     hmp_factors *factors = &draft->factors;
     if (factors->count == draft->room) hmp_grow_draft(build, draft, 2 * draft->room + 16);

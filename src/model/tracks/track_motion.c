@@ -15,7 +15,7 @@ static void add_prior(hmp_track_builder *build, hmp_group_draft *draft, const hm
                       double sd, const double *mean) {
     if (!falls_in(stretch, time)) return;
     hmp_index state = hmp_state_at(&build->variables, stretch->agent, time);
-    hmp_add_factor(build, draft, &state, sd * sd, mean);
+    hmp_draft_factor(build, draft, &state, sd * sd, mean);
 }
 
 static void add_position_prior(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch) {
@@ -87,8 +87,8 @@ static void add_steps(hmp_track_builder *build, hmp_motion motion, const hmp_fac
             if (from == HMP_NONE) continue;
             const double stretching =
                 build->scales ? build->scales[to] * build->scales[HMP_MAX(to - 1, piece->first_state)] : 1;
-            hmp_add_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]),
-                           &stretching);
+            hmp_draft_factor(build, draft, (hmp_index[]){from, to}, hmp_seconds(kept->time[to] - kept->time[from]),
+                             &stretching);
         }
     }
 }

@@ -41,9 +41,9 @@ static inline hmp_group_draft *add_reading(observer *observe, const hmp_event *e
     if (input->kind == &hmp_position_input)
         hmp_point_in(hmp_space_of(build->tracks->roster, event->agent), event->reading, values);
     if (input->kind->reading_count > 0)
-        hmp_add_factor(build, *draft, states, scale * scale * (isnan(sd) ? 1 : sd * sd), values);
+        hmp_draft_factor(build, *draft, states, scale * scale * (isnan(sd) ? 1 : sd * sd), values);
     else
-        hmp_add_factor(build, *draft, states, values[0], values + 1);
+        hmp_draft_factor(build, *draft, states, values[0], values + 1);
     if ((*draft)->has_sources) (*draft)->sources[(*draft)->factors.count - 1] = event;
     return *draft;
 }

@@ -17,7 +17,7 @@ static hmp_group_draft *ask(hmp_track_builder *build, int q) {
             hmp_index states[] = {state,
                                   is_of_pair ? hmp_state_at(&build->variables, asked.b, kept->time[state]) : HMP_NONE};
             const double scale = is_of_pair ? hmp_scale_toward(build, state, asked.b) : 1;
-            hmp_add_factor(build, draft, states, scale * tracks->scene->queries[q].within, (double[]){1});
+            hmp_draft_factor(build, draft, states, scale * tracks->scene->queries[q].within, (double[]){1});
         }
     return draft;
 }

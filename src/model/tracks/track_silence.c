@@ -21,8 +21,8 @@ static void listen(hmp_track_builder *build, hmp_group_draft *draft, hmp_index a
         if (!has_detector(&roster->agents[agent]) && !has_detector(&roster->agents[other])) continue;
         if (!hmp_is_live(&roster->agents[other], time) || !hmp_is_placed(build->tracks, other)) continue;
         if (lists_contact(roster->scene, events, other, range)) continue;
-        hmp_add_factor(build, draft, (hmp_index[]){state, hmp_state_at(&build->variables, other, time)},
-                       range * hmp_scale_toward(build, state, other), (double[]){0});
+        hmp_draft_factor(build, draft, (hmp_index[]){state, hmp_state_at(&build->variables, other, time)},
+                         range * hmp_scale_toward(build, state, other), (double[]){0});
     }
 }
 

@@ -84,7 +84,7 @@ static hmp_graph select_graph(const selection *select, const hmp_factors *others
 static hmp_factors belief_as_factor(const hmp_graph *graph, const hmp_joint *joint, hmp_arena *arena) {
     int n = 0;
     for (hmp_index i = 0; i < joint->count; i++) n += graph->size[joint->variables[i]];
-    hmp_normal belief = hmp_unpack_belief(joint->values, n, arena);
+    hmp_dense_gaussian belief = hmp_unpack_belief(joint->values, n, arena);
     double *frame = HMP_NEW(arena, double, n *n), *rows = HMP_NEW(arena, double, n *(n + 2));
     hmp_cholesky(belief.covariance, n);
     hmp_invert_lower(frame, belief.covariance, n);
@@ -105,7 +105,7 @@ static hmp_factors belief_as_factor(const hmp_graph *graph, const hmp_joint *joi
 static void leave_others(hmp_factors *factor, hmp_arena *arena) {
     const int n = factor->kind->linear.rows, length = n + 2;
     const hmp_arena mark = *arena;
-    const hmp_normal both = hmp_unpack_belief(factor->beliefs, n, arena);
+    const hmp_dense_gaussian both = hmp_unpack_belief(factor->beliefs, n, arena);
     const double *frame = hmp_copy(arena, factor->column[0], (size_t)n * (size_t)length, sizeof(double));
     double *spread = HMP_NEW(arena, double, 2 * n * n + 2 * n), *axes = spread + n * n, *mean = axes + n * n,
            *half = mean + n;

@@ -28,7 +28,7 @@ static double log_weight_of(walk *at) {
     double sum = 0;
     for (size_t i = 0; i < at->question->finding_count; i++) {
         const hmp_finding *finding = &at->question->findings[i];
-        sum += log(hmp_likelihood(finding, state_of(at, finding->variable)));
+        sum += log(hmp_finding_weight(finding, state_of(at, finding->variable)));
     }
     for (hmp_id f = 0; f < network->factor_count && sum > -INFINITY; f++) {
         int64_t entry = 0;

@@ -40,7 +40,7 @@ static bool open_survey(survey *s, hmp_error *error) {
 }
 
 // Takes an estimate of the conditioned graph's states. With no sample to go by, they are given even chances.
-static void give_answer(const survey *s, hmp_estimate estimate) {
+static void give_answer(const survey *s, hmp_sampled_estimate estimate) {
     const hmp_graph *graph = &s->conditioned.graph;
     size_t at = 0;
     for (hmp_index variable = 0; estimate.effective_samples == 0 && variable < graph->variable_count; variable++)
@@ -78,7 +78,7 @@ static double attach_findings(const survey *s, hmp_family *families) {
     for (size_t i = 0; i < s->question->finding_count; i++) {
         const hmp_finding *finding = &s->question->findings[i];
         for (hmp_index state = 0; state < s->network->states[finding->variable]; state++)
-            likelihoods[first_state[finding->variable] + (size_t)state] += log(hmp_likelihood(finding, state));
+            likelihoods[first_state[finding->variable] + (size_t)state] += log(hmp_finding_weight(finding, state));
         families[finding->variable].likelihood = likelihoods + first_state[finding->variable];
     }
     for (hmp_id variable = 0; variable < s->network->variable_count; variable++) {
@@ -125,7 +125,7 @@ static void keep_states_in_doubt(const hmp_conditioned *conditioned, double *val
 }
 
 // With so few, the errors are themselves too uncertain to go by.
-static const char *doubt_about_weights(hmp_estimate estimate, hmp_arena *arena) {
+static const char *doubt_about_weights(hmp_sampled_estimate estimate, hmp_arena *arena) {
     if (estimate.effective_samples >= fmin(FEWEST_EFFECTIVE, (double)estimate.samples / 2)) return NULL;
     if (estimate.effective_samples == 0)
         return hmp_format(arena,

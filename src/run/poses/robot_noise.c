@@ -12,7 +12,7 @@ static const double farthest = 100; // reaches. Beyond that a reading is wild, a
 static const double robust_information = (HMP_SIGHTING_FREEDOM + 1.0) / (HMP_SIGHTING_FREEDOM + 3);
 
 typedef struct {
-    double of[HMP_NOISE_TERMS];
+    double of[HMP_ROBOT_NOISE_TERMS];
 } features;
 
 typedef struct {
@@ -21,12 +21,12 @@ typedef struct {
 
 static hmp_noise new_noise(double first, double second, double third) {
     hmp_noise noise = {{first * first, second * second, third * third}};
-    for (int k = 0; k < HMP_NOISE_TERMS; k++) noise.least[k] = 1e-8 * noise.coefficient[k];
+    for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) noise.least[k] = 1e-8 * noise.coefficient[k];
     return noise;
 }
 
 static double variance_of(const hmp_noise *noise, features known) {
-    return hmp_dot(noise->coefficient, known.of, HMP_NOISE_TERMS);
+    return hmp_dot(noise->coefficient, known.of, HMP_ROBOT_NOISE_TERMS);
 }
 
 static features features_of_leg(const hmp_leg *leg, const double *calibration) {
@@ -106,7 +106,7 @@ hmp_robot_noise hmp_guess_robot_noise(hmp_robots *robots, const hmp_beliefs *poi
 
 static void count(hmp_noise *noise, features known, double squares, double freedom) {
     const double variance = variance_of(noise, known);
-    for (int k = 0; k < HMP_NOISE_TERMS; k++) {
+    for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) {
         const double share = noise->coefficient[k] * known.of[k] / variance;
         noise->squares[k] += share * squares;
         noise->freedom[k] += share * fmax(freedom, 0);
@@ -115,7 +115,7 @@ static void count(hmp_noise *noise, features known, double squares, double freed
 
 // One more degree of freedom at the present value keeps a term that has little data from moving far.
 static void revise(hmp_noise *noise) {
-    for (int k = 0; k < HMP_NOISE_TERMS; k++) {
+    for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) {
         const double ratio = (noise->squares[k] + 1) / (noise->freedom[k] + 1);
         noise->coefficient[k] = fmax(noise->coefficient[k] * ratio, noise->least[k]);
         noise->squares[k] = noise->freedom[k] = 0;

@@ -152,7 +152,7 @@ static void write_residuals(const report *out) {
         double residual = 0;
         hmp_residuals_at(out->fit, at->factor, &residual);
         worst[i] = fmax(worst[i], fabs(residual));
-        if (at->sighting.is_robust) outlier[i] = fmax(outlier[i], hmp_outlier_probability(residual * residual));
+        if (at->sighting.is_robust) outlier[i] = fmax(outlier[i], hmp_wild_sighting_probability(residual * residual));
     }
     const hmp_rows rows = hmp_new_rows(&form, (size_t)robots->sighting_count, out->arena);
     size_t count = 0;
@@ -201,7 +201,7 @@ static void add_odometer(const report *out, parameters *list) {
     for (int i = 0; i < HMP_CALIBRATION_SIZE; i++)
         add_component(out, list, names[i], out->robots->robots[list->agent].calibration, i);
     for (int r = 0; r < HMP_POSE_SIZE; r++)
-        for (int k = 0; k < HMP_NOISE_TERMS; k++)
+        for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++)
             add_parameter(list, hmp_format(out->arena, "%s_sd_in_a_%s", errors[r], units[k]),
                           sqrt(out->noise->of_legs[list->agent][r].coefficient[k]), NAN);
 }

@@ -24,8 +24,8 @@ hmp_ascent hmp_begin_ascent(hmp_model *model, bool hides_numbers, hmp_arena *are
     ascent.before = HMP_ZEROED(arena, double, count);
     ascent.waypoint = HMP_ZEROED(arena, double, count);
     ascent.last_waypoint = HMP_ZEROED(arena, double, count);
-    ascent.next =
-        (hmp_fit){HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, bool, count)};
+    ascent.next = (hmp_parameter_fit){HMP_ZEROED(arena, double, count), HMP_ZEROED(arena, double, count),
+                                      HMP_ZEROED(arena, bool, count)};
     hmp_set_parameters(&ascent.parameters, ascent.now);
     return ascent;
 }

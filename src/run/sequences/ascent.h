@@ -11,7 +11,7 @@ typedef struct {
     double *now;                      // the model has these
     double *before;                   // where a cycle of two EM steps and a leap began
     double *waypoint, *last_waypoint; // where the last two spells of probing ended
-    hmp_fit next; // where EM goes from the last point that was accepted; or the point that is being probed
+    hmp_parameter_fit next; // where EM goes from the last point that was accepted; or the point that is being probed
     struct {
         enum { HMP_PLAIN_STEP, HMP_FIRST_STEP, HMP_SECOND_STEP, HMP_LEAP, HMP_PROBE, HMP_AT_TOP } move; // from `now`
         int32_t rounds, probed_round, calm_cycles;

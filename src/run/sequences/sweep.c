@@ -21,7 +21,7 @@ typedef struct {
     const plan *plan;
     hmp_when start;
     const double *prior;
-    hmp_stretch *stretch;
+    hmp_loaded_stretch *stretch;
     hmp_pass pass;
 } leg;
 
@@ -111,8 +111,8 @@ static const plan *plan_for(hmp_sweep *sweep, const hmp_stretch_key *key, hmp_ar
 }
 
 static double collect(hmp_sweep *sweep, leg *at, hmp_bridges bridges, hmp_arena *arena) {
-    at->stretch = HMP_NEW(arena, hmp_stretch, 1);
-    *at->stretch = (hmp_stretch){&at->plan->shape, at->start, sweep->statistics, bridges};
+    at->stretch = HMP_NEW(arena, hmp_loaded_stretch, 1);
+    *at->stretch = (hmp_loaded_stretch){&at->plan->shape, at->start, sweep->statistics, bridges};
     hmp_load_stretch(at->stretch, at->prior, arena);
     at->pass = (hmp_pass){&at->stretch->graph, at->plan->region};
     if (at->plan->region) {

@@ -21,7 +21,7 @@ typedef struct {
     hmp_index *opening;    // of each choice: its first draft
 
     // The tasks as they were made, and where each goes.
-    hmp_task *drafts;
+    hmp_agenda_task *drafts;
     hmp_index *draft_rank, draft_count;
     hmp_index *place; // among those of its rank
 } planner;
@@ -105,7 +105,7 @@ static hmp_index rank_of(const planner *plan, hmp_factor_id factor) {
     return rank;
 }
 
-static void add_draft(planner *plan, hmp_task task, hmp_index rank) {
+static void add_draft(planner *plan, hmp_agenda_task task, hmp_index rank) {
     plan->drafts[plan->draft_count] = task;
     plan->draft_rank[plan->draft_count++] = rank;
 }
@@ -125,7 +125,7 @@ static void draft_factors(planner *plan, hmp_task_kind kind) {
             for (hmp_index i = 0; kind_of(plan->graph, group) == kind && i < hmp_group_size(plan->graph, group); i++) {
                 hmp_factor_id factor = {group, i};
                 if ((hmp_scope_of(plan->graph, factor).count == 1) == is_unary)
-                    add_draft(plan, (hmp_task){kind, .factor = factor}, rank_of(plan, factor));
+                    add_draft(plan, (hmp_agenda_task){kind, .factor = factor}, rank_of(plan, factor));
             }
 }
 
@@ -179,12 +179,13 @@ static void draft_gated(planner *plan, hmp_index room, hmp_arena *arena) {
         end = end_of_run(plan, &gated, first, seen);
         const hmp_index choice = hmp_gate_on(plan->graph, gated.factors[first])->choice, draft = plan->draft_count;
         if (plan->opening[choice] == HMP_NONE) plan->opening[choice] = draft;
-        add_draft(plan, (hmp_task){HMP_TASK_CHOOSE, .subject = choice, .first_gated = linear}, gated.rank[end - 1]);
+        add_draft(plan, (hmp_agenda_task){HMP_TASK_CHOOSE, .subject = choice, .first_gated = linear},
+                  gated.rank[end - 1]);
         for (hmp_index i = first; i < end; i++) {
             if (hmp_is_linear(plan->graph->groups[gated.factors[i].group].kind))
                 plan->agenda.gated[linear++] = gated.factors[i];
             else
-                add_draft(plan, (hmp_task){HMP_TASK_REFIT, .factor = gated.factors[i]}, gated.rank[end - 1]);
+                add_draft(plan, (hmp_agenda_task){HMP_TASK_REFIT, .factor = gated.factors[i]}, gated.rank[end - 1]);
         }
         plan->drafts[draft].gated_count = linear - plan->drafts[draft].first_gated;
     }
@@ -199,7 +200,7 @@ static hmp_factor_id *list_tables(const hmp_graph *choices, hmp_arena *arena) {
 
 static void draft_bare(planner *plan, hmp_index choice, hmp_index rank) {
     plan->opening[choice] = plan->draft_count;
-    add_draft(plan, (hmp_task){HMP_TASK_CHOOSE, .subject = choice}, rank);
+    add_draft(plan, (hmp_agenda_task){HMP_TASK_CHOOSE, .subject = choice}, rank);
 }
 
 // A choice that gates nothing is made with the nearest one that does, or the earliest of several as near.
@@ -289,9 +290,9 @@ static void order_tasks(planner *plan, hmp_arena *arena) {
     for (hmp_index i = 0; i < count; i++) ranks[i] = plan->draft_rank[placed[i]];
     hmp_index *order = hmp_bucket(ranks, count, plan->tangle->timeline.moment_count, plan->scratch).items;
     for (hmp_index i = 0; i < count; i++) order[i] = placed[order[i]];
-    plan->agenda.tasks = HMP_NEW(arena, hmp_task, count);
+    plan->agenda.tasks = HMP_NEW(arena, hmp_agenda_task, count);
     for (hmp_index t = count - 1; t >= 0; t--) {
-        hmp_task *task = &plan->agenda.tasks[t];
+        hmp_agenda_task *task = &plan->agenda.tasks[t];
         *task = plan->drafts[order[t]];
         task->ends_time = t + 1 == count ||
                           time_at(plan, plan->draft_rank[order[t]]) != time_at(plan, plan->draft_rank[order[t + 1]]);
@@ -316,7 +317,7 @@ static void attach_tables(planner *plan, hmp_arena *arena) {
     }
 }
 
-hmp_scope hmp_task_scope(const hmp_tangle *tangle, const hmp_agenda *agenda, const hmp_task *task, hmp_index i) {
+hmp_scope hmp_task_scope(const hmp_tangle *tangle, const hmp_agenda *agenda, const hmp_agenda_task *task, hmp_index i) {
     if (task->kind == HMP_TASK_REPORT) return (hmp_scope){1, &tangle->timeline.variable[task->subject]};
     return hmp_scope_of(&tangle->graph,
                         task->kind == HMP_TASK_CHOOSE ? agenda->gated[task->first_gated + i] : task->factor);
@@ -339,7 +340,7 @@ static void find_last_uses(planner *plan, hmp_arena *arena) {
     agenda->last_choose = HMP_NEW(arena, hmp_index, plan->choices->variable_count);
     hmp_index *change = HMP_ZEROED(plan->scratch, hmp_index, agenda->task_count + 1);
     for (hmp_index t = 0; t < agenda->task_count; t++) {
-        const hmp_task *task = &agenda->tasks[t];
+        const hmp_agenda_task *task = &agenda->tasks[t];
         for (hmp_index i = 0; i < hmp_task_scope_count(task); i++)
             note_use(hmp_task_scope(plan->tangle, agenda, task, i), t, agenda->last_use, change);
         for (hmp_index i = 0; i < task->table_count; i++)
@@ -364,7 +365,7 @@ static void measure_blocks(planner *plan) {
     hmp_index *size = hmp_copy(plan->scratch, plan->graph->size, count, sizeof *size);
     bool *is_gone = HMP_ZEROED(plan->scratch, bool, count);
     for (hmp_index t = 0; t < agenda->task_count; t++) {
-        const hmp_task *task = &agenda->tasks[t];
+        const hmp_agenda_task *task = &agenda->tasks[t];
         for (hmp_index i = 0; i < hmp_task_scope_count(task); i++) {
             const hmp_scope scope = hmp_task_scope(plan->tangle, agenda, task, i);
             for (hmp_index k = 0; k < scope.count; k++) {
@@ -404,7 +405,7 @@ hmp_agenda hmp_plan_agenda(const hmp_tangle *tangle, hmp_arena *arena) {
     const hmp_index factors = hmp_factor_count(plan.graph), choices = plan.choices->variable_count;
     const size_t room = 2 * (size_t)factors + (size_t)plan.graph->message_count + (size_t)choices +
                         (size_t)tangle->timeline.moment_count;
-    plan.drafts = HMP_NEW(&scratch, hmp_task, room);
+    plan.drafts = HMP_NEW(&scratch, hmp_agenda_task, room);
     plan.draft_rank = HMP_NEW(&scratch, hmp_index, room);
     plan.opening = hmp_filled(&scratch, (size_t)choices, HMP_NONE);
     count_states(&plan, arena);
@@ -416,7 +417,7 @@ hmp_agenda hmp_plan_agenda(const hmp_tangle *tangle, hmp_arena *arena) {
     draft_questions(&plan);
     for (hmp_index moment = 0; moment < tangle->timeline.moment_count; moment++)
         if (plan.agenda.reported[moment] == moment)
-            add_draft(&plan, (hmp_task){HMP_TASK_REPORT, .subject = moment}, plan.rank[moment]);
+            add_draft(&plan, (hmp_agenda_task){HMP_TASK_REPORT, .subject = moment}, plan.rank[moment]);
     order_tasks(&plan, arena);
     attach_tables(&plan, arena);
     find_last_uses(&plan, arena);

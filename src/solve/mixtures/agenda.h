@@ -20,10 +20,10 @@ typedef struct {
     hmp_index first_gated; // among the agenda's
     hmp_index gated_count;
     hmp_index first_table, table_count;
-} hmp_task;
+} hmp_agenda_task;
 
 typedef struct {
-    hmp_task *tasks;
+    hmp_agenda_task *tasks;
     hmp_index task_count;
     hmp_factor_id *gated, *tables;
 
@@ -52,13 +52,13 @@ static inline const hmp_gate *hmp_gate_on(const hmp_graph *graph, hmp_factor_id 
 }
 
 // The continuous variables that a task reads, factor by factor.
-static inline hmp_index hmp_task_scope_count(const hmp_task *task) {
+static inline hmp_index hmp_task_scope_count(const hmp_agenda_task *task) {
     return task->kind == HMP_TASK_CHOOSE ? task->gated_count : 1;
 }
-hmp_scope hmp_task_scope(const hmp_tangle *tangle, const hmp_agenda *agenda, const hmp_task *task, hmp_index i);
+hmp_scope hmp_task_scope(const hmp_tangle *tangle, const hmp_agenda *agenda, const hmp_agenda_task *task, hmp_index i);
 
 // The choice that a task makes or is gated by, or NULL.
-static inline const hmp_index *hmp_task_choice(const hmp_tangle *tangle, const hmp_task *task) {
+static inline const hmp_index *hmp_task_choice(const hmp_tangle *tangle, const hmp_agenda_task *task) {
     const hmp_gate *gate = task->kind == HMP_TASK_REFIT ? hmp_gate_on(&tangle->graph, task->factor) : NULL;
     return task->kind == HMP_TASK_CHOOSE ? &task->subject : gate ? &gate->choice : NULL;
 }

@@ -30,7 +30,7 @@ void hmp_turn_round(hmp_search *search) {
     hmp_set_sources(back, hmp_sets_new(front->count, search->behind), front->count);
 }
 
-static void part_block(hmp_search *search, const hmp_trace *trace) {
+static void part_block(hmp_search *search, const hmp_beam_trace *trace) {
     hmp_slot *slots = search->back.beam.slots;
     const hmp_slot whole = slots[trace->joined.slots[0]];
     for (int side = 0; side < 2; side++) {
@@ -46,7 +46,7 @@ static void part_block(hmp_search *search, const hmp_trace *trace) {
     }
 }
 
-static void restore_variables(hmp_search *search, const hmp_trace *trace) {
+static void restore_variables(hmp_search *search, const hmp_beam_trace *trace) {
     const hmp_index count = search->back.beam.count, *sources = hmp_sources_of(&search->back)->column;
     const hmp_slot *before = &trace->eliminated.before;
     hmp_slot *block = &search->back.beam.slots[trace->eliminated.slot];
@@ -72,7 +72,7 @@ static void report_choice(const hmp_search *search, hmp_index choice, const hmp_
     if (search->result->likeliest) search->result->likeliest[choice] = state[back->likeliest];
 }
 
-static void return_to_parents(hmp_search *search, const hmp_trace *trace) {
+static void return_to_parents(hmp_search *search, const hmp_beam_trace *trace) {
     hmp_hindsight *back = &search->back;
     const hmp_index task = trace->branched.task, choice = search->agenda.tasks[task].subject;
     if (trace->branched.state && search->agenda.last_choose[choice] == task)
@@ -83,7 +83,7 @@ static void return_to_parents(hmp_search *search, const hmp_trace *trace) {
     back->likeliest = parent[back->likeliest];
 }
 
-void hmp_retrace(hmp_search *search, const hmp_trace *trace) {
+void hmp_retrace(hmp_search *search, const hmp_beam_trace *trace) {
     switch (trace->kind) {
     case HMP_JOINED: part_block(search, trace); break;
     case HMP_ELIMINATED: restore_variables(search, trace); break;

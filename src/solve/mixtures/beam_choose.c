@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     hmp_search *search;
-    const hmp_task *task;
+    const hmp_agenda_task *task;
     hmp_index states;
     const hmp_index *made; // each hypothesis's state, if the choice was made at an earlier task
     outcome **outcomes;    // [slot][state]; NULL for a block that no state touches
@@ -159,7 +159,7 @@ static void renew_block(const chooser *work, hmp_slot *block, const outcome *out
     *block = (hmp_slot){column, block->scope, pool, HMP_NONE, true};
 }
 
-void hmp_choose(hmp_search *search, const hmp_task *task) {
+void hmp_choose(hmp_search *search, const hmp_agenda_task *task) {
     hmp_beam *beam = &search->front.beam;
     hmp_index *slot = &search->choice_slot[task->subject], count = 0;
     chooser work = {search, task, search->tangle->choices.size[task->subject],

@@ -41,7 +41,7 @@ static void join(hmp_search *search, int home, const hmp_index *variable) {
     hmp_scope scope = hmp_interleave(search, pair[0].scope, pair[1].scope, search->tape);
     beam->slots[home] = hmp_join_blocks(graph, pair, scope, beam->count, search->tape);
     for (hmp_index i = 0; i < scope.count; i++) search->block_slot[scope.variables[i]] = home;
-    HMP_PUSH(search->trail, (hmp_trace){HMP_JOINED, .joined = {{home, other}, {pair[0].scope, pair[1].scope}}});
+    HMP_PUSH(search->trail, (hmp_beam_trace){HMP_JOINED, .joined = {{home, other}, {pair[0].scope, pair[1].scope}}});
 }
 
 hmp_slot *hmp_block_for(hmp_search *search, hmp_scope scope) {
@@ -99,7 +99,7 @@ void hmp_absorb_factor(hmp_search *search, hmp_factor_id factor, hmp_scope block
     const hmp_quadratic rows = rows_of(graph, factor, terms, &search->scratch);
     const double height = factor.group < graph->group_count ? log_height(rows, terms) : 0;
     for (hmp_index k = 0; k < pool->count; k++) log_gains[k] += height;
-    hmp_pool_absorb(pool, hmp_widen(rows, terms, components, pool->size, &search->scratch), log_gains,
+    hmp_pool_absorb(pool, hmp_widen_rows(rows, terms, components, pool->size, &search->scratch), log_gains,
                     &search->scratch);
 }
 
@@ -117,7 +117,8 @@ static void absorb(hmp_search *search, hmp_factor_id factor) {
 
 void hmp_branch(hmp_search *search, const hmp_index *parent, const hmp_index *state, hmp_index count) {
     hmp_front *front = &search->front;
-    HMP_PUSH(search->trail, (hmp_trace){HMP_BRANCHED, .branched = {front->task, front->beam.count, parent, state}});
+    HMP_PUSH(search->trail,
+             (hmp_beam_trace){HMP_BRANCHED, .branched = {front->task, front->beam.count, parent, state}});
     front->beam = hmp_pick_rows(&front->beam, parent, count, search->tape);
     front->has_branched = true;
 }
@@ -125,7 +126,7 @@ void hmp_branch(hmp_search *search, const hmp_index *parent, const hmp_index *st
 // Those of a block's variables that this task was the last to need are at its head.
 static void eliminate(hmp_search *search, int slot) {
     hmp_slot *block = &search->front.beam.slots[slot];
-    hmp_trace trace = {HMP_ELIMINATED, .eliminated = {slot, 0, *block}};
+    hmp_beam_trace trace = {HMP_ELIMINATED, .eliminated = {slot, 0, *block}};
     for (; block->scope.count && search->agenda.last_use[*block->scope.variables] == search->front.task;
          block->scope.count--) {
         search->block_slot[*block->scope.variables] = HMP_NONE;
@@ -146,7 +147,7 @@ static void close_choices(hmp_search *search, hmp_scope choices) {
     }
 }
 
-static void tidy(hmp_search *search, const hmp_task *task) {
+static void tidy(hmp_search *search, const hmp_agenda_task *task) {
     const hmp_agenda *agenda = &search->agenda;
     for (hmp_index i = 0; i < hmp_task_scope_count(task); i++) {
         const hmp_scope scope = hmp_task_scope(search->tangle, agenda, task, i);
@@ -162,7 +163,7 @@ static void tidy(hmp_search *search, const hmp_task *task) {
 
 // Thinning waits until it can wait no longer, since evidence makes it safer. But a new variable would leave its block
 // flat, and flat versions cannot be compared.
-static bool must_thin(const hmp_search *search, const hmp_task *task) {
+static bool must_thin(const hmp_search *search, const hmp_agenda_task *task) {
     if (!search->front.has_branched || search->limits.keeps_all) return false;
     if (task->kind == HMP_TASK_CHOOSE || task->kind == HMP_TASK_REFIT) return true;
     const hmp_scope scope = hmp_task_scope(search->tangle, &search->agenda, task, 0);
@@ -172,16 +173,16 @@ static bool must_thin(const hmp_search *search, const hmp_task *task) {
 }
 
 // A report needs its variables open, but not in one block.
-static void note(hmp_search *search, const hmp_task *task) {
+static void note(hmp_search *search, const hmp_agenda_task *task) {
     const hmp_scope scope = hmp_task_scope(search->tangle, &search->agenda, task, 0);
     for (hmp_index i = 0; i < scope.count; i++) hmp_block_for(search, (hmp_scope){1, &scope.variables[i]});
     HMP_PUSH(search->trail,
-             (hmp_trace){HMP_NOTED,
-                         .noted = {search->front.task, task->follows_real ? search->latest : (hmp_stand_ins){0}}});
+             (hmp_beam_trace){HMP_NOTED,
+                              .noted = {search->front.task, task->follows_real ? search->latest : (hmp_stand_ins){0}}});
 }
 
 bool hmp_advance(hmp_search *search) {
-    const hmp_task *task = &search->agenda.tasks[search->front.task];
+    const hmp_agenda_task *task = &search->agenda.tasks[search->front.task];
     if (must_thin(search, task)) hmp_thin(search);
     switch (task->kind) {
     case HMP_TASK_ABSORB:

@@ -109,7 +109,7 @@ static void split_versions(refitter *work) {
         for (hmp_index i = 0; i < pieces.count; i++, next++) {
             work->origin[next] = k;
             work->log_gains[next] = pieces.log_heights[i];
-            work->sites[next] = hmp_widen(pieces.sites[i], terms, components, whole.size, search->tape);
+            work->sites[next] = hmp_widen_rows(pieces.sites[i], terms, components, whole.size, search->tape);
         }
         has_split |= pieces.count > 1;
         hmp_arena_rewind(scratch, mark);
@@ -147,7 +147,7 @@ static hmp_index list_children(const refitter *work, hmp_index *parent, hmp_inde
     return count;
 }
 
-void hmp_refit_versions(hmp_search *search, const hmp_task *task) {
+void hmp_refit_versions(hmp_search *search, const hmp_agenda_task *task) {
     const hmp_graph *graph = &search->tangle->graph;
     hmp_beam *beam = &search->front.beam;
     const ptrdiff_t slot = hmp_block_for(search, hmp_scope_of(graph, task->factor)) - beam->slots;
@@ -163,6 +163,6 @@ void hmp_refit_versions(hmp_search *search, const hmp_task *task) {
     beam->slots[slot] = (hmp_slot){version, work.block.scope, pool, HMP_NONE, true};
     search->front.has_merged = true;
     if (work.gate) return;
-    HMP_PUSH(search->trail, (hmp_trace){HMP_REFITTED, .refitted = task->factor});
+    HMP_PUSH(search->trail, (hmp_beam_trace){HMP_REFITTED, .refitted = task->factor});
     search->latest = (hmp_stand_ins){search->front.task, version, work.sites};
 }

@@ -160,8 +160,8 @@ static void answer(hmp_search *search, hmp_factor_id question, const hmp_stand_i
     graph->groups[question.group].answers[question.index] = mean_answer(search, &all, question, factor);
 }
 
-void hmp_report_noted(hmp_search *search, const hmp_trace *trace) {
-    const hmp_task *task = &search->agenda.tasks[trace->noted.task];
+void hmp_report_noted(hmp_search *search, const hmp_beam_trace *trace) {
+    const hmp_agenda_task *task = &search->agenda.tasks[trace->noted.task];
     if (task->kind == HMP_TASK_REPORT) report_moment(search, task->subject);
     if (task->kind == HMP_TASK_ABSORB) report_joint(search, task->factor.index);
     if (task->kind == HMP_TASK_ASK) answer(search, task->factor, &trace->noted.real);

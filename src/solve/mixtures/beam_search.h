@@ -84,7 +84,7 @@ typedef struct {
         } noted;
         hmp_factor_id refitted;
     };
-} hmp_trace;
+} hmp_beam_trace;
 
 typedef struct {
     const hmp_tangle *tangle;
@@ -95,7 +95,7 @@ typedef struct {
     hmp_front front;
     hmp_hindsight back;
     bool is_hindsight_rough; // it has merged or dropped something
-    HMP_LIST(hmp_trace) trail;
+    HMP_LIST(hmp_beam_trace) trail;
     const hmp_index *forced; // if not NULL, the only state that each choice may take
     hmp_stand_ins latest;    // of the last awkward factor that always holds
     hmp_index *block_slot;   // of each variable, while it is open
@@ -130,8 +130,8 @@ hmp_scope hmp_interleave(const hmp_search *search, hmp_scope a, hmp_scope b, hmp
 void hmp_absorb_sites(const hmp_pool *messages, const hmp_quadratic *sites, double *log_gains, hmp_arena *scratch);
 int hmp_free_slot(const hmp_beam *beam);
 
-void hmp_choose(hmp_search *search, const hmp_task *task);
-void hmp_refit_versions(hmp_search *search, const hmp_task *task);
+void hmp_choose(hmp_search *search, const hmp_agenda_task *task);
+void hmp_refit_versions(hmp_search *search, const hmp_agenda_task *task);
 // Replaces the front's hypotheses by these children, and leaves a trace.
 void hmp_branch(hmp_search *search, const hmp_index *parent, const hmp_index *state, hmp_index count);
 
@@ -153,12 +153,12 @@ hmp_index *hmp_admit(hmp_search *search, const hmp_rivals *rivals, hmp_index *ke
 // Merges versions that are alike, joins hypotheses that are then the same, and drops those that are too light.
 void hmp_thin(hmp_search *search);
 // The same for the hindsight, after which it parts what the front merged here.
-void hmp_thin_back(hmp_search *search, const hmp_trace *trace);
+void hmp_thin_back(hmp_search *search, const hmp_beam_trace *trace);
 
 // Starts the hindsight from the front as it is now.
 void hmp_turn_round(hmp_search *search);
 // Takes the hindsight back over one trace, and reports what that has for the result.
-void hmp_retrace(hmp_search *search, const hmp_trace *trace);
-void hmp_report_noted(hmp_search *search, const hmp_trace *trace);
+void hmp_retrace(hmp_search *search, const hmp_beam_trace *trace);
+void hmp_report_noted(hmp_search *search, const hmp_beam_trace *trace);
 // Later evidence can draw the pieces of a factor to where it is zero. If it has, the result is unsettled.
 void hmp_check_pieces(hmp_search *search, hmp_factor_id factor);

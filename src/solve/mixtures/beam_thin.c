@@ -167,7 +167,7 @@ static void join_favour(hmp_search *search, const hmp_beam *old, const hmp_index
     for (hmp_index i = 0; i < beam->count; i++) beam->favour[i] = log(beam->favour[i]);
 }
 
-static void join_hypotheses(hmp_search *search, const standing *rows, const double *log_units, hmp_trace *trace) {
+static void join_hypotheses(hmp_search *search, const standing *rows, const double *log_units, hmp_beam_trace *trace) {
     hmp_front *front = &search->front;
     const hmp_beam old = front->beam;
     hmp_groups equal = hmp_distinct_hypotheses(&old, true, &search->scratch);
@@ -215,7 +215,7 @@ void hmp_thin(hmp_search *search) {
             merger_count += merge_messages(search, beam, &rows, &mergers[merger_count]);
         block->is_changed = false;
     }
-    hmp_trace trace = {HMP_THINNED, .thinned = {beam->count, .merger_count = merger_count}};
+    hmp_beam_trace trace = {HMP_THINNED, .thinned = {beam->count, .merger_count = merger_count}};
     join_hypotheses(search, &rows, log_units, &trace);
     trace.thinned.mergers = hmp_copy(search->tape, mergers, (size_t)merger_count, sizeof *mergers);
     trace.thinned.slots = hmp_copy(search->tape, beam->slots, (size_t)beam->slot_count, sizeof(hmp_slot));
@@ -314,7 +314,7 @@ static void deal(const hmp_search *search, const double *share, hmp_index first,
     for (hmp_index i = 0; i < count; i++) weights[i] *= whole;
 }
 
-void hmp_thin_back(hmp_search *search, const hmp_trace *trace) {
+void hmp_thin_back(hmp_search *search, const hmp_beam_trace *trace) {
     narrow_hindsight(search, trace->thinned.slots, trace->thinned.kept);
     hmp_hindsight *back = &search->back;
     const hmp_index rows = back->beam.count, *sources = hmp_sources_of(back)->column;

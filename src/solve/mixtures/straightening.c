@@ -39,7 +39,7 @@ static double *spread_points(const lines *at, const double *covariance) {
 }
 
 // By Stein's lemma, the best slope is the mean of the Jacobian.
-static void regress(lines *at, hmp_normal over) {
+static void regress(lines *at, hmp_dense_gaussian over) {
     const int n = at->size, m = at->count, parents = n - at->factor->group->kind->residual.subject_terms;
     const double *offsets = spread_points(at, over.covariance);
     double *values = HMP_NEW(at->arena, double, at->points *m), *point = HMP_NEW(at->arena, double, n);
@@ -69,7 +69,7 @@ static void regress(lines *at, hmp_normal over) {
 }
 
 // Multiplies a belief by the rows. Returns how surprising the worst of them was.
-static double absorb(const lines *at, hmp_normal belief) {
+static double absorb(const lines *at, hmp_dense_gaussian belief) {
     const int n = at->size;
     double *gain = HMP_NEW(at->arena, double, n), surprise = 0;
     for (const double *row = at->rows; row < at->rows + at->count * (n + 2); row += n + 2) {
@@ -96,7 +96,7 @@ hmp_split hmp_straighten(const hmp_encounter *encounter, hmp_arena *arena) {
     lines at = {&encounter->factor, hmp_normal_points(n, (size_t)points, arena),  points,        n,
                 form->count,        HMP_NEW(arena, double, form->count *(n + 2)), .arena = arena};
     const double most_bend = form->subject_terms ? most_law_bend : most_observed_bend;
-    hmp_normal over = hmp_unpack_belief(encounter->belief, n, arena);
+    hmp_dense_gaussian over = hmp_unpack_belief(encounter->belief, n, arena);
     for (int pass = 0; pass < MOST_PASSES; pass++) {
         regress(&at, over);
         if (!(at.bend < most_bend && isfinite(at.log_height))) break;

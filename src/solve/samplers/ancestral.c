@@ -145,7 +145,7 @@ static bool draw_block(void *context, const hmp_sample_block *block) {
 
 // The variance of a ratio of weighted sums is Σ w² (is in the state − p)² / (Σ w)², to first order.
 static hmp_weighted_estimate estimate_from(const double *tally, size_t states, int64_t samples, hmp_arena *arena) {
-    hmp_estimate estimate = {HMP_ZEROED(arena, double, states), HMP_ZEROED(arena, double, states), samples};
+    hmp_sampled_estimate estimate = {HMP_ZEROED(arena, double, states), HMP_ZEROED(arena, double, states), samples};
     double weight = tally[WEIGHT], squares = tally[SQUARES];
     if (weight == 0) return (hmp_weighted_estimate){estimate, NAN, NAN};
     estimate.effective_samples = weight * weight / squares;

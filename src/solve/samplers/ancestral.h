@@ -21,7 +21,7 @@ typedef struct {
 } hmp_ancestry;
 
 typedef struct {
-    hmp_estimate estimate;
+    hmp_sampled_estimate estimate;
     double log_evidence, log_evidence_error;
 } hmp_weighted_estimate;
 

@@ -201,7 +201,7 @@ static void merge(double *total, const double *tally, size_t length) {
 // Being in a state has the variance p (1 − p), which splits into that between half-chains and that within them.
 // R-hat is the root of the whole over the part within.
 static void judge_state(const double *own, hmp_index variable, size_t state, hmp_gibbs_estimate *result) {
-    hmp_estimate *estimate = &result->estimate;
+    hmp_sampled_estimate *estimate = &result->estimate;
     double count = (double)result->chains, p = own[SUM] / count, whole = p * (1 - p);
     double variance = (own[SQUARES] / count - p * p) / (count - 1);
     estimate->probability[state] = p;
@@ -215,7 +215,7 @@ static void judge_state(const double *own, hmp_index variable, size_t state, hmp
 
 static hmp_gibbs_estimate judge(const chains *c, const double *tally, int64_t count) {
     size_t states = c->graph.first_state[c->graph.variable_count];
-    hmp_estimate estimate = {HMP_ZEROED(c->arena, double, states), HMP_ZEROED(c->arena, double, states)};
+    hmp_sampled_estimate estimate = {HMP_ZEROED(c->arena, double, states), HMP_ZEROED(c->arena, double, states)};
     hmp_gibbs_estimate result = {
         estimate,          count, HMP_FOUND, (hmp_index)tally[EMPTIED_PLUS_ONE] - 1, .r_hat = 1, .least_sure = HMP_NONE,
         .frozen = HMP_NONE};

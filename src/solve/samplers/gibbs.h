@@ -5,7 +5,7 @@
 #include "solve/tables/possible.h"
 
 typedef struct {
-    hmp_estimate estimate;
+    hmp_sampled_estimate estimate;
     int64_t chains;
     hmp_search_outcome start; // unless it was found, the estimate says nothing
     hmp_index emptied;        // if no start is possible, a variable that is left with no state

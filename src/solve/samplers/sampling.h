@@ -16,7 +16,7 @@ typedef struct {
     double *probability, *standard_error; // for each state of each variable, in order
     int64_t samples;
     double effective_samples; // 0 if no sample was possible; the arrays then say nothing
-} hmp_estimate;
+} hmp_sampled_estimate;
 
 // A block that is being drawn. Its arrays start at zero.
 typedef struct {

@@ -12,7 +12,7 @@ static const double least_precision = 1e-10;
 
 hmp_frame hmp_start_frame(hmp_site site, hmp_arena *arena) {
     const int n = site.bank->size;
-    hmp_normal belief;
+    hmp_dense_gaussian belief;
     hmp_frame frame = {site, n, hmp_belief_in_space(site, &belief, arena)};
     frame.centre = belief.mean;
     frame.from = belief.covariance;
@@ -72,7 +72,7 @@ void hmp_find_cavity(hmp_frame *frame, hmp_arena *arena) {
         find_cavity(frame, arena, frame->size);
 }
 
-HMP_INLINE void tilt_by_rows(const hmp_frame *frame, const hmp_member *members, int count, hmp_tilted *tilted,
+HMP_INLINE void tilt_by_rows(const hmp_frame *frame, const hmp_site_member *members, int count, hmp_tilted *tilted,
                              hmp_arena *scratch, const int n) {
     int row_count = 0;
     for (int m = 0; m < count; m++) row_count += hmp_row_count(&members[m].factor);
@@ -82,7 +82,7 @@ HMP_INLINE void tilt_by_rows(const hmp_frame *frame, const hmp_member *members, 
         precision[i * n + i] = frame->precision[i];
         shift[i] = frame->shift[i];
     }
-    for (const hmp_member *member = members; member < members + count; member++) {
+    for (const hmp_site_member *member = members; member < members + count; member++) {
         const int length = member->factor.terms + 2, own_count = hmp_row_count(&member->factor);
         double *own = HMP_NEW(scratch, double, own_count *length);
         hmp_write_rows_of(&member->factor, own);
@@ -128,7 +128,7 @@ HMP_INLINE bool tilt(const hmp_frame *frame, hmp_index first, int count, hmp_til
                        factor.terms == (kind->is_of_difference ? 2 * n : n);
     if (count == 1 && kind->tilted_moments && fills_space) return tilt_by_kind(frame, &factor, tilted, scratch, n);
 
-    hmp_member *members = HMP_NEW(scratch, hmp_member, count);
+    hmp_site_member *members = HMP_NEW(scratch, hmp_site_member, count);
     bool are_linear = true;
     for (int m = 0; m < count; m++) {
         members[m] = hmp_member_of(site, first + m, scratch);

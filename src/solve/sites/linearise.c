@@ -11,7 +11,7 @@ static const double settled_step = 1e-3; // in units of a residual's noise
 
 // The residuals are near value + jacobian (x - point), in space.
 typedef struct {
-    hmp_member member;
+    hmp_site_member member;
     int count, size;
     double *point, *value, *jacobian;
     double log_peak;
@@ -19,14 +19,14 @@ typedef struct {
 } tangent;
 
 static const double *terms_at(const tangent *at, const double *point) {
-    const hmp_member *member = &at->member;
+    const hmp_site_member *member = &at->member;
     for (int t = 0; t < member->factor.terms; t++)
         at->terms[t] = member->coordinate[t] == HMP_NONE ? member->fixed[t] : point[member->coordinate[t]];
     return at->terms;
 }
 
 static void differentiate(tangent *at, hmp_arena *scratch) {
-    const hmp_member *member = &at->member;
+    const hmp_site_member *member = &at->member;
     const int terms = member->factor.terms;
     double *whole = HMP_NEW(scratch, double, at->count *terms);
     at->log_peak = hmp_residuals(&member->factor, terms_at(at, at->point), at->value, whole, scratch);
@@ -76,10 +76,11 @@ static bool is_finite(const tangent *at) {
 
 // For where a formula has no value, as log(x) has none at 0. It moves to the best of some points spread over the
 // belief, and says nothing if none of them will do.
-static void differentiate_elsewhere(tangent *at, hmp_normal belief, hmp_arena *scratch) {
+static void differentiate_elsewhere(tangent *at, hmp_dense_gaussian belief, hmp_arena *scratch) {
     enum { POINTS = 64 };
     const int n = at->size, m = at->count;
-    hmp_normal spread = {belief.mean, hmp_copy(scratch, belief.covariance, (size_t)n * (size_t)n, sizeof(double))};
+    hmp_dense_gaussian spread = {belief.mean,
+                                 hmp_copy(scratch, belief.covariance, (size_t)n * (size_t)n, sizeof(double))};
     double *points = HMP_NEW(scratch, double, n *POINTS), *trial = HMP_NEW(scratch, double, n), least = INFINITY;
     hmp_cholesky(spread.covariance, n);
     hmp_move_points(hmp_normal_points(n, POINTS, scratch), POINTS, &spread, n, points);
@@ -100,7 +101,7 @@ static void differentiate_elsewhere(tangent *at, hmp_normal belief, hmp_arena *s
 void hmp_linearise_site(hmp_site site, hmp_arena *scratch) {
     hmp_site_state *state = &site.sites->state[site.number];
     const int n = site.bank->size;
-    hmp_normal belief;
+    hmp_dense_gaussian belief;
     const bool is_unknown = hmp_belief_in_space(site, &belief, scratch) > 0;
     tangent at = {hmp_member_of(site, site.sites->first_member[site.number], scratch), .size = n};
     const hmp_factor_kind *kind = at.member.factor.group->kind;

@@ -35,7 +35,7 @@ const double *hmp_normal_points(int size, size_t count, hmp_arena *arena) {
     for (int i = 0; i < size; i++)
         for (int j = 0; j < size; j++)
             covariance[i * size + j] = hmp_dot(raw + i * count, raw + j * count, (int)count) / (double)count;
-    hmp_normal whitening = {HMP_ZEROED(arena, double, size), HMP_NEW(arena, double, size *size)};
+    hmp_dense_gaussian whitening = {HMP_ZEROED(arena, double, size), HMP_NEW(arena, double, size *size)};
     hmp_cholesky(covariance, size);
     hmp_invert_lower(whitening.covariance, covariance, size);
     hmp_move_points(raw, count, &whitening, size, points);
@@ -43,7 +43,8 @@ const double *hmp_normal_points(int size, size_t count, hmp_arena *arena) {
     return points;
 }
 
-HMP_KERNEL void hmp_move_points(const double *points, size_t count, const hmp_normal *by, int size, double *out) {
+HMP_KERNEL void hmp_move_points(const double *points, size_t count, const hmp_dense_gaussian *by, int size,
+                                double *out) {
     for (int i = 0; i < size; i++) {
         double *restrict row = out + (size_t)i * count;
         for (size_t p = 0; p < count; p++) row[p] = by->mean[i];
@@ -56,16 +57,16 @@ HMP_KERNEL void hmp_move_points(const double *points, size_t count, const hmp_no
 
 typedef struct {
     const hmp_frame *frame;
-    const hmp_member *members;
+    const hmp_site_member *members;
     int member_count;
     size_t count;
-    hmp_normal proposal; // with a Cholesky factor for its covariance
-    double *z, *x;       // the points, in the frame and in space
+    hmp_dense_gaussian proposal; // with a Cholesky factor for its covariance
+    double *z, *x;               // the points, in the frame and in space
     double *log_target, *log_weight, *weight;
     double best; // of the log weights
 } sampler;
 
-static void add_member(sampler *at, const hmp_member *member, hmp_arena *scratch) {
+static void add_member(sampler *at, const hmp_site_member *member, hmp_arena *scratch) {
     const hmp_arena mark = *scratch;
     double **term = HMP_NEW(scratch, double *, member->factor.terms);
     for (int t = 0; t < member->factor.terms; t++) {
@@ -84,7 +85,7 @@ static void weigh_points(sampler *at, hmp_arena *scratch) {
     const size_t count = at->count;
     const double *normals = frame->site.bank->normals;
     hmp_move_points(normals, count, &at->proposal, n, at->z);
-    hmp_move_points(at->z, count, &(hmp_normal){frame->centre, frame->from}, n, at->x);
+    hmp_move_points(at->z, count, &(hmp_dense_gaussian){frame->centre, frame->from}, n, at->x);
     const double log_cell = hmp_log_determinant(at->proposal.covariance, n) + n * HMP_LOG_TWO_PI / 2;
     for (size_t p = 0; p < count; p++) {
         at->log_target[p] = 0;
@@ -180,7 +181,7 @@ static double follow(sampler *at, hmp_tilted *moments, hmp_arena *scratch) {
     return moved / n;
 }
 
-bool hmp_tilt_by_quadrature(const hmp_frame *frame, const hmp_member *members, int count, hmp_tilted *tilted,
+bool hmp_tilt_by_quadrature(const hmp_frame *frame, const hmp_site_member *members, int count, hmp_tilted *tilted,
                             hmp_arena *scratch) {
     const int n = frame->size;
     const size_t points = n == 1 ? 256 : n == 2 ? 1024 : 2048 + 64 * (size_t)n;

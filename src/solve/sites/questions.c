@@ -19,7 +19,7 @@ typedef struct {
 static cloud draw_cloud(hmp_site site, size_t count, hmp_arena *scratch) {
     hmp_bank *bank = site.bank;
     if (!bank->normals) bank->normals = hmp_normal_points(bank->width, count, site.sites->arena);
-    hmp_normal belief = hmp_unpack_belief(hmp_site_belief(site), bank->width, scratch);
+    hmp_dense_gaussian belief = hmp_unpack_belief(hmp_site_belief(site), bank->width, scratch);
     hmp_cholesky(belief.covariance, bank->width);
     cloud drawn = {site, count, HMP_NEW(scratch, double, count *(size_t)bank->width)};
     hmp_move_points(bank->normals, count, &belief, bank->width, drawn.points);

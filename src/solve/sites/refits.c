@@ -36,7 +36,7 @@ static const unsigned matched = 1U << HMP_BY_MOMENTS, linearised = 1U << HMP_BY_
 
 static bool is_proper(hmp_site site, hmp_arena *scratch) {
     const int width = site.bank->width;
-    hmp_normal belief = hmp_unpack_belief(hmp_site_belief(site), width, scratch);
+    hmp_dense_gaussian belief = hmp_unpack_belief(hmp_site_belief(site), width, scratch);
     for (int i = 0; i < width; i++)
         if (belief.covariance[i * width + i] >= HMP_VAGUE) return true;
     return hmp_cholesky(belief.covariance, width);

@@ -30,9 +30,9 @@ static void terms_to_space(hmp_site site, const double *terms, double *point) {
                                         : terms[i];
 }
 
-hmp_normal hmp_unpack_belief(const double *belief, int size, hmp_arena *arena) {
+hmp_dense_gaussian hmp_unpack_belief(const double *belief, int size, hmp_arena *arena) {
     double *room = HMP_NEW(arena, double, size *(size + 1));
-    hmp_normal moments = {room, room + size};
+    hmp_dense_gaussian moments = {room, room + size};
     for (int i = 0; i < size; i++) {
         for (int j = i; j < size; j++) moments.covariance[i * size + j] = moments.covariance[j * size + i] = *belief++;
         moments.mean[i] = *belief++;
@@ -40,7 +40,7 @@ hmp_normal hmp_unpack_belief(const double *belief, int size, hmp_arena *arena) {
     return moments;
 }
 
-int hmp_belief_in_space(hmp_site site, hmp_normal *belief, hmp_arena *arena) {
+int hmp_belief_in_space(hmp_site site, hmp_dense_gaussian *belief, hmp_arena *arena) {
     const int n = site.bank->size, width = site.bank->width;
     *belief = hmp_unpack_belief(hmp_site_belief(site), width, arena);
     terms_to_space(site, belief->mean, belief->mean);
@@ -128,13 +128,13 @@ void hmp_widen_site_row(hmp_site site, int row, double *on_terms) {
     on_terms[1 + shape->terms] = stored[1 + width];
 }
 
-hmp_member hmp_member_of(hmp_site site, hmp_index member, hmp_arena *arena) {
+hmp_site_member hmp_member_of(hmp_site site, hmp_index member, hmp_arena *arena) {
     const hmp_graph *graph = &site.sites->part->graph;
     const hmp_site_shape *shape = &site.bank->shape;
     const hmp_factor_id id = site.sites->members[member];
     const hmp_scope scope = hmp_scope_of(graph, id);
-    hmp_member result = {hmp_factor_at(graph, id), HMP_NEW(arena, int, shape->terms),
-                         HMP_NEW(arena, double, shape->terms)};
+    hmp_site_member result = {hmp_factor_at(graph, id), HMP_NEW(arena, int, shape->terms),
+                              HMP_NEW(arena, double, shape->terms)};
     for (int slot = 0, term = 0, first = 0; slot < scope.count; slot++) {
         const hmp_index v = scope.variables[slot];
         const bool is_fixed = slot == (shape->is_of_difference ? 0 : shape->pinned_slot);
@@ -148,7 +148,7 @@ hmp_member hmp_member_of(hmp_site site, hmp_index member, hmp_arena *arena) {
     return result;
 }
 
-void hmp_row_in_space(const hmp_member *member, const double *row, int size, double *in_space) {
+void hmp_row_in_space(const hmp_site_member *member, const double *row, int size, double *in_space) {
     const int terms = member->factor.terms;
     in_space[0] = row[0];
     for (int i = 0; i < size; i++) in_space[1 + i] = 0;

@@ -7,13 +7,13 @@
 typedef struct {
     double *mean;
     double *covariance; // [size][size]
-} hmp_normal;
+} hmp_dense_gaussian;
 
 // A belief on `size` components, as full matrices.
-hmp_normal hmp_unpack_belief(const double *belief, int size, hmp_arena *arena);
+hmp_dense_gaussian hmp_unpack_belief(const double *belief, int size, hmp_arena *arena);
 
 // The site's belief. A coordinate of which nothing is known gets a very wide one. Returns how many of those there are.
-int hmp_belief_in_space(hmp_site site, hmp_normal *belief, hmp_arena *arena);
+int hmp_belief_in_space(hmp_site site, hmp_dense_gaussian *belief, hmp_arena *arena);
 // The terms that a factor of this kind reads of the point of linearisation.
 void hmp_gather_point(const hmp_sites *sites, const hmp_factor_kind *kind, hmp_scope scope, double *terms);
 // The point of linearisation, if the sites have one. Otherwise it does nothing.
@@ -32,9 +32,9 @@ typedef struct {
     hmp_factor factor;
     int *coordinate; // of each term, or HMP_NONE if it is fixed
     double *fixed;   // of each term: its value if it is fixed, and otherwise 0
-} hmp_member;
+} hmp_site_member;
 
-hmp_member hmp_member_of(hmp_site site, hmp_index member, hmp_arena *arena);
+hmp_site_member hmp_member_of(hmp_site site, hmp_index member, hmp_arena *arena);
 
 // Turns a row on a member's terms into one on `size` coordinates.
-void hmp_row_in_space(const hmp_member *member, const double *row, int size, double *in_space);
+void hmp_row_in_space(const hmp_site_member *member, const double *row, int size, double *in_space);

@@ -38,7 +38,7 @@ typedef struct {
 
 HMP_INLINE double hmp_one(hmp_arithmetic how) { return how.in_logs ? 0 : 1; }
 HMP_INLINE double hmp_zero(hmp_arithmetic how) { return how.in_logs ? -INFINITY : 0; }
-HMP_INLINE double hmp_times(double a, double b, hmp_arithmetic how) { return how.in_logs ? a + b : a * b; }
+HMP_INLINE double hmp_weight_product(double a, double b, hmp_arithmetic how) { return how.in_logs ? a + b : a * b; }
 HMP_INLINE double hmp_plus(double a, double b, bool maximises) { return maximises ? HMP_MAX(a, b) : a + b; }
 
 // A probability over a weight. Nothing over nothing is nothing.
@@ -65,15 +65,15 @@ HMP_INLINE void hmp_multiply_block(double *to, const double *from, const double 
     const size_t *offset = operand->offset;
     const hmp_index span = operand->span;
     if (operand->reading == HMP_READ_SINGLY) {
-        HMP_EACH_LANE(i, block) to[i] = hmp_times(from[i], table[offset[i]], how);
+        HMP_EACH_LANE(i, block) to[i] = hmp_weight_product(from[i], table[offset[i]], how);
         return;
     }
     for (const double *end = to + block; to < end; to += span, from += span) {
         const double *piece = table + *offset++, first = *piece;
         if (operand->reading == HMP_READ_RUNS)
-            HMP_EACH_LANE(i, span) to[i] = hmp_times(from[i], piece[i], how);
+            HMP_EACH_LANE(i, span) to[i] = hmp_weight_product(from[i], piece[i], how);
         else
-            HMP_EACH_LANE(i, span) to[i] = hmp_times(from[i], first, how);
+            HMP_EACH_LANE(i, span) to[i] = hmp_weight_product(from[i], first, how);
     }
 }
 
@@ -115,7 +115,7 @@ HMP_INLINE void hmp_start_blocks(const hmp_table_cluster *at, hmp_arithmetic how
 }
 
 // After the last block, the positions and states are all zero again, as the next cluster needs them.
-HMP_INLINE bool hmp_next_block(const hmp_table_cluster *at) {
+HMP_INLINE bool hmp_next_table_block(const hmp_table_cluster *at) {
     const hmp_table_shape *shape = at->shape;
     for (hmp_index slot = shape->outer_end - 1; slot > 0; slot--) {
         bool wraps = ++at->state[slot] == shape->sizes[slot];
@@ -137,7 +137,7 @@ HMP_INLINE hmp_table_block hmp_make_block(const hmp_table_cluster *at, hmp_index
         if (operand->is_steady) continue;
         const double *table = at->values[i] + hmp_block_start(at, i, state);
         if (operand->span == shape->block && operand->reading == HMP_READ_REPEATS) {
-            block.scalar = hmp_times(block.scalar, *table, how);
+            block.scalar = hmp_weight_product(block.scalar, *table, how);
         } else if (operand->span == shape->block && block.values == at->ones) {
             block.values = table;
         } else {
@@ -200,18 +200,18 @@ HMP_INLINE hmp_table_range hmp_eliminate(const hmp_table_cluster *at, hmp_arithm
         for (hmp_index state = 0; state < at->shape->sizes[0]; state++) {
             const hmp_table_block block = hmp_make_block(at, state, how);
             if (state == 0) {
-                HMP_EACH_LANE(i, count) message[i] = hmp_times(block.values[i], block.scalar, how);
+                HMP_EACH_LANE(i, count) message[i] = hmp_weight_product(block.values[i], block.scalar, how);
                 continue;
             }
             HMP_EACH_LANE(i, count) {
-                double term = hmp_times(block.values[i], block.scalar, how);
+                double term = hmp_weight_product(block.values[i], block.scalar, how);
                 message[i] = hmp_plus(message[i], term, how.maximises || how.in_logs);
             }
         }
         if (how.in_logs && !how.maximises) hmp_add_in_logs(at, message, how);
         hmp_widen_range(&range, message, count);
         message += count;
-    } while (hmp_next_block(at));
+    } while (hmp_next_table_block(at));
     return range;
 }
 
@@ -251,14 +251,14 @@ HMP_INLINE void hmp_spread_belief(const hmp_table_cluster *at, double *marginal,
             const hmp_table_block block = hmp_make_block(at, state, how);
             // In this order each step stays in range: the first two were taken on the way up.
             HMP_EACH_LANE(i, shape->block) {
-                double term = hmp_times(block.values[i], block.scalar, how);
-                belief[i] = hmp_times(hmp_times(term, scale, how), ratio[i], how);
+                double term = hmp_weight_product(block.values[i], block.scalar, how);
+                belief[i] = hmp_weight_product(hmp_weight_product(term, scale, how), ratio[i], how);
             }
             for (size_t i = 0; how.in_logs && i < count; i++) belief[i] = belief[i] > -700 ? exp(belief[i]) : 0;
             marginal[state] = hmp_plus(marginal[state], hmp_share_block(at, state, how), how.maximises);
         }
         ratio += count;
-    } while (hmp_next_block(at));
+    } while (hmp_next_table_block(at));
 
     for (hmp_index k = 0; shape->has_steady && k < shape->operand_count; k++)
         for (hmp_index state = 0; at->beliefs[k] && shape->operands[k].is_steady && state < shape->sizes[0]; state++)

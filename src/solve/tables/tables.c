@@ -163,7 +163,7 @@ HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range rang
     work->notes[cluster].scale = scale;
     double *message = work->mail + work->plan->mail[cluster];
     if (scale != hmp_one(how))
-        for (size_t i = 0; i < length; i++) message[i] = hmp_times(message[i], scale, how);
+        for (size_t i = 0; i < length; i++) message[i] = hmp_weight_product(message[i], scale, how);
     return how.in_logs || work->plan->options->is_approximate ||
            range.faintest * HMP_MIN(scale, 1) >= HMP_FAINTEST_WEIGHT;
 }
