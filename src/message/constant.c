@@ -18,7 +18,7 @@ static void log_density(const hmp_density *density, const double *points, hmp_in
 }
 
 static hmp_density as_mixture(const hmp_density *density, hmp_index most, hmp_arena *arena) {
-    hmp_density unknown = hmp_convert(density, HMP_GAUSSIAN, &(hmp_means){.arena = arena});
+    hmp_density unknown = hmp_convert(density, HMP_GAUSSIAN, &(hmp_allowance){.arena = arena});
     return hmp_mixture_shortened(&unknown, most, arena);
 }
 
@@ -28,8 +28,8 @@ static void draw(const hmp_density *density, const hmp_index *terms, hmp_index c
     hmp_mixture_draw(&unknown, terms, count, random, points, arena);
 }
 
-static hmp_density from(const hmp_density *other, const hmp_means *means) {
-    return (void)means, (hmp_density){HMP_CONSTANT, other->size};
+static hmp_density from(const hmp_density *other, const hmp_allowance *allowance) {
+    return (void)allowance, (hmp_density){HMP_CONSTANT, other->size};
 }
 
 const hmp_density_operations hmp_constant_operations = {

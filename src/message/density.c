@@ -37,8 +37,8 @@ double *hmp_draw(const hmp_density *density, hmp_index count, hmp_random *random
     return points;
 }
 
-hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_means *means) {
-    return hmp_operations_of_type(type)->from(density, means);
+hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_allowance *allowance) {
+    return hmp_operations_of_type(type)->from(density, allowance);
 }
 
 hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *log_scale) {
@@ -51,11 +51,13 @@ hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *l
     return result;
 }
 
-hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_means *means, double *log_scale) {
+hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_allowance *allowance,
+                         double *log_scale) {
     bool is_swapped = hmp_operations_of(b)->rank > hmp_operations_of(a)->rank;
     const hmp_density *holder = is_swapped ? b : a, *other = is_swapped ? a : b;
     *log_scale = 0;
-    return other->type == HMP_CONSTANT ? *holder : hmp_operations_of(holder)->multiply(holder, other, means, log_scale);
+    return other->type == HMP_CONSTANT ? *holder
+                                       : hmp_operations_of(holder)->multiply(holder, other, allowance, log_scale);
 }
 
 // Points whose weighted mean of a function is its expectation. A Gaussian's are exact for quadratics.
@@ -64,7 +66,8 @@ static hmp_density quadrature(const hmp_density *p, const hmp_density *q, hmp_ar
     if (p->type == HMP_TABLE) return hmp_table_particles(p, arena);
     if (p->type == HMP_GAUSSIAN && q->type == HMP_GAUSSIAN) return hmp_sigma_points(p, arena);
     hmp_random fixed = hmp_random_stream(0, 0, 0);
-    return hmp_convert(p, HMP_PARTICLES, &(hmp_means){.particles = DIVERGENCE_DRAWS, .random = &fixed, .arena = arena});
+    return hmp_convert(p, HMP_PARTICLES,
+                       &(hmp_allowance){.particles = DIVERGENCE_DRAWS, .random = &fixed, .arena = arena});
 }
 
 double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *arena) {

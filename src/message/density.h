@@ -36,7 +36,7 @@ typedef struct {
     hmp_index states;    // of a table: state s takes what lies nearer to s than to any other
     hmp_random *random;
     hmp_arena *arena;
-} hmp_means;
+} hmp_allowance;
 
 // Its mean and covariance, as a belief. A constant has variances of HMP_UNKNOWN.
 void hmp_moments(const hmp_density *density, double *belief);
@@ -46,11 +46,11 @@ void hmp_log_density_at(const hmp_density *density, const double *points, hmp_in
 // `count` equally weighted points, [component][point], with the terms chosen by systematic sampling.
 double *hmp_draw(const hmp_density *density, hmp_index count, hmp_random *random, hmp_arena *arena);
 
-hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_means *means);
+hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_allowance *allowance);
 
 // The normalised product, in the type that holds it best. `log_scale` gets the logarithm of its integral. If that is
 // -infinity, the two have nothing in common and the product is a constant.
-hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_means *means, double *log_scale);
+hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_allowance *allowance, double *log_scale);
 
 // KL(p ‖ q) in nats. It is exact between Gaussians and between tables, and otherwise found by a fixed quadrature.
 double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *arena);

@@ -175,8 +175,8 @@ hmp_density hmp_fit_closely(const hmp_density *particles, hmp_index most, hmp_in
     double *weights = HMP_NEW(arena, double, most), *terms = HMP_NEW(arena, double, (size_t)most *length);
     hmp_arena mark = *arena;
     hmp_random fixed = hmp_random_stream(0, 0, 0);
-    hmp_means means = {.particles = sample_size, .random = &fixed, .arena = arena};
-    const hmp_density sample = hmp_convert(particles, HMP_PARTICLES, &means);
+    hmp_allowance allowance = {.particles = sample_size, .random = &fixed, .arena = arena};
+    const hmp_density sample = hmp_convert(particles, HMP_PARTICLES, &allowance);
     const double worth = hmp_effective_count(particles);
     fitter fit = new_fitter(&sample, fmin(worth, sample.count), most, arena);
     hmp_density mixture = search(&fit, most);

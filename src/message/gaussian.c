@@ -71,8 +71,8 @@ hmp_density hmp_gaussian_density(const double *belief, int size) {
     return (hmp_density){HMP_GAUSSIAN, size, 1, &whole, belief};
 }
 
-static hmp_density from(const hmp_density *other, const hmp_means *means) {
-    double *belief = HMP_NEW(means->arena, double, hmp_gaussian_length(other->size));
+static hmp_density from(const hmp_density *other, const hmp_allowance *allowance) {
+    double *belief = HMP_NEW(allowance->arena, double, hmp_gaussian_length(other->size));
     hmp_moments(other, belief);
     return hmp_gaussian_density(belief, other->size);
 }

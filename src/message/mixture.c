@@ -105,8 +105,8 @@ hmp_density hmp_mixture_shortened(const hmp_density *density, hmp_index most, hm
     return result;
 }
 
-static hmp_density from(const hmp_density *other, const hmp_means *means) {
-    return hmp_operations_of(other)->as_mixture(other, means->terms, means->arena);
+static hmp_density from(const hmp_density *other, const hmp_allowance *allowance) {
+    return hmp_operations_of(other)->as_mixture(other, allowance->terms, allowance->arena);
 }
 
 static hmp_pool messages_of(const hmp_density *density, hmp_arena *arena) {
@@ -114,9 +114,9 @@ static hmp_pool messages_of(const hmp_density *density, hmp_arena *arena) {
     return hmp_pool_messages(&beliefs, arena);
 }
 
-hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_means *means,
+hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
                                  double *log_scale) {
-    hmp_arena *arena = means->arena;
+    hmp_arena *arena = allowance->arena;
     const hmp_index count = density->count * other->count;
     hmp_pool own = messages_of(density, arena), theirs = messages_of(other, arena);
     hmp_index *left = HMP_NEW(arena, hmp_index, count), *right = HMP_NEW(arena, hmp_index, count);
@@ -134,7 +134,7 @@ hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *
     own = hmp_pool_beliefs(&own, arena);
     hmp_density product = {density->type, density->size, count, weights, hmp_pool_terms(&own, arena)};
     product = hmp_reweigh(&product, log_gains, log_scale);
-    return product.type == HMP_MIXTURE ? hmp_mixture_shortened(&product, means->terms, arena) : product;
+    return product.type == HMP_MIXTURE ? hmp_mixture_shortened(&product, allowance->terms, arena) : product;
 }
 
 const hmp_density_operations hmp_mixture_operations = {

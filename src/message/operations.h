@@ -18,10 +18,10 @@ struct hmp_density_operations {
     // As Gaussians, of which there are at most `most`.
     hmp_density (*as_mixture)(const hmp_density *density, hmp_index most, hmp_arena *arena);
     // Another type's density in this type.
-    hmp_density (*from)(const hmp_density *other, const hmp_means *means);
+    hmp_density (*from)(const hmp_density *other, const hmp_allowance *allowance);
 
     // `other` is no constant, and its type ranks no higher.
-    hmp_density (*multiply)(const hmp_density *density, const hmp_density *other, const hmp_means *means,
+    hmp_density (*multiply)(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
                             double *log_scale);
 };
 
@@ -39,7 +39,7 @@ void hmp_mixture_log_density(const hmp_density *density, const double *points, h
 void hmp_mixture_draw(const hmp_density *density, const hmp_index *terms, hmp_index count, hmp_random *random,
                       double *points, hmp_arena *arena);
 hmp_density hmp_mixture_shortened(const hmp_density *density, hmp_index most, hmp_arena *arena);
-hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_means *means,
+hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
                                  double *log_scale);
 
 // A table is particles at the whole numbers.

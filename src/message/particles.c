@@ -54,27 +54,27 @@ static void draw(const hmp_density *density, const hmp_index *terms, hmp_index c
         for (hmp_index k = 0; k < count; k++) *points++ = component[terms[k]];
 }
 
-static hmp_density from(const hmp_density *other, const hmp_means *means) {
-    if (other->type == HMP_PARTICLES && other->count <= means->particles) return *other;
-    double *weights = HMP_NEW(means->arena, double, means->particles);
-    for (hmp_index k = 0; k < means->particles; k++) weights[k] = 1.0 / means->particles;
-    return (hmp_density){HMP_PARTICLES, other->size, means->particles, weights,
-                         hmp_draw(other, means->particles, means->random, means->arena)};
+static hmp_density from(const hmp_density *other, const hmp_allowance *allowance) {
+    if (other->type == HMP_PARTICLES && other->count <= allowance->particles) return *other;
+    double *weights = HMP_NEW(allowance->arena, double, allowance->particles);
+    for (hmp_index k = 0; k < allowance->particles; k++) weights[k] = 1.0 / allowance->particles;
+    return (hmp_density){HMP_PARTICLES, other->size, allowance->particles, weights,
+                         hmp_draw(other, allowance->particles, allowance->random, allowance->arena)};
 }
 
-static hmp_density multiply(const hmp_density *density, const hmp_density *other, const hmp_means *means,
+static hmp_density multiply(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
                             double *log_scale) {
     hmp_density smooth = *other;
-    if (other->type == HMP_PARTICLES) smooth = hmp_fit_mixture(other, FITTED_TERMS, means->arena);
-    double *log_gains = HMP_NEW(means->arena, double, density->count);
-    hmp_log_density_at(&smooth, density->terms, density->count, log_gains, means->arena);
+    if (other->type == HMP_PARTICLES) smooth = hmp_fit_mixture(other, FITTED_TERMS, allowance->arena);
+    double *log_gains = HMP_NEW(allowance->arena, double, density->count);
+    hmp_log_density_at(&smooth, density->terms, density->count, log_gains, allowance->arena);
     hmp_density product = hmp_reweigh(density, log_gains, log_scale);
     if (product.count && hmp_effective_count(&product) >= least_survival * hmp_effective_count(density)) return product;
-    hmp_density fit = hmp_fit_mixture(density, FITTED_TERMS, means->arena);
-    hmp_means roomy = *means;
+    hmp_density fit = hmp_fit_mixture(density, FITTED_TERMS, allowance->arena);
+    hmp_allowance roomy = *allowance;
     roomy.terms = fit.count * smooth.count;
     product = hmp_multiply(&fit, &smooth, &roomy, log_scale);
-    return product.count ? from(&product, means) : product;
+    return product.count ? from(&product, allowance) : product;
 }
 
 const hmp_density_operations hmp_particle_operations = {

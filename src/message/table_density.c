@@ -56,9 +56,9 @@ static void add_gaussian(double *weights, hmp_index states, const double *belief
 }
 
 // It reads the first component.
-static hmp_density from(const hmp_density *other, const hmp_means *means) {
-    const hmp_index states = means->states;
-    double *weights = HMP_ZEROED(means->arena, double, states);
+static hmp_density from(const hmp_density *other, const hmp_allowance *allowance) {
+    const hmp_index states = allowance->states;
+    double *weights = HMP_ZEROED(allowance->arena, double, states);
     for (hmp_index k = 0; k < other->count; k++) {
         if (other->type == HMP_GAUSSIAN || other->type == HMP_MIXTURE)
             add_gaussian(weights, states, hmp_term_of(other, k), other->size, other->weights[k]);
@@ -70,10 +70,11 @@ static hmp_density from(const hmp_density *other, const hmp_means *means) {
     return (hmp_density){HMP_TABLE, 1, states, weights};
 }
 
-static hmp_density multiply(const hmp_density *table, const hmp_density *other, const hmp_means *means,
+static hmp_density multiply(const hmp_density *table, const hmp_density *other, const hmp_allowance *allowance,
                             double *log_scale) {
-    double *log_gains = HMP_NEW(means->arena, double, table->count);
-    hmp_log_density_at(other, hmp_table_particles(table, means->arena).terms, table->count, log_gains, means->arena);
+    double *log_gains = HMP_NEW(allowance->arena, double, table->count);
+    hmp_log_density_at(other, hmp_table_particles(table, allowance->arena).terms, table->count, log_gains,
+                       allowance->arena);
     return hmp_reweigh(table, log_gains, log_scale);
 }
 

@@ -20,7 +20,7 @@ static const hmp_density plane = {HMP_MIXTURE, 2, 3, plane_weights, plane_terms}
 
 static hmp_arena arena;
 static hmp_random stream;
-static const hmp_means means = {16, PARTICLES, STATES, &stream, &arena};
+static const hmp_allowance allowance = {16, PARTICLES, STATES, &stream, &arena};
 
 static void assert_near(double value, double expected, double tolerance) {
     if (!(fabs(value - expected) <= tolerance)) fail_msg("%.12g is not within %g of %.12g", value, tolerance, expected);
@@ -35,7 +35,7 @@ static hmp_density example(hmp_message_type type) {
     if (type == HMP_GAUSSIAN) return hmp_gaussian_density(line_gaussian, 1);
     if (type == HMP_TABLE) return (hmp_density){HMP_TABLE, 1, STATES, table_weights};
     if (type == HMP_CONSTANT) return (hmp_density){HMP_CONSTANT, 1};
-    return type == HMP_MIXTURE ? line : hmp_convert(&line, HMP_PARTICLES, &means);
+    return type == HMP_MIXTURE ? line : hmp_convert(&line, HMP_PARTICLES, &allowance);
 }
 
 static double height(hmp_message_type type, double x) {
@@ -77,7 +77,7 @@ static void every_pair_of_types_multiplies(void **state) {
         for (hmp_message_type b = 0; b < HMP_TYPE_COUNT; b++) {
             const hmp_density left = example(a), right = example(b);
             double log_scale = NAN;
-            const hmp_density product = hmp_multiply(&left, &right, &means, &log_scale);
+            const hmp_density product = hmp_multiply(&left, &right, &allowance, &log_scale);
             if (a == HMP_CONSTANT && b == HMP_CONSTANT) {
                 assert_int_equal(product.type, HMP_CONSTANT);
                 continue;
@@ -98,7 +98,7 @@ static void every_type_converts_to_every_other(void **state) {
     (void)state;
     for (hmp_message_type from = 0; from < HMP_TYPE_COUNT; from++)
         for (hmp_message_type to = 0; to < HMP_TYPE_COUNT; to++) {
-            const hmp_density source = example(from), converted = hmp_convert(&source, to, &means);
+            const hmp_density source = example(from), converted = hmp_convert(&source, to, &allowance);
             assert_int_equal(converted.type, to);
             double belief[2];
             hmp_moments(&converted, belief);
@@ -141,7 +141,8 @@ static void a_product_in_the_plane_matches_the_grid(void **state) {
         points[i] = 0.1 * (i % SIDE) - 10;
         points[SIDE * SIDE + i] = 0.1 * (i - i % SIDE) / SIDE - 10;
     }
-    const hmp_density product = hmp_multiply(&plane, &other, &means, &log_scale), *all[] = {&plane, &other, &product};
+    const hmp_density product = hmp_multiply(&plane, &other, &allowance, &log_scale),
+                      *all[] = {&plane, &other, &product};
     for (int k = 0; k < 3; k++) hmp_log_density_at(all[k], points, SIDE * SIDE, logs + k * SIDE * SIDE, &arena);
     double masses[2] = {0};
     for (int i = 0; i < SIDE * SIDE; i++) {
@@ -158,14 +159,14 @@ static void a_sharp_product_is_drawn_afresh(void **state) {
     (void)state;
     const hmp_density particles = example(HMP_PARTICLES), sharp = hmp_gaussian_density((double[]){1e-12, 7}, 1);
     double log_scale = 0;
-    const hmp_density product = hmp_multiply(&sharp, &particles, &means, &log_scale);
+    const hmp_density product = hmp_multiply(&sharp, &particles, &allowance, &log_scale);
     assert_summary(&product, (summary){1, 7, 1e-12}, 0.03);
     assert_near(log_scale, log(height(HMP_MIXTURE, 7)), 0.05);
 }
 
 static void modes_are_peaks_and_not_terms(void **state) {
     (void)state;
-    const hmp_density particles = hmp_convert(&plane, HMP_PARTICLES, &means), *sources[] = {&plane, &particles};
+    const hmp_density particles = hmp_convert(&plane, HMP_PARTICLES, &allowance), *sources[] = {&plane, &particles};
     for (int s = 0; s < 2; s++) {
         const hmp_density modes = hmp_find_modes(sources[s], 8, &arena);
         assert_int_equal(modes.count, 3);
@@ -179,7 +180,7 @@ static void modes_are_peaks_and_not_terms(void **state) {
     const hmp_density shoulder = {HMP_MIXTURE, 1, 3, plane_weights, (double[]){1, 0, 1, 1.5, 25, 2}};
     assert_int_equal(hmp_find_modes(&shoulder, 8, &arena).count, 1);
     const hmp_density gaussian = hmp_gaussian_density(plane_terms, 2),
-                      cloud = hmp_convert(&gaussian, HMP_PARTICLES, &means);
+                      cloud = hmp_convert(&gaussian, HMP_PARTICLES, &allowance);
     assert_int_equal(hmp_find_modes(&cloud, 8, &arena).count, 1);
 }
 
@@ -187,7 +188,7 @@ static void a_shortened_mixture_keeps_its_moments_and_its_far_terms(void **state
     (void)state;
     const hmp_density all = {HMP_MIXTURE, 1, 4, (double[]){0.4, 0.3, 0.299, 0.001},
                              (double[]){1, 0, 1.1, 0.2, 1, -0.1, 1, 50}};
-    const hmp_density two = hmp_convert(&all, HMP_MIXTURE, &(hmp_means){.terms = 2, .arena = &arena});
+    const hmp_density two = hmp_convert(&all, HMP_MIXTURE, &(hmp_allowance){.terms = 2, .arena = &arena});
     double belief[2];
     hmp_moments(&all, belief);
     assert_int_equal(two.count, 2);

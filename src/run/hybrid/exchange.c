@@ -119,7 +119,7 @@ static void link_ports(exchanger *at) {
 
 // A neighbour holds any message as a mixture, which both solvers take.
 static hmp_density as_held(const hmp_density *message, hmp_arena *arena) {
-    return hmp_convert(message, HMP_MIXTURE, &(hmp_means){MOST_TERMS, .arena = arena});
+    return hmp_convert(message, HMP_MIXTURE, &(hmp_allowance){MOST_TERMS, .arena = arena});
 }
 
 // A side that knows nothing of a variable has no belief there to send.
@@ -175,7 +175,7 @@ static bool talk(exchanger *at, hmp_error *error) {
 
 static double log_overlap(const hmp_density *a, const hmp_density *b, hmp_arena *scratch) {
     double log_scale = 0;
-    hmp_multiply(a, b, &(hmp_means){MOST_TERMS * MOST_TERMS, .arena = scratch}, &log_scale);
+    hmp_multiply(a, b, &(hmp_allowance){MOST_TERMS * MOST_TERMS, .arena = scratch}, &log_scale);
     return log_scale;
 }
 
