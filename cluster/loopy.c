@@ -2,6 +2,7 @@
 
 #include "cluster/loopy.h"
 
+#include "base/grouping.h"
 #include "base/mail.h"
 #include "cluster/route_factors.h"
 #include "factor/kind.h"
@@ -139,9 +140,7 @@ static bool route(inference *self, hmp_error *error) {
 // The probabilities of this rank's share of the variables, in order. Sets `start` to where each variable's begin.
 static double *receive_beliefs(inference *self, hmp_arena *arena, size_t **start) {
     const hmp_network *share = &self->share;
-    size_t *at = *start = HMP_NEW(&self->scratch, size_t, share->variable_count + 1);
-    at[0] = 0;
-    for (hmp_id v = 0; v < share->variable_count; v++) at[v + 1] = at[v] + (size_t)share->states[v];
+    const size_t *at = *start = hmp_run_starts(share->states, share->variable_count, &self->scratch);
     double *probability = HMP_NEW(arena, double, at[share->variable_count]);
     hmp_parcels parcels = hmp_mail_deliver(&self->beliefs, self->context->team, &self->scratch);
     for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++)

@@ -15,6 +15,13 @@ hmp_buckets hmp_bucket(const hmp_index *keys, hmp_index count, hmp_index key_cou
     return (hmp_buckets){start, items};
 }
 
+size_t *hmp_run_starts(const hmp_index *lengths, int64_t count, hmp_arena *arena) {
+    size_t *start = HMP_NEW(arena, size_t, count + 1);
+    start[0] = 0;
+    for (int64_t i = 0; i < count; i++) start[i + 1] = start[i] + (size_t)lengths[i];
+    return start;
+}
+
 hmp_index *hmp_sets_new(hmp_index count, hmp_arena *arena) {
     hmp_index *sets = HMP_NEW(arena, hmp_index, count);
     for (hmp_index i = 0; i < count; i++) sets[i] = i;

@@ -11,6 +11,9 @@ typedef struct {
 // A thing whose key is HMP_NONE is left out.
 hmp_buckets hmp_bucket(const hmp_index *keys, hmp_index count, hmp_index key_count, hmp_arena *arena);
 
+// Where each of some runs of these lengths starts, when they are laid end to end; and then where the last ends.
+size_t *hmp_run_starts(const hmp_index *lengths, int64_t count, hmp_arena *arena);
+
 // Disjoint sets, each led by its lowest member. At first everything is alone.
 hmp_index *hmp_sets_new(hmp_index count, hmp_arena *arena);
 hmp_index hmp_sets_leader(hmp_index *sets, hmp_index member);

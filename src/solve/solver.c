@@ -2,6 +2,8 @@
 
 #include "solve/solver.h"
 
+#include "base/grouping.h"
+
 hmp_beliefs hmp_new_beliefs(const hmp_solver *solver, const hmp_graph *graph, hmp_arena *arena) {
     size_t *start = HMP_NEW(arena, size_t, graph->variable_count + 1), length = 0;
     start[0] = 0;
@@ -17,6 +19,11 @@ hmp_beliefs hmp_new_moment_beliefs(const hmp_solver *solver, const hmp_graph *gr
     hmp_index count = timeline->moment_count, *size = HMP_NEW(arena, hmp_index, count);
     for (hmp_index m = 0; m < count; m++) size[m] = graph->size[timeline->variable[m]];
     return hmp_new_beliefs(solver, &(hmp_graph){count, size, .axes = graph->axes}, arena);
+}
+
+hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena) {
+    size_t *start = hmp_run_starts(graph->size, graph->variable_count, arena);
+    return (hmp_beliefs){HMP_ZEROED(arena, double, start[graph->variable_count]), start};
 }
 
 bool hmp_refuse_plan(double bytes, int64_t memory, hmp_error *error) {

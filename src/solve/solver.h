@@ -53,5 +53,8 @@ hmp_beliefs hmp_new_beliefs(const hmp_solver *solver, const hmp_graph *graph, hm
 // Likewise, at every moment.
 hmp_beliefs hmp_new_moment_beliefs(const hmp_solver *solver, const hmp_graph *graph, const hmp_timeline *timeline,
                                    hmp_arena *arena);
+// Room for a point, which has each variable's components and no covariances. It starts at zero.
+hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena);
+
 // Fails, with a message on what was needed and what there is.
 bool hmp_refuse_plan(double bytes, int64_t memory, hmp_error *error);

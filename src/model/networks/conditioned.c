@@ -330,8 +330,8 @@ static bool condition(const hmp_network *network, const hmp_question *question, 
         network->scope_start[network->factor_count] > most)
         return hmp_fail(error, HMP_BAD_INPUT, "%s: this method takes at most %" PRId64 " table entries in all",
                         network->path, most);
-    size_t count = (size_t)network->variable_count, *first_state = HMP_ZEROED(arena, size_t, count + 1);
-    for (size_t v = 0; v < count; v++) first_state[v + 1] = first_state[v] + (size_t)network->states[v];
+    size_t count = (size_t)network->variable_count;
+    size_t *first_state = hmp_run_starts(network->states, network->variable_count, arena);
     *conditioned =
         (hmp_conditioned){network, .first_state = first_state,
                           .allowed = memset(HMP_NEW(arena, bool, first_state[count]), true, first_state[count])};

@@ -3,6 +3,7 @@
 #include "run/networks/enumerate.h"
 
 #include "base/checkpoint.h"
+#include "base/grouping.h"
 #include "message/table.h"
 #include "model/networks/conditioned.h"
 
@@ -63,12 +64,11 @@ static walk start_walk(const hmp_network *network, const hmp_question *question,
                HMP_ZEROED(arena, hmp_index, count),
                hmp_copy(arena, network->states, count, sizeof(hmp_index)),
                HMP_ZEROED(arena, hmp_index, count),
-               HMP_ZEROED(arena, size_t, count + 1),
+               hmp_run_starts(network->states, network->variable_count, arena),
                HMP_NONE,
                .largest = -INFINITY};
     for (int64_t i = 0; i < network->table_start[network->factor_count]; i++)
         at.log_tables[i] = log(network->tables[i]);
-    for (size_t v = 0; v < count; v++) at.first_state[v + 1] = at.first_state[v] + (size_t)network->states[v];
     at.weights = HMP_ZEROED(arena, double, at.first_state[count]);
     for (size_t i = 0; i < question->finding_count; i++) {
         if (question->findings[i].state == HMP_NONE) continue;

@@ -6,12 +6,6 @@
 
 enum { MOST_HALVINGS = 12 };
 
-hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena) {
-    size_t *start = HMP_ZEROED(arena, size_t, graph->variable_count + 1);
-    for (hmp_index v = 0; v < graph->variable_count; v++) start[v + 1] = start[v] + (size_t)graph->size[v];
-    return (hmp_beliefs){HMP_ZEROED(arena, double, start[graph->variable_count]), start};
-}
-
 static int terms_in(const hmp_graph *graph, int group) {
     return graph->groups[group].count ? hmp_factor_at(graph, (hmp_factor_id){group, 0}).terms : 0;
 }

@@ -28,9 +28,6 @@ static inline double *hmp_values_of(const hmp_least_squares *fit, hmp_index vari
     return fit->point.values + fit->point.start[variable];
 }
 
-// Room for a point, at zero.
-hmp_beliefs hmp_new_point(const hmp_graph *graph, hmp_arena *arena);
-
 // Plans a fit whose graph, point and arenas are set.
 bool hmp_plan_least_squares(hmp_least_squares *fit, int64_t memory, hmp_error *error);
 

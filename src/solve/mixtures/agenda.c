@@ -3,6 +3,7 @@
 
 #include "solve/mixtures/agenda.h"
 
+#include "base/grouping.h"
 #include "factor/kind.h"
 #include "graph/neighbours.h"
 
@@ -390,10 +391,9 @@ static void measure_blocks(planner *plan) {
 }
 
 static void count_states(planner *plan, hmp_arena *arena) {
-    size_t *start = plan->agenda.choice_start = HMP_ZEROED(arena, size_t, plan->choices->variable_count + 1);
+    plan->agenda.choice_start = hmp_run_starts(plan->choices->size, plan->choices->variable_count, arena);
     plan->agenda.assignments = 1;
     for (hmp_index c = 0; c < plan->choices->variable_count; c++) {
-        start[c + 1] = start[c] + (size_t)plan->choices->size[c];
         plan->agenda.most_states = HMP_MAX(plan->agenda.most_states, plan->choices->size[c]);
         plan->agenda.assignments *= plan->choices->size[c];
     }

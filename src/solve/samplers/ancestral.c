@@ -2,6 +2,7 @@
 
 #include "solve/samplers/ancestral.h"
 
+#include "base/grouping.h"
 #include "base/kernel.h"
 #include "base/random.h"
 
@@ -162,7 +163,7 @@ static hmp_weighted_estimate estimate_from(const double *tally, size_t states, i
 hmp_weighted_estimate hmp_sample_ancestrally(const hmp_ancestry *ancestry, const hmp_sampling *sampling,
                                              hmp_arena *arena) {
     sampler s = {ancestry, sampling, HMP_NEW(arena, drawing, ancestry->family_count),
-                 hmp_first_states(ancestry->states, ancestry->variable_count, arena)};
+                 hmp_run_starts(ancestry->states, ancestry->variable_count, arena)};
     size_t states = s.first_state[ancestry->variable_count];
     s.tally_length = BY_STATE + 2 * states;
     s.state = hmp_allocate(arena, (size_t)ancestry->variable_count, sizeof *s.state);

@@ -4,7 +4,6 @@
 
 #include "factor/kind.h"
 #include "message/table.h"
-#include "solve/samplers/sampling.h"
 
 #include <math.h>
 
@@ -36,7 +35,7 @@ static hmp_buckets list_tables(const hmp_blankets *blankets, hmp_index edges, hm
 hmp_blankets hmp_find_blankets(const hmp_graph *graph, hmp_arena *arena) {
     hmp_blankets blankets = {.variable_count = graph->variable_count,
                              .states = graph->size,
-                             .first_state = hmp_first_states(graph->size, graph->variable_count, arena),
+                             .first_state = hmp_run_starts(graph->size, graph->variable_count, arena),
                              .tables = HMP_NEW(arena, hmp_log_table, hmp_factor_count(graph))};
     for (hmp_index variable = 0; variable < graph->variable_count; variable++)
         blankets.most_states = HMP_MAX(blankets.most_states, graph->size[variable]);

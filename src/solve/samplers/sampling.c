@@ -96,10 +96,3 @@ double hmp_standard_error(double variance, double effective_samples) {
     double unseen = 1 / (effective_samples + 2);
     return sqrt(fmax(variance, 0) + unseen * unseen);
 }
-
-size_t *hmp_first_states(const hmp_index *states, hmp_index variables, hmp_arena *arena) {
-    size_t *first = HMP_ZEROED(arena, size_t, (size_t)variables + 1);
-    for (hmp_index variable = 0; variable < variables; variable++)
-        first[variable + 1] = first[variable] + (size_t)states[variable];
-    return first;
-}

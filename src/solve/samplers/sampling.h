@@ -42,6 +42,3 @@ double *hmp_tally_blocks(const hmp_sampling *sampling, const hmp_sample_blocks *
 
 // What was never drawn has no variance, and yet may happen. So the error allows for one more sample of anything.
 double hmp_standard_error(double variance, double effective_samples);
-
-// Where each variable's states start in an array of them all. The entry past the last variable is their number.
-size_t *hmp_first_states(const hmp_index *states, hmp_index variables, hmp_arena *arena);

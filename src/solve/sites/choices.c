@@ -2,6 +2,7 @@
 
 #include "solve/sites/choices.h"
 
+#include "base/grouping.h"
 #include "factor/kind.h"
 #include "message/table.h"
 
@@ -46,8 +47,7 @@ static bool plan_coupled(hmp_choices *choices, int64_t memory, hmp_arena *arena,
 bool hmp_start_choices(hmp_choices *choices, const hmp_graph *graph, int64_t memory, hmp_arena *arena,
                        hmp_error *error) {
     const hmp_index count = graph->variable_count;
-    *choices = (hmp_choices){graph, HMP_ZEROED(arena, size_t, count + 1)};
-    for (hmp_index c = 0; c < count; c++) choices->start[c + 1] = choices->start[c] + (size_t)graph->size[c];
+    *choices = (hmp_choices){graph, hmp_run_starts(graph->size, count, arena)};
     choices->log_prior = HMP_ZEROED(arena, double, choices->start[count]);
     choices->log_likelihood = HMP_ZEROED(arena, double, choices->start[count]);
     list_tables(choices, arena);

@@ -6,19 +6,19 @@
 #include "base/weights.h"
 #include "solve/sites/refits.h"
 #include "solve/sites/site_space.h"
+#include "solve/solver.h"
 #include "solve/tangles/promotion.h"
 #include "solve/tangles/tangle.h"
 
 #include <string.h>
 
 hmp_beliefs hmp_list_means(const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_arena *arena) {
-    size_t *start = HMP_ZEROED(arena, size_t, graph->variable_count + 1);
-    for (hmp_index v = 0; v < graph->variable_count; v++) start[v + 1] = start[v] + (size_t)graph->size[v];
-    double *means = HMP_NEW(arena, double, start[graph->variable_count]), *mean = means;
+    const hmp_beliefs means = hmp_new_point(graph, arena);
+    double *mean = means.values;
     for (hmp_index v = 0; v < graph->variable_count; v++)
         for (int i = 0; i < graph->size[v]; i++)
             *mean++ = hmp_gaussian_mean(beliefs->values + beliefs->start[v], (hmp_triangle){graph->size[v], 1}, i, 0);
-    return (hmp_beliefs){means, start};
+    return means;
 }
 
 bool hmp_start_point(hmp_sites *sites, const hmp_beliefs *beliefs) {
