@@ -19,7 +19,7 @@ static size_t values_start(heading head) { return sizeof head + (size_t)head.cou
 static size_t bytes_of(heading head) { return values_start(head) + (size_t)head.length * sizeof(double); }
 
 static heading heading_of(const hmp_solver *solver, const hmp_graph *graph, hmp_joint message) {
-    return (heading){message.count, (int64_t)solver->length(graph, (hmp_scope){message.count, message.variables})};
+    return (heading){message.count, (int64_t)hmp_joint_length(solver, graph, message)};
 }
 
 void hmp_mark_messages(hmp_trail *trail, const hmp_solver *solver, const hmp_graph *graph, const hmp_joint *messages,

@@ -43,6 +43,17 @@ struct hmp_solver {
     void (*distribute)(const hmp_pass *pass, const hmp_beliefs *beliefs);
 };
 
+static inline size_t hmp_joint_length(const hmp_solver *solver, const hmp_graph *graph, hmp_joint joint) {
+    return solver->length(graph, (hmp_scope){joint.count, joint.variables});
+}
+
+// The same joint with values of its own, which a pass down may overwrite.
+static inline hmp_joint hmp_copy_joint(const hmp_solver *solver, const hmp_graph *graph, hmp_joint joint,
+                                       hmp_arena *arena) {
+    joint.values = hmp_copy(arena, joint.values, hmp_joint_length(solver, graph, joint), sizeof *joint.values);
+    return joint;
+}
+
 // For graphs whose factors all have a linear form. message/gaussian.h has the layout of its values.
 extern const hmp_solver hmp_gaussian_solver;
 // In place of its pass down, for a graph with one axis and no messages in or out: each variable's mean alone.

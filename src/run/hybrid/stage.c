@@ -44,8 +44,7 @@ static bool solve(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     for (int32_t i = 0; i < stage->own_count; i++) {
         const hmp_graph *graph = stage->parts[i] ? &stage->parts[i]->stand_in.graph : &(hmp_graph){0};
         for (const hmp_joint *joint = graph->messages; joint && joint < graph->messages + graph->message_count; joint++)
-            memset(joint->values, 0,
-                   hmp_gaussian_solver.length(graph, (hmp_scope){joint->count, joint->variables}) * sizeof(double));
+            memset(joint->values, 0, hmp_joint_length(&hmp_gaussian_solver, graph, *joint) * sizeof(double));
     }
     return hmp_exact_solve(exact, &stage->evidence, error);
 }

@@ -13,8 +13,7 @@ static void keep_part(hmp_staged *staged, hmp_loop *loop, hmp_arena *arena) {
     HMP_KEEP(loop, "beliefs", part, &staged->log_evidence, 1);
     HMP_KEEP(loop, "beliefs", part, staged->beliefs.values, staged->beliefs.start[graph->variable_count]);
     for (const hmp_joint *joint = graph->messages; joint && joint < graph->messages + graph->message_count; joint++)
-        HMP_KEEP(loop, "beliefs", part, joint->values,
-                 hmp_gaussian_solver.length(graph, (hmp_scope){joint->count, joint->variables}));
+        HMP_KEEP(loop, "beliefs", part, joint->values, hmp_joint_length(&hmp_gaussian_solver, graph, *joint));
 
     size_t components = 0;
     for (hmp_index v = 0; v < graph->variable_count; v++) components += (size_t)graph->size[v];

@@ -247,8 +247,7 @@ static bool solve_tangle(work *at, hmp_index number, hmp_error *error) {
         return excuse(at, &cut, error);
     at->untangler->account.handed_over += type != chosen;
     for (hmp_index i = 0; i < cut.outlets.count; i++) {
-        const hmp_joint *message = &tangle->graph.messages[i];
-        size_t length = hmp_gaussian_solver.length(&tangle->graph, (hmp_scope){message->count, message->variables});
+        const size_t length = hmp_joint_length(&hmp_gaussian_solver, &tangle->graph, tangle->graph.messages[i]);
         memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
     }
     for (hmp_index i = 0; i < cut.sites.count; i++) at->fate[cut.sites.variables[i]] = CONFIRMED;

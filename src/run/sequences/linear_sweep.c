@@ -62,8 +62,7 @@ static bool check_misfit(sweeper *at, int64_t stretch) {
     if (!build(at, stretch, HMP_NONE)) return false;
     graph->turn = NULL;
     for (hmp_joint *in = graph->messages; in < graph->messages + graph->message_count; in++)
-        in->values = hmp_copy(&at->sweep->part, in->values,
-                              engine->solver->length(graph, (hmp_scope){in->count, in->variables}), sizeof(double));
+        *in = hmp_copy_joint(engine->solver, graph, *in, &at->sweep->part);
     if (!pass_up(at)) return false;
     const hmp_beliefs beliefs = hmp_new_beliefs(engine->solver, graph, &engine->scratch);
     engine->solver->distribute(&at->pass, &beliefs);

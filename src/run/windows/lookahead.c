@@ -5,9 +5,8 @@
 static hmp_joints copy_joints(const hmp_pane *pane, hmp_joints joints, hmp_arena *arena) {
     joints.items = hmp_copy(arena, joints.items, (size_t)joints.count, sizeof *joints.items);
     for (hmp_joint *at = joints.items; at < joints.items + joints.count; at++) {
-        const size_t length = pane->engine->solver->length(pane->whole, (hmp_scope){at->count, at->variables});
+        *at = hmp_copy_joint(pane->engine->solver, pane->whole, *at, arena);
         at->variables = hmp_copy(arena, at->variables, (size_t)at->count, sizeof *at->variables);
-        at->values = hmp_copy(arena, at->values, length, sizeof *at->values);
     }
     return joints;
 }

@@ -34,15 +34,13 @@ hmp_index hmp_add_to_pane(hmp_pane *pane, hmp_index variable) {
     return pane->local[variable];
 }
 
-// Its values are copied, since a pass down overwrites them.
 static void add_message(hmp_pane *pane, hmp_joint message, hmp_arena *arena) {
     hmp_index *variables = HMP_NEW(arena, hmp_index, message.count);
     HMP_PUSH(pane->structure, -1 - pane->whole->group_count);
     for (hmp_index i = 0; i < message.count; i++)
         HMP_PUSH(pane->structure, variables[i] = hmp_add_to_pane(pane, message.variables[i]));
-    const size_t length = pane->engine->solver->length(&pane->graph, (hmp_scope){message.count, variables});
-    HMP_PUSH(pane->messages,
-             (hmp_joint){message.count, variables, hmp_copy(arena, message.values, length, sizeof(double))});
+    message.variables = variables;
+    HMP_PUSH(pane->messages, hmp_copy_joint(pane->engine->solver, &pane->graph, message, arena));
 }
 
 void hmp_add_joints(hmp_pane *pane, hmp_joints messages, hmp_arena *arena) {

@@ -64,11 +64,8 @@ static bool answer(slider *slide, hmp_index window, hmp_arena *arena, const hmp_
     for (size_t i = 0; i < HMP_COUNT(future); i++) hmp_add_joints(pane, future[i], arena);
     hmp_beliefs found;
     if (!hmp_solve_pane(pane, arena, &found, error)) return false;
-    for (const hmp_index *moment = moments.items; moment < moments.items + moments.count; moment++) {
-        const size_t *start = &found.start[pane->local[variable_of[*moment]]];
-        memcpy(beliefs->values + beliefs->start[*moment], found.values + start[0],
-               (start[1] - start[0]) * sizeof(double));
-    }
+    for (const hmp_index *moment = moments.items; moment < moments.items + moments.count; moment++)
+        hmp_copy_belief(beliefs, *moment, &found, pane->local[variable_of[*moment]]);
     return true;
 }
 

@@ -146,10 +146,8 @@ double hmp_solve_chains(hmp_crowd_chains *chains, hmp_arena *scratch) {
     hmp_arena mark = *scratch;
     hmp_graph graph = chains->graph;
     graph.messages = hmp_copy(scratch, graph.messages, (size_t)graph.message_count, sizeof *graph.messages);
-    for (hmp_joint *message = graph.messages; message < graph.messages + graph.message_count; message++) { // are spoilt
-        size_t length = hmp_gaussian_solver.length(&graph, (hmp_scope){message->count, message->variables});
-        message->values = hmp_copy(scratch, message->values, length, sizeof(double));
-    }
+    for (hmp_joint *message = graph.messages; message < graph.messages + graph.message_count; message++)
+        *message = hmp_copy_joint(&hmp_gaussian_solver, &graph, *message, scratch);
     const double *const *joint_of = watch_steps(&graph, scratch);
     hmp_pass pass = {&graph, chains->region};
     hmp_gaussian_solver.collect(&pass, scratch);

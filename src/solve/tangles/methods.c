@@ -23,10 +23,8 @@ static hmp_untangled make_room(const hmp_tangle *tangle, hmp_arena *arena) {
                             HMP_ZEROED(arena, const hmp_density *, tangle->timeline.moment_count),
                             .joints = tangle->filters ? NULL : HMP_NEW(arena, double *, graph->message_count),
                             .choices = HMP_NEW(arena, double, hmp_count_states(&tangle->choices))};
-    for (hmp_index m = 0; result.joints && m < graph->message_count; m++) {
-        const hmp_scope scope = {graph->messages[m].count, graph->messages[m].variables};
-        result.joints[m] = HMP_NEW(arena, double, hmp_gaussian_solver.length(graph, scope));
-    }
+    for (hmp_index m = 0; result.joints && m < graph->message_count; m++)
+        result.joints[m] = HMP_NEW(arena, double, hmp_joint_length(&hmp_gaussian_solver, graph, graph->messages[m]));
     return result;
 }
 
