@@ -26,7 +26,7 @@ typedef struct {
 // What is believed of one part. The answers to its questions are in their groups.
 typedef struct {
     // At each moment of the part's timeline.
-    hmp_beliefs beliefs;    // mean and covariance. A variance of HMP_UNKNOWN / 1e10 or more says that nothing is known
+    hmp_beliefs beliefs;    // mean and covariance. A variance of HMP_LEAST_UNKNOWN or more says that nothing is known
     const uint8_t *type;    // the hmp_message_type that held it
     const hmp_modes *modes; // NULL if no belief has several
 

@@ -1,7 +1,7 @@
 // What can be done with densities of any type, through each type's table of operations.
 
+#include "base/weights.h"
 #include "message/operations.h"
-#include "message/table.h"
 
 #include <math.h>
 #include <string.h>

@@ -26,7 +26,7 @@ hmp_density hmp_gaussian_density(const double *belief, int size);
 
 // The belief that is term `k` of a Gaussian or a mixture.
 static inline const double *hmp_term_of(const hmp_density *density, hmp_index k) {
-    return density->terms + (size_t)k * hmp_triangle_length((hmp_triangle){density->size, 1});
+    return density->terms + (size_t)k * hmp_gaussian_length(density->size);
 }
 
 // What an operation may spend where it has no closed form.

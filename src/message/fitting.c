@@ -1,8 +1,8 @@
 // Fits a mixture to weighted particles. It cuts a few terms in two at a time, lets EM settle them, and keeps the fit
 // that the Bayesian information criterion likes best.
 
+#include "base/weights.h"
 #include "message/operations.h"
-#include "message/table.h"
 
 #include <math.h>
 #include <string.h>

@@ -12,6 +12,10 @@
 #define HMP_PINNED 1e40
 // The variance that is given to a component of which nothing is known.
 #define HMP_UNKNOWN 1e60
+// The least that such a variance comes to in a belief, where a slope may have scaled it.
+#define HMP_LEAST_UNKNOWN (HMP_UNKNOWN / 1e10)
+// A variance too wide to fit or sample by. It is far below those, since rounding can leave a trace of precision.
+#define HMP_VAGUE 1e20
 
 typedef struct {
     int components, axes;
@@ -28,6 +32,9 @@ static inline size_t hmp_triangle_at(hmp_triangle shape, int i, int j) {
 }
 
 static inline size_t hmp_triangle_length(hmp_triangle shape) { return hmp_triangle_row(shape, shape.components); }
+
+// On one axis.
+static inline size_t hmp_gaussian_length(int components) { return hmp_triangle_length((hmp_triangle){components, 1}); }
 
 static inline double hmp_gaussian_mean(const double *belief, hmp_triangle shape, int component, int axis) {
     return belief[hmp_triangle_at(shape, component, shape.components + axis)];

@@ -4,8 +4,8 @@
 #include "message/merging.h"
 
 #include "base/grouping.h"
+#include "base/weights.h"
 #include "message/gaussian_kernels.h"
-#include "message/table.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 // Finds the peaks of a density: terms of its mixture belong to one peak unless a valley lies between them.
 
 #include "base/grouping.h"
+#include "base/weights.h"
 #include "message/merging.h"
 #include "message/operations.h"
-#include "message/table.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -12,8 +12,6 @@ typedef struct {
     double *values; // [batch][entry][lane]
 } hmp_pool;
 
-static inline size_t hmp_gaussian_length(int size) { return hmp_triangle_length((hmp_triangle){size, 1}); }
-
 // The first entry of a member. The others follow at every HMP_LANES.
 static inline double *hmp_pool_member(const hmp_pool *pool, hmp_index member) {
     size_t lane = (size_t)member % HMP_LANES;

@@ -1,7 +1,7 @@
 // Tables as a type of message. Beside a continuous density, state s is the number s.
 
+#include "base/weights.h"
 #include "message/operations.h"
-#include "message/table.h"
 
 #include <math.h>
 

@@ -178,7 +178,7 @@ static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when w
             const double variance = belief                    ? hmp_gaussian_covariance(belief, shape, i, i)
                                     : data && !isnan(data[i]) ? 0
                                                               : HMP_UNKNOWN;
-            const bool is_unknown = variance >= HMP_UNKNOWN / 1e10;
+            const bool is_unknown = variance >= HMP_LEAST_UNKNOWN;
             value[i] = is_unknown ? NAN : data ? data[i] : hmp_gaussian_mean(belief, shape, i, 0);
             cells[VARIANCE].real[row + i] = is_unknown ? INFINITY : variance;
         }

@@ -343,7 +343,7 @@ static void hand_over(unroller *at) {
         factors->gate = KEEP(arena, group->gates);
         for (size_t c = 0; c < HMP_COUNT(group->columns); c++) factors->column[c] = KEEP(arena, group->columns[c]);
         group->origin.when = KEEP(arena, group->whens);
-        const size_t length = hmp_triangle_length((hmp_triangle){__builtin_popcountll(group->origin.hidden), 1});
+        const size_t length = hmp_gaussian_length(__builtin_popcountll(group->origin.hidden));
         if (group->origin.law && hmp_sums_of(at->unrolled->statistics, group->origin.law))
             factors->beliefs = HMP_NEW(arena, double, (size_t)factors->count *length);
         moment_of[graph->group_count] = KEEP(arena, group->moments);

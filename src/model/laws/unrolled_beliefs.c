@@ -61,7 +61,7 @@ void hmp_count_unrolled(const hmp_part *part) {
     for (int g = 0; g < part->graph.group_count; g++) {
         const struct hmp_law_group *origin = &unrolled->groups[g];
         const hmp_factors *group = &part->graph.groups[g];
-        const size_t length = hmp_triangle_length((hmp_triangle){__builtin_popcountll(origin->hidden), 1});
+        const size_t length = hmp_gaussian_length(__builtin_popcountll(origin->hidden));
         for (hmp_index f = 0; group->beliefs && f < group->count; f++) {
             hmp_observe(series, origin->law, origin->when[f], &setting);
             hmp_count_belief(unrolled->statistics, origin->law, &setting, origin->hidden,

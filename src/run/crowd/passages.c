@@ -62,7 +62,7 @@ static hmp_index take_variable(cut *self, hmp_index variable) {
 
 static hmp_joint message_of(const double *belief, hmp_index variable, int size, hmp_arena *arena) {
     hmp_joint message = {1, hmp_copy(arena, &variable, 1, sizeof variable),
-                         HMP_NEW(arena, double, hmp_triangle_length((hmp_triangle){size, 1}))};
+                         HMP_NEW(arena, double, hmp_gaussian_length(size))};
     hmp_message_of_belief(belief, size, message.values);
     return message;
 }

@@ -52,7 +52,7 @@ static bool split_off(const standard_form *form, int first, int size, hmp_densit
     *density = (hmp_density){HMP_CONSTANT, size};
     if (largest < negligible_precision) return true;
     hmp_invert(covariance, block, size);
-    double *belief = HMP_NEW(arena, double, hmp_triangle_length((hmp_triangle){size, 1})), *next = belief;
+    double *belief = HMP_NEW(arena, double, hmp_gaussian_length(size)), *next = belief;
     const double *sd = form->sd + first;
     for (int i = 0; i < size; i++) {
         if (!(covariance[i * size + i] < 1 / negligible_precision)) return false;

@@ -98,7 +98,7 @@ static hmp_factors belief_as_factor(const hmp_graph *graph, const hmp_joint *joi
                          joint->count,
                          hmp_copy(arena, joint->variables, (size_t)joint->count, sizeof(hmp_index)),
                          {rows},
-                         .beliefs = HMP_NEW(arena, double, hmp_triangle_length((hmp_triangle){n, 1}))};
+                         .beliefs = HMP_NEW(arena, double, hmp_gaussian_length(n))};
 }
 
 // Turns that factor, once it has been solved with its piece, into what the other parts say.

@@ -71,7 +71,7 @@ double hmp_chain_variance(const hmp_crowd_chains *chains, hmp_index variable) {
     const double *belief = chains->beliefs.values + chains->beliefs.start[variable];
     hmp_triangle shape = {chains->graph.size[variable], 1};
     double variance = (hmp_gaussian_covariance(belief, shape, 0, 0) + hmp_gaussian_covariance(belief, shape, 1, 1)) / 2;
-    return variance < pinned_variance ? 0 : variance < HMP_LOST ? variance : INFINITY;
+    return variance < pinned_variance ? 0 : variance < HMP_VAGUE ? variance : INFINITY;
 }
 
 HMP_INLINE void copy_block(const double *belief, hmp_triangle shape, int row, int column, double *block, const int n) {
@@ -132,7 +132,7 @@ static const double *const *watch_steps(hmp_graph *graph, hmp_arena *scratch) {
     const double **joint_of = HMP_ZEROED(scratch, const double *, graph->variable_count);
     for (hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++) {
         if (group->arity != 2 || group->count == 0) continue;
-        size_t length = hmp_triangle_length((hmp_triangle){2 * graph->size[group->variables[0]], 1});
+        size_t length = hmp_gaussian_length(2 * graph->size[group->variables[0]]);
         hmp_index entries = 0;
         for (hmp_index f = 0; f < group->count; f++) entries = HMP_MAX(entries, hmp_entry_of(group, f) + 1);
         group->beliefs = HMP_NEW(scratch, double, length *(size_t)entries);

@@ -9,9 +9,6 @@
 
 #include <string.h>
 
-// The variance from which nothing is known. It is far below HMP_UNKNOWN, since rounding can leave a trace of precision.
-#define HMP_LOST 1e20
-
 typedef struct {
     hmp_index first, count; // its variables
     int size;               // of each

@@ -67,7 +67,7 @@ static void find_beliefs(hmp_least_squares *fit, const hmp_pass *pass, hmp_step_
     if (!fit->beliefs.values) fit->beliefs = hmp_new_beliefs(&hmp_gaussian_solver, graph, fit->arena);
     for (int g = 0; g < graph->group_count && detail == HMP_WITH_LEVERAGES; g++) {
         hmp_factors *group = &fit->tangent.groups[g];
-        size_t length = hmp_triangle_length((hmp_triangle){terms_in(graph, g), 1});
+        size_t length = hmp_gaussian_length(terms_in(graph, g));
         if (!group->beliefs) group->beliefs = HMP_NEW(fit->arena, double, length *(size_t)group->count);
     }
     hmp_gaussian_solver.distribute(pass, &fit->beliefs);
@@ -148,7 +148,7 @@ double hmp_leverage(const hmp_least_squares *fit, hmp_factor_id id, int residual
     const hmp_factors *group = &fit->tangent.groups[id.group];
     const int terms = terms_in(fit->graph, id.group);
     const double *row = hmp_stored_rows(group, id.index, terms) + residual * (terms + 2), *slopes = row + 1;
-    const double *belief = group->beliefs + (size_t)id.index * hmp_triangle_length((hmp_triangle){terms, 1});
+    const double *belief = group->beliefs + (size_t)id.index * hmp_gaussian_length(terms);
     double variance = 0;
     for (int i = 0; i < terms; belief += terms + 1 - i, i++)
         variance += slopes[i] * (2 * hmp_dot(belief, slopes + i, terms - i) - belief[0] * slopes[i]);

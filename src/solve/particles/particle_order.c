@@ -40,7 +40,7 @@ static int compare_moments(const void *first, const void *second) {
 }
 
 static bool is_unknown(const hmp_tangle *tangle, hmp_index moment) {
-    return tangle->guess.values[tangle->guess.start[moment]] >= HMP_UNKNOWN / 1e10;
+    return tangle->guess.values[tangle->guess.start[moment]] >= HMP_LEAST_UNKNOWN;
 }
 
 // A filter cannot draw a variable of which nothing is known yet. It waits for a later moment of its own, or else of the

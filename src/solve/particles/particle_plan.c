@@ -228,7 +228,7 @@ static void adopt_conditional(planner *work, hmp_sparse_row row, const bool *is_
     if (slot->is_fixed) {
         row = hmp_lone_row(number, slot->guess, HMP_PINNED, work->arena);
     } else if (hmp_stage_of(&work->plan, number) >= work->plan.weighed_stages ||
-               slot->sd * slot->sd >= HMP_UNKNOWN / 1e10) {
+               slot->sd * slot->sd >= HMP_LEAST_UNKNOWN) {
         if (row.weight <= 0) row = guess_row(work, number);
         if (row.count == 1 && row.weight <= 1e10 / HMP_UNKNOWN) work->plan.log_scale += hmp_log_normal(row.weight, 0);
     } else if (row.weight * slot->sd * slot->sd < least_precision) {

@@ -125,14 +125,14 @@ static void open_bank(hmp_bank *bank, const hmp_site_shape *shape, hmp_index cou
     memcpy(bank->kind.linear.components, shape->reads, sizeof shape->reads);
     if (is_pinned) bank->kind.linear.components[0] = bank->width;
     bank->trail = HMP_ZEROED(arena, double, (size_t)count * 2 * (size_t)(bank->size + 1));
-    *bank->factors = (hmp_factors){
-        &bank->kind,
-        count,
-        shape->arity - is_pinned,
-        HMP_NEW(arena, hmp_index, (size_t)count * (size_t)shape->arity),
-        {HMP_ZEROED(arena, double, (size_t)count *(size_t)(shape->rows * (bank->width + 2)))},
-        .beliefs = HMP_NEW(arena, double, (size_t)count *hmp_triangle_length((hmp_triangle){bank->width, 1})),
-        .context = bank};
+    *bank->factors =
+        (hmp_factors){&bank->kind,
+                      count,
+                      shape->arity - is_pinned,
+                      HMP_NEW(arena, hmp_index, (size_t)count * (size_t)shape->arity),
+                      {HMP_ZEROED(arena, double, (size_t)count *(size_t)(shape->rows * (bank->width + 2)))},
+                      .beliefs = HMP_NEW(arena, double, (size_t)count *hmp_gaussian_length(bank->width)),
+                      .context = bank};
 }
 
 // Gives a site its members and variables. Returns the moment from which all the members hold.
@@ -243,8 +243,7 @@ void hmp_keep_sites(hmp_sites *sites, hmp_loop *loop, int32_t part) {
         const size_t count = (size_t)bank->factors->count, rows = count * (size_t)bank->shape.rows;
         HMP_KEEP(loop, "sites", part, hmp_site_rows(hmp_site_in(sites, bank, 0)), rows * (size_t)(bank->width + 2));
         HMP_KEEP(loop, "sites", part, bank->trail, count * 2 * (size_t)(bank->size + 1));
-        HMP_KEEP(loop, "sites", part, bank->factors->beliefs,
-                 count * hmp_triangle_length((hmp_triangle){bank->width, 1}));
+        HMP_KEEP(loop, "sites", part, bank->factors->beliefs, count * hmp_gaussian_length(bank->width));
     }
     HMP_KEEP(loop, "sites", part, sites->state, sites->count);
     HMP_KEEP(loop, "sites", part, sites->log_mass, sites->first_member[sites->count]);

@@ -85,9 +85,6 @@ void hmp_adopt_sites(hmp_sites *sites, hmp_sites *others);
 // Keeps all that changes but the point, with the sites' beliefs and the questions' answers, for a checkpoint.
 void hmp_keep_sites(hmp_sites *sites, hmp_loop *loop, int32_t part);
 
-// A variance from which nothing is known. It is far below HMP_UNKNOWN, since rounding can leave a trace of precision.
-#define HMP_VAGUE 1e20
-
 // The means of the variables that these beliefs pin, as hmp_sites has them.
 const double *const *hmp_find_pinned(const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_arena *arena);
 
@@ -139,5 +136,5 @@ static inline double *hmp_site_rows(hmp_site site) {
 
 // On the terms of its rows.
 static inline const double *hmp_site_belief(hmp_site site) {
-    return site.bank->factors->beliefs + (size_t)site.entry * hmp_triangle_length((hmp_triangle){site.bank->width, 1});
+    return site.bank->factors->beliefs + (size_t)site.entry * hmp_gaussian_length(site.bank->width);
 }

@@ -14,7 +14,7 @@ hmp_factors hmp_terms_as_factors(const hmp_density *density, hmp_index variable,
                                  1,
                                  hmp_filled(arena, (size_t)density->count, variable),
                                  {HMP_NEW(arena, double, density->count *size *(size + 2))}};
-    double *message = HMP_NEW(arena, double, hmp_triangle_length((hmp_triangle){size, 1}));
+    double *message = HMP_NEW(arena, double, hmp_gaussian_length(size));
     for (hmp_index k = 0; k < density->count; k++) {
         hmp_message_of_belief(hmp_term_of(density, k), size, message);
         hmp_rows_of_message(message, size, hmp_stored_rows(&factors, k, size));

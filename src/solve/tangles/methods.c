@@ -101,7 +101,7 @@ double hmp_largest_gap(const hmp_tangle *tangle, const hmp_beliefs *from, const 
         const double *a = from->values + from->start[m], *b = to->values + to->start[m];
         for (int i = 0; i < shape.components; i++) {
             const double mean = hmp_gaussian_mean(a, shape, i, 0), variance = hmp_gaussian_covariance(a, shape, i, i);
-            if (variance < 1e6 / HMP_PINNED || variance >= HMP_UNKNOWN / 1e10) continue;
+            if (variance < 1e6 / HMP_PINNED || variance >= HMP_LEAST_UNKNOWN) continue;
             const double sd = sqrt(variance), shift = fabs(hmp_gaussian_mean(b, shape, i, 0) - mean),
                          growth = fabs(sqrt(hmp_gaussian_covariance(b, shape, i, i)) - sd);
             if (isnan(shift + growth)) return INFINITY;
