@@ -3,6 +3,7 @@
 
 #include "cluster/dealer.h"
 
+#include "base/elementary.h"
 #include "cluster/mpi_team.h"
 
 #include <math.h>
@@ -55,7 +56,7 @@ bool hmp_sleep(double seconds, int descriptor) {
 
 // A wait grows by a small share of itself, so a short one is hardly longer for sleeping and a long one costs nothing.
 static double next_pause(double *waited, double shortest) {
-    double pause = fmin(fmax(*waited / 32, shortest), 0.05);
+    double pause = hmp_clamp(*waited / 32, shortest, 0.05);
     *waited += pause;
     return pause;
 }

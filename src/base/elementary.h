@@ -1,5 +1,5 @@
-// The exponential and the logarithm without calls or branches, so that loops over them vectorise. They are within two
-// units in the last place, and give the same bits at every vector width, which the C library's do not.
+// Elementary functions. The exponential and the logarithm have no calls or branches, so that loops over them vectorise.
+// They are within two units in the last place, and give the same bits at every vector width, unlike the C library's.
 #pragma once
 
 #include <math.h>
@@ -13,6 +13,9 @@
 // log 2, in two pieces. Whole multiples of the first are exact.
 #define HMP_LOG_TWO_HIGH 0x1.62e42fee00000p-1
 #define HMP_LOG_TWO_LOW 0x1.a39ef35793c76p-33
+
+// NaN gives `low`. Where the bounds cross, `high` wins.
+static inline double hmp_clamp(double value, double low, double high) { return fmin(fmax(value, low), high); }
 
 HMP_INLINE uint64_t hmp_bits_of(double value) {
     uint64_t bits;

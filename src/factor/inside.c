@@ -3,6 +3,7 @@
 #include "factor/inside.h"
 
 #include "base/dense.h"
+#include "base/elementary.h"
 #include "factor/plane.h"
 
 typedef struct {
@@ -67,7 +68,7 @@ static void find_nearest_edge(sweep *at) {
         to_frame(at, side.from, a);
         to_frame(at, side.to, b);
         const double along[] = {b[0] - a[0], b[1] - a[1]};
-        double t = fmin(fmax(-hmp_dot(a, along, 2) / hmp_dot(along, along, 2), 0), 1);
+        double t = hmp_clamp(-hmp_dot(a, along, 2) / hmp_dot(along, along, 2), 0, 1);
         double gap = hypot(a[0] + t * along[0], a[1] + t * along[1]);
         if (gap >= at->gap) continue;
         at->gap = gap;

@@ -165,7 +165,7 @@ static void spread_rays(const hmp_radial *radial, const hmp_cavity *cavity, doub
     int count = (int)fmin(wanted + 1, 3 * FEWEST_RAYS);
     double sector = 2 * M_PI / count, start = radial->distance;
     if (radial->precision == 0)
-        start = fmin(fmax(hypot(cavity->centre[0], cavity->centre[1]), radial->low), radial->high);
+        start = hmp_clamp(hypot(cavity->centre[0], cavity->centre[1]), radial->low, radial->high);
 
     ray *rays = out->rays;
     for (int i = 0; i < count; i++) rays[i] = cast_ray(radial, cavity, start, sector * i);

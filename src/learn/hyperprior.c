@@ -2,6 +2,8 @@
 
 #include "learn/hyperprior.h"
 
+#include "base/elementary.h"
+
 static const double widest_range = 18; // of a logarithm, either way from its first guess
 static const double largest_ratio = 4; // by which a trait changes in one step
 static const double least_rate = 1e-4, greatest_rate = 0.2;
@@ -23,8 +25,6 @@ static const hmp_traits fallback = {{
     [HMP_USUAL_SPEED] = 1,
 }};
 
-static double clamped(double value, double low, double high) { return fmin(fmax(value, low), high); }
-
 hmp_hyperprior hmp_first_hyperprior(const hmp_guesses *all, const hmp_traits *least) {
     hmp_hyperprior prior = {0};
     for (int t = 0; t < HMP_TRAIT_COUNT; t++) {
@@ -45,7 +45,7 @@ hmp_traits hmp_first_traits(const hmp_hyperprior *prior, const hmp_guesses *own)
     hmp_traits traits;
     for (int t = 0; t < HMP_TRAIT_COUNT; t++) {
         double value = (own->logs[t] + borrowed_guesses * prior->mean[t]) / (own->count[t] + borrowed_guesses);
-        traits.of[t] = exp(clamped(value, prior->low[t], prior->high[t]));
+        traits.of[t] = exp(hmp_clamp(value, prior->low[t], prior->high[t]));
     }
     return traits;
 }
@@ -55,7 +55,7 @@ void hmp_update_traits(const hmp_hyperprior *prior, const hmp_trait_score *score
     for (int t = 0; t < HMP_USUAL_SPEED; t++) {
         double curvature = score->expected[t] / 2, offset = 0;
         if (curvature > 0 && isfinite(curvature + score->found[t])) {
-            double ratio = clamped(score->found[t] / score->expected[t], 1 / largest_ratio, largest_ratio);
+            double ratio = hmp_clamp(score->found[t] / score->expected[t], 1 / largest_ratio, largest_ratio);
             double own_offset = log(traits->of[t] * ratio) - prior->mean[t];
             double trust = curvature / (curvature + 1 / prior->variance[t]);
             offset = trust * own_offset;
@@ -63,7 +63,7 @@ void hmp_update_traits(const hmp_hyperprior *prior, const hmp_trait_score *score
             pool->shift[t] += offset;
             pool->squares[t] += offset * offset;
         }
-        traits->of[t] = exp(clamped(prior->mean[t] + offset, prior->low[t], prior->high[t]));
+        traits->of[t] = exp(hmp_clamp(prior->mean[t] + offset, prior->low[t], prior->high[t]));
     }
 }
 
@@ -71,7 +71,7 @@ void hmp_update_hyperprior(hmp_hyperprior *prior, const hmp_trait_pool *pool) {
     for (int t = 0; t < HMP_USUAL_SPEED; t++) {
         // What hardly any fix bears on stays near its guess, rather than slide away a step in every round.
         double shift = pool->shift[t] / (pool->weight[t] + 0.5);
-        prior->mean[t] = clamped(prior->mean[t] + shift, prior->low[t], prior->high[t]);
+        prior->mean[t] = hmp_clamp(prior->mean[t] + shift, prior->low[t], prior->high[t]);
         prior->is_informed[t] |= pool->weight[t] > 0;
         prior->variance[t] = (pool->squares[t] + usual_tracks * usual_variance) / (pool->weight[t] + usual_tracks);
     }

@@ -46,7 +46,7 @@ static hmp_density as_mixture(const hmp_density *table, hmp_index most, hmp_aren
     return hmp_mixture_shortened(&(hmp_density){HMP_MIXTURE, 1, table->count, table->weights, terms}, most, arena);
 }
 
-static double nearest_state(double point, hmp_index states) { return fmin(fmax(round(point), 0), states - 1); }
+static double nearest_state(double point, hmp_index states) { return hmp_clamp(round(point), 0, states - 1); }
 
 static void add_gaussian(double *weights, hmp_index states, const double *belief, int size, double weight) {
     const double mean = belief[size], deviation = sqrt(fmax(belief[0], 1 / HMP_PINNED));

@@ -3,6 +3,7 @@
 #include "model/scene/detections.h"
 
 #include "base/dense.h"
+#include "base/elementary.h"
 #include "base/grouping.h"
 
 #include <stdlib.h>
@@ -145,7 +146,7 @@ static void fit_density(hmp_detections *detections) {
 }
 
 static double margin_of(double score, bool is_probability) {
-    double probability = fmin(fmax(score, 1e-4), 1 - 1e-4);
+    double probability = hmp_clamp(score, 1e-4, 1 - 1e-4);
     return is_probability ? log(probability / (1 - probability)) : score;
 }
 

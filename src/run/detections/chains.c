@@ -2,6 +2,7 @@
 
 #include "run/detections/chains.h"
 
+#include "base/elementary.h"
 #include "learn/maximise.h"
 #include "solve/solver.h"
 
@@ -167,7 +168,7 @@ static hmp_channel_model fitted_model(const fitter *fit) {
     bool is_box = fit->smooth.detections->channels == HMP_CHANNELS;
     return (hmp_channel_model){fmax(a->noise * b->noise, is_box ? least_noise : 1e-12),
                                {a->drift[0] * b->drift[0], a->drift[1] * b->drift[1]},
-                               fmin(fmax(a->damping * b->damping, 1e-6), 1)};
+                               hmp_clamp(a->damping * b->damping, 1e-6, 1)};
 }
 
 static bool log_evidence(void *context, double *value, hmp_error *error) {

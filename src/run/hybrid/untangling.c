@@ -2,6 +2,7 @@
 
 #include "run/hybrid/untangling.h"
 
+#include "base/elementary.h"
 #include "run/hybrid/surroundings.h"
 #include "solve/sites/refits.h"
 #include "solve/tangles/cutting.h"
@@ -75,7 +76,7 @@ static double effort_for(const work *at, const hmp_cut *cut) {
     double priority = 0;
     for (hmp_index m = 0; part->priority && m < cut->moments.count; m++)
         priority = fmax(priority, part->priority[part->timeline->variable[cut->moments.variables[m]]]);
-    return fmin(fmax(sqrt(room_for_effort(at)), least_effort), 1) * fmin(1 + priority, 10);
+    return hmp_clamp(sqrt(room_for_effort(at)), least_effort, 1) * fmin(1 + priority, 10);
 }
 
 // What the Gaussian stage made of the same evidence.

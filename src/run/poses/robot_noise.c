@@ -4,6 +4,7 @@
 #include "run/poses/robot_noise.h"
 
 #include "base/dense.h"
+#include "base/elementary.h"
 
 enum { SPANS = 9 }; // of time between two sightings, each twice as long as the last
 static const hmp_time shortest_span = HMP_SECOND / 4;
@@ -185,7 +186,7 @@ static double correlate(const series *seen, int span) {
         seen->partners[end]--;
     }
     if (pairs == 0 || squares == 0) return 0;
-    return fmin(fmax(products / pairs / (squares / seen->count) - 2 / sqrt(pairs), 0), 1);
+    return hmp_clamp(products / pairs / (squares / seen->count) - 2 / sqrt(pairs), 0, 1);
 }
 
 // The error of a mean is as if each variance were multiplied by the sum of its correlations with all, itself included.

@@ -28,7 +28,7 @@ HMP_INLINE const hmp_cloud *hmp_cloud_at(const hmp_clouds *clouds, hmp_index pla
     return place < clouds->own_count ? clouds->own + place : clouds->ghosts + (place - clouds->own_count);
 }
 
-HMP_INLINE float hmp_clamp(float value, float least, float most) {
+HMP_INLINE float hmp_clamp_float(float value, float least, float most) {
     float raised = value > least ? value : least;
     return raised < most ? raised : most;
 }

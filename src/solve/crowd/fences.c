@@ -241,16 +241,16 @@ HMP_INLINE void pass_along(const struct hmp_fence *fence, const struct hmp_fence
             float along = (c * clouds[i].x[lane] + s * clouds[i].y[lane] + post.along) * post.per_grain;
             float across = (c * clouds[i].y[lane] - s * clouds[i].x[lane] + post.across) * post.per_grain;
             float low = (half + bonus[0] + along) * slope[0], high = (half + bonus[1] - along) * slope[1];
-            float toll = hmp_clamp(HMP_MIN(low, high), most.zero, most.highest_toll);
-            float depth = hmp_clamp(across, -most.ramp_length, most.ramp_length);
+            float toll = hmp_clamp_float(HMP_MIN(low, high), most.zero, most.highest_toll);
+            float depth = hmp_clamp_float(across, -most.ramp_length, most.ramp_length);
             float gain = stiffness * depth * (fabsf(across) - fabsf(depth) / 2 + setback);
-            traces[i].lead[lane] = hmp_clamp(lead[lane], -toll, toll) + gain;
+            traces[i].lead[lane] = hmp_clamp_float(lead[lane], -toll, toll) + gain;
             traces[i].across[lane] = across;
             traces[i].toll[lane] = toll;
             float lure = low < high ? lure_back : lure_on;
             lure = toll > most.zero ? lure : 0;
             traces[i].lure[lane] = toll < most.highest_toll ? lure : 0;
-            traces[i].well[lane] = hmp_clamp(half - fabsf(along) + 0.5F, most.zero, most.one);
+            traces[i].well[lane] = hmp_clamp_float(half - fabsf(along) + 0.5F, most.zero, most.one);
         }
     }
 }
@@ -266,8 +266,8 @@ HMP_INLINE void pass_back(const struct hmp_fence *fence, const struct hmp_fence_
         const float scale = posts[i].per_grain, weight = scale * posts[i].weight;
         HMP_EACH_LANE(lane, HMP_LANES) {
             float clearance = side[lane] * at->across[lane] - setback;
-            float in_well = hmp_clamp(clearance * (1 / well_width), most.zero, most.one);
-            float outward = ramp * hmp_clamp(-clearance, most.zero, most.ramp_length) -
+            float in_well = hmp_clamp_float(clearance * (1 / well_width), most.zero, most.one);
+            float outward = ramp * hmp_clamp_float(-clearance, most.zero, most.ramp_length) -
                             pull * at->well[lane] * in_well * (1 - in_well);
             float across = side[lane] * weight * HMP_MIN(at->toll[lane] * (1 / solid_toll), most.one) * outward;
             bool has_crossed = side[lane] * before->lead[lane] < -at->toll[lane];

@@ -117,7 +117,7 @@ HMP_KERNEL void hmp_pull_springs(const hmp_spring *springs, size_t count, const 
         float size[HMP_LANES];
         measure_spring(&spring, clouds, &along);
         HMP_EACH_LANE(lane, HMP_LANES)
-        size[lane] = hmp_clamp(spring.stiffness * (spring.rest - along.length[lane]), spring.least, spring.most);
+        size[lane] = hmp_clamp_float(spring.stiffness * (spring.rest - along.length[lane]), spring.least, spring.most);
         push(&spring, &along, size, forces);
     }
 }

@@ -3,6 +3,7 @@
 // A smoother keeps only a checkpoint for each stretch of the way, and makes each stretch's trail again when it gets
 // back there. So its memory hardly grows with the tangle. A filter comes back over each time's trail at once.
 
+#include "base/elementary.h"
 #include "solve/mixtures/beam_search.h"
 #include "solve/solver.h"
 
@@ -28,8 +29,6 @@ typedef struct {
     hmp_arena saved, plan;
 } solver;
 
-static double clamp(double value, double low, double high) { return fmin(fmax(value, low), high); }
-
 // What one hypothesis costs in each task, in numbers read and written.
 static double columns_of(const hmp_agenda *agenda) { return HMP_MAX(agenda->most_open, agenda->most_states) + 4; }
 
@@ -48,16 +47,16 @@ static hmp_beam_limits choose_limits(const hmp_tangle *tangle, const hmp_agenda 
     const double bulk = fmax(triangle / (double)hmp_gaussian_length(8), 1); // against two states of a track
     const double room = (double)tangle->memory / (8 * STRETCH_BEAMS * sizeof(double));
     const double enumerable = fmin(effort * 0x1p23 / (tasks * bulk), room / (triangle + columns));
-    const double width = clamp(effort * 4e6 / (tasks * columns), 256 * priority, 0x1p14 * priority);
+    const double width = hmp_clamp(effort * 4e6 / (tasks * columns), 256 * priority, 0x1p14 * priority);
     const double versions =
-        clamp(effort * 1e5 / (branchings * bulk), clamp(2048 / bulk, HMP_LANES, 64) * priority, 256 * priority);
+        hmp_clamp(effort * 1e5 / (branchings * bulk), hmp_clamp(2048 / bulk, HMP_LANES, 64) * priority, 256 * priority);
     return (hmp_beam_limits){
         .keeps_all =
-            !agenda->refits && agenda->assignments <= clamp(enumerable, 1, is_fragment(tangle) ? 0x1p8 : 0x1p16),
-        .width = (hmp_index)clamp(room / columns, 64, width),
-        .widest = (hmp_index)clamp(room / columns, 64, 0x1p15 * priority),
-        .versions = (hmp_index)clamp(room / triangle, 8, versions),
-        .tolerance = clamp(3e-8 * branchings / effort, 1e-7, 3e-5) / priority,
+            !agenda->refits && agenda->assignments <= hmp_clamp(enumerable, 1, is_fragment(tangle) ? 0x1p8 : 0x1p16),
+        .width = (hmp_index)hmp_clamp(room / columns, 64, width),
+        .widest = (hmp_index)hmp_clamp(room / columns, 64, 0x1p15 * priority),
+        .versions = (hmp_index)hmp_clamp(room / triangle, 8, versions),
+        .tolerance = hmp_clamp(3e-8 * branchings / effort, 1e-7, 3e-5) / priority,
         .refit_effort = effort * fmin(100 / branchings, 1),
     };
 }

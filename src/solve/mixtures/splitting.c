@@ -5,6 +5,7 @@
 #include "solve/mixtures/splitting.h"
 
 #include "base/dense.h"
+#include "base/elementary.h"
 #include "factor/evaluate.h"
 #include "message/operations.h"
 #include "message/table.h"
@@ -50,7 +51,7 @@ static view view_of(const hmp_encounter *encounter, const hmp_factor *factor, hm
         hmp_gaussian_density(is_difference ? difference_of(encounter->belief, size, arena) : encounter->belief, size),
         HMP_NEW(arena, double, hmp_gaussian_length(size)), .arena = arena};
     at.log_integral = hmp_message_of_belief(at.cavity.terms, size, at.message);
-    at.point_count = (hmp_index)fmin(fmax(MOST_POINTS * encounter->importance, LEAST_POINTS), MOST_POINTS);
+    at.point_count = (hmp_index)hmp_clamp(MOST_POINTS * encounter->importance, LEAST_POINTS, MOST_POINTS);
     return at;
 }
 

@@ -156,7 +156,7 @@ static void move_family(hmp_mover *mover, hmp_index first, hmp_index last, hmp_i
         size_t accepted = 0;
         for (size_t i = 0; i < batch.count; i++) accepted += margin[i] > 0;
         *stride *= exp(((double)accepted - wanted_acceptance * (double)batch.count) / HMP_BATCH);
-        *stride = fmin(fmax(*stride, 1e-6), 4);
+        *stride = hmp_clamp(*stride, 1e-6, 4);
     }
     end(&m, mark);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "solve/particles/particle_run.h"
 #include "solve/solver.h"
 
@@ -125,8 +126,8 @@ static bool run_until_settled(solver *work, hmp_arena *arena, hmp_error *error) 
     const double room = fmax(fmin((double)tangle->memory, most_bytes) / bytes, FEWEST_IN_MEMORY);
     double count = tangle->particles;
     if (!count)
-        count = floor(
-            fmin(fmax(tangle->effort * fmin(usual_work / cost, effort * MOST_PARTICLES), FEWEST_PARTICLES), room));
+        count =
+            floor(hmp_clamp(tangle->effort * fmin(usual_work / cost, effort * MOST_PARTICLES), FEWEST_PARTICLES, room));
     if (count * bytes > (double)tangle->memory) return hmp_refuse_plan(count * bytes, tangle->memory, error);
 
     double fewest = run_once(work, (size_t)ceil(count / GROWTH), 0), doubt = INFINITY, growth = GROWTH;
