@@ -31,9 +31,7 @@ static hmp_index partner_of(const straightener *self, hmp_index end) {
 }
 
 static double square_distance(hmp_segment chord, hmp_place place) {
-    double x = chord.to.x - chord.from.x, y = chord.to.y - chord.from.y;
-    double share = ((place.x - chord.from.x) * x + (place.y - chord.from.y) * y) / (x * x + y * y);
-    hmp_place foot = hmp_place_along(chord, share > 0 ? fmin(share, 1) : 0);
+    hmp_place foot = hmp_nearest_on(chord, place);
     return (place.x - foot.x) * (place.x - foot.x) + (place.y - foot.y) * (place.y - foot.y);
 }
 

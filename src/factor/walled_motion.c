@@ -87,9 +87,7 @@ static hmp_place likeliest_end(const hmp_wall_map *map, hmp_segment move, hmp_se
         const hmp_segment wall = walls->items[i];
         double before = hmp_side_of(wall, move.from), reached = before / (before - hmp_side_of(wall, move.to));
         if (!hmp_crosses(move, wall) || reached >= first) continue;
-        double dx = wall.to.x - wall.from.x, dy = wall.to.y - wall.from.y;
-        double along = ((move.to.x - wall.from.x) * dx + (move.to.y - wall.from.y) * dy) / (dx * dx + dy * dy);
-        end = hmp_place_along(wall, fmin(fmax(along, 0), 1));
+        end = hmp_nearest_on(wall, move.to);
         first = reached;
     }
     return end;

@@ -8,6 +8,12 @@ typedef struct {
     double east[3], north[3];
 } hmp_spot;
 
+// One component of the direction that is up there.
+static inline double hmp_up_along(const hmp_spot *spot, int axis) {
+    const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+    return spot->east[next] * spot->north[last] - spot->east[last] * spot->north[next];
+}
+
 // In metres.
 void hmp_earth_point(double longitude, double latitude, double point[3]);
 // The place on the line from the centre through `point`.

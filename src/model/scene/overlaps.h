@@ -1,7 +1,7 @@
 // Finds the boxes that meet, in time that grows with their number and not with its square.
 #pragma once
 
-#include "factor/walls.h"
+#include "factor/geometry.h"
 #include "model/scene/roster.h"
 
 typedef HMP_LIST(hmp_link) hmp_links;

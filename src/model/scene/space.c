@@ -15,18 +15,13 @@ hmp_space hmp_chart_at(const double point[3]) {
     return chart;
 }
 
-static double up_along(const hmp_spot *frame, int axis) {
-    int next = (axis + 1) % 3, last = (axis + 2) % 3;
-    return frame->east[next] * frame->north[last] - frame->east[last] * frame->north[next];
-}
-
 void hmp_geographic_point(const hmp_space *space, const double coordinates[2], double point[3]) {
     hmp_earth_point(coordinates[0], coordinates[1], point);
     if (space->kind == HMP_ON_EARTH) return;
     double away[3], height = 0;
     for (int axis = 0; axis < 3; axis++) {
         away[axis] = point[axis] - space->centre[axis];
-        height += away[axis] * up_along(&space->frame, axis);
+        height += away[axis] * hmp_up_along(&space->frame, axis);
     }
     double scale = diameter / fmax(diameter + height, 1);
     point[0] = scale * hmp_dot(away, space->frame.east, 3);
@@ -39,8 +34,8 @@ hmp_spot hmp_geographic_place(const hmp_space *space, const double *point) {
     const hmp_spot *frame = &space->frame;
     double eye[3], ray[3], surface[3];
     for (int axis = 0; axis < 3; axis++) {
-        eye[axis] = space->centre[axis] - diameter * up_along(frame, axis);
-        ray[axis] = diameter * up_along(frame, axis) + point[0] * frame->east[axis] + point[1] * frame->north[axis];
+        eye[axis] = space->centre[axis] - diameter * hmp_up_along(frame, axis);
+        ray[axis] = diameter * hmp_up_along(frame, axis) + point[0] * frame->east[axis] + point[1] * frame->north[axis];
     }
     hmp_earth_exit(eye, ray, surface);
     hmp_spot place = hmp_earth_place(surface);

@@ -16,7 +16,7 @@ void hmp_offset_of(const hmp_tangent_plane *plane, const double coordinates[2], 
     const double *east = plane->spot.east, *north = plane->spot.north;
     double point[3], up[3];
     hmp_point_in(&plane->space, coordinates, point);
-    for (int i = 0; i < 3; i++) up[i] = east[(i + 1) % 3] * north[(i + 2) % 3] - east[(i + 2) % 3] * north[(i + 1) % 3];
+    for (int i = 0; i < 3; i++) up[i] = hmp_up_along(&plane->spot, i);
     const double height = hmp_dot(plane->origin, up, 3);
     const double scale = hmp_is_geographic(&plane->space) ? height / fmax(hmp_dot(point, up, 3), 1) : 1;
     for (int i = 0; i < 3; i++) point[i] = scale * point[i] - plane->origin[i];

@@ -1,6 +1,7 @@
 // Simulated bots that wander through a square of rooms, with intermittent fixes and proximity detectors.
 #pragma once
 
+#include "factor/walls.h"
 #include "model/scene/overlaps.h"
 
 typedef struct {
