@@ -17,7 +17,6 @@
 
 // What a rank needs at most, as a multiple of an even share of the network. See docs/graph-format.md.
 #define MEMORY_RATIO 2.8
-enum { MOST_EMPTY_PARTS = 1 << 10 };
 
 typedef enum { NEVER, IF_NARROW, ALWAYS } exactness;
 
@@ -249,9 +248,8 @@ static bool infer(exactness is_exact, const hmp_context *context, hmp_network *n
     hmp_enter(context->monitor, HMP_PLANNING);
     inference self = {context, network, hmp_network_share(network, context->team), {context->team, question}};
     self.is_exact = is_exact;
-    // Far more parts than variables would only take room.
-    int64_t asked = HMP_MIN(context->settings.parts, HMP_MAX(network->total_variables, MOST_EMPTY_PARTS));
-    self.routing.part_count = asked ? (int32_t)asked : hmp_choose_part_count(&self.share, context->team);
+    const int32_t asked = hmp_parts_asked(&context->settings, network->total_variables);
+    self.routing.part_count = asked ? asked : hmp_choose_part_count(&self.share, context->team);
     bool done = check_memory(&self, error) && take_constants(&self, error) && route(&self, error) &&
                 solve(&self, question, answer, error);
     hmp_routing_free(&self.routing);

@@ -88,7 +88,7 @@ static bool check_placed(const job *work, hmp_error *error) {
     if (first != HMP_NONE)
         hmp_fail(error, HMP_INCOMPLETE,
                  "nothing says where \"%s\" is, so its states are blank (%d such agent%s; see the table agents)",
-                 roster->agents[first].name, count, count == 1 ? "" : "s");
+                 roster->agents[first].name, count, hmp_plural(count));
     return count == 0 || hmp_agree(team, error);
 }
 

@@ -152,8 +152,7 @@ static void record(const job *work) {
     hmp_fact_integer(run, "bytes_sent", 0);
     hmp_note(work->context->monitor,
              "found %d track%s among %d detections in %d scans, with about %.2g of clutter in each", tracks->count,
-             tracks->count == 1 ? "" : "s", work->detections.count, work->detections.scan_count,
-             work->found.model.clutter);
+             hmp_plural(tracks->count), work->detections.count, work->detections.scan_count, work->found.model.clutter);
     if (work->detections.blanks)
         hmp_note(work->context->monitor, "skipped %" PRId64 " rows with no position", work->detections.blanks);
 }

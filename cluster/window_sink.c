@@ -42,10 +42,6 @@ struct hmp_window_sink {
     hmp_arena arena;
 };
 
-static size_t size_of(const hmp_column *column) {
-    return column->type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t);
-}
-
 static growing_table *find(hmp_window_sink *self, const char *name) {
     for (int t = 0; t < self->table_count; t++)
         if (strcmp(self->tables[t].table.name, name) == 0) return &self->tables[t];
@@ -83,7 +79,7 @@ static void keep_rows(hmp_sink *sink, const char *name, int64_t first_row, size_
         if (end == first) continue;
         self->bytes.count = 0;
         for (int c = 0; c < grown->table.column_count; c++) {
-            size_t size = size_of(&grown->table.columns[c]), bytes = (end - first) * size;
+            size_t size = hmp_cell_size(grown->table.columns[c].type), bytes = (end - first) * size;
             HMP_RESERVE(self->bytes, self->bytes.count + bytes + sizeof(int64_t));
             memcpy(self->bytes.items + self->bytes.count, (const char *)values[c] + first * size, bytes);
             self->bytes.count += bytes;
@@ -158,7 +154,7 @@ void hmp_end_window(hmp_window_sink *self) {
 static size_t bytes_of(const hmp_window_sink *self, batch rows) {
     const hmp_table *table = &self->tables[rows.table].table;
     size_t bytes = 0;
-    for (int c = 0; c < table->column_count; c++) bytes += (size_t)rows.count * size_of(&table->columns[c]);
+    for (int c = 0; c < table->column_count; c++) bytes += (size_t)rows.count * hmp_cell_size(table->columns[c].type);
     return bytes;
 }
 
@@ -174,13 +170,13 @@ static void write_run(hmp_window_sink *self, const batch *first, const batch *en
     hmp_arena mark = self->arena;
     char *values[MOST_COLUMNS];
     for (int c = 0; c < table->column_count; c++)
-        values[c] = hmp_allocate(&self->arena, count, size_of(&table->columns[c]));
+        values[c] = hmp_allocate(&self->arena, count, hmp_cell_size(table->columns[c].type));
     for (size_t done = 0; first < end; done += (size_t)first++->count) {
         HMP_RESERVE(self->bytes, bytes_of(self, *first));
         self->spool->read(self->spool, first->start, self->bytes.items, bytes_of(self, *first));
         const char *from = self->bytes.items;
         for (int c = 0; c < table->column_count; c++) {
-            const size_t size = size_of(&table->columns[c]), bytes = (size_t)first->count * size;
+            const size_t size = hmp_cell_size(table->columns[c].type), bytes = (size_t)first->count * size;
             memcpy(values[c] + done * size, from, bytes);
             from += bytes;
         }

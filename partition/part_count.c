@@ -5,7 +5,6 @@
 enum {
     PART_WORK = 16000, // their graph, plan and conditionals then stay in cache
     MOST_PART_WORK = 1 << 27,
-    MOST_EMPTY_PARTS = 1 << 10,
 };
 static const int64_t most_work_on_a_rank = INT64_C(4000000000);
 
@@ -14,7 +13,7 @@ bool hmp_count_track_parts(const hmp_context *context, int64_t work, int32_t *pa
         return hmp_fail(error, HMP_BAD_INPUT,
                         "the job has about %.3g states, and the limit is %.0e for each rank; is the step too short?",
                         (double)work, (double)most_work_on_a_rank);
-    int32_t asked = (int32_t)HMP_MIN(context->settings.parts, HMP_MAX(work, MOST_EMPTY_PARTS));
+    int32_t asked = hmp_parts_asked(&context->settings, work);
     *parts = asked ? asked : (int32_t)HMP_MAX(1, (work + PART_WORK / 2) / PART_WORK);
     return true;
 }

@@ -42,10 +42,7 @@ static void form_crews(divider *divide) {
         if (!is_beacon || roster->scene->filter || (divide->is_hybrid && !is_pinned(roster, link)))
             hmp_sets_join(divide->crew_of, link->a, link->b);
     }
-    for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
-        if (asked->b != HMP_NONE) hmp_sets_join(divide->crew_of, asked->a, asked->b);
-    for (hmp_index agent = 1; agent < roster->count && hmp_is_entangled(roster->scene); agent++)
-        hmp_sets_join(divide->crew_of, 0, agent);
+    hmp_join_inseparable(roster, divide->crew_of);
     divide->crews.count = hmp_sets_number(divide->crew_of, roster->count);
     divide->crews.members = hmp_bucket(divide->crew_of, roster->count, divide->crews.count, &divide->scratch);
 }

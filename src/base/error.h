@@ -16,3 +16,6 @@ bool hmp_fail(hmp_error *error, hmp_status status, const char *format, ...) __at
 // The same for bad input, as "PATH, line N: cause".
 bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+// The ending of a noun that counts so many things.
+static inline const char *hmp_plural(int64_t count) { return count == 1 ? "" : "s"; }

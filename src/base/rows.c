@@ -14,15 +14,12 @@ void hmp_declare_form(hmp_sink *sink, const hmp_table_form *form, int64_t rows) 
     sink->declare(sink, &table);
 }
 
-static size_t cell_size(const hmp_column *column) {
-    return column->type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(double);
-}
-
 hmp_rows hmp_new_rows(const hmp_table_form *form, size_t count, hmp_arena *arena) {
     hmp_rows rows = {form};
     void *unwanted = HMP_NEW(arena, double, count);
     for (int c = 0; c < HMP_MOST_COLUMNS; c++)
-        rows.cells[c].any = form->columns[c].name ? hmp_allocate(arena, count, cell_size(&form->columns[c])) : unwanted;
+        rows.cells[c].any =
+            form->columns[c].name ? hmp_allocate(arena, count, hmp_cell_size(form->columns[c].type)) : unwanted;
     return rows;
 }
 
@@ -100,7 +97,8 @@ void hmp_keep_late_rows(hmp_late_rows *late, hmp_loop *loop) {
             for (const hmp_column *column = late->form.columns; column < late->form.columns + HMP_MOST_COLUMNS;
                  column++)
                 if (column->name)
-                    hmp_keep(loop, name, saver, cells[column - late->form.columns].any, rows * cell_size(column));
+                    hmp_keep(loop, name, saver, cells[column - late->form.columns].any,
+                             rows * hmp_cell_size(column->type));
         }
     }
 }

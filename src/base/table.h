@@ -11,6 +11,10 @@ typedef enum {
     HMP_COLUMN_TEXT,    // const char *
 } hmp_column_type;
 
+static inline size_t hmp_cell_size(hmp_column_type type) {
+    return type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t);
+}
+
 typedef struct {
     const char *name;
     hmp_column_type type;

@@ -20,6 +20,12 @@ typedef struct {
 
 static inline double hmp_prune_of(const hmp_settings *settings) { return settings->has_prune ? settings->prune : 0.02; }
 
+// 0 if the choice is left to hmp. Far more parts than there are things to put in them would only take room.
+static inline int32_t hmp_parts_asked(const hmp_settings *settings, int64_t things) {
+    enum { MOST_EMPTY_PARTS = 1 << 10 };
+    return (int32_t)HMP_MIN(settings->parts, HMP_MAX(things, MOST_EMPTY_PARTS));
+}
+
 static inline int64_t hmp_memory_limit(const hmp_settings *settings) {
     return settings->memory ? settings->memory : hmp_machine_memory();
 }

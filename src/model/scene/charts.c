@@ -12,10 +12,7 @@ static const double piece_degrees = 0.1; // a piece this long strays from its pa
 static hmp_index *join_agents(const hmp_roster *roster, hmp_arena *arena) {
     hmp_index *sets = hmp_sets_new(roster->count, arena);
     for (size_t i = 0; i < roster->link_count; i++) hmp_sets_join(sets, roster->links[i].a, roster->links[i].b);
-    for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
-        if (asked->b != HMP_NONE) hmp_sets_join(sets, asked->a, asked->b);
-    const bool is_entangled = hmp_is_entangled(roster->scene);
-    for (hmp_index a = 1; a < roster->count && is_entangled; a++) hmp_sets_join(sets, 0, a);
+    hmp_join_inseparable(roster, sets);
     return sets;
 }
 

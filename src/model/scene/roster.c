@@ -2,6 +2,7 @@
 
 #include "model/scene/roster.h"
 
+#include "base/grouping.h"
 #include "base/mail.h"
 #include "model/scene/naming.h"
 #include "model/scene/spread.h"
@@ -219,4 +220,11 @@ bool hmp_call_spread_roster(const hmp_team *team, const hmp_scene *scene, hmp_ar
     spread.asked = own.asked;
     *roster = list_named(&own, arena);
     return true;
+}
+
+void hmp_join_inseparable(const hmp_roster *roster, hmp_index *sets) {
+    for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
+        if (asked->b != HMP_NONE) hmp_sets_join(sets, asked->a, asked->b);
+    const bool is_entangled = hmp_is_entangled(roster->scene);
+    for (hmp_index a = 1; a < roster->count && is_entangled; a++) hmp_sets_join(sets, 0, a);
 }

@@ -85,3 +85,6 @@ static inline bool hmp_is_live(const hmp_agent *agent, hmp_time time) {
 static inline bool hmp_asks_everyone(const hmp_input *input) {
     return input->kind == &hmp_at_input && !(input->records.roles & HMP_ROLE_BIT(HMP_ROLE_AGENT));
 }
+
+// Joins the disjoint sets of the agents that a query compares, and of them all if the scene is entangled.
+void hmp_join_inseparable(const hmp_roster *roster, hmp_index *sets);

@@ -176,8 +176,8 @@ bool hmp_note_observations(hmp_monitor *monitor, const hmp_roster *roster, const
     if (!hmp_largest_in_roster(roster, has_states))
         return hmp_fail(error, HMP_BAD_INPUT, "%s: no row has a position, so there is nothing to track",
                         scene->inputs[0].path);
-    hmp_note(monitor, "found %" PRId64 " observation%s of %d agent%s", observations, observations == 1 ? "" : "s",
-             hmp_agent_total(roster), hmp_agent_total(roster) == 1 ? "" : "s");
-    if (blanks) hmp_note(monitor, "skipped %" PRId64 " row%s with no position", blanks, blanks == 1 ? "" : "s");
+    hmp_note(monitor, "found %" PRId64 " observation%s of %d agent%s", observations, hmp_plural(observations),
+             hmp_agent_total(roster), hmp_plural(hmp_agent_total(roster)));
+    if (blanks) hmp_note(monitor, "skipped %" PRId64 " row%s with no position", blanks, hmp_plural(blanks));
     return true;
 }

@@ -11,8 +11,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_EMPTY_PARTS = 1 << 10 };
-
 static int64_t cluster_limit(const hmp_settings *settings) {
     return settings->cluster_limit ? settings->cluster_limit : INT64_C(1) << 29;
 }
@@ -103,7 +101,7 @@ bool hmp_solve_junction_tree(hmp_inquiry *inquiry, hmp_answer *answer, hmp_error
     hmp_table_solver tables = hmp_tables(inquiry->question->task == HMP_TASK_MAP ? HMP_MAX_DECODED : HMP_SUM_PRODUCT);
     tables.is_ordered = true;
     tables.cluster_limit = context->settings.cluster_limit;
-    int32_t parts = HMP_MIN(context->settings.parts, HMP_MAX(graph->variable_count, MOST_EMPTY_PARTS));
+    int32_t parts = hmp_parts_asked(&context->settings, graph->variable_count);
     // Each part's plan is checked again. This keeps a hopeless one from being cut up at all.
     int64_t memory = (int64_t)HMP_MIN((double)hmp_memory_limit(&context->settings) * HMP_MAX(parts, 1), 0x1p62);
     if (!hmp_check_cost(inquiry->ordering.cost, tables.cluster_limit, memory, error)) return false;
