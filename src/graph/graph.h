@@ -53,8 +53,8 @@ typedef struct {
 
     // Where a continuous model treats its axes alike, they share all the work but that on their means.
     int axes;
-    double
-        freedom; // how many of them the data really varies along: a point on the Earth has three axes, and two of these
+    // How many of them the data really varies along: a point on the Earth has three axes, and two of these.
+    double freedom;
 
     hmp_factors *groups;
     int group_count;

@@ -10,6 +10,16 @@ void hmp_set_state(const hmp_model *model, const hmp_law *law, int slot, hmp_ind
     setting->terms[law->slots[slot].first_term] = hmp_variable_in(model, law, slot)->values[state];
 }
 
+hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsigned slots) {
+    hmp_free_slots free = {.length = 1};
+    for (int slot = 0; slot < law->slot_count; slot++) {
+        if (!(slots >> slot & 1) || !hmp_variable_in(model, law, slot)->is_discrete) continue;
+        free.slot[free.count++] = slot;
+        free.length *= (size_t)hmp_variable_in(model, law, slot)->size;
+    }
+    return free;
+}
+
 void hmp_set_entry(const hmp_model *model, const hmp_law *law, const hmp_free_slots *free, size_t entry,
                    hmp_setting *setting) {
     for (int i = free->count - 1; i >= 0; i--) {
@@ -37,6 +47,12 @@ double hmp_log_weight(const hmp_model *model, const hmp_law *law, const hmp_sett
         return hmp_normal_log_density(&law->normals[hmp_case_of(model, law, setting)], setting->terms);
     const double weight = hmp_formula_value(law->formulas[0], setting->terms, NULL);
     return weight > 0 && isnormal(weight) ? log(weight) : hmp_formula_log(law->formulas[0], setting->terms);
+}
+
+bool hmp_has_kind_laws(const hmp_model *model) {
+    for (size_t i = 0; i < model->laws.count; i++)
+        if (model->laws.items[i].form == HMP_KIND_LAW) return true;
+    return false;
 }
 
 uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot) {

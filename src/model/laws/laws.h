@@ -82,6 +82,11 @@ static inline hmp_index hmp_subject_of(const hmp_law *law) {
     return hmp_has_subject(law) ? law->slots[law->slot_count - 1].variable : HMP_NONE;
 }
 
+// Of its table; 0 if it has none.
+static inline size_t hmp_entry_count(const hmp_model *model, const hmp_law *law) {
+    return law->table ? (size_t)law->case_count * (size_t)hmp_variable_in(model, law, law->given)->size : 0;
+}
+
 // Step -1 stands for the whole sequence.
 static inline bool hmp_holds_at(const hmp_law *law, int64_t step) {
     return law->recurs ? step >= law->from && step < law->until : step < 0;
@@ -99,6 +104,8 @@ typedef struct {
     size_t length;
 } hmp_free_slots;
 
+// The discrete slots among those whose bits are set.
+hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsigned slots);
 void hmp_set_state(const hmp_model *model, const hmp_law *law, int slot, hmp_index state, hmp_setting *setting);
 // Puts the free slots in the states of that entry.
 void hmp_set_entry(const hmp_model *model, const hmp_law *law, const hmp_free_slots *free, size_t entry,
@@ -108,6 +115,8 @@ hmp_index hmp_case_of(const hmp_model *model, const hmp_law *law, const hmp_sett
 size_t hmp_table_entry(const hmp_model *model, const hmp_law *law, const hmp_setting *setting);
 // The logarithm of a table, normal or weight law, with every slot set.
 double hmp_log_weight(const hmp_model *model, const hmp_law *law, const hmp_setting *setting);
+// Whether any law is a factor of a built-in kind.
+bool hmp_has_kind_laws(const hmp_model *model);
 // The bits of a slot's terms.
 uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot);
 // Those of all the law's discrete slots, or of all the others.

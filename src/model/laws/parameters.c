@@ -95,7 +95,7 @@ double hmp_log_prior(const hmp_model *model) {
     double sum = 0;
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
         if (!law->learns || !law->counts) continue;
-        for (size_t i = 0, end = (size_t)law->case_count * hmp_layout_of(model, law, 0).length; i < end; i++)
+        for (size_t i = 0, end = hmp_entry_count(model, law); i < end; i++)
             if (law->table[i] > 0) sum += (law->counts[i] - 1) * log(law->table[i]);
     }
     return sum;

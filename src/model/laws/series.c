@@ -18,16 +18,6 @@ unsigned hmp_observe(const hmp_series *series, const hmp_law *law, hmp_when now,
     return hidden;
 }
 
-hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsigned slots) {
-    hmp_free_slots free = {.length = 1};
-    for (int slot = 0; slot < law->slot_count; slot++) {
-        if (!(slots >> slot & 1) || !hmp_variable_in(model, law, slot)->is_discrete) continue;
-        free.slot[free.count++] = slot;
-        free.length *= (size_t)hmp_variable_in(model, law, slot)->size;
-    }
-    return free;
-}
-
 bool hmp_is_left_out(const hmp_series *series, const hmp_law *law, hmp_when now) {
     for (int slot = 0; series->is_void && slot < law->slot_count; slot++)
         if (hmp_is_void(series, law->slots[slot].variable, hmp_when_of(law, slot, now))) return true;
@@ -117,12 +107,9 @@ void hmp_note_line(hmp_series *series, int64_t row, int64_t line) {
 }
 
 int64_t hmp_line_of(const hmp_series *series, int64_t row) {
-    size_t low = 0;
-    for (size_t high = series->lines.count; high > low + 1;) {
-        const size_t middle = (low + high) / 2;
-        *(series->lines.items[middle].row <= row ? &low : &high) = middle;
-    }
-    return series->lines.count ? line_in(series->lines.items[low], row) : 0;
+    size_t next = 1;
+    HMP_BISECT(next, series->lines.count, run, series->lines.items[run].row <= row);
+    return series->lines.count ? line_in(series->lines.items[next - 1], row) : 0;
 }
 
 void hmp_series_free(hmp_series *series) {

@@ -92,8 +92,6 @@ bool hmp_is_partly_known(const hmp_series *series, hmp_index variable, hmp_when 
 
 // Sets the law's slots that are observed, and the others to 0. Returns a bit for each of the others.
 unsigned hmp_observe(const hmp_series *series, const hmp_law *law, hmp_when now, hmp_setting *setting);
-// The discrete slots among those whose bits are set.
-hmp_free_slots hmp_free_among(const hmp_model *model, const hmp_law *law, unsigned slots);
 
 // Sets has_gaps, is_hidden, has_holes and is_void.
 void hmp_find_gaps(hmp_series *series);

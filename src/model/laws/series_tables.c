@@ -11,14 +11,9 @@ static int64_t rows_of(const hmp_series_tables *tables, const hmp_model_variable
     return variable->is_discrete && tables->request.decodes ? 1 : variable->size;
 }
 
-static void write_names(hmp_sink *sink, int rank, const char *table, const char *column, const char *const *names,
-                        size_t count) {
-    const hmp_column only = {column, HMP_COLUMN_TEXT, .description = "name", .width = hmp_text_width(names, count)};
-    sink->declare(sink, &(hmp_table){table, &only, 1, (int64_t)count});
-    if (rank == 0) sink->write(sink, table, 0, count, (const void *[]){names});
-}
+static hmp_column name_column(const char *name) { return (hmp_column){name, HMP_COLUMN_TEXT, .description = "name"}; }
 
-static void write_all_names(hmp_series_tables *tables, int rank) {
+static void write_names(hmp_series_tables *tables, const hmp_team *team) {
     const hmp_series *series = tables->series;
     const size_t count = series->model->variables.count;
     const hmp_model_variable *variables = series->model->variables.items;
@@ -26,14 +21,14 @@ static void write_all_names(hmp_series_tables *tables, int rank) {
     for (size_t v = 0; v < count; v++) first[v + 1] = first[v] + variables[v].size;
     const char **names = HMP_NEW(&tables->arena, const char *, HMP_MAX(first[count], series->names.count));
     for (size_t v = 0; v < count; v++) names[v] = variables[v].name;
-    write_names(tables->sink, rank, "variables", "variable", names, count);
+    hmp_write_column(tables->sink, team, "variables", name_column("variable"), names, count);
     for (size_t v = 0; v < count; v++)
         for (hmp_index i = 0; i < variables[v].size; i++)
             names[first[v] + i] = variables[v].parts ? variables[v].parts[i] : "0";
-    write_names(tables->sink, rank, "states", "state", names, (size_t)first[count]);
+    hmp_write_column(tables->sink, team, "states", name_column("state"), names, (size_t)first[count]);
     for (hmp_index s = 0; s < series->names.count; s++) names[s] = hmp_name(&series->names, s);
     if (series->names.count)
-        write_names(tables->sink, rank, "sequences", "sequence", names, (size_t)series->names.count);
+        hmp_write_column(tables->sink, team, "sequences", name_column("sequence"), names, (size_t)series->names.count);
 }
 
 static hmp_table_form form_of(const hmp_series_tables *tables, bool is_discrete) {
@@ -62,7 +57,7 @@ static int64_t first_row_of(const hmp_series_tables *tables, const hmp_belief_ta
 void hmp_open_series_tables(hmp_series_tables *tables, const hmp_team *team) {
     const hmp_series *series = tables->series;
     const int64_t every = tables->request.every;
-    write_all_names(tables, team->rank);
+    write_names(tables, team);
     tables->steps_before = HMP_ZEROED(&tables->arena, int64_t, series->count + 1);
     for (int64_t s = 0; s < series->count; s++)
         tables->steps_before[s + 1] = tables->steps_before[s] + (hmp_step_count(series, s) + every - 1) / every;

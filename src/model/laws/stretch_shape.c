@@ -14,9 +14,7 @@ bool hmp_hides_only_states(const hmp_series *series) {
         if (observed->has_holes || variable->reach != HMP_NONE || !has_law) return false;
         if (model->has_steps && !variable->recurs) return false;
     }
-    for (size_t i = 0; i < model->laws.count; i++)
-        if (model->laws.items[i].form == HMP_KIND_LAW) return false;
-    return true;
+    return !hmp_has_kind_laws(model);
 }
 
 // One that is in the data and that nothing depends on is only a likelihood on its parents.

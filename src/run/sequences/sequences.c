@@ -143,9 +143,7 @@ static bool hides_only_gaps(const job *work) {
         if (!hmp_is_in_data(series, v) && variable->reach >= (work->tables ? 0 : 1)) return false;
         if (work->tables && work->tables->request.lag != HMP_NONE && variable->reach > 0) return false;
     }
-    for (size_t i = 0; i < model->laws.count; i++)
-        if (model->laws.items[i].form == HMP_KIND_LAW) return false;
-    return true;
+    return !hmp_has_kind_laws(model);
 }
 
 static bool start_job(job *work, hmp_error *error) {
@@ -246,7 +244,7 @@ static bool choose_messages(const hmp_request *request, hmp_model_traits traits,
 static bool has_constraints(const hmp_model *model) {
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
         if (!hmp_has_subject(law)) return true;
-        for (int i = 0; law->table && i < law->case_count * hmp_variable_in(model, law, law->given)->size; i++)
+        for (size_t i = 0; i < hmp_entry_count(model, law); i++)
             if (law->table[i] == 0) return true;
     }
     return false;

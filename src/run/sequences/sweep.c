@@ -37,7 +37,7 @@ static bool forgets(const hmp_sweep *sweep) {
     for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
         if (law->form == HMP_NORMAL_LAW) continue;
         if (law->form != HMP_TABLE_LAW || !law->recurs) return false;
-        const size_t length = (size_t)law->case_count * (size_t)hmp_variable_in(model, law, law->given)->size;
+        const size_t length = hmp_entry_count(model, law);
         for (size_t i = 0; i < length; i++)
             if (law->table[i] < 1e-20) return false;
     }

@@ -82,8 +82,12 @@ HMP_KERNEL static void draw_variable(const sampler *s, hmp_index step, hmp_rando
     hmp_index steps = s->ancestry->states[family->variable] - 1;
     HMP_EACH_LANE(lane, BATCH) state[lane] = 0;
     hmp_index left = steps; // thresholds that are in doubt, from each lane's state on
-    for (; left > FEW_THRESHOLDS; left -= left / 2) HMP_EACH_LANE(lane, BATCH)
-    state[lane] += chance[lane] >= from->thresholds[row[lane] * steps + state[lane] + left / 2 - 1] ? left / 2 : 0;
+    for (; left > FEW_THRESHOLDS; left -= left / 2) {
+        const hmp_index half = left / 2;
+        HMP_EACH_LANE(lane, BATCH) {
+            state[lane] += chance[lane] >= from->thresholds[row[lane] * steps + state[lane] + half - 1] ? half : 0;
+        }
+    }
     hmp_index first[BATCH];
     HMP_EACH_LANE(lane, BATCH) first[lane] = row[lane] * steps + state[lane];
     for (hmp_index i = 0; i < left; i++)
