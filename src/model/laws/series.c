@@ -74,6 +74,12 @@ bool hmp_check_spreads(const hmp_series *series, hmp_error *error) {
     return true;
 }
 
+int64_t hmp_longest_sequence(const hmp_series *series) {
+    int64_t longest = 0;
+    for (int64_t s = 0; s < series->count; s++) longest = HMP_MAX(longest, hmp_step_count(series, s));
+    return longest;
+}
+
 int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena) {
     int64_t *first = HMP_NEW(arena, int64_t, series->count + 1), filled = steps;
     *run_count = 0;

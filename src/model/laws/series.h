@@ -97,6 +97,8 @@ unsigned hmp_observe(const hmp_series *series, const hmp_law *law, hmp_when now,
 void hmp_find_gaps(hmp_series *series);
 // Fails if the data makes an sd or a variance negative.
 bool hmp_check_spreads(const hmp_series *series, hmp_error *error);
+// In steps.
+int64_t hmp_longest_sequence(const hmp_series *series);
 // Cuts the sequences into runs of about `steps` steps; one that is longer is a run by itself.
 // Returns the first of each run, and then their number.
 int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena);

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { STRETCH_STEPS = 8192 };
+enum { STRETCH_STEPS = 8192, BYTES_FOR_EACH_VARIABLE = 500 };
 
 // Each stretch has a mark: the messages on its first variables. The pass back leaves beliefs in their place.
 typedef struct {
@@ -110,6 +110,13 @@ static bool filter(sweeper *at, int64_t stretch) {
         return false;
     hmp_report_unrolled(&at->part, &beliefs, NULL);
     return true;
+}
+
+bool hmp_check_unrolling(const hmp_context *context, const hmp_series *series, int64_t steps, hmp_error *error) {
+    const double bytes = (double)steps * (double)series->model->variables.count * BYTES_FOR_EACH_VARIABLE;
+    const int64_t memory = HMP_MIN(hmp_memory_limit(&context->settings), INT64_C(1) << 36);
+    if (bytes > (double)memory) hmp_refuse_plan(bytes, memory, error);
+    return hmp_agree(context->team, error);
 }
 
 bool hmp_sweep_linear(hmp_linear_sweep *sweep, hmp_unrolled run, hmp_trail *trail, hmp_error *error) {

@@ -3,15 +3,14 @@
 
 #include "run/sequences/sequences.h"
 
-#include "run/hybrid/hybrid.h"
 #include "run/sequences/ascent.h"
+#include "run/sequences/hybrid_sequences.h"
 #include "run/sequences/linear_sweep.h"
 #include "run/sequences/sweep.h"
 
 #include <string.h>
 
-enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
-enum { LONGEST_HYBRID_LAG = 8 }; // that many steps are solved jointly
+enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000 };
 
 // How far a block has got.
 typedef struct {
@@ -23,9 +22,9 @@ typedef struct {
 typedef struct {
     const hmp_context *context;
     const hmp_series *series;
-    hmp_series_tables *tables;
-    hmp_statistics *statistics;
-    hmp_ascent *ascent; // NULL if the tables are not
+    hmp_series_tables *tables;  // NULL in learning
+    hmp_statistics *statistics; // NULL in inference
+    hmp_ascent *ascent;         // likewise
 
     bool is_discrete;
     hmp_sweep sweep;
@@ -37,8 +36,7 @@ typedef struct {
     double *sums;
     progress *progress;
     hmp_loop loop;
-    double log_weight, *log_shares;
-    hmp_error fault; // that building or reporting a part has met
+    double log_weight;
     hmp_arena arena;
 } job;
 
@@ -117,20 +115,6 @@ static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
                     "the values or variances are so large or small that the arithmetic overflows");
 }
 
-static int64_t longest_sequence(const hmp_series *series) {
-    int64_t longest = 0;
-    for (int64_t s = 0; s < series->count; s++) longest = HMP_MAX(longest, hmp_step_count(series, s));
-    return longest;
-}
-
-// Whether this many steps can be unrolled at once. It is collective, since the ranks' memories may differ.
-static bool check_size(const job *work, int64_t steps, hmp_error *error) {
-    const double bytes = (double)steps * (double)work->series->model->variables.count * BYTES_FOR_EACH_VARIABLE;
-    const int64_t memory = HMP_MIN(hmp_memory_limit(&work->context->settings), INT64_C(1) << 36);
-    if (bytes > (double)memory) hmp_refuse_plan(bytes, memory, error);
-    return hmp_agree(work->context->team, error);
-}
-
 // Whether the hidden numbers are only gaps in the data. Learning also takes any that no later step uses. A lag goes a
 // step at a time, so it cannot cross a longer bridge.
 static bool hides_only_gaps(const job *work) {
@@ -162,11 +146,11 @@ static bool start_job(job *work, hmp_error *error) {
     work->sum_count = 1 + (work->statistics ? work->statistics->start[work->series->model->laws.count] : 0);
     const size_t affordable = HMP_MAX((1 << 22) / work->sum_count, 8);
     work->block_count = (int32_t)HMP_MIN(affordable, (size_t)HMP_MIN(work->run_count, MOST_BLOCKS));
-    const int64_t longest = longest_sequence(work->series), lag = work->tables ? work->tables->request.lag : 0;
+    const int64_t longest = hmp_longest_sequence(work->series), lag = work->tables ? work->tables->request.lag : 0;
     if (work->series->model->has_steps && longest == 0)
         return hmp_fail(error, HMP_BAD_INPUT, "%s has no steps to solve: give it data, or steps to predict by --ahead",
                         work->series->model->path);
-    return work->is_discrete || check_size(work, HMP_MIN(longest, lag), error);
+    return work->is_discrete || hmp_check_unrolling(work->context, work->series, HMP_MIN(longest, lag), error);
 }
 
 static void end_job(job *work) {
@@ -190,111 +174,6 @@ static bool infer_exactly(job *work, hmp_error *error) {
     return true;
 }
 
-static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
-    job *work = model;
-    hmp_unrolled run = run_numbered(work, number);
-    run.delay = HMP_MAX(run.lag, 0);
-    run.lag -= run.delay;
-    hmp_unroll(run, arena, part, &work->fault);
-}
-
-static void report_hybrid_part(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {
-    (void)scratch;
-    job *work = model;
-    const hmp_beliefs *choices = &posterior->choices;
-    for (size_t i = 0; work->tables->request.decodes && i < choices->start[part->choices.variable_count]; i++)
-        if (choices->values[i] != 0 && choices->values[i] != 1)
-            hmp_fail(&work->fault, HMP_BAD_INPUT,
-                     "%s: --task map needs every continuous variable to have a proper belief",
-                     work->series->model->path);
-    work->log_shares[((const hmp_unrolled *)part->model)->first] = posterior->log_share;
-    hmp_report_unrolled(part, &posterior->beliefs, choices);
-}
-
-static void keep_hybrid_reports(void *model, hmp_loop *loop) {
-    job *work = model;
-    const hmp_team *team = loop->team;
-    hmp_flush_series_tables(work->tables);
-    hmp_agree(team, &work->fault);
-    HMP_KEEP(loop, "fault", HMP_NONE, &work->fault, 1);
-    const int64_t end = hmp_own_end(team, work->run_count);
-    for (int64_t run = hmp_own_start(team, work->run_count); run < end; run++)
-        HMP_KEEP(loop, "share", run, &work->log_shares[run], 1);
-}
-
-// The Gaussian stage can neither decode choices nor revise them after their step, so those requests go to tangles.
-static bool choose_messages(const hmp_request *request, hmp_model_traits traits, hmp_settings *settings,
-                            hmp_error *error) {
-    const bool delays_choices = traits.has_choices && request->lag > 0,
-               is_open = settings->messages == HMP_AUTO_MESSAGES;
-    if (is_open && delays_choices) settings->messages = traits.is_curved ? HMP_PARTICLE_MESSAGES : HMP_MIXTURE_MESSAGES;
-    if (is_open && (request->decodes || (traits.has_choices && !traits.is_curved && settings->refit == HMP_AUTO_REFIT)))
-        settings->messages = HMP_MIXTURE_MESSAGES;
-    if (request->decodes && (!traits.has_choices || settings->messages != HMP_MIXTURE_MESSAGES))
-        return hmp_fail(error, HMP_BAD_INPUT,
-                        "--task map on a model that is not linear and Gaussian needs hidden "
-                        "discrete variables, and mixture messages");
-    if (delays_choices && settings->messages == HMP_GAUSSIAN_MESSAGES)
-        return hmp_fail(error, HMP_BAD_INPUT, "--lag on a switching model needs mixture or particle messages");
-    return request->lag <= LONGEST_HYBRID_LAG ||
-           hmp_fail(error, HMP_BAD_INPUT, "a switching or nonlinear model may have a --lag of at most %d",
-                    LONGEST_HYBRID_LAG);
-}
-
-static bool has_constraints(const hmp_model *model) {
-    for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++) {
-        if (!hmp_has_subject(law)) return true;
-        for (size_t i = 0; i < hmp_entry_count(model, law); i++)
-            if (law->table[i] == 0) return true;
-    }
-    return false;
-}
-
-// These solvers take a law with no noise for one with very little, so they cannot say which one is contradicted.
-static void refuse_conflict(const hmp_model *model, hmp_error *error) {
-    for (const hmp_law *law = model->laws.items + model->laws.count; law-- > model->laws.items;)
-        for (int i = 0; law->spreads && i < law->case_count * law->normals->size; i++) {
-            const hmp_formula spread = law->spreads[i];
-            if (!spread.count || hmp_formula_degree(spread, UINT64_MAX) != HMP_STEADY ||
-                hmp_formula_value(spread, NULL, NULL) != 0)
-                continue;
-            *error = (hmp_error){0};
-            hmp_fail(error, HMP_IMPOSSIBLE,
-                     "%s: the evidence is impossible: this or an earlier law with no noise rules it out", law->origin);
-            return;
-        }
-}
-
-// Each sequence is a part, so that one with a second mode costs the others nothing.
-static bool infer_by_hybrid(job *work, hmp_model_traits traits, hmp_error *error) {
-    const hmp_request *request = &work->tables->request;
-    hmp_context context = *work->context;
-    if (!choose_messages(request, traits, &context.settings, error)) return false;
-    if (!check_size(work, longest_sequence(work->series), error)) return false;
-    work->first_sequence = hmp_cut_series(work->series, 1, &work->run_count, &work->arena);
-    work->log_shares = HMP_ZEROED(&work->arena, double, work->run_count);
-    const hmp_hybrid_problem problem = {
-        work->run_count,     request->lag != HMP_NONE,   work, build_part, report_hybrid_part,
-        keep_hybrid_reports, .decodes = request->decodes};
-    hmp_hybrid_outcome outcome = {0};
-    hmp_solve_hybrid(&context, &problem, &outcome, error);
-    const hmp_team *team = context.team;
-    if (!hmp_agree(team, &work->fault)) *error = work->fault;
-    const bool is_solved = error->status == HMP_OK || error->status == HMP_INCOMPLETE;
-    // A curve with no noise is given a trace of it, so to contradict one costs less.
-    const double log_of_conflict = traits.is_curved && error->status == HMP_INCOMPLETE ? -1e9 : HMP_LOG_OF_CONFLICT;
-    if (is_solved
-            ? outcome.log_evidence < log_of_conflict
-            : error->status == HMP_IMPOSSIBLE && work->fault.status == HMP_OK && !has_constraints(work->series->model))
-        refuse_conflict(work->series->model, error);
-    const int64_t first = hmp_own_start(team, work->run_count);
-    const size_t own = (size_t)hmp_own_count(team, work->run_count);
-    if (request->decodes)
-        hmp_fact_real(context.run, "log_map",
-                      outcome.log_evidence + hmp_sum_reals(team, work->log_shares + first, own));
-    return error->status == HMP_OK;
-}
-
 bool hmp_infer_series(const hmp_context *context, const hmp_series *series, hmp_request request, hmp_error *error) {
     hmp_series_tables tables = {series, request, context->sink, context->monitor};
     job work = {context, series, &tables};
@@ -307,7 +186,7 @@ bool hmp_infer_series(const hmp_context *context, const hmp_series *series, hmp_
         if (work.is_discrete || is_linear)
             infer_exactly(&work, error);
         else
-            infer_by_hybrid(&work, traits, error);
+            hmp_infer_hybrid_series(context, &tables, traits, error);
         hmp_close_series_tables(&tables);
     }
     end_job(&work);
