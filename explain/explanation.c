@@ -2,6 +2,7 @@
 
 #include "explain/explanation.h"
 
+#include "base/elementary.h"
 #include "message/table.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ bool hmp_cannot_explain(const hmp_browser *browser, const char *format, ...) {
     return hmp_fail(browser->error, HMP_BAD_INPUT, "%s: %s", browser->result->path, text);
 }
 
-int hmp_decimals_for(double sd) { return (int)fmin(fmax(2 - floor(log10(sd)), 0), 6); }
+int hmp_decimals_for(double sd) { return (int)hmp_clamp(2 - floor(log10(sd)), 0, 6); }
 
 void hmp_describe_states(hmp_explanation *explanation, const char *name, const char *const *states,
                          const double *belief, size_t count) {

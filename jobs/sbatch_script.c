@@ -50,7 +50,7 @@ static void write_size(const scribe *self) {
         largest = HMP_MAX(largest, bytes);
     }
     (void)fprintf(self->out, "# For %d file%s with about %" PRId64 " MB of data\n", inputs.count,
-                  inputs.count == 1 ? "" : "s", shares_of(total, MEGABYTE, INT64_MAX));
+                  hmp_plural((int64_t)inputs.count), shares_of(total, MEGABYTE, INT64_MAX));
     int64_t ranks = shares_of(largest, INPUT_FOR_A_RANK, MOST_RANKS);
     if (is_batch) {
         int64_t wanted = shares_of(inputs.count, FILES_FOR_A_RANK, INT32_MAX) + total / BATCH_FOR_A_RANK;

@@ -97,7 +97,7 @@ static void show_tables(const hmp_result *result, hmp_arena *arena) {
     putchar('\n');
     for (const hmp_table *table = result->tables; table < result->tables + result->table_count; table++) {
         listing list = {table->name};
-        list_item(&list, hmp_format(arena, "%" PRId64 " row%s: %s", table->rows, table->rows == 1 ? "" : "s",
+        list_item(&list, hmp_format(arena, "%" PRId64 " row%s: %s", table->rows, hmp_plural(table->rows),
                                     table->columns[0].name));
         for (int i = 1; i < table->column_count; i++) list_item(&list, table->columns[i].name);
         end_list(&list);

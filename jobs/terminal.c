@@ -1,6 +1,7 @@
 // Notes, errors and a progress bar, on stderr.
 
 #include "terminal.h"
+#include "base/elementary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ static void show_note(hmp_monitor *monitor, const char *line) {
 
 static void show_progress(hmp_monitor *monitor, const char *task, double fraction) {
     (void)monitor;
-    int percent = (int)(100 * fmin(fmax(fraction, 0), 1));
+    int percent = (int)(100 * hmp_clamp(fraction, 0, 1));
     char filled[BAR_WIDTH + 1] = "", bar[sizeof shown_bar];
     memset(filled, '#', (size_t)(percent * BAR_WIDTH / 100));
     (void)snprintf(bar, sizeof bar, "[%-*s] %3d%% %s", BAR_WIDTH, filled, percent, task);

@@ -23,7 +23,7 @@ static double *begin_note(hmp_factor_graph *graph, hmp_variable variable, int mo
 }
 
 static bool is_unknown(const double *gaussian, hmp_triangle shape, int component) {
-    return hmp_gaussian_covariance(gaussian, shape, component, component) >= HMP_UNKNOWN / 1e10;
+    return hmp_gaussian_covariance(gaussian, shape, component, component) >= HMP_LEAST_UNKNOWN;
 }
 
 static void unpack(const double *gaussian, int size, double *mean, double *covariance) {
@@ -45,7 +45,7 @@ void hmp_note_belief(hmp_factor_graph *graph, hmp_variable variable, const doubl
     unpack(gaussian, size, mean, mean + size);
     for (int m = 0; m < count; m++) {
         weights[m] = modes->weights[m];
-        unpack(modes->gaussians + (size_t)m * hmp_triangle_length((hmp_triangle){size, 1}), size, means + m * size,
+        unpack(modes->gaussians + (size_t)m * hmp_gaussian_length(size), size, means + m * size,
                covariances + m * size * size);
     }
 }

@@ -2,6 +2,7 @@
 // factor is known to be dead, sure to hold, or gated, and joins the group of those that have its shape.
 
 #include "evidence.h"
+#include "base/elementary.h"
 
 #include "custom_kind.h"
 #include "factor/evaluate.h"
@@ -216,7 +217,7 @@ static void add_likelihoods(reducer *self, hmp_variable variable, double *logs, 
         is_left = false;
         for (size_t s = 0; s < states; s++) {
             const double rest = logs[s] - best + (double)count * MOST_NATS;
-            likelihood[s] = logs[s] == -INFINITY ? 0 : exp(fmin(fmax(rest, -MOST_NATS), 0));
+            likelihood[s] = logs[s] == -INFINITY ? 0 : exp(hmp_clamp(rest, -MOST_NATS, 0));
             is_left |= logs[s] > -INFINITY && rest < -MOST_NATS;
         }
         HMP_PUSH(*list, (hmp_finding){variable, HMP_NONE, likelihood, "the observed values"});

@@ -2,6 +2,7 @@
 
 #include "plot/map.h"
 
+#include "base/elementary.h"
 #include "io/text/number.h"
 #include "plot/heading.h"
 #include "plot/raster.h"
@@ -45,7 +46,7 @@ static void frame_fix(void *context, const double *row) {
 
 static hmp_range stretched(hmp_range range, hmp_range wanted, double most) {
     return (hmp_range){fmax(fmin(range.low, wanted.low), range.low - most),
-                       fmin(fmax(range.high, wanted.high), range.high + most)};
+                       hmp_clamp(range.high, wanted.high, range.high + most)};
 }
 
 // The states, and their ellipses, fixes and walls as far as those don't dwarf them.

@@ -1,6 +1,7 @@
 // Explains a position or a query. Its neighbourhood is solved again, all its clues are scored at once, and each of the
 // best is then really left out.
 
+#include "base/elementary.h"
 #include "explain/explain.h"
 #include "explain/tracks/caveats.h"
 #include "explain/tracks/stories.h"
@@ -98,8 +99,8 @@ static double nats_between(const inquiry *self, const hmp_trial_outcome *with, c
     const bool is_unpinned = hmp_spread_of(&with->estimate) < 1e-12 && hmp_spread_of(&without->estimate) > 1e-6;
     if (!self->topic.query) return is_unpinned ? INFINITY : hmp_nats_from(&with->estimate, &without->estimate);
     if (isnan(without->probability)) return isnan(with->probability) ? 0 : INFINITY;
-    const double least = 1e-9, p = fmin(fmax(with->probability, least), 1 - least);
-    const double q = fmin(fmax(without->probability, least), 1 - least);
+    const double least = 1e-9, p = hmp_clamp(with->probability, least, 1 - least);
+    const double q = hmp_clamp(without->probability, least, 1 - least);
     return hmp_table_divergence((double[]){p, 1 - p}, (double[]){q, 1 - q}, 2);
 }
 
@@ -112,7 +113,7 @@ static hmp_settings settings_for(const inquiry *self, hmp_trial_method method) {
         self->local.traced.part.graph.variable_count * (self->local.tracks.hybrid->map ? COST_OF_WALLS : 1);
     const double particles = particle_work * self->puzzle->effort / cost;
     return (hmp_settings){
-        .particles = (int32_t)fmin(fmax(particles, FEWEST_PARTICLES), fmin(MOST_PARTICLES * self->puzzle->effort, 1e7)),
+        .particles = (int32_t)hmp_clamp(particles, FEWEST_PARTICLES, fmin(MOST_PARTICLES * self->puzzle->effort, 1e7)),
         .messages = is_gaussian ? HMP_GAUSSIAN_MESSAGES : HMP_AUTO_MESSAGES};
 }
 
@@ -283,8 +284,8 @@ static void note_method(const inquiry *self) {
     const double mismatch = mismatch_of(self);
     const hmp_trial_method method = self->trials.method;
     const char *extent =
-        hmp_format(arena, "%zu observation%s of %d agent%s", near->event_count, near->event_count == 1 ? "" : "s",
-                   near->member_count, near->member_count == 1 ? "" : "s");
+        hmp_format(arena, "%zu observation%s of %d agent%s", near->event_count, hmp_plural((int64_t)near->event_count),
+                   near->member_count, hmp_plural(near->member_count));
     explanation->is_exact = hmp_is_everything(near) && method == HMP_LINEAR_TRIALS && mismatch < HMP_EXACT_MATCH &&
                             hmp_fact_is(explanation->browser, "run", "exact", "true");
     explanation->is_far = mismatch > HMP_FAR_MISMATCH;

@@ -24,13 +24,12 @@ bool hmp_solve_gaussian(const hmp_graph *graph, hmp_beliefs *beliefs, hmp_arena 
 static hmp_factors new_group(hmp_linear_form form, hmp_factors like, hmp_index follower, hmp_arena *arena) {
     hmp_factor_kind kind = {"probe", {form.rows, {FOLLOWER_SIZE, form.components[0], form.components[1]}}};
     const int terms = FOLLOWER_SIZE + form.components[0] + form.components[1], arity = 1 + like.arity;
-    const hmp_factors group = {
-        hmp_copy(arena, &kind, 1, sizeof kind),
-        like.count,
-        arity,
-        hmp_filled(arena, (size_t)like.count * (size_t)arity, follower),
-        {HMP_ZEROED(arena, double, like.count *form.rows *(terms + 2))},
-        .beliefs = HMP_NEW(arena, double, (size_t)like.count *hmp_triangle_length((hmp_triangle){terms, 1}))};
+    const hmp_factors group = {hmp_copy(arena, &kind, 1, sizeof kind),
+                               like.count,
+                               arity,
+                               hmp_filled(arena, (size_t)like.count * (size_t)arity, follower),
+                               {HMP_ZEROED(arena, double, like.count *form.rows *(terms + 2))},
+                               .beliefs = HMP_NEW(arena, double, (size_t)like.count *hmp_gaussian_length(terms))};
     for (hmp_index i = 0; i < like.count * like.arity; i++) group.variables[i + i / like.arity + 1] = like.variables[i];
     return group;
 }
@@ -138,7 +137,7 @@ double *hmp_score_clues(const hmp_traced_part *gaussian, hmp_index clue_count, c
         if (!has_clues(gaussian, g)) continue;
         for (hmp_index f = 0; f < probes->count; f++) {
             const hmp_factor factor = hmp_factor_at(graph, (hmp_factor_id){g, f});
-            const size_t length = hmp_triangle_length((hmp_triangle){FOLLOWER_SIZE + factor.terms, 1});
+            const size_t length = hmp_gaussian_length(FOLLOWER_SIZE + factor.terms);
             if (gaussian->clue_of[g][f] != HMP_NONE)
                 scores[gaussian->clue_of[g][f]] +=
                     sqrt(nats_of(&factor, probes->beliefs + (size_t)f * length, focus->variance));

@@ -124,8 +124,6 @@ static void *blanks(hmp_column_type type, size_t count, hmp_arena *arena) {
     return values;
 }
 
-static size_t size_of(hmp_column_type type) { return type == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t); }
-
 static void flush(const joiner *self, block *rows) {
     self->sink->write(self->sink, rows->table, rows->first, rows->count, (const void *const *)rows->values);
     rows->first += (int64_t)rows->count;
@@ -149,7 +147,7 @@ static bool copy_states(joiner *self, const opened *from, hmp_index file, hmp_ro
                                  ? hmp_read_values(from->result, column, rows, &self->scratch, error)
                                  : blanks(type, rows.count, &self->scratch);
         if (!values) return false;
-        memcpy(to->values[i] + to->count * size_of(type), values, rows.count * size_of(type));
+        memcpy(to->values[i] + to->count * hmp_cell_size(type), values, rows.count * hmp_cell_size(type));
         hmp_arena_reset(&self->scratch);
     }
     for (size_t i = 0; i < rows.count; i++)

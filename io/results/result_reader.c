@@ -297,7 +297,7 @@ static void *read_numbers(const open_column *from, hmp_row_span rows, hmp_arena 
     hid_t type = kind == HMP_COLUMN_REAL   ? H5T_NATIVE_DOUBLE
                  : kind == HMP_COLUMN_CODE ? H5T_NATIVE_INT32
                                            : H5T_NATIVE_INT64;
-    void *values = hmp_allocate(arena, rows.count, kind == HMP_COLUMN_CODE ? sizeof(hmp_index) : sizeof(int64_t));
+    void *values = hmp_allocate(arena, rows.count, hmp_cell_size(kind));
     return hmp_get_rows(from->dataset, rows, type, values) ? values : NULL;
 }
 

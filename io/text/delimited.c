@@ -104,7 +104,7 @@ static bool fit_width(reading *r, hmp_row *row) {
     while (filled > layout->width && !hmp_field_length(row->fields[filled - 1])) filled--;
     if (filled > layout->width || (filled < r->named_width && !layout->ragged))
         return hmp_delimited_fail(r->file, row->line, HMP_MIN(filled, layout->width),
-                                  "the row has %d field%s, but %s %d%s", filled, filled == 1 ? "" : "s",
+                                  "the row has %d field%s, but %s %d%s", filled, hmp_plural(filled),
                                   layout->names ? "the header has" : "the others have", r->named_width,
                                   filled > layout->width ? "; a value that holds the delimiter needs quotes" : "");
     for (int i = 0; i < layout->width; i++)

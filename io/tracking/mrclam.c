@@ -87,7 +87,7 @@ bool hmp_read_barcodes(const hmp_team *team, const char *path, hmp_input *input,
         dropped = hmp_sum(team, dropped);
         if (dropped)
             hmp_note(monitor, "%s: skipped %" PRId64 " row%s whose barcode is no other subject's", input->path, dropped,
-                     dropped == 1 ? "" : "s");
+                     hmp_plural(dropped));
     }
     hmp_records_free(&codes.records);
     return is_read;
