@@ -175,12 +175,11 @@ static bool solve_window(slider *slide, const hmp_time span[2], hmp_time cut, hm
         slide->done.windows++;
         slide->done.most_parts = HMP_MAX(slide->done.most_parts, tracks.layout->part_count);
     }
-    for (size_t f = 0; f < facts.keys.count; f++)
-        for (size_t s = luggage || cut == INT64_MAX ? 0 : FIRST_WORK; s < HMP_COUNT(summed); s++)
-            if (strcmp(facts.keys.items[f], summed[s]) == 0) {
-                slide->done.sums[s] += strtod(facts.values.items[f], NULL);
-                slide->done.is_stated[s] = true;
-            }
+    for (size_t s = luggage || cut == INT64_MAX ? 0 : FIRST_WORK; s < HMP_COUNT(summed); s++) {
+        if (!hmp_recorded(&facts, summed[s])) continue;
+        slide->done.sums[s] += hmp_recorded_real(&facts, summed[s]);
+        slide->done.is_stated[s] = true;
+    }
     hmp_facts_free(&facts);
     return is_solved;
 }

@@ -102,8 +102,8 @@ bool hmp_solve_window(hmp_series_window *window, hmp_settings settings, double *
     hmp_find_gaps(&window->series);
     hmp_error failure = {0};
     hmp_infer_series(&run.context, &window->series, (hmp_request){is_wanted, false, HMP_NONE, 1}, &failure);
-    for (size_t i = 0; i < run.facts.keys.count; i++)
-        if (strcmp(run.facts.keys.items[i], "exact") == 0) *is_exact &= strcmp(run.facts.values.items[i], "true") == 0;
+    const char *exact = hmp_recorded(&run.facts, "exact");
+    *is_exact &= !exact || strcmp(exact, "true") == 0;
     hmp_end_quiet_run(&run);
     return hmp_has_beliefs(&failure, error);
 }

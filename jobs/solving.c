@@ -120,9 +120,8 @@ static hmp_job_counts counts_of(const hmp_context *context) {
     const hmp_sink *sink = context->sink;
     hmp_job_counts counts = {hmp_result_rows(sink, "agents"), hmp_result_rows(sink, "residuals"),
                              hmp_result_rows(sink, "tracks")};
-    for (size_t i = 0; i < context->run->keys.count; i++)
-        if (strcmp(context->run->keys.items[i], "variables") == 0)
-            counts.variables = strtoll(context->run->values.items[i], NULL, 10);
+    const char *variables = hmp_recorded(context->run, "variables");
+    if (variables) counts.variables = strtoll(variables, NULL, 10);
     return counts;
 }
 

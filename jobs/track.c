@@ -127,9 +127,7 @@ static bool check_repeats(const hmp_job *job, hmp_arena *arena, hmp_error *error
 static double figure_of(const hmp_facts *run, const char *trial, const char *figure) {
     char key[64];
     snprintf(key, sizeof key, "holdout_%s_%s", trial, figure);
-    for (size_t i = 0; i < run->keys.count; i++)
-        if (strcmp(run->keys.items[i], key) == 0) return strtod(run->values.items[i], NULL);
-    return NAN;
+    return hmp_recorded_real(run, key);
 }
 
 static void print_holdout(const hmp_facts *run) {

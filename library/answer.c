@@ -88,9 +88,7 @@ hmp_outcome hmp_outcome_of(const hmp_factor_graph *graph) {
 }
 
 const char *hmp_fact_of(const hmp_factor_graph *graph, const char *key) {
-    for (size_t i = 0; graph && graph->is_answered && key && i < graph->answer.run.keys.count; i++)
-        if (strcmp(graph->answer.run.keys.items[i], key) == 0) return graph->answer.run.values.items[i];
-    return NULL;
+    return graph && graph->is_answered && key ? hmp_recorded(&graph->answer.run, key) : NULL;
 }
 
 static hmp_belief belief_of(const hmp_factor_graph *graph, hmp_variable variable) {

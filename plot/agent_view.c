@@ -37,7 +37,7 @@ static void frame_mode(void *context, const double *row) {
 
 static void draw_mode(void *context, const double *row) {
     history *self = context;
-    hmp_point at = hmp_place(&self->panel, row[HMP_AT_TIME], coordinate_of(self, row, self->number));
+    hmp_point at = hmp_point_on(&self->panel, row[HMP_AT_TIME], coordinate_of(self, row, self->number));
     if (row[HMP_AT_TIME] != self->moment.x && at.x - self->moment.y < 2) return;
     self->moment = (hmp_point){row[HMP_AT_TIME], at.x};
     hmp_add_disc(self->panel.canvas, at, 1 + 4 * sqrt(fmax(row[HMP_AT_WEIGHT], 0)));

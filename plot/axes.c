@@ -52,13 +52,13 @@ static void print_tick(char *text, const hmp_axis *axis, double value, double st
 // Returns the length of the longest label.
 static double draw_ticks(const hmp_panel *panel, bool is_across) {
     const hmp_axis *axis = is_across ? &panel->x : &panel->y;
-    hmp_box box = panel->box;
+    hmp_area box = panel->box;
     double step = step_of(axis, is_across ? (box.right - box.left) / 100 : sqrt(box.bottom - box.top) / 2.4),
            longest = 0;
     double first = ceil(fmin(axis->range.low, axis->range.high) / step), end = fmax(axis->range.low, axis->range.high);
     for (int i = 0; i < MOST_TICKS && (first + i) * step <= end; i++) {
         double value = (first + i) * step;
-        hmp_point at = hmp_place(panel, value, value);
+        hmp_point at = hmp_point_on(panel, value, value);
         hmp_add_line(panel->canvas, is_across ? (hmp_point){at.x, box.top} : (hmp_point){box.left, at.y},
                      is_across ? (hmp_point){at.x, box.bottom} : (hmp_point){box.right, at.y});
         hmp_stroke(panel->canvas, hmp_solid(HMP_PALE), 0.7);
@@ -73,7 +73,7 @@ static double draw_ticks(const hmp_panel *panel, bool is_across) {
 
 void hmp_open_panel(const hmp_panel *panel) {
     hmp_canvas *canvas = panel->canvas;
-    hmp_box box = panel->box;
+    hmp_area box = panel->box;
     hmp_clip(canvas, NULL);
     draw_ticks(panel, true);
     double indent = panel->y.label ? draw_ticks(panel, false) : 0;
@@ -89,12 +89,12 @@ void hmp_open_panel(const hmp_panel *panel) {
 }
 
 void hmp_add_bar(const hmp_panel *panel, hmp_range across, double height) {
-    hmp_point top = hmp_place(panel, across.low, height), foot = hmp_place(panel, across.high, 0);
-    hmp_add_box(panel->canvas, (hmp_box){top.x, top.y, foot.x, foot.y});
+    hmp_point top = hmp_point_on(panel, across.low, height), foot = hmp_point_on(panel, across.high, 0);
+    hmp_add_box(panel->canvas, (hmp_area){top.x, top.y, foot.x, foot.y});
 }
 
-hmp_box hmp_stacked(hmp_box box, int number, int count) {
+hmp_area hmp_stacked(hmp_area box, int number, int count) {
     const double gap = 14;
     double pitch = (box.bottom - box.top + gap) / count, top = box.top + number * pitch;
-    return (hmp_box){box.left, top, box.right, top + pitch - gap};
+    return (hmp_area){box.left, top, box.right, top + pitch - gap};
 }

@@ -37,17 +37,17 @@ typedef struct {
 
 typedef struct {
     hmp_canvas *canvas;
-    hmp_box box;
+    hmp_area box;
     hmp_axis x, y;
 } hmp_panel;
 
-static inline hmp_point hmp_place(const hmp_panel *panel, double x, double y) {
-    hmp_box box = panel->box;
+static inline hmp_point hmp_point_on(const hmp_panel *panel, double x, double y) {
+    hmp_area box = panel->box;
     return (hmp_point){box.left + (x - panel->x.range.low) / hmp_span(panel->x.range) * (box.right - box.left),
                        box.bottom - (y - panel->y.range.low) / hmp_span(panel->y.range) * (box.bottom - box.top)};
 }
 
-static inline bool hmp_is_inside(hmp_box box, hmp_point point) {
+static inline bool hmp_is_inside(hmp_area box, hmp_point point) {
     return point.x >= box.left && point.x < box.right && point.y >= box.top && point.y < box.bottom;
 }
 
@@ -56,4 +56,4 @@ void hmp_open_panel(const hmp_panel *panel);
 // Adds to the path a bar that stands on zero.
 void hmp_add_bar(const hmp_panel *panel, hmp_range across, double height);
 // One of `count` boxes that fill `box` from the top down.
-hmp_box hmp_stacked(hmp_box box, int number, int count);
+hmp_area hmp_stacked(hmp_area box, int number, int count);

@@ -85,7 +85,7 @@ void hmp_add_line(hmp_canvas *canvas, hmp_point from, hmp_point to) {
     hmp_line_to(canvas, to);
 }
 
-void hmp_add_box(hmp_canvas *canvas, hmp_box box) {
+void hmp_add_box(hmp_canvas *canvas, hmp_area box) {
     canvas->call.cairo_rectangle(canvas->pen, box.left, box.top, box.right - box.left, box.bottom - box.top);
 }
 
@@ -128,14 +128,14 @@ void hmp_fill_and_outline(hmp_canvas *canvas, hmp_ink ink, double outline_opacit
     hmp_stroke(canvas, (hmp_ink){ink.rgb, outline_opacity}, 0.7);
 }
 
-void hmp_clip(hmp_canvas *canvas, const hmp_box *box) {
+void hmp_clip(hmp_canvas *canvas, const hmp_area *box) {
     canvas->call.cairo_reset_clip(canvas->pen);
     if (!box) return;
     hmp_add_box(canvas, *box);
     canvas->call.cairo_clip(canvas->pen);
 }
 
-void hmp_paint_pixels(hmp_canvas *canvas, hmp_box box, uint32_t *pixels, int columns, int rows) {
+void hmp_paint_pixels(hmp_canvas *canvas, hmp_area box, uint32_t *pixels, int columns, int rows) {
     const hmp_cairo *call = &canvas->call;
     cairo_surface_t *image = call->cairo_image_surface_create_for_data((unsigned char *)pixels, CAIRO_FORMAT_ARGB32,
                                                                        columns, rows, columns * (int)sizeof *pixels);
@@ -188,7 +188,7 @@ double hmp_write(hmp_canvas *canvas, hmp_point place, hmp_lettering style, const
     if (style.upward) call->cairo_rotate(canvas->pen, -M_PI / 2);
     if (style.backed) {
         double start = -style.anchor * length, reach = 0.6 * style.size;
-        hmp_add_box(canvas, (hmp_box){start - 2, -reach, start + length + 2, reach});
+        hmp_add_box(canvas, (hmp_area){start - 2, -reach, start + length + 2, reach});
         hmp_fill(canvas, (hmp_ink){HMP_WHITE, 0.8});
     }
     dip(canvas, hmp_solid(style.rgb));

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     double left, top, right, bottom;
-} hmp_box;
+} hmp_area;
 
 typedef struct {
     uint32_t rgb;
@@ -49,7 +49,7 @@ bool hmp_canvas_finish(hmp_canvas *canvas, hmp_error *error);
 void hmp_move_to(hmp_canvas *canvas, hmp_point point);
 void hmp_line_to(hmp_canvas *canvas, hmp_point point);
 void hmp_add_line(hmp_canvas *canvas, hmp_point from, hmp_point to);
-void hmp_add_box(hmp_canvas *canvas, hmp_box box);
+void hmp_add_box(hmp_canvas *canvas, hmp_area box);
 void hmp_add_disc(hmp_canvas *canvas, hmp_point centre, double radius);
 void hmp_add_cross(hmp_canvas *canvas, hmp_point centre, double radius);
 void hmp_add_ellipse(hmp_canvas *canvas, hmp_point centre, hmp_point radii, double angle);
@@ -60,8 +60,8 @@ void hmp_fill(hmp_canvas *canvas, hmp_ink ink);
 void hmp_fill_and_outline(hmp_canvas *canvas, hmp_ink ink, double outline_opacity);
 
 // Keeps drawing within the box, or frees it if that is NULL.
-void hmp_clip(hmp_canvas *canvas, const hmp_box *box);
+void hmp_clip(hmp_canvas *canvas, const hmp_area *box);
 // Lays rows of premultiplied ARGB pixels over the box.
-void hmp_paint_pixels(hmp_canvas *canvas, hmp_box box, uint32_t *pixels, int columns, int rows);
+void hmp_paint_pixels(hmp_canvas *canvas, hmp_area box, uint32_t *pixels, int columns, int rows);
 // One line, centred on the place's height. Any bytes are safe. Returns its length in points.
 double hmp_write(hmp_canvas *canvas, hmp_point place, hmp_lettering style, const char *text);

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     hmp_subject subject;
     hmp_canvas *canvas;
-    hmp_box body; // for panels, with room around it for their axes
+    hmp_area body; // for panels, with room around it for their axes
     double legend_end;
     hmp_arena arena;
     hmp_error *error;

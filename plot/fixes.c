@@ -28,7 +28,7 @@ static void take_fix(void *context, const double *row) {
     if (isnan(row[HMP_AT_X]) || (layer->outliers_only && !is_outlier)) return;
     const double values[] = {
         [HMP_AT_TIME] = row[HMP_AT_TIME], hmp_unwrapped(layer->extent, row[HMP_AT_X]), row[HMP_AT_Y]};
-    hmp_point at = hmp_place(layer->panel, values[layer->across], values[layer->up]);
+    hmp_point at = hmp_point_on(layer->panel, values[layer->across], values[layer->up]);
     self->counts.fixes += !is_outlier;
     self->counts.outliers += is_outlier;
     self->counts.outliers_outside += is_outlier && !hmp_is_inside(layer->panel->box, at);
@@ -51,7 +51,7 @@ static void draw_crosses(hmp_figure *figure, const marks *crosses) {
 }
 
 hmp_fix_counts hmp_draw_fixes(hmp_figure *figure, hmp_fix_layer layer) {
-    hmp_box box = layer.panel->box;
+    hmp_area box = layer.panel->box;
     scatter self = {layer, {hmp_raster_new(box, 1, &figure->arena)}, {hmp_raster_new(box, 1, &figure->arena)}};
     hmp_scan_places(figure, "residuals", take_fix, &self);
     hmp_clip(figure->canvas, &box);

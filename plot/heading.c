@@ -9,7 +9,7 @@ void hmp_write_title(hmp_figure *figure, const char *title) {
     const char *note = strcmp(exact, "true") == 0 ? "exact" : *exact ? "approximate" : "";
     bool is_unsettled = *status && strcmp(status, "done") != 0;
     if (is_unsettled) note = *note ? hmp_format(&figure->arena, "%s, %s", status, note) : status;
-    hmp_box body = figure->body;
+    hmp_area body = figure->body;
     double room = body.right - body.left;
     hmp_clip(figure->canvas, NULL);
     room -= hmp_write(figure->canvas, (hmp_point){body.right, 23},
@@ -27,7 +27,7 @@ void hmp_add_to_legend(hmp_figure *figure, hmp_key_shape shape, uint32_t rgb, co
     if (shape == HMP_DOT_KEY) hmp_add_disc(canvas, at, 1);
     if (shape == HMP_CROSS_KEY) hmp_add_cross(canvas, at, 3);
     if (shape == HMP_AREA_KEY) {
-        hmp_add_box(canvas, (hmp_box){at.x - 6, at.y - 4, at.x + 6, at.y + 4});
+        hmp_add_box(canvas, (hmp_area){at.x - 6, at.y - 4, at.x + 6, at.y + 4});
         hmp_fill_and_outline(canvas, (hmp_ink){rgb, 0.25}, 0.6);
     }
     hmp_stroke(canvas, hmp_solid(rgb), 2);

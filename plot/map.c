@@ -82,7 +82,7 @@ bool hmp_open_map(hmp_figure *figure, const char *beliefs, hmp_map *map) {
         extent->spans_date_line = extent->is_geographic && frame[0].high > 180;
     else
         choose_frame(map, beliefs, frame);
-    hmp_box box = figure->body;
+    hmp_area box = figure->body;
     hmp_point metres = hmp_metres_at(extent, hmp_middle(frame[1])), size = {box.right - box.left, box.bottom - box.top};
     double metres_in_a_point = fmax(hmp_span(frame[0]) * metres.x / size.x, hmp_span(frame[1]) * metres.y / size.y);
     map->panel =
@@ -115,7 +115,7 @@ double hmp_add_uncertainty(const hmp_map *map, const double *row) {
 
 static void add_wall(void *context, const double *ends) {
     const hmp_panel *panel = context;
-    hmp_point from = hmp_place(panel, ends[0], ends[1]), to = hmp_place(panel, ends[2], ends[3]);
+    hmp_point from = hmp_point_on(panel, ends[0], ends[1]), to = hmp_point_on(panel, ends[2], ends[3]);
     if (hmp_trim_line(panel->box, &from, &to)) hmp_add_line(panel->canvas, from, to);
 }
 
@@ -128,7 +128,7 @@ static bool draw_region(hmp_map *map, int64_t query) {
     for (; text < end; text++, count++) {
         text = hmp_scan_real(text, end, &corner[count % 2]);
         if (count % 2 == 0) continue;
-        hmp_point at = hmp_place(&map->panel, hmp_unwrapped(&map->extent, corner[0]), corner[1]);
+        hmp_point at = hmp_point_on(&map->panel, hmp_unwrapped(&map->extent, corner[0]), corner[1]);
         if (count == 1) first = at;
         hmp_line_to(map->panel.canvas, at);
     }

@@ -15,7 +15,7 @@ typedef struct {
 // It makes room for the ellipses of the table `beliefs`.
 bool hmp_open_map(hmp_figure *figure, const char *beliefs, hmp_map *map);
 static inline hmp_point hmp_on_map(const hmp_map *map, const double *row) {
-    return hmp_place(&map->panel, hmp_unwrapped(&map->extent, row[HMP_AT_X]), row[HMP_AT_Y]);
+    return hmp_point_on(&map->panel, hmp_unwrapped(&map->extent, row[HMP_AT_X]), row[HMP_AT_Y]);
 }
 // Adds the row's 95% ellipse to the path, unless it is too small to see. Returns its longer radius, or 0.
 double hmp_add_uncertainty(const hmp_map *map, const double *row);

@@ -63,7 +63,7 @@ static bool take_rows(void *context, hmp_row_span rows, const bool *wanted, hmp_
     return true;
 }
 
-static void draw_variable(census *self, variable shown, hmp_box box, double name_room) {
+static void draw_variable(census *self, variable shown, hmp_area box, double name_room) {
     hmp_figure *figure = self->figure;
     const char *table = self->table->name;
     double middle = (box.top + box.bottom) / 2, width = box.right - box.left;
@@ -88,7 +88,7 @@ static void draw_variable(census *self, variable shown, hmp_box box, double name
     }
 }
 
-static void draw_certainties(census *self, hmp_box box) {
+static void draw_certainties(census *self, hmp_area box) {
     hmp_range counts = {0, 1};
     for (int i = 0; i < CERTAINTY_BINS; i++) hmp_widen(&counts, 1.05 * (double)self->by_certainty[i]);
     hmp_panel panel = {self->figure->canvas,
@@ -112,14 +112,14 @@ static int compare_certainties(const void *left, const void *right) {
 static void draw_census(census *self) {
     hmp_figure *figure = self->figure;
     const double name_room = 140;
-    hmp_box box = {name_room + 16, figure->body.top - LEGEND_ROOM, figure->body.right, figure->body.bottom};
+    hmp_area box = {name_room + 16, figure->body.top - LEGEND_ROOM, figure->body.right, figure->body.bottom};
     const char *title =
         hmp_format(&figure->arena, "%s of %s", self->has_probabilities ? "Marginals" : "Most probable assignment",
                    hmp_counted(figure, self->count, "variable"));
     if (self->count > self->shown_count) {
         qsort(self->shown, (size_t)self->shown_count, sizeof *self->shown, compare_certainties);
         if (self->has_probabilities) {
-            hmp_box top = hmp_stacked(box, 0, 4);
+            hmp_area top = hmp_stacked(box, 0, 4);
             draw_certainties(self, top);
             box.top = top.bottom + 50;
         }
@@ -134,7 +134,7 @@ static void draw_census(census *self) {
     hmp_clip(figure->canvas, NULL);
     for (int i = 0; i < self->shown_count; i++)
         draw_variable(self, self->shown[i],
-                      (hmp_box){box.left, box.top + (i + 0.07) * pitch, box.right, box.top + (i + 0.93) * pitch},
+                      (hmp_area){box.left, box.top + (i + 0.07) * pitch, box.right, box.top + (i + 0.93) * pitch},
                       name_room);
     hmp_write_title(figure, title);
 }

@@ -9,7 +9,7 @@
 
 enum { BAR_PITCH = 34, MOST_BARS = 200, LEAST_HEIGHT = 100 };
 
-static void draw_edges(hmp_figure *figure, hmp_box box) {
+static void draw_edges(hmp_figure *figure, hmp_area box) {
     static const char *const fates[] = {"kept", "relaxed", "deleted"};
     enum { FATES = HMP_COUNT(fates) };
     int64_t counts[FATES];
@@ -23,8 +23,8 @@ static void draw_edges(hmp_figure *figure, hmp_box box) {
     hmp_clip(figure->canvas, NULL);
     for (int i = 0; i < FATES; i++) {
         double share = 100 * (double)counts[i] / fmax(total, 1);
-        hmp_point from = hmp_place(&panel, 0, i + 0.15), to = hmp_place(&panel, share, i + 0.85);
-        hmp_add_box(figure->canvas, (hmp_box){from.x, from.y, to.x, to.y});
+        hmp_point from = hmp_point_on(&panel, 0, i + 0.15), to = hmp_point_on(&panel, share, i + 0.85);
+        hmp_add_box(figure->canvas, (hmp_area){from.x, from.y, to.x, to.y});
         hmp_fill(figure->canvas, (hmp_ink){hmp_hue(i), 0.5});
         from.y = (from.y + to.y) / 2;
         hmp_write(figure->canvas, (hmp_point){from.x - 8, from.y}, (hmp_lettering){12, HMP_BLACK, 1}, fates[i]);
@@ -50,7 +50,7 @@ static void add_bar(void *context, const double *row) {
     self->bars++;
 }
 
-static void draw_loads(hmp_figure *figure, hmp_box box, int64_t parts) {
+static void draw_loads(hmp_figure *figure, hmp_area box, int64_t parts) {
     const hmp_table *table = hmp_find_table(figure->subject.result, "parts");
     const int count = HMP_MIN(table->column_count, HMP_MAX((int)(box.bottom - box.top) / LEAST_HEIGHT, 1));
     for (int i = 0; i < count; i++) {
@@ -73,7 +73,7 @@ static void draw_loads(hmp_figure *figure, hmp_box box, int64_t parts) {
 
 static void draw(hmp_figure *figure) {
     int64_t listed = hmp_rows_in(figure->subject.result, "parts");
-    hmp_box top = figure->body, rest = figure->body;
+    hmp_area top = figure->body, rest = figure->body;
     if (listed) top.bottom = top.top + fmin(3 * BAR_PITCH, (top.bottom - top.top) / 3);
     rest.top = top.bottom + 52;
     draw_edges(figure, top);

@@ -42,7 +42,7 @@ static void draw_moment(hmp_figure *figure, hmp_panel panel, int query, const hm
     if (answer->count == 0) return;
     hmp_add_bar(&panel, (hmp_range){0, answer->values.high}, 1);
     hmp_fill(figure->canvas, (hmp_ink){hmp_hue(query), 0.4});
-    hmp_write(figure->canvas, hmp_place(&panel, 0.01, 0.5), (hmp_lettering){14, HMP_BLACK},
+    hmp_write(figure->canvas, hmp_point_on(&panel, 0.01, 0.5), (hmp_lettering){14, HMP_BLACK},
               hmp_format(&figure->arena, "%.3g", answer->values.high));
 }
 

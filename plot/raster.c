@@ -6,20 +6,20 @@ typedef struct hmp_pixel {
     float count, colour[3]; // sums
 } pixel;
 
-hmp_raster hmp_raster_new(hmp_box box, double pixels_per_point, hmp_arena *arena) {
+hmp_raster hmp_raster_new(hmp_area box, double pixels_per_point, hmp_arena *arena) {
     int columns = (int)fmax(1, round((box.right - box.left) * pixels_per_point));
     int rows = (int)fmax(1, round((box.bottom - box.top) * pixels_per_point));
     return (hmp_raster){box, columns, rows, HMP_ZEROED(arena, pixel, (size_t)columns * (size_t)rows)};
 }
 
 static hmp_point in_pixels(const hmp_raster *raster, hmp_point point) {
-    hmp_box box = raster->box;
+    hmp_area box = raster->box;
     return (hmp_point){(point.x - box.left) / (box.right - box.left) * raster->columns,
                        (point.y - box.top) / (box.bottom - box.top) * raster->rows};
 }
 
 static inline bool deposit(hmp_raster *raster, hmp_point at, uint32_t rgb) {
-    if (!hmp_is_inside((hmp_box){0, 0, raster->columns, raster->rows}, at)) return false;
+    if (!hmp_is_inside((hmp_area){0, 0, raster->columns, raster->rows}, at)) return false;
     pixel *hit = &raster->pixels[(size_t)at.y * (size_t)raster->columns + (size_t)at.x];
     if (hit->count >= UINT16_MAX) return false; // a float would soon stop counting
     for (int c = 0; c < 3; c++) hit->colour[c] += (float)(rgb >> 8 * c & 255);
@@ -30,7 +30,7 @@ bool hmp_raster_add_point(hmp_raster *raster, hmp_point point, uint32_t rgb) {
     return deposit(raster, in_pixels(raster, point), rgb);
 }
 
-bool hmp_trim_line(hmp_box box, hmp_point *from, hmp_point *to) {
+bool hmp_trim_line(hmp_area box, hmp_point *from, hmp_point *to) {
     if (hmp_is_inside(box, *from) && hmp_is_inside(box, *to)) return true;
     hmp_point start = *from, move = {to->x - from->x, to->y - from->y};
     if (!isfinite(move.x + move.y)) return false;

@@ -70,7 +70,7 @@ static void scan_beliefs(chart *self, hmp_number_taker *take) {
              (const char *[]){"sequence", "step", "variable", "state", "probability", "variance", NULL}, take, self);
 }
 
-static void write_heading(hmp_figure *figure, const strip *shown, hmp_box box) {
+static void write_heading(hmp_figure *figure, const strip *shown, hmp_area box) {
     hmp_point at = {box.left, box.top + 6};
     hmp_clip(figure->canvas, NULL);
     at.x += hmp_write(figure->canvas, at, (hmp_lettering){12, HMP_BLACK, .room = 200},

@@ -34,7 +34,7 @@ void hmp_draw_band(const hmp_trace *trace, const hmp_panel *panel, uint32_t rgb)
     for (int i = 0; i < 2 * BINS; i++) {
         const bin *at = &trace->bins[i < BINS ? i : 2 * BINS - 1 - i]; // out along the top, and back along the bottom
         if (at->is_used)
-            hmp_line_to(panel->canvas, hmp_place(panel, at->first.x, i < BINS ? at->band.high : at->band.low));
+            hmp_line_to(panel->canvas, hmp_point_on(panel, at->first.x, i < BINS ? at->band.high : at->band.low));
     }
     hmp_fill_and_outline(panel->canvas, (hmp_ink){rgb, 0.2}, 0.3);
 }
@@ -42,9 +42,10 @@ void hmp_draw_band(const hmp_trace *trace, const hmp_panel *panel, uint32_t rgb)
 void hmp_draw_trace(const hmp_trace *trace, const hmp_panel *panel, uint32_t rgb) {
     for (const bin *at = trace->bins; at < trace->bins + BINS; at++) {
         if (!at->is_used) continue;
-        hmp_point first = hmp_place(panel, at->first.x, at->first.y), last = hmp_place(panel, at->last.x, at->last.y);
-        hmp_point low = hmp_place(panel, at->first.x, at->values.low),
-                  high = hmp_place(panel, at->last.x, at->values.high);
+        hmp_point first = hmp_point_on(panel, at->first.x, at->first.y),
+                  last = hmp_point_on(panel, at->last.x, at->last.y);
+        hmp_point low = hmp_point_on(panel, at->first.x, at->values.low),
+                  high = hmp_point_on(panel, at->last.x, at->values.high);
         hmp_line_to(panel->canvas, first);
         if (fabs(low.y - high.y) < 0.5) continue;
         hmp_line_to(panel->canvas, low);
@@ -53,6 +54,6 @@ void hmp_draw_trace(const hmp_trace *trace, const hmp_panel *panel, uint32_t rgb
     }
     hmp_stroke(panel->canvas, hmp_solid(rgb), trace->count > BINS / 4 ? 1 : 1.5);
     for (const bin *at = trace->bins; trace->count <= FEW_POINTS && at < trace->bins + BINS; at++)
-        if (at->is_used) hmp_add_disc(panel->canvas, hmp_place(panel, at->first.x, at->first.y), 2.2);
+        if (at->is_used) hmp_add_disc(panel->canvas, hmp_point_on(panel, at->first.x, at->first.y), 2.2);
     hmp_fill(panel->canvas, hmp_solid(rgb));
 }

@@ -3,6 +3,7 @@
 #include "base/facts.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,17 @@ void hmp_fact_integer(hmp_facts *facts, const char *key, int64_t value) {
 void hmp_fact_real(hmp_facts *facts, const char *key, double value) {
     const char *brief = hmp_format(&facts->text, "%.15g", value);
     hmp_fact_text(facts, key, strtod(brief, NULL) == value ? brief : hmp_format(&facts->text, "%.17g", value));
+}
+
+const char *hmp_recorded(const hmp_facts *facts, const char *key) {
+    for (size_t i = 0; i < facts->keys.count; i++)
+        if (strcmp(facts->keys.items[i], key) == 0) return facts->values.items[i];
+    return NULL;
+}
+
+double hmp_recorded_real(const hmp_facts *facts, const char *key) {
+    const char *value = hmp_recorded(facts, key);
+    return value ? strtod(value, NULL) : NAN;
 }
 
 size_t hmp_text_width(const char *const *texts, size_t count) {
