@@ -226,8 +226,11 @@ static bool run_rounds(learner *learn, bool filters, hmp_loop *loop, hmp_error *
 // A track whose numbers overflow gets no factors, like one that nothing places, so that it spoils no other.
 static void give_up_on_overflows(learner *learn, const hmp_roster *roster) {
     int64_t *faults = HMP_ZEROED(&learn->round, int64_t, roster->count);
-    for (int32_t p = 0; p < learn->part_count; p++) EACH_CHAIN(chain, learn->parts[p])
-    faults[stretch_of(learn, chain->source)->agent] += !hmp_has_sound_weights(chain);
+    for (int32_t p = 0; p < learn->part_count; p++) {
+        EACH_CHAIN(chain, learn->parts[p]) {
+            faults[stretch_of(learn, chain->source)->agent] += !hmp_has_sound_weights(chain);
+        }
+    }
     learn->context->team->reduce(learn->context->team, faults, (size_t)roster->count, HMP_SUM_INT64);
     for (hmp_index a = 0; a < roster->count; a++) {
         if (!faults[a]) continue;

@@ -173,9 +173,11 @@ HMP_KERNEL static void density_in_lanes(const hmp_factor *factor, const hmp_poin
             HMP_EACH_LANE(lane, HMP_LANES) own[lane] = error[i][lane] -= terms[normal->first_term + i][lane];
             for (int j = 0; normal->unmixing && j < i; j++)
                 HMP_EACH_LANE(lane, HMP_LANES) own[lane] += normal->unmixing[i * normal->size + j] * error[j][lane];
-            if (form->kind.residual.count > 0)
-                HMP_EACH_LANE(lane, HMP_LANES)
-                variance[lane] = usable_variance(form, variance[lane], terms[normal->first_term + i][lane]);
+            if (form->kind.residual.count > 0) {
+                HMP_EACH_LANE(lane, HMP_LANES) {
+                    variance[lane] = usable_variance(form, variance[lane], terms[normal->first_term + i][lane]);
+                }
+            }
             HMP_EACH_LANE(lane, HMP_LANES) sum[lane] += log_density_of(own[lane], variance[lane]);
         }
         memcpy(out + first, sum, count * sizeof *out);

@@ -44,8 +44,9 @@ HMP_INLINE void hmp_start_long(hmp_long_product *product) {
 
 // Sets each lane to the logarithm of the product, times `power`.
 HMP_INLINE void hmp_log_long(double *restrict out, const hmp_long_product *restrict product, double power) {
-    HMP_EACH_LANE(lane, HMP_LANES)
-    out[lane] = power * (hmp_log(product->mantissa[lane]) + (int32_t)product->exponent[lane] * M_LN2);
+    HMP_EACH_LANE(lane, HMP_LANES) {
+        out[lane] = power * (hmp_log(product->mantissa[lane]) + (int32_t)product->exponent[lane] * M_LN2);
+    }
 }
 
 HMP_INLINE void hmp_copy_entries(double *restrict to, const double *restrict from, size_t count, const int lanes) {
@@ -77,11 +78,13 @@ HMP_INLINE void hmp_rotate(double *restrict pivot, double *restrict row, double 
         pivot[lane] = total;
         weight[lane] *= keep[lane];
     }
-    for (int j = lanes; j < length * lanes; j += lanes) HMP_EACH_LANE(lane, lanes) {
+    for (int j = lanes; j < length * lanes; j += lanes) {
+        HMP_EACH_LANE(lane, lanes) {
             double old = pivot[j + lane], entry = row[j + lane];
             pivot[j + lane] = keep[lane] * old + take[lane] * entry; // old + take × the new entry is unstable
             row[j + lane] = entry - lead[lane] * old;
         }
+    }
 }
 
 // sum -= a·b, over `count` entries.

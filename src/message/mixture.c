@@ -38,10 +38,12 @@ HMP_KERNEL static void share_out(double *restrict logs, hmp_index terms, hmp_ind
         sums[i] = 0;
     }
     for (double *own = logs; own < end; own += count) HMP_EACH_LANE(i, count) out[i] = HMP_MAX(out[i], own[i]);
-    for (double *own = logs; own < end; own += count) HMP_EACH_LANE(i, count) {
+    for (double *own = logs; own < end; own += count) {
+        HMP_EACH_LANE(i, count) {
             double below = own[i] - out[i];
             sums[i] += own[i] = hmp_exp(HMP_MAX(below, -200));
         }
+    }
     HMP_EACH_LANE(i, count) {
         out[i] += hmp_log(sums[i]);
         sums[i] = 1 / sums[i];

@@ -111,8 +111,9 @@ HMP_KERNEL static void measure_spreads(hmp_flock *flock) {
         hmp_outline *outline = &flock->outlines[place];
         if (outline->travel == 0 || isinf(outline->spread)) continue;
         float x = hmp_lane_mean(cloud->x), y = hmp_lane_mean(cloud->y), squares[HMP_LANES];
-        HMP_EACH_LANE(lane, HMP_LANES)
-        squares[lane] = (cloud->x[lane] - x) * (cloud->x[lane] - x) + (cloud->y[lane] - y) * (cloud->y[lane] - y);
+        HMP_EACH_LANE(lane, HMP_LANES) {
+            squares[lane] = (cloud->x[lane] - x) * (cloud->x[lane] - x) + (cloud->y[lane] - y) * (cloud->y[lane] - y);
+        }
         outline->spread = hmp_lane_mean(squares) / 2;
     }
 }

@@ -25,8 +25,9 @@ static void draw_lanes(const hmp_chain_law *law, const hmp_draws *draws, hmp_ind
         float offset[HMP_LANES] = {0};
         for (int j = 0; j < n; j++) {
             const float *last = v > law->first ? hmp_component_of(draws->now, v - 1, j) : (const float[HMP_LANES]){0};
-            HMP_EACH_LANE(lane, HMP_LANES)
-            offset[lane] += slope[i * n + j] * last[lane] + root[i * n + j] * (float)noise[j][lane];
+            HMP_EACH_LANE(lane, HMP_LANES) {
+                offset[lane] += slope[i * n + j] * last[lane] + root[i * n + j] * (float)noise[j][lane];
+            }
         }
         for (int lane = 0; lane < HMP_LANES; lane++)
             if (lanes >> lane & 1)
@@ -95,9 +96,10 @@ HMP_INLINE void sweep_back(const hmp_chain_law *law, const hmp_draws *draws, hmp
         UNROLLED for (int i = 0; i < n; i++)
             __builtin_prefetch(hmp_component_of(draws->before, v, i)); // for the sweep forward
         float force[4][HMP_LANES], noise[4][HMP_LANES];
-        UNROLLED for (int i = 0; i < n; i += 2) HMP_EACH_LANE(lane, HMP_LANES)
+        UNROLLED for (int i = 0; i < n; i += 2) HMP_EACH_LANE(lane, HMP_LANES) {
             draw_pair((uint32_t)v * 2 * HMP_LANES + (uint32_t)(i / 2 * HMP_LANES + lane), bath.key, &noise[i][lane],
                       &noise[i + 1][lane]);
+        }
         UNROLLED for (int i = 0; i < n; i++) HMP_EACH_LANE(lane, HMP_LANES) force[i][lane] =
             carried[i][lane] + (i < 2 ? hmp_component_of(forces, v, i)[lane] +
                                             site[0] * hmp_component_of(draws->now, v, i)[lane] + site[1 + i]

@@ -116,8 +116,10 @@ HMP_KERNEL void hmp_pull_springs(const hmp_spring *springs, size_t count, const 
         span along;
         float size[HMP_LANES];
         measure_spring(&spring, clouds, &along);
-        HMP_EACH_LANE(lane, HMP_LANES)
-        size[lane] = hmp_clamp_float(spring.stiffness * (spring.rest - along.length[lane]), spring.least, spring.most);
+        HMP_EACH_LANE(lane, HMP_LANES) {
+            size[lane] =
+                hmp_clamp_float(spring.stiffness * (spring.rest - along.length[lane]), spring.least, spring.most);
+        }
         push(&spring, &along, size, forces);
     }
 }
@@ -138,9 +140,10 @@ HMP_KERNEL void hmp_pull_doubtful_springs(const hmp_doubtful_spring *springs, si
         float chance[HMP_LANES], size[HMP_LANES];
         measure_spring(&spring, clouds, &along);
         weigh_outliers(&springs[i], &along, chance);
-        HMP_EACH_LANE(lane, HMP_LANES)
-        size[lane] = ((1 - chance[lane]) * spring.stiffness + chance[lane] * springs[i].slack_stiffness) *
-                     (spring.rest - along.length[lane]);
+        HMP_EACH_LANE(lane, HMP_LANES) {
+            size[lane] = ((1 - chance[lane]) * spring.stiffness + chance[lane] * springs[i].slack_stiffness) *
+                         (spring.rest - along.length[lane]);
+        }
         push(&spring, &along, size, forces);
     }
 }

@@ -31,8 +31,11 @@ HMP_INLINE void hmp_sum_rows(const hmp_table_cluster *at, hmp_link_size size, hm
     for (hmp_index r = 0; r < size.rows; r++, row += size.columns) {
         const double weight = weights[r];
 #pragma GCC unroll 8
-        for (int piece = 0; piece < width; piece += 4) HMP_EACH_LANE(i, HMP_MIN(width, 4))
-        sums[piece + i] = hmp_plus(sums[piece + i], row[piece + i] * weight, maximises);
+        for (int piece = 0; piece < width; piece += 4) {
+            HMP_EACH_LANE(i, HMP_MIN(width, 4)) {
+                sums[piece + i] = hmp_plus(sums[piece + i], row[piece + i] * weight, maximises);
+            }
+        }
     }
     memcpy(at->message + first, sums, (size_t)width * sizeof *sums);
 }
