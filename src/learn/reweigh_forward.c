@@ -44,20 +44,34 @@ static hmp_expectation expect_position(const forecaster *from, const hmp_round_b
     return found;
 }
 
+enum { POSITION, VELOCITY };
+
+// One thing that a fix reports, against the forecast.
+typedef struct {
+    hmp_expectation others;
+    hmp_report_noise noise;
+} report;
+
+static report report_of(const forecaster *from, const hmp_round_belief *expected, const hmp_fix *fix, int which) {
+    hmp_noise_term terms[HMP_NOISE_TERMS];
+    if (which == POSITION)
+        return (report){expect_position(from, expected, fix), hmp_position_noise(fix, from->traits, terms)};
+    return (report){hmp_expect_report(expected, 1, fix->fit.velocity), hmp_velocity_noise(fix, from->traits, terms)};
+}
+
+static hmp_verdict verdict_on(report seen) { return hmp_weigh(&seen.others, &seen.noise); }
+
 // Of a position and of a velocity: the squared miss in standard deviations, and the mean precision on an axis.
 typedef struct {
     double squared[2], precision[2];
 } miss;
 
 static miss miss_of(const forecaster *from, const hmp_round_belief *expected, const hmp_fix *fix) {
-    hmp_noise_term terms[HMP_NOISE_TERMS];
     miss found = {0};
-    for (int i = 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
-        hmp_expectation others =
-            i ? hmp_expect_report(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
-        hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
+    for (int i = POSITION; i <= (isnan(fix->velocity_doubt) ? POSITION : VELOCITY); i++) {
+        const report seen = report_of(from, expected, fix, i);
         double precision[2];
-        found.squared[i] = hmp_standardise(&others, noise.usual, (double[2]){0}, precision);
+        found.squared[i] = hmp_standardise(&seen.others, seen.noise.usual, (double[2]){0}, precision);
         found.precision[i] = (precision[0] + precision[1]) / 2;
     }
     return found;
@@ -121,13 +135,13 @@ static double burst_for(forecaster *from, const hmp_fix *before, const hmp_fix *
 
 static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
     hmp_trait_score unused = {0};
-    hmp_noise_term terms[HMP_NOISE_TERMS];
-    for (int i = fix->stated == 0; i < 1 + !isnan(fix->velocity_doubt); i++) {
-        hmp_expectation others =
-            i ? hmp_expect_report(expected, 1, fix->fit.velocity) : expect_position(from, expected, fix);
-        hmp_report_noise noise = (i ? hmp_velocity_noise : hmp_position_noise)(fix, from->traits, terms);
-        hmp_verdict verdict = hmp_weigh(&others, &noise);
-        (i ? hmp_reweigh_velocity : hmp_reweigh_position)(fix, &verdict, from->traits, &unused);
+    if (fix->stated != 0) {
+        const hmp_verdict verdict = verdict_on(report_of(from, expected, fix, POSITION));
+        hmp_reweigh_position(fix, &verdict, from->traits, &unused);
+    }
+    if (!isnan(fix->velocity_doubt)) {
+        const hmp_verdict verdict = verdict_on(report_of(from, expected, fix, VELOCITY));
+        hmp_reweigh_velocity(fix, &verdict, from->traits, &unused);
     }
 }
 
