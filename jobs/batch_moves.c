@@ -28,7 +28,7 @@ typedef struct {
 } follower;
 
 static bool has_text(const hmp_names *names, const char *text) {
-    return hmp_names_find(names, text, strlen(text)) != HMP_NONE;
+    return hmp_names_find_string(names, text) != HMP_NONE;
 }
 
 static bool is_within(const char *path, const char *home) { return strncmp(path, home, strlen(home)) == 0; }
@@ -83,7 +83,7 @@ static bool is_same_file(follower *self, move to, hmp_ledger_entry entry) {
     const hmp_file_version version = hmp_version_of(to.path);
     if (sources.count > 0 ? memcmp(&version, &sources.files[0].version, sizeof version) == 0
                           : (needs.stamp.hash ^ needs.recipe) == (entry.record.stamp ^ recipe)) {
-        if (!hmp_file_exists(to.old_home)) hmp_names_add(&self->renamed, to.old_home, strlen(to.old_home));
+        if (!hmp_file_exists(to.old_home)) hmp_names_add_string(&self->renamed, to.old_home);
         return true;
     }
     const uint64_t digest = sources.count > 0 ? sources.digest : entry.record.digest ^ recipe;

@@ -46,15 +46,11 @@ bool hmp_list_batch(const hmp_call *call, hmp_file_list *found, hmp_error *error
     return true;
 }
 
-static hmp_index find_text(const hmp_names *names, const char *text) {
-    return hmp_names_find(names, text, strlen(text));
-}
-
 // A service does not list a file that it has finished with, but it must if the file's job is to be withdrawn.
 static void recall(planner *self, const char *path) {
     hmp_index job = hmp_ledger_find(&self->batch->ledger, HMP_BY_INPUT, path);
     if (job != HMP_NONE && hmp_ledger_state_of(&self->batch->ledger, job) != HMP_JOB_WITHDRAWN)
-        hmp_names_add(&self->recalled, path, strlen(path));
+        hmp_names_add_string(&self->recalled, path);
 }
 
 static void add_companion(planner *self, const char *path) {
@@ -101,7 +97,7 @@ static void survey_files(planner *self) {
         self->candidates[file] = (candidate){path, HMP_NONE, stamp.hash, stamp.bytes};
         if (hmp_ledger_find(&self->batch->ledger, HMP_BY_INPUT, path) != HMP_NONE) continue;
         const char *stem = hmp_file_stem(path, &self->scratch);
-        hmp_names_add(find_text(&stems, stem) == HMP_NONE ? &stems : &self->shared_stems, stem, strlen(stem));
+        hmp_names_add_string(hmp_names_find_string(&stems, stem) == HMP_NONE ? &stems : &self->shared_stems, stem);
     }
     hmp_names_free(&stems);
     qsort(self->candidates, (size_t)files->count, sizeof(candidate), by_path);
@@ -121,7 +117,7 @@ static bool is_free(planner *self, const char *name) {
 static const char *name_result(planner *self, const char *path) {
     hmp_arena *arena = &self->scratch;
     const char *stem = hmp_file_stem(path, arena), *name = hmp_format(arena, "%s.h5", stem);
-    if (find_text(&self->shared_stems, stem) == HMP_NONE && is_free(self, name)) return name;
+    if (hmp_names_find_string(&self->shared_stems, stem) == HMP_NONE && is_free(self, name)) return name;
     const char *end = strrchr(path, '/'), *start = NULL;
     for (int i = 0; end && i < MOST_FOLDERS_IN_A_NAME && (start = memrchr(path, '/', (size_t)(end - path))); i++) {
         name = hmp_format(arena, "%.*s-%s", (int)(end - start - 1), start + 1, name);
@@ -215,7 +211,8 @@ static bool withdraw_jobs(planner *self, hmp_error *error) {
         hmp_job_record record = {(int32_t)hmp_ledger_state_of(ledger, job)};
         if (hmp_has_result(record) || record.state == HMP_JOB_WITHDRAWN || hmp_is_in_hand(self->batch, job)) continue;
         hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &self->scratch);
-        bool has_gone = find_text(&self->plan->found.files, entry.input) == HMP_NONE && !hmp_file_exists(entry.input);
+        bool has_gone =
+            hmp_names_find_string(&self->plan->found.files, entry.input) == HMP_NONE && !hmp_file_exists(entry.input);
         if ((has_gone || is_companion(self, entry.input)) && !withdraw(self, job, error)) return false;
     }
     const hmp_names *suspects = self->batch->watches ? &self->recalled : &self->plan->found.files;

@@ -80,7 +80,7 @@ static bool read_queries(const hmp_call *call, const hmp_stated_evidence *eviden
     bool good = true;
     const char *text = NULL;
     for (int i = 0; good && (text = hmp_option_text(call, "query", i)); i++) {
-        bool is_one_name = hmp_names_find(&evidence->network->variable_names, text, strlen(text)) != HMP_NONE;
+        bool is_one_name = hmp_names_find_string(&evidence->network->variable_names, text) != HMP_NONE;
         char *rest = hmp_format(call->arena, "%s", text);
         for (char *name = NULL; good && (name = strsep(&rest, is_one_name ? "" : ","));) {
             hmp_id variable = HMP_NONE;

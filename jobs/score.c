@@ -99,7 +99,7 @@ static bool score_rows(void *context, hmp_row_span rows, const bool *wanted, hmp
     if (!names) return false;
     for (size_t i = 0; i < rows.count; i++) {
         true_state key = {((const hmp_time *)values[TIME])[i],
-                          .agent = hmp_names_find(&self->truth->names, names[i], strlen(names[i]))};
+                          .agent = hmp_names_find_string(&self->truth->names, names[i])};
         const true_state *state = bsearch(&key, self->states, self->state_count, sizeof key, compare_states);
         if (!wanted[i] || !state) continue;
         double row[COLUMN_COUNT];

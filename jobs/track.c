@@ -13,7 +13,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const hmp_option options[] = {
     {"job", "JOB.yaml", &hmp_text_value, "take the model from this job file, with the archives as its position fixes"},
@@ -113,7 +112,7 @@ static bool check_repeats(const hmp_job *job, hmp_arena *arena, hmp_error *error
         if (input->kind == &hmp_at_input || !hmp_identify_file(input->path, &file)) continue;
         const char *use = hmp_format(arena, "%" PRIu64 " %" PRIu64 " %s %s", file.device, file.inode, input->kind->name,
                                      job->hints[i].columns ? job->hints[i].columns : "");
-        hmp_index known = uses.count, number = hmp_names_add(&uses, use, strlen(use));
+        hmp_index known = uses.count, number = hmp_names_add_string(&uses, use);
         if (number == known)
             first_paths[number] = input->path;
         else

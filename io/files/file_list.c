@@ -11,8 +11,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static void add(hmp_names *paths, const char *path) { hmp_names_add(paths, path, strlen(path)); }
-
 // Only its folder is resolved. A link to a file keeps its own name, which may be the name of its agent.
 static void add_file(hmp_file_list *list, const char *path) {
     hmp_arena arena = {0};
@@ -20,7 +18,7 @@ static void add_file(hmp_file_list *list, const char *path) {
     char folder[PATH_MAX];
     if (realpath(hmp_format(&arena, "%.*s.", (int)(name - path), path), folder))
         path = hmp_format(&arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
-    add(&list->files, path);
+    hmp_names_add_string(&list->files, path);
     hmp_arena_free(&arena);
 }
 
@@ -43,7 +41,7 @@ static bool may_enter(const hmp_file_list *list, const char *folder, hmp_arena *
 static void add_entries(hmp_file_list *list, const char *folder, hmp_arena *arena) {
     DIR *entries = opendir(folder);
     if (!entries) {
-        add(&list->files, folder);
+        hmp_names_add_string(&list->files, folder);
         return;
     }
     const hmp_arena mark = *arena;
@@ -52,8 +50,9 @@ static void add_entries(hmp_file_list *list, const char *folder, hmp_arena *aren
         const char *path = hmp_format(arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, entry->d_name);
         struct stat status;
         bool is_file = entry->d_type == DT_REG || stat(path, &status) != 0 || S_ISREG(status.st_mode);
-        if (is_file && (!list->wants || list->wants(list->chooser, path))) add(&list->files, path);
-        if (!is_file && S_ISDIR(status.st_mode) && may_enter(list, path, arena)) add(&list->folders, path);
+        if (is_file && (!list->wants || list->wants(list->chooser, path))) hmp_names_add_string(&list->files, path);
+        if (!is_file && S_ISDIR(status.st_mode) && may_enter(list, path, arena))
+            hmp_names_add_string(&list->folders, path);
     }
     (void)closedir(entries);
 }
@@ -66,7 +65,7 @@ static void add_folder(hmp_file_list *list, const char *path) {
     if (!realpath(path, folder))
         add_file(list, path);
     else if (may_enter(list, folder, &arena))
-        add(&list->folders, folder);
+        hmp_names_add_string(&list->folders, folder);
     for (; next < list->folders.count; next++, hmp_arena_reset(&arena))
         add_entries(list, hmp_format(&arena, "%s", hmp_name(&list->folders, next)), &arena);
     hmp_arena_free(&arena);

@@ -144,7 +144,7 @@ static bool read_node(hmp_model_reader *reader, const hmp_yaml *mapping, const c
     const hmp_yaml *entry = needed(reader, mapping, key);
     const char *name = NULL;
     if (!entry || !hmp_yaml_value(reader->yaml, entry, &hmp_text_value, &name)) return false;
-    *number = hmp_names_add(&reader->file->lattice.nodes, name, strlen(name));
+    *number = hmp_names_add_string(&reader->file->lattice.nodes, name);
     return true;
 }
 

@@ -41,7 +41,7 @@ bool hmp_count_entries(hmp_model_reader *reader, const hmp_yaml *node, int64_t c
 
 bool hmp_find_model_variable(const hmp_model *model, const char *name, const char *origin, hmp_index *variable,
                              hmp_error *error) {
-    if ((*variable = hmp_names_find(&model->names, name, strlen(name))) != HMP_NONE) return true;
+    if ((*variable = hmp_names_find_string(&model->names, name)) != HMP_NONE) return true;
     hmp_spelling spelling = {name};
     for (size_t v = 0; v < model->variables.count; v++) hmp_spelling_offer(&spelling, model->variables.items[v].name);
     return hmp_fail(error, HMP_BAD_INPUT, "%s: there is no variable called '%s'; %s", origin, name,
@@ -79,7 +79,7 @@ static bool read_parts(hmp_model_reader *reader, const hmp_yaml *node, hmp_model
     for (hmp_index i = 0; is_good && node->kind == HMP_YAML_LIST && i < count; i++) {
         const char **name = &variable->parts[i];
         is_good = hmp_yaml_value(reader->yaml, &node->items[i], &hmp_text_value, name) &&
-                  (hmp_names_add(&seen, *name, strlen(*name)) == i ||
+                  (hmp_names_add_string(&seen, *name) == i ||
                    hmp_yaml_fail(reader->yaml, &node->items[i], "'%s' is listed twice", *name));
     }
     hmp_names_free(&seen);
@@ -96,7 +96,7 @@ static bool declare(hmp_model_reader *reader, const hmp_yaml *node, hmp_model_va
     for (hmp_index i = 0; !are_numbers && i < variable.size; i++) variable.values[i] = i;
     variable.reach = HMP_NONE;
     if (!variable.column) variable.column = variable.name;
-    hmp_names_add(&reader->model->names, variable.name, strlen(variable.name));
+    hmp_names_add_string(&reader->model->names, variable.name);
     HMP_PUSH(reader->model->variables, variable);
     return true;
 }
@@ -140,7 +140,7 @@ static bool read_constants(hmp_model_reader *reader) {
     for (const hmp_yaml *item = section->items; item < section->items + section->count; item++) {
         double value = 0;
         if (!check_name(reader, item, item->key) || !hmp_read_constant(reader, item, &value)) return false;
-        hmp_names_add(&reader->constant_names, item->key, strlen(item->key));
+        hmp_names_add_string(&reader->constant_names, item->key);
         HMP_PUSH(reader->constants, value);
     }
     return true;
@@ -159,8 +159,7 @@ static bool read_variables(hmp_model_reader *reader) {
     for (int recurs = 0; recurs < 2; recurs++)
         for (const hmp_yaml *item = sections[recurs]->items; item < sections[recurs]->items + sections[recurs]->count;
              item++)
-            if (!hmp_read_laws_of(reader, hmp_names_find(&reader->model->names, item->key, strlen(item->key)), item))
-                return false;
+            if (!hmp_read_laws_of(reader, hmp_names_find_string(&reader->model->names, item->key), item)) return false;
     return true;
 }
 

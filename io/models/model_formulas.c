@@ -185,9 +185,9 @@ static bool parse_call(parser *self, const symbol *function) {
 static bool parse_name(parser *self) {
     const hmp_model_reader *reader = self->reader;
     const char *name = take_word(self);
-    hmp_index number = hmp_names_find(&reader->model->names, name, strlen(name));
+    hmp_index number = hmp_names_find_string(&reader->model->names, name);
     if (number != HMP_NONE) return parse_variable(self, (hmp_use){number});
-    number = hmp_names_find(&reader->constant_names, name, strlen(name));
+    number = hmp_names_find_string(&reader->constant_names, name);
     if (number != HMP_NONE) return emit_number(self, reader->constants.items[number]);
     if (!strcmp(name, "pi")) return emit_number(self, M_PI);
     for (size_t i = 0; i < HMP_COUNT(functions); i++)
@@ -291,7 +291,7 @@ bool hmp_read_use(hmp_model_reader *reader, const hmp_yaml *node, hmp_use *use) 
     parser self;
     if (!start(&self, reader, node, "the name of a variable")) return false;
     const char *name = take_word(&self);
-    *use = (hmp_use){hmp_names_find(&reader->model->names, name, strlen(name))};
+    *use = (hmp_use){hmp_names_find_string(&reader->model->names, name)};
     if (use->variable == HMP_NONE) return refuse_name(&self, name);
     return parse_time(&self, use) && is_finished(&self, "the end (several go in [ ], and an earlier step is x(t-1))");
 }

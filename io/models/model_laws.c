@@ -22,7 +22,7 @@ static bool match_cases(hmp_model_reader *reader, const hmp_yaml *node, const hm
                         const hmp_yaml **cases) {
     for (const hmp_yaml *item = node->items; item < node->items + node->count; item++) {
         hmp_spelling spelling = {plainly(item->key, reader->arena)};
-        const hmp_index number = hmp_names_find(names, spelling.word, strlen(spelling.word));
+        const hmp_index number = hmp_names_find_string(names, spelling.word);
         for (hmp_index c = 0; number == HMP_NONE && c < names->count; c++)
             hmp_spelling_offer(&spelling, hmp_name(names, c));
         if (number == HMP_NONE)
@@ -54,7 +54,7 @@ static const hmp_yaml **find_cases(hmp_model_reader *reader, const hmp_yaml *nod
     hmp_names names = {0};
     for (hmp_index c = 0; c < law->case_count; c++) {
         const char *name = plainly(hmp_case_name(reader->model, law, c, reader->arena), reader->arena);
-        hmp_names_add(&names, name, strlen(name));
+        hmp_names_add_string(&names, name);
     }
     const bool is_matched = names.count == law->case_count
                                 ? match_cases(reader, node, &names, cases)

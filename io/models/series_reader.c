@@ -90,7 +90,7 @@ static bool read_observed(hmp_data_rows *rows) {
     double *cells = hmp_add_data_rows(rows, series->model->has_steps ? steps : 1);
     for (size_t i = 0; observed && i < observed->count; i++) {
         const hmp_yaml *item = &observed->items[i];
-        const hmp_index v = hmp_names_find(&series->model->names, item->key, strlen(item->key));
+        const hmp_index v = hmp_names_find_string(&series->model->names, item->key);
         const hmp_model_variable *variable = &series->model->variables.items[v];
         for (size_t step = 0; variable->recurs && step < steps; step++)
             if (!read_value(rows, variable, &item->items[step],

@@ -26,8 +26,7 @@ static bool is_ignored(const hmp_model_file *file, const char *name) {
 }
 
 static void list_column(hmp_data_rows *rows, const char *name, hmp_data_column column) {
-    if ((size_t)hmp_names_add(&rows->headings, name, strlen(name)) == rows->columns.count)
-        HMP_PUSH(rows->columns, column);
+    if ((size_t)hmp_names_add_string(&rows->headings, name) == rows->columns.count) HMP_PUSH(rows->columns, column);
 }
 
 void hmp_list_columns(hmp_data_rows *rows) {

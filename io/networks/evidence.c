@@ -40,7 +40,7 @@ static hmp_id variable_named(const hmp_network *network, const char *name) {
     hmp_id variable = HMP_NONE;
     if (!network->variable_names.count)
         return parse_number(name, &variable) && variable < network->total_variables ? variable : HMP_NONE;
-    variable = hmp_names_find(&network->variable_names, name, strlen(name));
+    variable = hmp_names_find_string(&network->variable_names, name);
     return variable != HMP_NONE ? variable : search(network, HMP_NONE, name);
 }
 

@@ -113,8 +113,7 @@ static bool recall_variables(const hmp_browser *browser, hmp_network *network) {
     network->states = HMP_NEW(&network->arena, hmp_index, count);
     network->state_names = HMP_NEW(&network->arena, const char **, count);
     for (int64_t v = 0; v < count; states += sizes[v], state_count -= sizes[v], v++) {
-        if (sizes[v] < 1 || sizes[v] > state_count ||
-            hmp_names_add(&network->variable_names, names[v], strlen(names[v])) != v)
+        if (sizes[v] < 1 || sizes[v] > state_count || hmp_names_add_string(&network->variable_names, names[v]) != v)
             return false;
         network->states[v] = (hmp_index)sizes[v];
         network->state_names[v] = states;

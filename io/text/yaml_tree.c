@@ -75,7 +75,7 @@ static bool load_node(loader *self, hmp_yaml *node, int depth);
 
 static bool load_alias(loader *self, hmp_yaml *node) {
     const char *name = (const char *)self->event.data.alias.anchor;
-    hmp_index number = hmp_names_find(&self->anchor_names, name, strlen(name));
+    hmp_index number = hmp_names_find_string(&self->anchor_names, name);
     const anchored *anchor = number == HMP_NONE ? NULL : &self->anchors.items[number];
     if (!anchor || !anchor->size)
         return hmp_yaml_fail(self->file, node, "the alias *%s has no anchor &%s that ends before it", name, name);
@@ -101,7 +101,7 @@ static bool load_entry(loader *self, hmp_yaml *entry, hmp_names *keys, int depth
     if (!load_node(self, &key, depth)) return false;
     if (key.kind != HMP_YAML_SCALAR) return hmp_yaml_fail(self->file, &key, "a key must be a word");
     hmp_index known = keys->count;
-    if (hmp_names_add(keys, key.text, strlen(key.text)) < known)
+    if (hmp_names_add_string(keys, key.text) < known)
         return hmp_yaml_fail(self->file, &key, "the key '%s' is given twice", key.text);
     entry->key = key.text;
     bool loaded = load_node(self, entry, depth);
@@ -137,7 +137,7 @@ static hmp_index open_anchor(loader *self) {
     if (event->type == YAML_SEQUENCE_START_EVENT) name = event->data.sequence_start.anchor;
     if (event->type == YAML_MAPPING_START_EVENT) name = event->data.mapping_start.anchor;
     if (!name) return HMP_NONE;
-    hmp_index number = hmp_names_add(&self->anchor_names, name, strlen((const char *)name));
+    hmp_index number = hmp_names_add_string(&self->anchor_names, (const char *)name);
     HMP_RESERVE(self->anchors, (size_t)number + 1);
     self->anchors.items[number] = (anchored){0};
     return number;

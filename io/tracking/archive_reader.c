@@ -6,8 +6,6 @@
 #include "io/text/utf8.h"
 #include "io/tracking/archive_format.h"
 
-#include <string.h>
-
 extern const hmp_archive_format hmp_delimited_archive, hmp_gpx_archive;
 static const hmp_archive_format *const formats[] = {&hmp_gpx_archive};
 
@@ -22,7 +20,7 @@ static void name_lone_agent(hmp_input *input) {
     if (records->count == 0) return hmp_names_free(&records->names);
     hmp_arena *arena = &records->arena;
     const char *name = input->agent ? input->agent : hmp_as_utf8(hmp_file_stem(input->path, arena), arena);
-    hmp_index lone = hmp_names_add(&records->names, name, strlen(name));
+    hmp_index lone = hmp_names_add_string(&records->names, name);
     for (size_t i = 0; lone > 0 && i < records->count; i++) records->agent[i] = lone;
 }
 
@@ -30,7 +28,7 @@ bool hmp_read_input(const hmp_team *team, const hmp_reading_hints *hints, hmp_in
                     hmp_error *error) {
     input->records = (hmp_records){.path = input->path, .spool = hints->spool};
     // It comes first, since rows that go to a spool cannot be renumbered.
-    if (input->agent) hmp_names_add(&input->records.names, input->agent, strlen(input->agent));
+    if (input->agent) hmp_names_add_string(&input->records.names, input->agent);
     hmp_archive archive = {team, hints, input, monitor, error, {&input->records}};
     bool good = format_of(input->path)->read(&archive);
     hmp_finish_records(&archive.rows);

@@ -158,8 +158,7 @@ static void name_tracks(parser *gpx, hmp_names *names) {
         const track *each = &gpx->tracks.items[i];
         const char *name = each->name ? hmp_format(&gpx->arena, "%s/%s", stem, each->name)
                                       : hmp_format(&gpx->arena, "%s/%" PRId64, stem, each->number);
-        while (hmp_names_add(names, name, strlen(name)) < i)
-            name = hmp_format(&gpx->arena, "%s/%" PRId64, name, each->number);
+        while (hmp_names_add_string(names, name) < i) name = hmp_format(&gpx->arena, "%s/%" PRId64, name, each->number);
     }
 }
 

@@ -29,7 +29,7 @@ static bool check_namesakes(const hmp_job *job, hmp_arena *arena, hmp_error *err
         if (input->kind != &hmp_position_input || has_agents || (wish.text && hmp_field_is(wish, "none"))) continue;
         const char *name = hmp_file_stem(input->path, arena), *key = hmp_format(arena, "%d %s", input->entry, name);
         hmp_index known = agents.count;
-        if (hmp_names_add(&agents, key, strlen(key)) < known)
+        if (hmp_names_add_string(&agents, key) < known)
             hmp_fail(
                 error, HMP_BAD_INPUT,
                 "%s: with no agent column, this and an earlier file would both be the agent \"%s\"; rename one, or "
@@ -95,7 +95,7 @@ static bool refuse_clash(const hmp_team *team, const hmp_scene *scene, int64_t c
         hmp_names alike = {0};
         for (hmp_index i = 0; i < input->records.names.count; i++) {
             const char *name = hmp_name(&input->records.names, i);
-            if (spelling_of(name, &scratch).loose == clash) hmp_names_add(&alike, name, strlen(name));
+            if (spelling_of(name, &scratch).loose == clash) hmp_names_add_string(&alike, name);
         }
         hmp_names_pool(&alike, team);
         for (int which = names[0] != NULL; which < 2; which++)

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 enum { MOST_ROBOTS = 99 };
 
@@ -57,8 +56,8 @@ static hmp_index *translate(hmp_records *records, const hmp_records *codes, hmp_
     for (size_t row = 0; row < codes->count; row++) {
         const char *code = hmp_name(&codes->names, codes->other[row]),
                    *subject = hmp_name(&codes->names, codes->agent[row]);
-        hmp_index seen = hmp_names_find(&records->names, code, strlen(code));
-        if (seen != HMP_NONE) subject_of[seen] = hmp_names_add(subjects, subject, strlen(subject));
+        hmp_index seen = hmp_names_find_string(&records->names, code);
+        if (seen != HMP_NONE) subject_of[seen] = hmp_names_add_string(subjects, subject);
     }
     return subject_of;
 }
@@ -72,7 +71,7 @@ bool hmp_read_barcodes(const hmp_team *team, const char *path, hmp_input *input,
     if (is_read) {
         hmp_records *records = &input->records;
         hmp_names subjects = {0};
-        const hmp_index self = hmp_names_add(&subjects, input->agent, strlen(input->agent));
+        const hmp_index self = hmp_names_add_string(&subjects, input->agent);
         const hmp_index *subject_of = translate(records, &codes.records, &subjects);
         int64_t dropped = 0;
         for (size_t row = 0; row < records->count; row++) {

@@ -58,6 +58,12 @@ hmp_index hmp_names_find(const hmp_names *names, const void *name, size_t length
     return names->count ? slot_for(names, (uint32_t)XXH3_64bits(name, length), name, length)->number : HMP_NONE;
 }
 
+hmp_index hmp_names_add_string(hmp_names *names, const char *name) { return hmp_names_add(names, name, strlen(name)); }
+
+hmp_index hmp_names_find_string(const hmp_names *names, const char *name) {
+    return hmp_names_find(names, name, strlen(name));
+}
+
 // Each name goes as its length and then its bytes.
 static hmp_parcel pack(const hmp_names *names, int rank, hmp_arena *arena) {
     char *start = HMP_NEW(arena, char, names->bytes.count + names->ends.count * sizeof(size_t));

@@ -16,6 +16,9 @@ typedef struct {
 hmp_index hmp_names_add(hmp_names *names, const void *name, size_t length);
 // The name's number, or HMP_NONE.
 hmp_index hmp_names_find(const hmp_names *names, const void *name, size_t length);
+// The same two, for a name that ends in a NUL.
+hmp_index hmp_names_add_string(hmp_names *names, const char *name);
+hmp_index hmp_names_find_string(const hmp_names *names, const char *name);
 
 // Ends in a NUL, is not aligned, and stays valid until the next name is added.
 static inline const char *hmp_name(const hmp_names *names, hmp_index number) {

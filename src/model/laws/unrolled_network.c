@@ -5,7 +5,6 @@
 #include "model/laws/unrolled.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static hmp_id lasting_count(const hmp_model *model) {
     size_t count = 0;
@@ -29,7 +28,7 @@ static const hmp_index *add_variables(const hmp_series *series, hmp_network *net
             n < lasting ? variable->name
                         : hmp_format(&network->arena, "%s(%" PRId64 ")", variable->name, hmp_step_name(series, when));
         const double *value = hmp_value_of(series, v, when);
-        hmp_names_add(&network->variable_names, name, strlen(name));
+        hmp_names_add_string(&network->variable_names, name);
         network->states[n] = variable->size;
         network->state_names[n] = variable->parts;
         observed[n] = value ? (hmp_index)*value : HMP_NONE;

@@ -51,7 +51,7 @@ static void post_by_range(const hmp_team *team, const hmp_naming *own, hmp_mail 
     hmp_random random = hmp_random_stream(0, (uint64_t)team->rank, 0);
     for (int i = 0; i < SAMPLES_A_RANK && own->count > 0; i++) {
         const char *name = own->names[hmp_random_bits(&random) % (uint64_t)own->count];
-        hmp_names_add(&sample, name, strlen(name));
+        hmp_names_add_string(&sample, name);
     }
     hmp_arena scratch = {0};
     hmp_naming marks = hmp_number_names(team, &sample, &scratch);
@@ -73,7 +73,7 @@ static hmp_naming number_range(const hmp_team *team, hmp_parcels parcels, hmp_ma
     askers = {0};
     for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++)
         for (const char *name = parcel->data, *end = name + parcel->bytes; name < end; name += strlen(name) + 1)
-            HMP_PUSH(askers, (struct asker){parcel->rank, hmp_names_add(&names, name, strlen(name))});
+            HMP_PUSH(askers, (struct asker){parcel->rank, hmp_names_add_string(&names, name)});
     hmp_naming range = sort_names(&names, arena);
     range.first = (hmp_index)hmp_sum_below(team, range.count);
     range.total = (hmp_index)hmp_sum(team, range.count);
