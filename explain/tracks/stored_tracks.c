@@ -4,6 +4,7 @@
 
 #include "explain/explanation.h"
 #include "io/text/time_text.h"
+#include "model/poses/robots.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,12 +29,10 @@ static void browse_states_and_rows(hmp_stored_tracks *stored, const char *const 
     for (int axis = 0; axis < 2; axis++) {
         stored->states.place[axis] = reals(stored, "tracks", axes[axis]);
         stored->rows.place[axis] = reals(stored, "residuals", axes[axis]);
-        stored->rows.offset[axis] = reals(stored, "residuals", axis ? "dy" : "dx");
     }
     stored->rows.agent = hmp_browse_needed(browser, "residuals", "agent", HMP_COLUMN_CODE);
     stored->rows.other = hmp_browse(browser, "residuals", "other", HMP_COLUMN_CODE);
     stored->rows.time = hmp_browse_needed(browser, "residuals", "time", HMP_COLUMN_TIME);
-    stored->rows.range = reals(stored, "residuals", "range");
     stored->rows.sd = reals(stored, "residuals", "sd");
     stored->rows.file = hmp_browse_needed(browser, "residuals", "file", HMP_COLUMN_CODE);
     stored->rows.line = hmp_browse_needed(browser, "residuals", "line", HMP_COLUMN_INTEGER);
@@ -74,13 +73,16 @@ static bool count_states(hmp_stored_tracks *stored) {
     return true;
 }
 
-static const hmp_input_kind *kind_named(const char *name) {
-    const hmp_input_kind *const kinds[] = {&hmp_position_input,  &hmp_offset_input, &hmp_range_input,
-                                           &hmp_proximity_input, &hmp_agents_input, &hmp_at_input,
-                                           &hmp_map_input};
-    for (size_t i = 0; i < HMP_COUNT(kinds); i++)
-        if (strcmp(kinds[i]->name, name) == 0) return kinds[i];
-    return NULL;
+static void browse_readings(hmp_stored_tracks *stored) {
+    const hmp_scene *scene = &stored->scene;
+    stored->rows.reading =
+        hmp_allocate(stored->browser->arena, (size_t)scene->input_count, sizeof *stored->rows.reading);
+    for (int i = 0; i < scene->input_count; i++) {
+        const hmp_input_kind *kind = scene->inputs[i].kind;
+        for (int r = 0; r < kind->reading_count; r++)
+            stored->rows.reading[i][r] =
+                kind->reading[r].name ? reals(stored, "residuals", kind->reading[r].name) : stored->rows.place[r];
+    }
 }
 
 // Each file is an entry of its own, since every row of `residuals` has its sd.
@@ -98,14 +100,19 @@ static bool read_inputs(hmp_stored_tracks *stored) {
         double value[HMP_COUNT(numbers)];
         for (size_t n = 0; n < HMP_COUNT(numbers); n++) value[n] = fmax(hmp_real_in(&numbers[n], i), 0);
         const hmp_input *input = &scene->inputs[scene->input_count];
-        scene->inputs[scene->input_count++] =
-            (hmp_input){kind_named(hmp_text_in(&kinds, i)),         hmp_text_in(&paths, i),     .entry = i,
-                        .outliers = {value[0], value[1]},           .wrong_identity = value[2], .range = value[3],
-                        .silence = hmp_integer_in(&silence, i) == 1};
-        if (!input->kind || value[0] > 1 || value[2] > 1 || (input->silence && scene->step <= 0) ||
-            (input->kind == &hmp_proximity_input && value[3] == 0))
+        scene->inputs[scene->input_count++] = (hmp_input){hmp_input_kind_named(hmp_text_in(&kinds, i)),
+                                                          hmp_text_in(&paths, i),
+                                                          .entry = i,
+                                                          .outliers = {value[0], value[1]},
+                                                          .wrong_identity = value[2],
+                                                          .range = value[3],
+                                                          .silence = hmp_integer_in(&silence, i) == 1};
+        if (!input->kind || input->kind == &hmp_detection_input || value[0] > 1 || value[2] > 1 ||
+            (input->silence && scene->step <= 0) || (input->kind == &hmp_proximity_input && value[3] == 0))
             return damaged(stored, "inputs");
     }
+    if (hmp_has_robots(scene)) return damaged(stored, "inputs");
+    browse_readings(stored);
     return true;
 }
 
@@ -216,10 +223,8 @@ bool hmp_stored_event(const hmp_stored_tracks *stored, int64_t row, hmp_event *e
                          .other = (hmp_index)hmp_integer_in(&stored->rows.other, row),
                          .input = (int32_t)file,
                          .use = HMP_EVENT_OBSERVATION};
-    const hmp_paged *readings = input->kind == &hmp_position_input ? stored->rows.place
-                                : input->kind == &hmp_offset_input ? stored->rows.offset
-                                                                   : &stored->rows.range;
-    for (int i = 0; i < input->kind->reading_count; i++) event->reading[i] = hmp_real_in(&readings[i], row);
+    for (int i = 0; i < input->kind->reading_count; i++)
+        event->reading[i] = hmp_real_in(&stored->rows.reading[file][i], row);
     return is_sound(stored, event, input->kind) ? !isinf(event->sd) : damaged(stored, "residuals");
 }
 

@@ -17,7 +17,8 @@ typedef struct {
         hmp_paged agent, time, place[2], covariance[3], message_type;
     } states;
     struct {
-        hmp_paged agent, other, time, place[2], offset[2], range, sd, file, line, fate, outlier;
+        hmp_paged agent, other, time, place[2], sd, file, line, fate, outlier;
+        hmp_paged (*reading)[2]; // of each input
     } rows;
     struct {
         hmp_paged name, motion, status, persistence, first_velocity_sd;

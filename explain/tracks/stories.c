@@ -82,6 +82,14 @@ static hmp_index nearest_variable(const hmp_routes *routes, hmp_index clue) {
     return nearest;
 }
 
+// "a fix", "an offset"...
+static const char *noun_for(const hmp_local_scene *local, const hmp_clue *row) {
+    const hmp_input_kind *kind = local->scene.inputs[row->event->input].kind;
+    if (kind == &hmp_position_input) return "a fix";
+    return hmp_format(local->topic->stored->browser->arena, "%s %s", strchr("aeiou", *kind->name) ? "an" : "a",
+                      kind->name);
+}
+
 // What a clue says, told from the side of the member `near`.
 static const char *clause_of(const hmp_local_scene *local, const hmp_clue *clue, hmp_index near) {
     const hmp_stored_tracks *stored = local->topic->stored;
@@ -93,7 +101,7 @@ static const char *clause_of(const hmp_local_scene *local, const hmp_clue *clue,
     if (clue->sort == HMP_PRIOR_CLUE) return hmp_format(arena, "%s had a prior at %s", name, time);
     if (clue->other == HMP_NONE && near != clue->agent)
         return hmp_format(arena, "a fix of %s at %s may be of %s", agents[clue->agent].name, time, name);
-    if (clue->other == HMP_NONE) return hmp_format(arena, "%s had a fix at %s", name, time);
+    if (clue->other == HMP_NONE) return hmp_format(arena, "%s had %s at %s", name, noun_for(local, clue), time);
     const char *other = agents[clue->agent + clue->other - near].name;
     if (clue->sort == HMP_SILENCE_CLUE && clue->until == clue->time)
         return hmp_format(arena, "%s did not meet %s at %s", name, other, time);
@@ -105,7 +113,7 @@ static const char *clause_of(const hmp_local_scene *local, const hmp_clue *clue,
     if (kind == &hmp_proximity_input) return hmp_format(arena, "%s met %s at %s", name, other, time);
     if (kind == &hmp_range_input)
         return hmp_format(arena, "%s was %.4g m from %s at %s", name, reading[0], other, time);
-    return hmp_format(arena, "%s had an offset to %s at %s", name, other, time);
+    return hmp_format(arena, "%s had %s to %s at %s", name, noun_for(local, clue), other, time);
 }
 
 static void find_origin(const hmp_local_scene *local, const hmp_clue *clue, hmp_reason *reason) {

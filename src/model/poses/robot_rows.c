@@ -7,9 +7,13 @@
 
 enum { MOST_ROWS = 100000000 };
 
+static bool needs_heading(const hmp_input_kind *kind) {
+    return kind->factor == &hmp_odometry || kind->factor == &hmp_sighting_factor;
+}
+
 bool hmp_has_robots(const hmp_scene *scene) {
     for (const hmp_input *input = scene->inputs; input < scene->inputs + scene->input_count; input++)
-        if (input->kind->factor == &hmp_odometry || input->kind->factor == &hmp_sighting_factor) return true;
+        if (needs_heading(input->kind)) return true;
     return false;
 }
 
@@ -17,9 +21,10 @@ static bool has(const hmp_input *input, hmp_role role) { return input->records.r
 
 static const char *fault_in(const hmp_input *input) {
     const hmp_input_kind *kind = input->kind;
-    if (kind == &hmp_map_input || kind == &hmp_offset_input || kind == &hmp_proximity_input ||
-        kind == &hmp_detection_input)
-        return "a job with robots takes no map, offsets, proximity or detections";
+    if (!needs_heading(kind) && kind != &hmp_position_input && kind != &hmp_range_input && kind != &hmp_agents_input &&
+        kind != &hmp_at_input)
+        return "a job with robots takes no map, and no sensor but odometry, range, range_bearing, relative_pose and "
+               "position";
     if (input->records.geographic) return "robots need x and y in metres, not longitude and latitude";
     if (input->outliers.probability > 0 || input->wrong_identity > 0)
         return "a robot's sensor takes no outliers or wrong_identity; with no sd, its noise has heavy tails";
@@ -68,7 +73,7 @@ static hmp_robot_row read_row(const hmp_roster *roster, int number, size_t row) 
                            {NAN, NAN, NAN},
                            value[HMP_ROLE_SD] && !input->sd_overrides ? value[HMP_ROLE_SD][row] : NAN};
     if (isnan(found.sd)) found.sd = input->sd;
-    for (int i = 0; i < input->kind->reading_count; i++) found.value[i] = value[input->kind->reading[i]][row];
+    for (int i = 0; i < input->kind->reading_count; i++) found.value[i] = value[input->kind->reading[i].role][row];
     if (input->kind == &hmp_relative_pose_input) found.value[HMP_HEADING] = value[HMP_ROLE_TURN][row];
     for (int axis = 0; axis < 2 && input->kind == &hmp_agents_input && value[HMP_ROLE_X]; axis++)
         found.value[axis] = value[HMP_ROLE_X + axis][row];

@@ -42,8 +42,8 @@ static bool add_observations(lister *list, int number, hmp_error *error) {
     const hmp_input *input = &list->roster->scene->inputs[number];
     const hmp_records *rows = &input->records;
     const hmp_index *number_of = list->roster->number_of[number];
-    const double *first = input->kind->reading_count > 0 ? rows->value[input->kind->reading[0]] : NULL;
-    const double *second = input->kind->reading_count > 1 ? rows->value[input->kind->reading[1]] : NULL;
+    const double *first = input->kind->reading_count > 0 ? rows->value[input->kind->reading[0].role] : NULL;
+    const double *second = input->kind->reading_count > 1 ? rows->value[input->kind->reading[1].role] : NULL;
     const double usual_sd = hmp_has_noise(input->kind) ? input->sd : 0;
     const double *sd = input->sd_overrides ? NULL : rows->value[HMP_ROLE_SD];
     bool has_details = list->roster->scene->motion == HMP_MOTION_ADAPTIVE && rows->roles & HMP_DETAIL_ROLES;

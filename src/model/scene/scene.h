@@ -1,8 +1,7 @@
 // A tracking job as the user stated it: the model, and the files that hold its rows.
 #pragma once
 
-#include "factor/kind.h"
-#include "model/scene/records.h"
+#include "model/scene/input_kinds.h"
 
 typedef enum {
     HMP_MOTION_UNSTATED,
@@ -16,23 +15,6 @@ typedef enum {
 const char *hmp_motion_name(hmp_motion motion);
 // HMP_MOTION_UNSTATED if there is none of that name.
 hmp_motion hmp_motion_named(const char *name);
-
-// A kind of input file, and the columns that it has.
-typedef struct {
-    const char *name;
-    uint64_t required, optional;   // HMP_ROLE_BITs
-    const hmp_factor_kind *factor; // that each row makes, if this is a sensor
-    int reading_count;
-    hmp_role reading[2]; // the columns that such a row needs
-} hmp_input_kind;
-
-extern const hmp_input_kind hmp_position_input, hmp_offset_input, hmp_range_input, hmp_proximity_input; // sensors
-extern const hmp_input_kind hmp_detection_input; // a sensor whose rows name no agent
-extern const hmp_input_kind hmp_odometry_input, hmp_range_bearing_input, hmp_relative_pose_input; // of robots
-extern const hmp_input_kind hmp_agents_input, hmp_at_input, hmp_map_input;
-
-// The sensors, ended by NULL.
-extern const hmp_input_kind *const hmp_sensors[];
 
 typedef struct {
     const hmp_input_kind *kind;
@@ -86,13 +68,6 @@ bool hmp_may_adapt(const hmp_scene *scene);
 bool hmp_has_wrong_identities(const hmp_scene *scene);
 // Whether any agent may bear on any other, through silence or a wrong identity.
 bool hmp_is_entangled(const hmp_scene *scene);
-
-static inline bool hmp_observes_pairs(const hmp_input_kind *kind) {
-    return kind->required & HMP_ROLE_BIT(HMP_ROLE_OTHER);
-}
-static inline bool hmp_has_noise(const hmp_input_kind *kind) {
-    return kind->factor && kind->optional & HMP_ROLE_BIT(HMP_ROLE_SD);
-}
 
 // No inputs, and nothing stated.
 hmp_scene hmp_blank_scene(void);

@@ -93,7 +93,7 @@ static void find_scale(observer *observe, const hmp_event *event, hmp_index stat
     observe->scale = 1;
     if (kind == &hmp_position_input)
         observe->scale = hmp_scale_at(hmp_space_of(build->tracks->roster, event->agent), event->reading);
-    else if (kind == &hmp_proximity_input ? !build->tracks->hybrid->is_crowd : kind->reading[0] == HMP_ROLE_RANGE)
+    else if (kind == &hmp_proximity_input ? !build->tracks->hybrid->is_crowd : kind->reading[0].role == HMP_ROLE_RANGE)
         observe->scale = hmp_scale_toward(build, state, event->other);
     build->variables.part->log_constant += kind->reading_count * log(observe->scale);
 }

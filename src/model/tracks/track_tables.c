@@ -14,7 +14,8 @@
 static const double unplaced_variance = 1e22;
 
 enum { VX = HMP_PLACE_COLUMNS, VY, VAR_VX, VAR_VY, MESSAGE_TYPE };
-enum { OTHER = HMP_Y_COLUMN + 1, DX, DY, RANGE, SD, SOURCE, LINE, FATE, RESIDUAL, OUTLIER };
+enum { MOST_READINGS = 16 }; // columns, of all the sensors together
+enum { OTHER = HMP_Y_COLUMN + 1, READINGS, SD = READINGS + MOST_READINGS, SOURCE, LINE, FATE, RESIDUAL, OUTLIER };
 enum { FATE_USED, FATE_BLANK, FATE_UNPLACED, FATE_REPEAT, FATE_OUTLIER };
 
 static hmp_column real(const char *name, const char *units, const char *description) {
@@ -33,15 +34,27 @@ static hmp_table_form states_form(const hmp_tracks *tracks) {
     return form;
 }
 
+static bool has_sensor(const hmp_scene *scene, const hmp_input_kind *kind) {
+    for (int i = 0; i < scene->input_count; i++)
+        if (scene->inputs[i].kind == kind) return true;
+    return false;
+}
+
+// The column of `residuals` that keeps it, or else the first that is free.
+static int column_of(const hmp_table_form *form, const hmp_reading *reading) {
+    if (!reading->name) return HMP_X_COLUMN + (int)reading->role - HMP_ROLE_X;
+    int column = READINGS;
+    while (form->columns[column].name && strcmp(form->columns[column].name, reading->name) != 0) column++;
+    return column;
+}
+
 static hmp_table_form residuals_form(const hmp_roster *roster) {
     hmp_table_form form = hmp_form_with_place("residuals", roster, OTHER);
-    for (const hmp_input *input = roster->scene->inputs; input < roster->scene->inputs + roster->scene->input_count;
-         input++) {
-        if (hmp_observes_pairs(input->kind)) form.columns[OTHER] = hmp_agent_column("other", "second agent");
-        if (input->kind == &hmp_range_input) form.columns[RANGE] = real("range", "m", "measured distance");
-        if (input->kind != &hmp_offset_input) continue;
-        form.columns[DX] = real("dx", "m", "measured offset along x");
-        form.columns[DY] = real("dy", "m", "measured offset along y");
+    for (const hmp_input_kind *const *sensor = hmp_sensors; *sensor; sensor++) {
+        if (!has_sensor(roster->scene, *sensor)) continue;
+        if (hmp_observes_pairs(*sensor)) form.columns[OTHER] = hmp_agent_column("other", "second agent");
+        for (const hmp_reading *at = (*sensor)->reading; at < (*sensor)->reading + (*sensor)->reading_count; at++)
+            if (at->name) form.columns[column_of(&form, at)] = real(at->name, at->units, at->description);
     }
     form.columns[SD] = real("sd", "m", "standard deviation of the observation, stated or learnt");
     hmp_describe_origin(&form.columns[SOURCE]);
@@ -121,25 +134,20 @@ static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells
     return row;
 }
 
-// For a contact, it is how far the estimates are beyond the detector's range. A sensor that measures no length has
-// none.
 static inline double residual_of(const writer *write, const hmp_input_kind *kind, const hmp_event *event) {
-    double estimate[HMP_MAX_AXES], other[HMP_MAX_AXES], point[HMP_MAX_AXES] = {0};
-    hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[0]), HMP_POSITION, estimate);
+    if (kind != &hmp_position_input && !kind->miss) return NAN;
     const hmp_space *space = hmp_space_of(write->roster, event->agent);
-    double scale = hmp_scale_of(space, estimate);
-    if (event->other != HMP_NONE) {
-        hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[1]), HMP_POSITION, other);
-        scale *= hmp_scale_of(space, other);
-        for (int axis = 0; axis < HMP_MAX_AXES; axis++) estimate[axis] = other[axis] - estimate[axis];
-    }
-    if (kind->reading_count == 2) hmp_point_in(space, event->reading, point);
-    if (event->other == HMP_NONE) scale *= hmp_scale_of(space, point);
-    for (int axis = 0; axis < HMP_MAX_AXES; axis++) point[axis] -= estimate[axis];
-    double distance = sqrt(hmp_dot(point, point, HMP_MAX_AXES) / scale);
-    if (kind->reading_count == 2) return distance;
-    if (kind == &hmp_range_input) return fabs(distance - event->reading[0]);
-    return kind == &hmp_proximity_input ? fmax(distance - event->reading[0], 0) : NAN;
+    double estimate[HMP_MAX_AXES], apart[HMP_MAX_AXES];
+    hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[0]), HMP_POSITION, estimate);
+    if (event->other == HMP_NONE)
+        hmp_point_in(space, event->reading, apart);
+    else
+        hmp_mean_of(hmp_belief_at(write->solved, write->next_observed[1]), HMP_POSITION, apart);
+    const double scale = hmp_scale_of(space, estimate) * hmp_scale_of(space, apart);
+    for (int axis = 0; axis < HMP_MAX_AXES; axis++) apart[axis] -= estimate[axis];
+    if (!kind->miss) return sqrt(hmp_dot(apart, apart, HMP_MAX_AXES) / scale);
+    for (int axis = 0; axis < HMP_MAX_AXES; axis++) apart[axis] /= sqrt(scale);
+    return kind->miss(event->reading, apart);
 }
 
 // Every second state of the row's choice is an outlier.
@@ -153,16 +161,17 @@ static double outlier_probability(writer *write, const hmp_input *input) {
     return probability;
 }
 
-static inline void fill_reading(const hmp_roster *roster, const hmp_input_kind *kind, const hmp_event *event,
+static inline void fill_reading(const writer *write, const hmp_input_kind *kind, const hmp_event *event,
                                 const hmp_cells *cells, size_t row) {
+    const hmp_roster *roster = write->roster;
+    const hmp_table_form *form = &write->tables->residuals;
     cells[HMP_AGENT_COLUMN].code[row] = hmp_agent_id(roster, event->is_reversed ? event->other : event->agent);
     cells[OTHER].code[row] = hmp_agent_id(roster, event->is_reversed ? event->agent : event->other);
     cells[HMP_TIME_COLUMN].integer[row] = event->time;
-    for (int axis = 0; axis < 2; axis++) {
-        cells[HMP_X_COLUMN + axis].real[row] = kind == &hmp_position_input ? event->reading[axis] : NAN;
-        cells[DX + axis].real[row] = kind == &hmp_offset_input ? event->reading[axis] : NAN;
-    }
-    cells[RANGE].real[row] = kind == &hmp_range_input ? event->reading[0] : NAN;
+    cells[HMP_X_COLUMN].real[row] = cells[HMP_Y_COLUMN].real[row] = NAN;
+    for (int column = READINGS; column < SD && form->columns[column].name; column++) cells[column].real[row] = NAN;
+    for (int i = 0; i < kind->reading_count; i++)
+        cells[column_of(form, &kind->reading[i])].real[row] = event->reading[i];
     cells[SOURCE].code[row] = event->input;
     cells[LINE].integer[row] = event->line;
 }
@@ -209,7 +218,7 @@ static size_t fill_residuals(writer *write, const hmp_piece *piece, const hmp_ce
     for (const hmp_event *event = piece->events.first; event < piece->events.end; event++) {
         if (!hmp_is_listed_row(event)) continue;
         const hmp_input *input = &tracks->scene->inputs[event->input];
-        fill_reading(write->roster, input->kind, event, cells, row);
+        fill_reading(write, input->kind, event, cells, row);
         int fate = event->use == HMP_EVENT_BLANK ? FATE_BLANK : FATE_USED;
         if (fate == FATE_USED && !hmp_is_placed(tracks, event->agent)) fate = FATE_UNPLACED;
         cells[FATE].code[row] = fate;
