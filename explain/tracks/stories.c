@@ -68,6 +68,14 @@ hmp_routes hmp_find_routes(const hmp_local_scene *local, hmp_arena *arena) {
     return routes;
 }
 
+// A beacon that only hears from the subject is the far end of its row, however tight the way to it.
+static double remoteness(const hmp_routes *routes, hmp_index variable) {
+    const hmp_local_scene *local = routes->local;
+    const bool is_dead_end =
+        routes->distance[variable] > 0 && hmp_is_beacon(&local->roster.agents[local->member_of[variable]]);
+    return is_dead_end ? INFINITY : routes->distance[variable];
+}
+
 // Of the variables of a clue's factors, the one with the tightest way to the subject.
 static hmp_index nearest_variable(const hmp_routes *routes, hmp_index clue) {
     const hmp_traced_part *traced = &routes->local->traced;
@@ -76,7 +84,7 @@ static hmp_index nearest_variable(const hmp_routes *routes, hmp_index clue) {
         const hmp_factors *group = &traced->part.graph.groups[g];
         for (hmp_index i = 0; i < group->count * group->arity; i++)
             if (traced->clue_of[g][i / group->arity] == clue &&
-                (nearest == HMP_NONE || routes->distance[group->variables[i]] < routes->distance[nearest]))
+                (nearest == HMP_NONE || remoteness(routes, group->variables[i]) < remoteness(routes, nearest)))
                 nearest = group->variables[i];
     }
     return nearest;

@@ -438,3 +438,12 @@ def test_pinned_fixes_are_ranked(hmp):
     with_all = belief(hmp, "walk.h5", "a0", 61)
     for reason, without in beliefs_without(hmp, found, "a0", 61, *command):
         assert_matches(reason, with_all, without, {"rel": 1e-6}, 1e-6)
+
+
+def test_no_story_leads_through_a_beacon(hmp):
+    hmp.write("agents.csv", "agent,x,y,sd,motion\nmast,0,0,0,static\n")
+    hmp.write("seen.csv", "agent,other,time,dx,dy\n" + "".join(f"mast,boat,{t},{t % 2},5\n" for t in range(3)))
+    sensor = "observations: {sensor: offset, file: seen.csv, sd: 0.5}\n"
+    hmp("track", hmp.write("job.yaml", "motion: {model: random_walk, noise: 1}\nagents: agents.csv\n" + sensor))
+    found = [row for row in reasons(hmp, "job.h5", "--agent", "boat") if row["file"] == "seen.csv"]
+    assert [row["through"] for row in found] == ["mast > boat"] * 3
