@@ -445,5 +445,5 @@ def test_no_story_leads_through_a_beacon(hmp):
     hmp.write("seen.csv", "agent,other,time,dx,dy\n" + "".join(f"mast,boat,{t},{t % 2},5\n" for t in range(3)))
     sensor = "observations: {sensor: offset, file: seen.csv, sd: 0.5}\n"
     hmp("track", hmp.write("job.yaml", "motion: {model: random_walk, noise: 1}\nagents: agents.csv\n" + sensor))
-    found = [row for row in reasons(hmp, "job.h5", "--agent", "boat") if row["file"] == "seen.csv"]
+    found = [row for row in reasons(hmp, "job.h5", "--agent", "boat") if "offset" in row["observation"]]
     assert [row["through"] for row in found] == ["mast > boat"] * 3
