@@ -11,6 +11,8 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+# With Slurm's usual fence, one node can start sending before another is ready, and crash it.
+export SLURM_PMIX_FENCE="${SLURM_PMIX_FENCE:-ring}"
 trap : USR1
 share=$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN + 1))/$SLURM_ARRAY_TASK_COUNT
 srun --mpi=pmix --kill-on-bad-exit "${HMP:-hmp}" batch --share "$share" "$@"

@@ -77,6 +77,7 @@ int main(int argc, char **argv) {
     if (fflush(stdout) != 0 || ferror(stdout))
         hmp_fail(&error, HMP_FAILED, "can't write the output: %s", strerror(errno));
     if (error.status != HMP_OK && team.rank == 0) hmp_print_error(error.message);
+    hmp_stop_on_termination(); // srun sends it when the first rank fails, and would report it in place of the status
     hmp_leave_team();
     return (int)error.status;
 }

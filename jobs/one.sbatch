@@ -12,6 +12,8 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+# With Slurm's usual fence, one node can start sending before another is ready, and crash it.
+export SLURM_PMIX_FENCE="${SLURM_PMIX_FENCE:-ring}"
 trap : USR1
 srun --mpi=pmix --kill-on-bad-exit "${HMP:-hmp}" "$@"
 status=$?

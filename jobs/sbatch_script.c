@@ -93,7 +93,9 @@ static void write_launch(const scribe *self, const char *program) {
     const hmp_submission *job = self->job;
     bool is_array = job->survey->kind == HMP_MANY_JOBS;
     (void)fprintf(self->out,
-                  "\n# The warning is for the ranks, and must not end this shell.\n"
+                  "\n# With Slurm's usual fence, one node can start sending before another is ready, and crash it.\n"
+                  "export SLURM_PMIX_FENCE=\"${SLURM_PMIX_FENCE:-ring}\"\n"
+                  "# The warning is for the ranks, and must not end this shell.\n"
                   "trap : USR1\n"
                   "srun --mpi=\"${SLURM_MPI_TYPE:-pmix}\" --kill-on-bad-exit %s %s",
                   hmp_shell_word(program, self->arena), hmp_shell_word(job->words[0], self->arena));

@@ -11,7 +11,7 @@
 
 enum { GRACE_SECONDS = 20 }; // Slurm's own SIGKILL comes after 30, and would leave the unfinished files
 
-static volatile sig_atomic_t stop_signal, is_terminated, may_stop_abruptly, says_so;
+static volatile sig_atomic_t stop_signal, is_warned, is_terminated, may_stop_abruptly, says_so;
 
 static void handle(int number, void (*handler)(int)) {
     (void)sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
@@ -26,7 +26,7 @@ static void end_now(int number) {
     static const char farewell[] =
         "hmp: stopped within a long step; the same command goes on from the last checkpoint, if any\n";
     hmp_remove_drafts();
-    if (number == SIGALRM && stop_signal == SIGUSR1 && !is_terminated) {
+    if (number == SIGALRM && is_warned && may_stop_abruptly) {
         (void)!write(STDERR_FILENO, farewell, says_so ? sizeof farewell - 1 : 0);
         _exit(HMP_STOPPED);
     }
@@ -35,10 +35,16 @@ static void end_now(int number) {
     (void)raise(number);
 }
 
+// When the first warned rank exits, srun sends SIGTERM to the rest. That must not put off their own end.
+static void start_grace(void) {
+    unsigned left = alarm(GRACE_SECONDS);
+    if (left) alarm(left);
+}
+
 static void ask_to_stop(int number) {
     if (number == SIGINT) handle(SIGINT, end_now);
-    if (number == SIGTERM ? !is_terminated : number == SIGUSR1 && may_stop_abruptly && !stop_signal)
-        alarm(GRACE_SECONDS);
+    if (number == SIGTERM ? !is_terminated : number == SIGUSR1 && may_stop_abruptly && !stop_signal) start_grace();
+    is_warned |= number == SIGUSR1;
     is_terminated |= number == SIGTERM;
     stop_signal = number;
 }

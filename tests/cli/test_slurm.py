@@ -81,8 +81,8 @@ def test_a_warned_job_is_requeued_and_gives_the_same_bits(slurm, hmp):
     wait_until(lambda: slurm.job(number)["JobState"] == "PENDING")
     assert not (hmp.folder / "far.h5").exists()
     wait_for_end(slurm)
-    assert (slurm.job(number)["JobState"], slurm.job(number)["Restarts"]) == ("COMPLETED", "1")
     log = (hmp.folder / f"hmp-track-{number}.log").read_text()
+    assert (slurm.job(number)["JobState"], slurm.job(number)["Restarts"]) == ("COMPLETED", "1"), log
     assert log.index("stopped at the checkpoint") < log.index("Resuming") < log.index("The result is in")
     assert hmp.bits("far.h5") == hmp.bits("local.h5")
     assert not list(hmp.folder.glob("*checkpoint*"))

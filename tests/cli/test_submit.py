@@ -39,13 +39,14 @@ def test_size_follows_the_input_unless_it_is_asked_for(hmp):
 def test_names_stay_text_and_only_a_checkpoint_requeues(hmp, status):
     name = "$(touch x);'\" \\ *\n.csv"
     hmp.write(name, FIXES)
-    hmp.write("bin/srun", f'#!/bin/sh\nprintf "%s\\0" "$@" > words; exit {status}\n').chmod(0o755)
+    hmp.write("bin/srun", f'#!/bin/sh\nprintf "%s\\0" "$SLURM_PMIX_FENCE" "$@" > words; exit {status}\n').chmod(0o755)
     hmp.write("bin/scontrol", '#!/bin/sh\necho "$@"\n').chmod(0o755)
     script = hmp("submit", "--dry-run", "--", "hmp", "track", name).stdout
     environment = {"PATH": f"{hmp.folder}/bin:/usr/bin:/bin", "SLURM_JOB_ID": "7"}
     done = subprocess.run(["sh"], input=script, cwd=hmp.folder, env=environment, text=True, capture_output=True)
     assert (done.returncode, done.stdout) == (status, "requeue 7\n" * (status == 75))
-    assert (hmp.folder / "words").read_text().split("\0")[-4:] == [str(hmp.program), "track", name, ""]
+    fence, *words = (hmp.folder / "words").read_text().split("\0")
+    assert (fence, words[-4:]) == ("ring", [str(hmp.program), "track", name, ""])
     assert not (hmp.folder / "x").exists()
 
 
