@@ -41,8 +41,10 @@ static void write_fitted(const hmp_call *call, hmp_model_file *file, const char 
         failure = (hmp_error){0};
         hmp_write_model_file(file, output, &failure);
     }
-    if (leads && failure.status == HMP_OK && !learning->is_bayesian)
-        (void)printf("rounds %d\nlog_likelihood %.17g\n", learning->rounds, learning->log_likelihood);
+    if (leads && failure.status == HMP_OK && !learning->is_bayesian) {
+        (void)printf("rounds %d\n", learning->rounds);
+        if (!isnan(learning->log_likelihood)) (void)printf("log_likelihood %.17g\n", learning->log_likelihood);
+    }
     if (hmp_agree(call->team, &failure))
         hmp_note(call->monitor, "The fitted model is in %s", output);
     else

@@ -76,6 +76,7 @@ def test_priors_and_states_that_are_never_seen(hmp):
     fitted = learn(hmp, write_model(hmp, {"variables": {"die": die, "coin": coin}}), "--data", "d.csv")["variables"]
     assert fitted["die"]["table"] == approx([4 / 7, 2 / 7, 1 / 7])
     assert rows(fitted["coin"]["table"]) == approx(np.array([[2 / 3, 1 / 3], [0.9, 0.1], [0.9, 0.1]]))
+    assert "never meets coin in the case 'b'" in hmp("learn", "m.yaml", "--data", "d.csv").stderr
     assert "needs a table with `counts`" in hmp.refusal("learn", "m.yaml", "--data", "d.csv", "--posterior")
 
     model = write_model(hmp, {"variables": {"die": die}, "ignore": "coin"})
@@ -142,7 +143,33 @@ def test_inputs_that_are_missing_or_far_from_zero(hmp, origin):
 def test_a_law_that_the_data_never_meets_is_named(hmp):
     write_csv(hmp, x=["NA", 1], y=[2, "NA"])
     model = hmp.write("m.yaml", "variables:\n  x: {}\n  y: {mean: x, sd: 1, learn: mean}\ndata: d.csv\n")
-    assert "line 3: the data says nothing" in hmp("learn", model).stderr
+    assert "line 3: the data says nothing" in hmp("learn", model, status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("laws", "what"),
+    [
+        ("a: {}, y: {mean: a, sd: 1.5, learn: sd}", "the spread of y"),
+        ("a: {mean: 3, sd: 1, learn: mean}, y: {mean: 0 * a, sd: 1}", "the mean of a"),
+        ("a: {mean: 2 * x, sd: 0}, y: {mean: x + a, sd: 1, learn: mean}", "the coefficient of a"),
+        ("a: {states: 2, table: [0.3, 0.7], learn: table}, y: {mean: 0 * a, sd: 1}", "the probabilities of a"),
+    ],
+)
+def test_a_parameter_in_which_the_likelihood_is_flat_is_no_fit(hmp, laws, what):
+    write_csv(hmp, x=range(9), y=np.arange(9) % 4)
+    model = hmp.write("m.yaml", f"variables: {{x: {{}}, {laws}}}\ndata: d.csv\n")
+    assert f"the data does not decide {what}" in hmp("learn", model, status=3).stderr
+
+
+def test_a_start_at_the_maximum_is_not_taken_for_a_flat_one(hmp):
+    write_csv(hmp, x=[-1, 1, 49, 51])
+    parts = [{"weight": 0.5, "mean": mean, "sd": 1} for mean in (0, 50)]
+    model = {"variables": {"x": {"mixture": parts, "learn": ["weight", "mean", "sd"]}}, "data": "d.csv"}
+    assert learn(hmp, write_model(hmp, model))["variables"]["x"]["mixture"] == [approx(part) for part in parts]
+
+    write_csv(hmp, y=5 + np.tile([1.0, -1], 50))
+    best = variances(learn(hmp, local_level(hmp, 1, 9)))
+    assert variances(learn(hmp, local_level(hmp, *best))) == approx(best, abs=1e-5)
 
 
 def local_level(hmp, q, r):

@@ -130,6 +130,62 @@ def test_data_that_contradicts_a_law_with_no_noise(hmp, a, mean, place):
     assert "m.yaml, line 2" in message and place in message
 
 
+def log_normal(x, variance):
+    return -(x**2 / variance + np.log(2 * np.pi * variance)) / 2
+
+
+@pytest.mark.parametrize("options", [(), ("--mode", "filter"), ("--messages", "mixture")])
+def test_laws_with_no_noise_that_repeat_each_other_count_once(hmp, options):
+    variables = {name: {"mean": 0, "sd": 1} for name in "ab"}
+    steps = {"k": {}, "y": {"mean": "k * 0.1 * a + k * 0.3 * b", "sd": 0}}
+    observed = {"k": [1, 3, 7], "y": [0.1, 0.3, 0.7]}
+    facts = infer(hmp, write_model(hmp, {"variables": variables, "each_step": steps, "observed": observed}), *options)
+    assert float(facts["log_evidence"]) == approx(log_normal(0.1, 0.1))
+    assert moments(hmp, "a").ravel() == approx([0.1, 0.9])
+
+
+def test_a_long_orbit_with_no_noise_is_decided_by_two_readings(hmp):
+    cos, sin = np.cos(0.3), np.sin(0.3)
+    turned = [f"{cos} * p.x(t-1) - {sin} * p.y(t-1)", f"{sin} * p.x(t-1) + {cos} * p.y(t-1)"]
+    place = {"components": ["x", "y"], "first": {"mean": 0, "sd": 1}, "mean": turned, "sd": 0}
+    model = write_model(hmp, {"each_step": {"p": place, "y": {"mean": "p.x", "sd": 0}}, "data": "d.csv"})
+    seen = np.cos(0.3 * np.arange(9000) + 1)
+    write_csv(hmp, y=seen)
+    assert float(infer(hmp, model, "--every", 1000)["log_evidence"]) == approx(
+        log_normal(1, 1) - np.log(2 * np.pi * sin**2) / 2
+    )
+    seen[8500] += 1e-6
+    write_csv(hmp, y=seen)
+    assert "step 8501" in hmp("infer", model, "-o", "r.h5", status=4).stderr
+
+
+@pytest.mark.parametrize("wet", [1, "level"])
+def test_a_case_with_no_noise_gives_its_value_a_probability(hmp, wet):
+    rain = {"given": "day", "cases": [{"mean": 0, "sd": 0}, {"mean": wet, "sd": 3}]}
+    steps = {"day": {"states": 2, "table": [0.7, 0.3]}, "rain": rain}
+    variables = {"level": {"mean": 1, "sd": 4}} if wet == "level" else {}
+    facts = infer(hmp, write_model(hmp, {"variables": variables, "each_step": steps, "observed": {"rain": [0, 2, 0]}}))
+    assert float(facts["log_evidence"]) == approx(np.log(0.7 * 0.3 * 0.7) + log_normal(1, 25 if variables else 9))
+
+
+def test_curves_with_no_noise_that_say_the_same(hmp):
+    variables = {"a": {"mean": 0, "sd": 1}}
+    model = {"variables": variables, "each_step": {"y": {"mean": "exp(a)", "sd": 0}}, "observed": {"y": [2, 2, 2]}}
+    assert float(infer(hmp, write_model(hmp, model))["log_evidence"]) == approx(log_normal(np.log(2), 1) - np.log(2))
+
+    variables |= {"y": {"mean": "exp(a)", "sd": 0}, "z": {"mean": "exp(2 * a)", "sd": 0}}
+    model = write_model(hmp, {"variables": variables, "observed": {"y": 2, "z": 4}})
+    assert "has no log_evidence" in hmp("infer", model, "-o", "r.h5").stderr
+    assert "log_evidence" not in hmp.facts("r.h5")
+
+
+@pytest.mark.parametrize("mean", ["max(a - 9, 0)", "a^2 * (a > 9) / 100 - a^2 * (a < 9)"])
+def test_a_root_that_is_not_found_is_neither_impossible_nor_an_answer(hmp, mean):
+    variables = {"a": {"mean": 0, "sd": 1}, "y": {"mean": mean, "sd": 0}}
+    model = write_model(hmp, {"variables": variables, "observed": {"y": 1}})
+    assert "come near the data" in hmp("infer", model, "-o", "r.h5", status=3).stderr
+
+
 @pytest.mark.parametrize(
     ("columns", "words"),
     [

@@ -4,6 +4,7 @@
 
 #include "base/weights.h"
 #include "message/gaussian_kernels.h"
+#include "model/laws/noiseless.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -166,6 +167,8 @@ static double absorb(const hmp_bridge *bridge, const link *at, size_t entry, dou
     const int length = hmp_choose_formula_kind(&form), count = __builtin_popcountll(at->hidden);
     const int n = bridge->number_count;
     hmp_store_formula_factor(&form, setting.terms, rows);
+    hmp_loosen_implied(hmp_implied_components(bridge->series, at->law, (hmp_when){bridge->start.sequence, at->step}),
+                       rows, count + 2);
     for (double *stored = rows, *weight = rows; stored < rows + length; weight = stored += count + 2) {
         memset(row, 0, (size_t)n * sizeof *row);
         for (int i = 0; i < count; i++) row[at->number[i]] += stored[1 + i];

@@ -107,11 +107,11 @@ static void mark_voids(hmp_series *series, int64_t sequence, const voiding *rule
         for (hmp_index v = 0; v < count; v++)
             if (rules[v] != NEVER_VOID && lacks_number(series, v, when) && !has_law_at(series, v, when) &&
                 (rules[v] == VOID_IF_FLAT || is_unread(series, v, when)))
-                series->is_void[hmp_void_mark(series, v, when)] = true;
+                series->is_void[hmp_place_of_flag(series, v, when)] = true;
     while (series->is_for_learning && --when.step >= -1)
         for (hmp_index v = count - 1; v >= 0; v--)
             if (lacks_number(series, v, when) && is_blank(series, v, when) && !is_used(series, v, when))
-                series->is_void[hmp_void_mark(series, v, when)] = true;
+                series->is_void[hmp_place_of_flag(series, v, when)] = true;
 }
 
 static void survey(hmp_series *series, hmp_index v) {
@@ -144,8 +144,7 @@ void hmp_find_gaps(hmp_series *series) {
         has_voids |= variable->reach != HMP_NONE && (rules[v] != NEVER_VOID || series->is_for_learning);
     }
     if (!has_voids) return;
-    const int64_t rows = series->start[series->count] + series->count * (series->ahead + 1);
-    series->is_void = HMP_ZEROED(&series->arena, bool, rows *count);
+    series->is_void = HMP_ZEROED(&series->arena, bool, hmp_flag_count(series));
     for (int64_t s = 0; s < series->count; s++) mark_voids(series, s, rules);
     for (hmp_index v = 0; v < count; v++) survey(series, v);
 }

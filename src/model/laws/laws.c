@@ -59,6 +59,13 @@ uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot) {
     return ((UINT64_C(1) << hmp_term_count(hmp_variable_in(model, law, slot))) - 1) << law->slots[slot].first_term;
 }
 
+uint64_t hmp_terms_of_slots(const hmp_model *model, const hmp_law *law, unsigned slots) {
+    uint64_t terms = 0;
+    for (int slot = 0; slot < law->slot_count; slot++)
+        if (slots >> slot & 1) terms |= hmp_terms_of(model, law, slot);
+    return terms;
+}
+
 uint64_t hmp_terms_by_type(const hmp_model *model, const hmp_law *law, bool discrete) {
     uint64_t terms = 0;
     for (int slot = 0; slot < law->slot_count; slot++)

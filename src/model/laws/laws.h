@@ -119,6 +119,8 @@ double hmp_log_weight(const hmp_model *model, const hmp_law *law, const hmp_sett
 bool hmp_has_kind_laws(const hmp_model *model);
 // The bits of a slot's terms.
 uint64_t hmp_terms_of(const hmp_model *model, const hmp_law *law, int slot);
+// Those of the slots whose bits are set.
+uint64_t hmp_terms_of_slots(const hmp_model *model, const hmp_law *law, unsigned slots);
 // Those of all the law's discrete slots, or of all the others.
 uint64_t hmp_terms_by_type(const hmp_model *model, const hmp_law *law, bool discrete);
 // Whether the law is linear and Gaussian in these terms, in every case.

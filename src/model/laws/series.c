@@ -36,9 +36,7 @@ static double least_spread(const hmp_series *series, const hmp_law *law, hmp_whe
     const hmp_model *model = series->model;
     hmp_setting setting;
     const unsigned hidden = hmp_observe(series, law, now, &setting);
-    uint64_t unknown = 0;
-    for (int slot = 0; slot < law->slot_count; slot++)
-        if (hidden >> slot & 1) unknown |= hmp_terms_of(model, law, slot);
+    const uint64_t unknown = hmp_terms_of_slots(model, law, hidden);
     const hmp_free_slots free = hmp_free_among(model, law, hidden & ((1U << law->given) - 1));
     double least = 0;
     for (size_t entry = 0; entry < free.length; entry++) {

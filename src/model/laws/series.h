@@ -19,6 +19,13 @@ typedef struct {
     int64_t row, line;
 } hmp_line_run;
 
+// What the laws with no noise come to on this data (model/laws/noiseless.h).
+typedef struct {
+    uint32_t *implied;      // flags, or NULL
+    double log_surplus;     // by which solvers overweigh the evidence, where it is at a point that has a probability
+    const hmp_law *doubted; // one that may only repeat others, so that the evidence has no density; or NULL
+} hmp_noiseless;
+
 // A model without steps has one row for each sequence. A variable that does not recur is in its sequence's first row.
 typedef struct {
     const hmp_model *model;
@@ -31,7 +38,8 @@ typedef struct {
     hmp_names names;        // of the sequences, if the data names them
     int64_t ahead;          // each goes on for this many steps after its rows
     bool is_for_learning;
-    bool *is_void;    // or NULL. A void number is missing and is not estimated, and a law that has one is left out
+    bool *is_void; // or NULL. A void number is missing and is not estimated, and a law that has one is left out
+    hmp_noiseless noiseless;
     const char *path; // of the data, or NULL
     HMP_LIST(hmp_line_run) lines;
     hmp_arena arena;
@@ -75,15 +83,20 @@ static inline bool hmp_is_in_data(const hmp_series *series, hmp_index variable) 
     return series->observed[variable].fixed || series->observed[variable].column != HMP_NONE;
 }
 
-// Each sequence has marks for the variables that do not recur, and then for each step.
-static inline size_t hmp_void_mark(const hmp_series *series, hmp_index variable, hmp_when when) {
+// Each sequence has a flag for each variable that does not recur, and then for each variable of each step.
+static inline size_t hmp_flag_count(const hmp_series *series) {
+    return (size_t)(series->start[series->count] + series->count * (series->ahead + 1)) *
+           series->model->variables.count;
+}
+
+static inline size_t hmp_place_of_flag(const hmp_series *series, hmp_index variable, hmp_when when) {
     const int64_t row = series->start[when.sequence] + when.sequence * (series->ahead + 1) +
                         (series->model->variables.items[variable].recurs ? 1 + when.step : 0);
     return (size_t)row * series->model->variables.count + (size_t)variable;
 }
 
 static inline bool hmp_is_void(const hmp_series *series, hmp_index variable, hmp_when when) {
-    return series->is_void && series->is_void[hmp_void_mark(series, variable, when)];
+    return series->is_void && series->is_void[hmp_place_of_flag(series, variable, when)];
 }
 
 bool hmp_is_left_out(const hmp_series *series, const hmp_law *law, hmp_when now);

@@ -4,6 +4,7 @@
 #include "model/laws/unrolled.h"
 
 #include "message/table.h"
+#include "model/laws/noiseless.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,7 +107,7 @@ static double *add_factor(unroller *at, draft *group, const hmp_index *variables
         HMP_PUSH(group->gates, gate);
         at->last_gate.items[gate.choice] = at->now.step;
     }
-    if (at->unrolled->statistics || at->unrolled->seeks_conflict) HMP_PUSH(group->whens, at->now);
+    if (at->unrolled->statistics) HMP_PUSH(group->whens, at->now);
     group->factors.count++;
     group->columns[0].count += (size_t)group->stride;
     HMP_RESERVE(group->columns[0], group->columns[0].count);
@@ -214,6 +215,8 @@ static void add_formula_factors(unroller *at, const hmp_law *law, unsigned hidde
     if (arity > 0 && free.count > 1 && free.length > MOST_JOINED_CASES)
         complain(at, law, HMP_BAD_INPUT, "the hidden discrete parents have over 1024 joint states in");
     if (arity == 0 || (free.count > 1 && free.length > MOST_JOINED_CASES)) return;
+    const uint32_t implied = hmp_implied_components(at->series, law, at->now);
+    if (implied && __builtin_popcount(implied) == law->normals->size) return;
     const hmp_index choice = gating_choice(at, law, &free);
     for (size_t entry = 0; entry < free.length; entry++) {
         hmp_set_entry(at->model, law, &free, entry, setting);
@@ -224,6 +227,7 @@ static void add_formula_factors(unroller *at, const hmp_law *law, unsigned hidde
         if (is_new) open_formula_draft(at, group, law, case_number, arity);
         double *numbers = add_factor(at, group, variables, (hmp_gate){choice, (hmp_index)entry});
         hmp_store_formula_factor(group->factors.context, setting->terms, numbers);
+        hmp_loosen_implied(implied, numbers, __builtin_popcountll(terms) + 2);
         for (int i = 0; i < group->stride; i++) {
             if (isfinite(numbers[i])) continue;
             complain(at, law, HMP_BAD_INPUT, "a formula has no value, or a variance is negative, for");

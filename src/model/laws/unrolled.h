@@ -14,8 +14,7 @@ typedef struct {
     hmp_series_tables *tables;        // or NULL
     const hmp_statistics *statistics; // or NULL
     int64_t lag;                      // of a filter, or HMP_NONE
-    int64_t delay;       // a lag for solvers that only filter: each variable is kept this long before it is reported
-    bool seeks_conflict; // so hmp_check_exact_laws can be called
+    int64_t delay; // a lag for solvers that only filter: each variable is kept this long before it is reported
     // A lone sequence may be unrolled in stretches. Each starts with the earlier variables that it uses, which are
     // those that the one before keeps, in the same order. A filter's keeps none, but goes on for its lag.
     int64_t first_step, end_step;
@@ -42,8 +41,6 @@ bool hmp_unroll(hmp_unrolled plan, hmp_arena *arena, hmp_part *part, hmp_error *
 void hmp_report_unrolled(const hmp_part *part, const hmp_beliefs *beliefs, const hmp_beliefs *choices);
 // After a pass down a part that has no choices.
 void hmp_count_unrolled(const hmp_part *part);
-// Fails if the means of the variables break a law that has no noise.
-bool hmp_check_exact_laws(const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error);
 
 static inline int64_t hmp_earliest_step(const hmp_unrolled *unrolled) {
     return HMP_MAX(unrolled->first_step - unrolled->series->model->depth, 0);

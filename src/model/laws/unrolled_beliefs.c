@@ -2,7 +2,7 @@
 
 #include "model/laws/unrolled.h"
 
-#include "factor/pinned.h"
+#include "message/gaussian.h"
 
 static bool is_curved(const hmp_series *series, const hmp_law *law) {
     uint64_t hidden = 0;
@@ -74,29 +74,4 @@ void hmp_count_unrolled(const hmp_part *part) {
             for (const hmp_law *law = model->laws.items; law < model->laws.items + model->laws.count; law++)
                 if (law->learns && hmp_holds_at(law, when.step) && !hmp_observe(series, law, when, &setting))
                     hmp_count_setting(unrolled->statistics, law, &setting, 1);
-}
-
-bool hmp_check_exact_laws(const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *arena, hmp_error *error) {
-    const hmp_unrolled *unrolled = part->model;
-    const hmp_law *broken = NULL;
-    hmp_when when = {0};
-    double worst = 0;
-    for (int g = 0; g < part->graph.group_count; g++) {
-        const struct hmp_law_group *origin = &unrolled->groups[g];
-        const hmp_factors *group = &part->graph.groups[g];
-        if (!origin->law || !origin->law->normals) continue;
-        const double *row = group->column[0];
-        for (hmp_index f = 0; f < group->count; f++)
-            for (int i = 0; i < origin->law->normals->size; i++, row += __builtin_popcountll(origin->hidden) + 2) {
-                const hmp_scope scope = {group->arity, group->variables + f * group->arity};
-                const double miss = hmp_pinned_miss(&part->graph, beliefs, scope, row);
-                if (miss == 0 || miss < 0.999 * worst) continue; // of equals, the last is to blame
-                worst = miss;
-                broken = origin->law;
-                when = origin->when[f];
-            }
-    }
-    return !broken ||
-           hmp_fail(error, HMP_IMPOSSIBLE, "%s: the evidence is impossible: with no noise, this rules out %s",
-                    broken->origin, hmp_describe_row(unrolled->series, when, arena));
 }

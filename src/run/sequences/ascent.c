@@ -3,6 +3,9 @@
 // small variance is believed to be just where its law puts it, so that EM cannot move that law; a fit therefore ends
 // only when no probe along a single parameter rises either. A last probe goes on the way that the ascent has come,
 // which is along any ridge.
+//
+// Where the likelihood is flat, EM stands as still as at a maximum. Probes tell the two apart for means and variances.
+// Probabilities that end where they began are nudged, to see whether EM brings them back.
 
 #include "run/sequences/ascent.h"
 
@@ -21,6 +24,8 @@ hmp_ascent hmp_begin_ascent(hmp_model *model, bool hides_numbers, hmp_arena *are
                          .state = {.height = -INFINITY, .cycle_height = -INFINITY, .longest_leap = 4}};
     ascent.parameters = hmp_list_parameters(model, &ascent.now, arena);
     const size_t count = ascent.parameters.count;
+    ascent.start = hmp_copy(arena, ascent.now, count, sizeof *ascent.now);
+    ascent.is_flat = HMP_ZEROED(arena, bool, count);
     ascent.before = HMP_ZEROED(arena, double, count);
     ascent.waypoint = HMP_ZEROED(arena, double, count);
     ascent.last_waypoint = HMP_ZEROED(arena, double, count);
@@ -52,21 +57,24 @@ static double clamped(const hmp_ascent *ascent, double move, size_t i) {
     return ascent->parameters.kind[i] == HMP_VARIANCE ? fmax(fmin(move, longest_stride), -longest_stride) : move;
 }
 
+// As in "y in the case 'wild'".
+static const char *describe_case(const hmp_model *model, const hmp_law *law, hmp_index number, hmp_arena *arena) {
+    const char *name = model->variables.items[hmp_subject_of(law)].name;
+    return law->given ? hmp_format(arena, "%s in the case '%s'", name, hmp_case_name(model, law, number, arena)) : name;
+}
+
 static bool refuse_variance(const hmp_ascent *ascent, size_t place, hmp_error *error) {
-    const hmp_model *model = ascent->parameters.model;
     hmp_index number = 0;
     const hmp_law *law = hmp_owner_of(&ascent->parameters, place, &number);
     hmp_arena arena = {0};
-    const char *which =
-        law->given ? hmp_format(&arena, " in the case '%s'", hmp_case_name(model, law, number, &arena)) : "";
     const char *fault = !ascent->next.has_vanished[place] ? "has a variance that grows without bound"
                         : law->normals[number].unmixing
                             ? "fits its data exactly in some direction, and its covariance is singular"
                             : "fits its data exactly, and its variance collapses to 0";
     hmp_fail(error, HMP_INCOMPLETE,
-             "%s: the likelihood has no maximum, since %s%s %s; start from other numbers, or give the spread and do "
+             "%s: the likelihood has no maximum, since %s %s; start from other numbers, or give the spread and do "
              "not learn it",
-             law->origin, model->variables.items[hmp_subject_of(law)].name, which, fault);
+             law->origin, describe_case(ascent->parameters.model, law, number, &arena), fault);
     hmp_arena_free(&arena);
     return false;
 }
@@ -116,6 +124,13 @@ static void aim_probe(hmp_ascent *ascent, double sign) {
     stride(ascent, ascent->state.offset);
 }
 
+// Whether the probe at hand has gone further than any data could have put its parameter.
+static bool has_gone_far(const hmp_ascent *ascent) {
+    const size_t i = ascent->state.probed;
+    if (ascent->parameters.kind[i] == HMP_VARIANCE) return ascent->now[i] > 1e12 * fmax(ascent->next.values[i], 1);
+    return ascent->state.offset > 1e6 * (1 + fabs(ascent->next.values[i]) + ascent->next.errors[i]);
+}
+
 // Goes on in ever longer strides until the likelihood falls.
 static bool follow_probe(hmp_ascent *ascent, double height, double log_likelihood, hmp_error *error) {
     const size_t i = ascent->state.probed;
@@ -131,8 +146,10 @@ static bool follow_probe(hmp_ascent *ascent, double height, double log_likelihoo
         ascent->state.is_last_probe = false;
     }
     if (has_vanished && ascent->state.tries == 0 && rise < -offset / 4) return refuse_variance(ascent, i, error);
-    if (rise > -noise && ++ascent->state.tries < (is_lone ? MOST_TRIES : MOST_TRIES / 4) &&
-        !(is_variance && offset < -longest_stride)) {
+    if (is_lone && offset > 0)
+        ascent->is_flat[i] = rise > -noise && ascent->state.best_offset == 0 && has_gone_far(ascent);
+    if (rise > -noise && !(is_lone && ascent->is_flat[i]) &&
+        ++ascent->state.tries < (is_lone ? MOST_TRIES : MOST_TRIES / 4) && !(is_variance && offset < -longest_stride)) {
         ascent->state.offset += is_variance ? copysign(fmin(3 * fabs(offset), longest_stride), offset) : 3 * offset;
         stride(ascent, ascent->state.offset);
         return true;
@@ -220,6 +237,34 @@ static void climb(hmp_ascent *ascent, double gain) {
     }
 }
 
+static bool is_at_start(const hmp_ascent *ascent, const double *values, size_t i) {
+    return fabs(straightened(ascent, values, i) - straightened(ascent, ascent->start, i)) <=
+           no_step * ascent->next.errors[i];
+}
+
+// From the top, which waits in `next`.
+static void nudge_idle_chances(hmp_ascent *ascent) {
+    for (size_t i = 0; i < ascent->parameters.count; i++) {
+        if (ascent->parameters.kind[i] != HMP_CHANCE || isinf(ascent->next.errors[i])) continue;
+        if (ascent->now[i] < 1e-6 || ascent->now[i] > 1 - 1e-6 || !is_at_start(ascent, ascent->now, i)) continue;
+        ascent->now[i] *= 1 + fmod((double)i * M_SQRT1_2, 1) / 4;
+        ascent->state.move = HMP_NUDGE;
+    }
+    if (ascent->state.move == HMP_NUDGE) hmp_normalise_chances(&ascent->parameters, ascent->now);
+}
+
+static void follow_nudge(hmp_ascent *ascent, const hmp_statistics *statistics) {
+    hmp_parameter_fit again = ascent->next;
+    copy(ascent, again.values = ascent->before, ascent->now);
+    hmp_refit_parameters(statistics, &ascent->parameters, again);
+    for (size_t i = 0; i < ascent->parameters.count; i++)
+        if (ascent->parameters.kind[i] == HMP_CHANCE)
+            ascent->is_flat[i] =
+                fabs(again.values[i] - ascent->now[i]) < 1e-9 * fabs(ascent->next.values[i] - ascent->now[i]);
+    copy(ascent, ascent->now, ascent->next.values);
+    ascent->state.move = HMP_AT_TOP;
+}
+
 static bool choose_point(hmp_ascent *ascent, const hmp_statistics *statistics, double log_likelihood,
                          hmp_error *error) {
     const double height = isfinite(log_likelihood) ? log_likelihood + hmp_log_prior(statistics->model) : -INFINITY;
@@ -246,9 +291,78 @@ static bool choose_point(hmp_ascent *ascent, const hmp_statistics *statistics, d
 
 bool hmp_ascend(hmp_ascent *ascent, const hmp_statistics *statistics, double log_likelihood, hmp_error *error) {
     ascent->state.rounds++;
-    const bool is_sound = choose_point(ascent, statistics, log_likelihood, error);
+    bool is_sound = true;
+    if (ascent->state.move == HMP_NUDGE)
+        follow_nudge(ascent, statistics);
+    else if ((is_sound = choose_point(ascent, statistics, log_likelihood, error)) && ascent->state.move == HMP_AT_TOP)
+        nudge_idle_chances(ascent);
     hmp_set_parameters(&ascent->parameters, is_sound ? ascent->now : ascent->next.values);
     return is_sound;
+}
+
+bool hmp_is_trial(const hmp_ascent *ascent) {
+    return ascent->state.move == HMP_LEAP || ascent->state.move == HMP_PROBE;
+}
+
+// One that the data does not decide, as in "the variance"; or NULL. The case's parameters start at `first`.
+static const char *find_undecided(const hmp_ascent *ascent, const hmp_law *law, hmp_index number, size_t first,
+                                  hmp_arena *arena) {
+    const hmp_model *model = ascent->parameters.model;
+    const hmp_case_layout layout = hmp_layout_of(model, law, number);
+    for (size_t own = 0, i = first; own < layout.unmixing; own++, i++) {
+        const bool is_idle = ascent->is_flat[i] && is_at_start(ascent, ascent->now, i);
+        if (law->table || own >= layout.variances) {
+            if (is_idle) return law->table ? "the probabilities" : "the spread";
+            continue;
+        }
+        const int parents = law->normals[number].first_term, term = (int)own % (parents + 1);
+        if (term == parents && is_idle) return "the mean";
+        for (int slot = 0; slot < law->slot_count - 1; slot++) {
+            const hmp_model_variable *parent = hmp_variable_in(model, law, slot);
+            if (!parent->is_discrete && hmp_terms_of(model, law, slot) >> term & 1 &&
+                (is_idle || isinf(ascent->next.errors[i])))
+                return hmp_format(arena, "the coefficient of %s in the mean", parent->name);
+        }
+    }
+    return NULL;
+}
+
+static bool check_law(const hmp_ascent *ascent, size_t place, hmp_monitor *monitor, hmp_arena *arena,
+                      hmp_error *error) {
+    const hmp_model *model = ascent->parameters.model;
+    const hmp_law *law = &model->laws.items[place];
+    hmp_index unmet = HMP_NONE, unmet_count = 0;
+    size_t first = ascent->parameters.start[place];
+    for (hmp_index c = 0; c < law->case_count; first += hmp_layout_of(model, law, c++).length) {
+        bool is_met = false;
+        for (size_t i = 0, end = hmp_layout_of(model, law, c).length; i < end; i++)
+            is_met |= isfinite(ascent->next.errors[first + i]);
+        if (!is_met && unmet_count++ == 0) unmet = c;
+        const char *what = is_met ? find_undecided(ascent, law, c, first, arena) : NULL;
+        if (what)
+            return hmp_fail(
+                error, HMP_INCOMPLETE,
+                "%s: the data does not decide %s of %s: other values fit as well, so the starting one is kept",
+                law->origin, what, describe_case(model, law, c, arena));
+    }
+    if (unmet_count == law->case_count)
+        return hmp_fail(error, HMP_INCOMPLETE, "%s: the data says nothing of this law, so it keeps its numbers",
+                        law->origin);
+    if (unmet_count)
+        hmp_note(monitor, "%s: the data never meets %s%s, so those numbers are kept", law->origin,
+                 describe_case(model, law, unmet, arena),
+                 unmet_count > 1 ? hmp_format(arena, ", or in %d more", unmet_count - 1) : "");
+    return true;
+}
+
+bool hmp_check_decided(const hmp_ascent *ascent, hmp_monitor *monitor, hmp_error *error) {
+    const hmp_model *model = ascent->parameters.model;
+    hmp_arena arena = {0};
+    bool is_decided = true;
+    for (size_t i = 0; is_decided && i < model->laws.count; i++)
+        is_decided = !model->laws.items[i].learns || check_law(ascent, i, monitor, &arena, error);
+    hmp_arena_free(&arena);
+    return is_decided;
 }
 
 void hmp_break_off_ascent(hmp_ascent *ascent) {
@@ -266,5 +380,6 @@ void hmp_keep_ascent(hmp_ascent *ascent, hmp_loop *loop) {
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.values, count);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.errors, count);
     HMP_KEEP(loop, "ascent", HMP_NONE, ascent->next.has_vanished, count);
+    HMP_KEEP(loop, "ascent", HMP_NONE, ascent->is_flat, count);
     if (loop->is_restoring) hmp_set_parameters(&ascent->parameters, ascent->now);
 }

@@ -2,10 +2,16 @@
 
 #include "run/sequences/hybrid_sequences.h"
 
+#include "model/laws/noiseless.h"
 #include "run/hybrid/hybrid.h"
 #include "run/sequences/linear_sweep.h"
 
-enum { LONGEST_HYBRID_LAG = 8 }; // that many steps are solved jointly
+#include <string.h>
+
+enum { LONGEST_HYBRID_LAG = 8 };       // that many steps are solved jointly
+static const double absurd_cost = 1e4; // in nats, for each variable
+static const char nothing_near[] =
+    "nothing was found at which the formulas come near the data, which may be impossible";
 
 typedef struct {
     const hmp_series *series;
@@ -74,45 +80,52 @@ static bool has_constraints(const hmp_model *model) {
     return false;
 }
 
-// Whether the way that a run ended points to a law with no noise that the data contradicts.
-static bool suggests_conflict(const job *work, hmp_model_traits traits, double log_evidence, hmp_status status) {
-    if (status == HMP_IMPOSSIBLE) return work->fault.status == HMP_OK && !has_constraints(work->series->model);
-    if (status != HMP_OK && status != HMP_INCOMPLETE) return false;
-    // A curve with no noise is given a trace of it, so to contradict one costs less.
-    return log_evidence < (traits.is_curved && status == HMP_INCOMPLETE ? -1e9 : HMP_LOG_OF_CONFLICT);
+// These solvers take a law with no noise for one with very little. Where all is linear, a vast misfit then proves a
+// contradiction. With a curve it may only be that the search has failed.
+static void judge_fit(const job *work, hmp_model_traits traits, double log_evidence, hmp_error *error) {
+    const hmp_series *series = work->series;
+    const bool has_answer = error->status == HMP_OK || error->status == HMP_INCOMPLETE;
+    const bool has_found_nothing =
+        error->status == HMP_IMPOSSIBLE && work->fault.status == HMP_OK && !has_constraints(series->model);
+    hmp_error verdict = {0};
+    if (!traits.is_curved && (has_answer ? log_evidence < HMP_LOG_OF_CONFLICT : has_found_nothing))
+        hmp_blame_noiseless_law(series->model, &verdict);
+    else if (traits.is_curved && has_found_nothing)
+        hmp_fail(&verdict, HMP_BAD_INPUT, "%s: %s; start the priors nearer to it, or give the laws more noise",
+                 series->model->path, nothing_near);
+    else if (traits.is_curved && error->status == HMP_OK &&
+             log_evidence < -absurd_cost * (double)hmp_flag_count(series))
+        hmp_fail(&verdict, HMP_INCOMPLETE, "%s: %s", series->model->path, nothing_near);
+    if (verdict.status != HMP_OK) *error = verdict;
 }
 
-// These solvers take a law with no noise for one with very little, so they cannot say which one is contradicted.
-static void refuse_conflict(const hmp_model *model, hmp_error *error) {
-    for (const hmp_law *law = model->laws.items + model->laws.count; law-- > model->laws.items;)
-        for (int i = 0; law->spreads && i < law->case_count * law->normals->size; i++) {
-            const hmp_formula spread = law->spreads[i];
-            if (!spread.count || hmp_formula_degree(spread, UINT64_MAX) != HMP_STEADY ||
-                hmp_formula_value(spread, NULL, NULL) != 0)
-                continue;
-            *error = (hmp_error){0};
-            hmp_fail(error, HMP_IMPOSSIBLE,
-                     "%s: the evidence is impossible: this or an earlier law with no noise rules it out", law->origin);
-            return;
-        }
+static void record_run(const hmp_context *context, const job *work, const hmp_facts *solved, double log_evidence) {
+    for (size_t i = 0; i < solved->keys.count; i++)
+        if (strcmp(solved->keys.items[i], "log_evidence") == 0)
+            hmp_record_log_weight(context->run, "log_evidence", work->series, log_evidence);
+        else
+            hmp_fact_text(context->run, solved->keys.items[i], solved->values.items[i]);
+    if (!work->tables->request.decodes) return;
+    const hmp_team *team = context->team;
+    const double *own_shares = work->log_shares + hmp_own_start(team, work->series->count);
+    const double log_share = hmp_sum_reals(team, own_shares, (size_t)hmp_own_count(team, work->series->count));
+    hmp_record_log_weight(context->run, "log_map", work->series, log_evidence + log_share);
 }
 
 static bool solve(const hmp_context *context, job *work, hmp_model_traits traits, hmp_error *error) {
     const hmp_request *request = &work->tables->request;
-    const int64_t count = work->series->count;
-    const hmp_hybrid_problem problem = {(int32_t)count, request->lag != HMP_NONE,   work, build_part, report_part,
-                                        keep_reports,   .decodes = request->decodes};
+    const hmp_hybrid_problem problem = {
+        (int32_t)work->series->count, request->lag != HMP_NONE, work, build_part, report_part, keep_reports,
+        .decodes = request->decodes};
+    hmp_facts solved = {0};
+    hmp_context own = *context;
+    own.run = &solved;
     hmp_hybrid_outcome outcome = {0};
-    hmp_solve_hybrid(context, &problem, &outcome, error);
-    const hmp_team *team = context->team;
-    if (!hmp_agree(team, &work->fault)) *error = work->fault;
-    if (suggests_conflict(work, traits, outcome.log_evidence, error->status))
-        refuse_conflict(work->series->model, error);
-    const int64_t first = hmp_own_start(team, count);
-    const size_t own = (size_t)hmp_own_count(team, count);
-    if (request->decodes)
-        hmp_fact_real(context->run, "log_map",
-                      outcome.log_evidence + hmp_sum_reals(team, work->log_shares + first, own));
+    hmp_solve_hybrid(&own, &problem, &outcome, error);
+    if (!hmp_agree(context->team, &work->fault)) *error = work->fault;
+    judge_fit(work, traits, outcome.log_evidence, error);
+    record_run(context, work, &solved, outcome.log_evidence);
+    hmp_facts_free(&solved);
     return error->status == HMP_OK;
 }
 

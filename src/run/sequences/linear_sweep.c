@@ -4,7 +4,6 @@
 
 #include "run/sequences/linear_sweep.h"
 
-#include "factor/pinned.h"
 #include "run/windows/windows.h"
 
 #include <string.h>
@@ -52,22 +51,6 @@ static bool pass_up(sweeper *at) {
 }
 
 static bool collect(sweeper *at, int64_t stretch) { return build(at, stretch, HMP_NONE) && pass_up(at); }
-
-// A stretch with a vast misfit is solved as if it were the last, to see whether a law with no noise is broken.
-static bool check_misfit(sweeper *at, int64_t stretch) {
-    if (at->pass.evidence.chi2 < HMP_SUSPECT_CHI2) return true;
-    hmp_engine *engine = &at->sweep->engine;
-    hmp_graph *graph = &at->part.graph;
-    at->run.seeks_conflict = true;
-    if (!build(at, stretch, HMP_NONE)) return false;
-    graph->turn = NULL;
-    for (hmp_joint *in = graph->messages; in < graph->messages + graph->message_count; in++)
-        *in = hmp_copy_joint(engine->solver, graph, *in, &at->sweep->part);
-    if (!pass_up(at)) return false;
-    const hmp_beliefs beliefs = hmp_new_beliefs(engine->solver, graph, &engine->scratch);
-    engine->solver->distribute(&at->pass, &beliefs);
-    return hmp_check_exact_laws(&at->part, &beliefs, &engine->scratch, at->error) && collect(at, stretch);
-}
 
 // The variables that are kept back are the first of the next stretch.
 static void mark_outlets(const sweeper *at) {
@@ -125,9 +108,7 @@ bool hmp_sweep_linear(hmp_linear_sweep *sweep, hmp_unrolled run, hmp_trail *trai
     if (trail->marks.count == 0) hmp_mark_messages(trail, sweep->engine.solver, NULL, NULL, 0);
     int64_t collected = HMP_NONE;
     while (!trail->is_returning) {
-        if ((run.lag != HMP_NONE && !filter(&at, trail->step)) || !collect(&at, trail->step) ||
-            !check_misfit(&at, trail->step))
-            return false;
+        if ((run.lag != HMP_NONE && !filter(&at, trail->step)) || !collect(&at, trail->step)) return false;
         hmp_tally_part(&sweep->engine.tally, &at.part);
         trail->evidence.log_evidence += at.pass.evidence.log_evidence + at.part.log_constant;
         mark_outlets(&at);

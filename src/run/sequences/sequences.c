@@ -3,6 +3,7 @@
 
 #include "run/sequences/sequences.h"
 
+#include "model/laws/noiseless.h"
 #include "run/sequences/ascent.h"
 #include "run/sequences/hybrid_sequences.h"
 #include "run/sequences/linear_sweep.h"
@@ -21,7 +22,7 @@ typedef struct {
 // A run of sequences is one part. A block of runs has one set of sums.
 typedef struct {
     const hmp_context *context;
-    const hmp_series *series;
+    hmp_series *series;
     hmp_series_tables *tables;  // NULL in learning
     hmp_statistics *statistics; // NULL in inference
     hmp_ascent *ascent;         // likewise
@@ -108,9 +109,9 @@ static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
         if (work->statistics) hmp_add_sums(work->statistics, sums + block * count);
         work->log_weight += sums[(block + 1) * count - 1];
     }
-    const bool is_trial =
-        work->ascent && (work->ascent->state.move == HMP_LEAP || work->ascent->state.move == HMP_PROBE);
-    return isfinite(work->log_weight) || is_trial ||
+    if (work->ascent && hmp_is_trial(work->ascent)) return true;
+    if (work->log_weight < HMP_LOG_OF_CONFLICT && !hmp_blame_noiseless_law(work->series->model, error)) return false;
+    return isfinite(work->log_weight) ||
            hmp_fail(error, HMP_BAD_INPUT,
                     "the values or variances are so large or small that the arithmetic overflows");
 }
@@ -132,7 +133,7 @@ static bool hides_only_gaps(const job *work) {
 
 static bool start_job(job *work, hmp_error *error) {
     const hmp_settings *settings = &work->context->settings;
-    if (!hmp_check_spreads(work->series, error)) return false;
+    if (!hmp_check_spreads(work->series, error) || !hmp_compare_noiseless_laws(work->series, error)) return false;
     work->is_discrete = hmp_hides_only_states(work->series);
     const bool has_bridges = !work->is_discrete && settings->messages == HMP_AUTO_MESSAGES &&
                              settings->refit == HMP_AUTO_REFIT && hmp_traits_of(work->series, NULL).has_choices &&
@@ -168,13 +169,13 @@ static bool infer_exactly(job *work, hmp_error *error) {
     if (!is_solved) return false;
     hmp_facts *run = work->context->run;
     hmp_fact_text(run, "exact", "true");
-    hmp_fact_real(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
-                  work->log_weight);
+    hmp_record_log_weight(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
+                          work->series, work->log_weight);
     hmp_record_tally(work->context, *tally_of(work), work->run_count, 1);
     return true;
 }
 
-bool hmp_infer_series(const hmp_context *context, const hmp_series *series, hmp_request request, hmp_error *error) {
+bool hmp_infer_series(const hmp_context *context, hmp_series *series, hmp_request request, hmp_error *error) {
     hmp_series_tables tables = {series, request, context->sink, context->monitor};
     job work = {context, series, &tables};
     if (start_job(&work, error)) {
@@ -188,6 +189,11 @@ bool hmp_infer_series(const hmp_context *context, const hmp_series *series, hmp_
         else
             hmp_infer_hybrid_series(context, &tables, traits, error);
         hmp_close_series_tables(&tables);
+        if (series->noiseless.doubted && error->status == HMP_OK)
+            hmp_note(context->monitor,
+                     "%s: with no noise, this may only repeat what is already known. The data then has no density, so "
+                     "the result has no log_evidence",
+                     series->noiseless.doubted->origin);
     }
     end_job(&work);
     return error->status == HMP_OK;
@@ -232,18 +238,6 @@ static bool check_learnable(const job *work, const hmp_learning *learning, hmp_e
                     model->path);
 }
 
-static void note_unmet_laws(const job *work) {
-    const hmp_ascent *ascent = work->ascent;
-    const hmp_model *model = work->series->model;
-    for (size_t law = 0; law < model->laws.count; law++) {
-        size_t i = ascent->parameters.start[law];
-        while (i < ascent->parameters.start[law + 1] && isinf(ascent->next.errors[i])) i++;
-        if (model->laws.items[law].learns && i == ascent->parameters.start[law + 1])
-            hmp_note(work->context->monitor, "%s: the data says nothing of this law, so it keeps its numbers",
-                     model->laws.items[law].origin);
-    }
-}
-
 static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *scratch, hmp_error *error) {
     const int32_t most = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
     hmp_ascent *ascent = work->ascent;
@@ -255,10 +249,7 @@ static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *sc
             return true;
         }
         if (!hmp_ascend(ascent, work->statistics, work->log_weight, error)) return false;
-        if (ascent->state.move == HMP_AT_TOP) {
-            note_unmet_laws(work);
-            return true;
-        }
+        if (ascent->state.move == HMP_AT_TOP) return hmp_check_decided(ascent, work->context->monitor, error);
         hmp_progress(work->context->monitor, "learning", (double)ascent->state.rounds / most);
     }
     hmp_break_off_ascent(ascent);
@@ -266,7 +257,7 @@ static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *sc
                     most);
 }
 
-bool hmp_learn_series(const hmp_context *context, hmp_model *model, const hmp_series *series, hmp_learning *learning,
+bool hmp_learn_series(const hmp_context *context, hmp_model *model, hmp_series *series, hmp_learning *learning,
                       hmp_error *error) {
     hmp_arena scratch = {0};
     job work = {context, series};
@@ -277,7 +268,7 @@ bool hmp_learn_series(const hmp_context *context, hmp_model *model, const hmp_se
     const bool is_learnt = start_job(&work, error) && check_learnable(&work, learning, error) &&
                            begin_blocks(&work, error) && expect_and_maximise(&work, learning, &scratch, error);
     learning->rounds = ascent.state.rounds;
-    learning->log_likelihood = ascent.state.log_likelihood;
+    learning->log_likelihood = hmp_true_log_weight(series, ascent.state.log_likelihood);
     hmp_arena_free(&scratch);
     end_job(&work);
     return is_learnt;
