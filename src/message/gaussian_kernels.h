@@ -62,6 +62,22 @@ HMP_INLINE void hmp_clear_entries(double *to, size_t count, const int lanes) {
     for (size_t i = 0; i < count; i++, to += lanes) HMP_EACH_LANE(lane, lanes) to[lane] = 0;
 }
 
+// Where two exact rows cancel in a column, what rounding leaves would count by their vast weight. As a pivot it would
+// cost later rows all their digits, so the row is made to cancel exactly.
+HMP_INLINE void hmp_cancel_exactly(const double *restrict pivot, double *restrict row, const double *restrict weight,
+                                   int length, const int lanes) {
+    const double exact = HMP_PINNED / 1e10, rounding = 1e-13;
+    int64_t is_any_exact = 0;
+#pragma omp simd reduction(| : is_any_exact)
+    for (int lane = 0; lane < lanes; lane++) is_any_exact |= weight[lane] > exact;
+    if (__builtin_expect(!is_any_exact, true)) return;
+    for (int j = lanes; j < length * lanes; j++) {
+        const double taken = row[j % lanes] * pivot[j];
+        if (weight[j % lanes] > exact && __builtin_fabs(row[j] - taken) < rounding * __builtin_fabs(taken))
+            row[j] = taken;
+    }
+}
+
 // Takes the first of the `length` entries of `row` out of it and into `pivot`, and lowers `weight` to match.
 HMP_INLINE void hmp_rotate(double *restrict pivot, double *restrict row, double *restrict weight, int length,
                            const int lanes) {
@@ -78,6 +94,7 @@ HMP_INLINE void hmp_rotate(double *restrict pivot, double *restrict row, double 
         pivot[lane] = total;
         weight[lane] *= keep[lane];
     }
+    hmp_cancel_exactly(pivot, row, weight, length, lanes);
     for (int j = lanes; j < length * lanes; j += lanes) {
         HMP_EACH_LANE(lane, lanes) {
             double old = pivot[j + lane], entry = row[j + lane];

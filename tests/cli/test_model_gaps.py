@@ -144,6 +144,45 @@ def test_laws_with_no_noise_that_repeat_each_other_count_once(hmp, options):
     assert moments(hmp, "a").ravel() == approx([0.1, 0.9])
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2, 10, 26, 199])  # in the last three, rounding alone is left of some slopes
+def test_random_laws_with_no_noise(hmp, seed):
+    random = np.random.default_rng(seed)
+    laws = {}
+    for name in "abcde":
+        uses = [(parent, 0) for parent in [*"uv", *laws]] + [(parent, back) for parent in "abc" for back in (1, 2)]
+        chosen = random.choice(len(uses), random.integers(1, 3), replace=False)
+        laws[name] = {uses[i]: random.choice([0.3, 0.7, -1.1, 1]) for i in chosen}, float(random.random() < 0.25)
+    unit = {"mean": 0, "sd": 1}
+    steps = {}
+    for name, (slopes, sd) in laws.items():
+        terms = [f"{slope} * {parent}" + f"(t-{back})" * (back > 0) for (parent, back), slope in slopes.items()]
+        steps[name] = {"mean": " + ".join(terms), "sd": sd} | ({"first": unit} if "(" in "".join(terms) else {})
+
+    noises = iter(np.eye(37))  # each variable is a sum of these
+    u, v = next(noises), next(noises)
+    sums = {}
+    for t in range(7):
+        sums |= {("u", t): u, ("v", t): v}
+        for name, (slopes, sd) in laws.items():
+            sums[name, t] = next(noises)
+            if all(back <= t for _, back in slopes):
+                sums[name, t] = sd * sums[name, t] + sum(k * sums[of, t - back] for (of, back), k in slopes.items())
+    truth = random.normal(size=37)
+    observed = {name: [sums[name, t] @ truth if random.random() < 0.7 else None for t in range(7)] for name in "cde"}
+
+    mean, covariance, evidence = np.zeros(37), np.eye(37), 0
+    for row in (sums[name, t] for t in range(7) for name in "cde" if observed[name][t] is not None):
+        if (variance := row @ covariance @ row) > 1e-11:
+            miss, gain = row @ (truth - mean), covariance @ row / variance
+            evidence += log_normal(miss, variance)
+            mean, covariance = mean + gain * miss, covariance - np.outer(gain, row @ covariance)
+    facts = infer(
+        hmp, write_model(hmp, {"variables": {"u": unit, "v": unit}, "each_step": steps, "observed": observed})
+    )
+    assert float(facts["log_evidence"]) == approx(evidence)
+    assert moments(hmp, "u").ravel() == approx([mean[0], covariance[0, 0]], abs=1e-8)
+
+
 def test_a_long_orbit_with_no_noise_is_decided_by_two_readings(hmp):
     cos, sin = np.cos(0.3), np.sin(0.3)
     turned = [f"{cos} * p.x(t-1) - {sin} * p.y(t-1)", f"{sin} * p.x(t-1) + {cos} * p.y(t-1)"]
