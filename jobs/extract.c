@@ -25,8 +25,8 @@ bool hmp_choose_time(const hmp_call *call, const char *option, const hmp_table *
     const hmp_column *times = table ? hmp_find_column(table, "time") : NULL;
     bool numbered = times && times->type == HMP_COLUMN_TIME && !times->time_style.calendar;
     hmp_decimal number;
-    if (numbered && hmp_scan_decimal(text, text + strlen(text), &number))
-        *time = hmp_decimal_time(number, times->time_style.unit);
+    if (numbered && hmp_scan_decimal(text, text + strlen(text), '.', &number))
+        *time = hmp_decimal_time(&number, times->time_style.unit);
     else if (!hmp_parse_time(text, time))
         *time = HMP_NO_TIME;
     return *time != HMP_NO_TIME ||

@@ -48,7 +48,7 @@ hmp_time hmp_close_date(hmp_open_date date, hmp_date_order order, hmp_time time)
     return day == HMP_NO_TIME ? time : time + day;
 }
 
-static bool set_date(hmp_calendar_text *found, int year, int month, int day) {
+static inline bool set_date(hmp_calendar_text *found, int year, int month, int day) {
     if (!is_day(year, month, day)) return false;
     found->has_date = true;
     found->date = midnight(year, month, day);
@@ -81,7 +81,7 @@ static bool take(scanner *s, char c) {
     return true;
 }
 
-static void take_fraction(scanner *s) {
+static inline void take_fraction(scanner *s) {
     if (s->end - s->at < 2 || (*s->at != '.' && *s->at != ',') || !is_digit(s->at[1])) return;
     s->at++;
     hmp_time tenths = 0; // of a nanosecond
@@ -243,6 +243,7 @@ static bool take_iso_start(scanner *s) {
     const char *t = s->at;
     if (s->end - t < LENGTH || (t[10] != 'T' && t[10] != ' ')) return false;
     bool fits = t + LENGTH == s->end || !is_digit(t[LENGTH]);
+#pragma GCC unroll 19
     for (int i = 0; i < LENGTH; i++) fits &= shape[i] == '0' ? is_digit(t[i]) : i == 10 || t[i] == shape[i];
     if (!fits) return false;
     int pairs[7];

@@ -28,10 +28,6 @@ typedef struct {
     int header;   // by its names, or HMP_NONE
 } sample;
 
-bool hmp_is_comment(const hmp_row *row, int width) {
-    return row->text[0] == '#' && (row->count != width || (width > 1 && row->text[1] == ' '));
-}
-
 bool hmp_is_row_of_dashes(const hmp_row *row) {
     for (int i = 0; i < row->count; i++)
         for (const char *at = row->fields[i].text; at < row->fields[i].end; at++)

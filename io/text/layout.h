@@ -34,4 +34,6 @@ static inline int64_t hmp_first_line(const hmp_text_layout *layout) {
 // Under a header, these stand for units that there are none of. Some of the fields may be empty.
 bool hmp_is_row_of_dashes(const hmp_row *row);
 // A row that starts with "#", unless it has the look of a row about "#7".
-bool hmp_is_comment(const hmp_row *row, int width);
+static inline bool hmp_is_comment(const hmp_row *row, int width) {
+    return row->text[0] == '#' && (row->count != width || (width > 1 && row->text[1] == ' '));
+}

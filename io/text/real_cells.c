@@ -2,6 +2,7 @@
 
 #include "io/text/real_cells.h"
 
+#include "base/kernel.h"
 #include "io/text/number.h"
 #include "io/text/utf8.h"
 
@@ -11,6 +12,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+static const int64_t powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -58,6 +62,7 @@ bool hmp_is_rounded_by_spreadsheet(hmp_field field) {
 
 hmp_decimal_marks hmp_unstated_decimal_marks(void) {
     return (hmp_decimal_marks){0,
+                               '.',
                                "write the numbers with a decimal point, and nothing between their thousands",
                                {HMP_UNSEEN, HMP_UNSEEN},
                                {HMP_UNSEEN, HMP_UNSEEN}};
@@ -69,7 +74,7 @@ bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_err
     if (!hint) return true;
     if (strcmp(hint, "point") != 0 && strcmp(hint, "comma") != 0)
         return hmp_fail(error, HMP_BAD_INPUT, "--decimal is point or comma, not \"%s\"", hint);
-    marks->stated = *hint == 'p' ? '.' : ',';
+    marks->stated = marks->usual = *hint == 'p' ? '.' : ',';
     return true;
 }
 
@@ -111,22 +116,51 @@ static bool may_be_thousands(hmp_field field, char mark) {
 }
 
 static void see_mark(hmp_decimal_marks *marks, const hmp_cell *cell, char mark, bool angle) {
-    int which = mark == '.' ? HMP_POINT : HMP_COMMA;
-    if (marks->certain[which] != HMP_UNSEEN && marks->doubtful[which] != HMP_UNSEEN) return;
-    bool doubtful = !angle && may_be_thousands(hmp_cell_text(cell), mark);
-    hmp_see(&(doubtful ? marks->doubtful : marks->certain)[which], cell);
+    const int which = mark == '.' ? HMP_POINT : HMP_COMMA;
+    const hmp_field field = hmp_cell_text(cell);
+    hmp_sighting *first = &(!angle && may_be_thousands(field, mark) ? marks->doubtful : marks->certain)[which];
+    if (marks->stated || *first != HMP_UNSEEN || !memchr(field.text, mark, hmp_field_length(field))) return;
+    hmp_see(first, cell);
+    marks->usual = mark;
 }
 
-static void see_point(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle) {
-    hmp_field field = hmp_cell_text(cell);
-    bool news = marks->certain[HMP_POINT] == HMP_UNSEEN ||
-                (marks->doubtful[HMP_POINT] == HMP_UNSEEN && !angle && may_be_thousands(field, '.'));
-    if (news && !marks->stated && memchr(field.text, '.', hmp_field_length(field))) see_mark(marks, cell, '.', angle);
+// Such as -1234.5, which has the whole part 1234, the digits 12345 and one decimal.
+typedef struct {
+    int64_t whole, digits;
+    int decimals;
+    bool is_negative;
+} short_number;
+
+HMP_INLINE const char *take_digits(const char *at, const char *end, int64_t *digits) {
+    for (unsigned digit = 0; at < end && (digit = (unsigned char)*at - (unsigned)'0') < 10; at++)
+        *digits = 10 * *digits + digit;
+    return at;
 }
 
-void hmp_see_point(hmp_decimal_marks *marks, const hmp_cell *cell) { see_point(marks, cell, false); }
+// Most cells are up to 16 digits and marks, and show nothing new about which mark the file has.
+HMP_INLINE bool read_short(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle, short_number *number) {
+    const hmp_field field = hmp_cell_text(cell);
+    if (hmp_field_length(field) - 1 >= 16) return false;
+    *number = (short_number){.is_negative = *field.text == '-'};
+    const char *first = field.text + number->is_negative, *mark = take_digits(first, field.end, &number->digits);
+    number->whole = number->digits;
+    if (mark == first || mark == field.end) return mark > first;
+    if (*mark != marks->usual || take_digits(mark + 1, field.end, &number->digits) != field.end) return false;
+    number->decimals = (int)(field.end - mark - 1);
+    const int which = marks->usual == '.' ? HMP_POINT : HMP_COMMA;
+    if (marks->certain[which] == HMP_UNSEEN || (marks->doubtful[which] == HMP_UNSEEN && number->decimals == 3))
+        see_mark(marks, cell, marks->usual, angle);
+    return true;
+}
 
-static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle, hmp_plain_number *plain) {
+typedef struct {
+    char text[96];
+    const char *end;
+} plain_number;
+
+// The cell's text with a point for its decimal mark, an ASCII sign, and nothing between its thousands. False if it is
+// too long, or its thousands are not in threes.
+static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angle, plain_number *plain) {
     static const char *const minus_signs[] = {"-", "\u2212", "\u2013", NULL};
     static const char *const spaces[] = {" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019", NULL};
     hmp_field field = hmp_cell_text(cell);
@@ -153,12 +187,35 @@ static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angl
         at++;
     }
     plain->end = out;
-    if (mark && !marks->stated) see_mark(marks, cell, mark, angle);
+    if (mark) see_mark(marks, cell, mark, angle);
     return true;
 }
 
-bool hmp_plain_number_of(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_plain_number *plain) {
-    return make_plain(marks, cell, false, plain);
+static bool has_clock(hmp_field field) {
+    const size_t length = hmp_field_length(field), usual_place = strlen("2020-03-04T05");
+    return (length > usual_place && field.text[usual_place] == ':') || memchr(field.text, ':', length);
+}
+
+__attribute__((noinline)) static bool read_unusual_decimal(hmp_decimal_marks *marks, const hmp_cell *cell,
+                                                           hmp_decimal *number) {
+    const hmp_field field = hmp_cell_text(cell);
+    if (has_clock(field)) return false; // spares most dates the work below
+    if (hmp_scan_decimal(field.text, field.end, marks->usual, number))
+        return see_mark(marks, cell, marks->usual, false), true;
+    hmp_decimal_marks seen = *marks;
+    plain_number plain;
+    if (!make_plain(&seen, cell, false, &plain) || !hmp_scan_decimal(plain.text, plain.end, '.', number)) return false;
+    *marks = seen;
+    return true;
+}
+
+bool hmp_read_decimal(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_decimal *number) {
+    short_number found;
+    if (!read_short(marks, cell, false, &found)) return read_unusual_decimal(marks, cell, number);
+    const int64_t fraction = found.digits - found.whole * powers_of_ten[found.decimals];
+    *number = (hmp_decimal){found.is_negative, (uint64_t)found.whole,
+                            (uint64_t)(fraction * powers_of_ten[18 - found.decimals])};
+    return true;
 }
 
 // 1 or -1 for a letter of `hemispheres`, and otherwise 0.
@@ -191,9 +248,14 @@ static bool scan_angle(const char *at, const char *end, const char *hemispheres,
     return parts > 0;
 }
 
-static bool read_unusual_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
-    if (hmp_is_missing(hmp_cell_text(cell))) return *value = NAN, true;
-    hmp_plain_number plain;
+__attribute__((noinline)) static bool read_unusual_real(hmp_decimal_marks *marks, const hmp_cell *cell,
+                                                        const char *hemispheres, double *value) {
+    const hmp_field field = hmp_cell_text(cell);
+    *value = NAN;
+    if (hmp_scan_marked_real(field.text, field.end, marks->usual, value) == field.end && isfinite(*value))
+        return see_mark(marks, cell, marks->usual, hemispheres != NULL), true;
+    if (hmp_is_missing(field)) return *value = NAN, true;
+    plain_number plain;
     bool read = make_plain(marks, cell, hemispheres != NULL, &plain);
     if (read && (plain.end == plain.text || hmp_scan_real(plain.text, plain.end, value) != plain.end))
         read = hemispheres && scan_angle(plain.text, plain.end, hemispheres, value);
@@ -206,7 +268,7 @@ static bool read_unusual_real(hmp_decimal_marks *marks, const hmp_cell *cell, co
 double hmp_real_or_nan(const hmp_decimal_marks *marks, const hmp_cell *cell) {
     hmp_field field = hmp_cell_text(cell);
     hmp_decimal_marks unheeded = *marks;
-    hmp_plain_number plain;
+    plain_number plain;
     double value = NAN;
     bool is_read =
         hmp_scan_real(field.text, field.end, &value) == field.end ||
@@ -214,12 +276,12 @@ double hmp_real_or_nan(const hmp_decimal_marks *marks, const hmp_cell *cell) {
     return is_read && isfinite(value) ? value : NAN;
 }
 
+// Where there are decimals, the digits and the power of ten are both exact as doubles, so there is only one rounding.
 bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *hemispheres, double *value) {
-    hmp_field field = hmp_cell_text(cell);
-    *value = NAN;
-    if (marks->stated == ',' || hmp_scan_real(field.text, field.end, value) != field.end || !isfinite(*value))
+    short_number found;
+    if (!read_short(marks, cell, hemispheres != NULL, &found))
         return read_unusual_real(marks, cell, hemispheres, value);
-    see_point(marks, cell, hemispheres != NULL);
+    *value = (double)found.digits / (double)((1 - 2 * found.is_negative) * powers_of_ten[found.decimals]);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/text/delimited.h"
+#include "io/text/time_text.h"
 
 // Where something was first seen: a line and a column in one number, so that the least is the earliest.
 typedef int64_t hmp_sighting;
@@ -43,6 +44,7 @@ enum { HMP_POINT, HMP_COMMA, HMP_MARKS };
 
 typedef struct {
     char stated;                      // '.', ',' or 0
+    char usual;                       // the one that is tried first
     const char *advice;               // where the mark is in doubt
     hmp_sighting certain[HMP_MARKS];  // as in 0.125
     hmp_sighting doubtful[HMP_MARKS]; // as in 1.250, where it could mark thousands
@@ -53,16 +55,8 @@ hmp_decimal_marks hmp_unstated_decimal_marks(void);
 // `hint` is "point", "comma" or NULL.
 bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error);
 
-// The cell's text with a point for its decimal mark, an ASCII sign, and nothing between its thousands. False if it is
-// too long, or its thousands are not in threes.
-typedef struct {
-    char text[96];
-    const char *end;
-} hmp_plain_number;
-bool hmp_plain_number_of(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_plain_number *plain);
-
-// Notes the point, if there is one, of a cell that was read as a number in the usual way.
-void hmp_see_point(hmp_decimal_marks *marks, const hmp_cell *cell);
+// A number whose every digit counts, such as a time. False, with nothing noted, if the cell holds anything else.
+bool hmp_read_decimal(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_decimal *number);
 
 // A finite number, or NaN if it is missing. `hemispheres` is NULL, "NS" or "EW"; with one of those the number is an
 // angle, and may also be written as 12.5S or 12°30'00"S.

@@ -4,8 +4,8 @@
 #include "io/text/rows.h"
 
 #include "base/kernel.h"
+#include "io/text/packed_text.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -66,7 +66,19 @@ const char *hmp_first_row_end(hmp_dialect dialect, const char *text, const char 
     return NULL;
 }
 
-const char *hmp_last_row_end(hmp_dialect dialect, const char *text, const char *end) {
+// A lone quote just after some text either closes a field or is itself text. So from there on the quoting is known,
+// whatever came before. Returns the last such place, or `text`.
+static const char *last_known_place(hmp_dialect dialect, const char *text, const char *end) {
+    for (const char *quote = end; (quote = memrchr(text, '"', (size_t)(quote - text))) && quote > text;) {
+        const char before = quote[-1];
+        if (quote + 1 < end && quote[1] != '"' && before != '"' && before != dialect.delimiter &&
+            before != dialect.line_end && !is_blank(before))
+            return quote - 1;
+    }
+    return text;
+}
+
+static const char *last_row_end(hmp_dialect dialect, const char *text, const char *end) {
     const char *last = NULL;
     for (unquoted_walk walk = walk_over(dialect, text, end, false); next_stretch(&walk);) {
         const char *line_end = memrchr(walk.from, dialect.line_end, (size_t)(walk.to - walk.from));
@@ -75,25 +87,29 @@ const char *hmp_last_row_end(hmp_dialect dialect, const char *text, const char *
     return last;
 }
 
+const char *hmp_last_row_end(hmp_dialect dialect, const char *text, const char *end) {
+    const char *line_end = memrchr(text, dialect.line_end, (size_t)(end - text));
+    if (!line_end) return NULL;
+    const char *last = last_row_end(dialect, last_known_place(dialect, text, line_end + 1), end);
+    return last ? last : last_row_end(dialect, text, end);
+}
+
 bool hmp_ends_quoted(hmp_dialect dialect, const char *text, const char *end, bool quoted) {
-    unquoted_walk walk = walk_over(dialect, text, end, quoted);
+    const char *known = last_known_place(dialect, text, end);
+    unquoted_walk walk = walk_over(dialect, known, end, quoted && known == text);
     while (next_stretch(&walk)) continue;
     return walk.quoted;
 }
 
-HMP_KERNEL static int64_t count_of(char wanted, const char *text, const char *end) {
+HMP_KERNEL int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end) {
     enum { RUN = 224 }; // so that a byte holds the count, and a vector many counts
     int64_t total = 0;
     for (size_t start = 0, length = (size_t)(end - text); start < length; start += RUN) {
         uint8_t count = 0;
-        for (size_t i = start; i < HMP_MIN(start + RUN, length); i++) count += text[i] == wanted;
+        for (size_t i = start; i < HMP_MIN(start + RUN, length); i++) count += text[i] == dialect.line_end;
         total += count;
     }
     return total;
-}
-
-int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end) {
-    return count_of(dialect.line_end, text, end);
 }
 
 // No-break spaces come with text that was copied from a web page.
@@ -114,28 +130,30 @@ static void add_field(hmp_splitter *splitter, const char *text, const char *end)
     HMP_PUSH(splitter->fields, trimmed(text, end));
 }
 
-// The top bit of each byte that is `wanted`, among the next eight.
-static inline uint64_t matches_in_word(const char *text, char wanted) {
-    const uint64_t ones = UINT64_MAX / 0xff, low_bits = 0x7f * ones;
-    uint64_t word = 0;
-    memcpy(&word, text, sizeof word);
-    word = le64toh(word) ^ (unsigned char)wanted * ones;
-    return ~(((word & low_bits) + low_bits) | word | low_bits);
+// A bit for each byte that is `wanted`, among the next 64 of the line. With all of them in one word, the loop over
+// them has the same length in most rows, wherever the fields happen to end.
+static inline uint64_t places_of(const hmp_splitter *splitter, const char *text, const char *line_end, char wanted) {
+    const ptrdiff_t length = HMP_MIN(line_end - text, 64);
+    uint64_t places = 0;
+    for (ptrdiff_t i = 0; i < length; i += 8) {
+        const size_t left = (size_t)(splitter->end - text - i);
+        const uint64_t word =
+            left >= 8 ? hmp_load_bytes(text + i, 8) : hmp_pack_word(text + i, left) >> (64 - 8 * left);
+        places |= (hmp_bytes_equal(word, wanted) >> 7) * UINT64_C(0x0102040810204080) >> 56 << i;
+    }
+    return places & UINT64_MAX >> (64 - length);
 }
 
-// Fields are too short for a call of memchr to pay.
 static void cut_at_delimiters(hmp_splitter *splitter, const char *text, const char *end) {
-    const char delimiter = splitter->dialect.delimiter, *at = text;
     HMP_RESERVE(splitter->fields, (size_t)(end - text) + 1);
     hmp_field *next = splitter->fields.items;
-    for (; end - at >= 8; at += 8)
-        for (uint64_t matches = matches_in_word(at, delimiter); matches; matches &= matches - 1) {
-            const char *stop = at + __builtin_ctzll(matches) / 8;
+    for (const char *at = text; at < end; at += HMP_MIN(end - at, 64))
+        for (uint64_t places = places_of(splitter, at, end, splitter->dialect.delimiter); places;
+             places &= places - 1) {
+            const char *stop = at + __builtin_ctzll(places);
             *next++ = trimmed(text, stop);
             text = stop + 1;
         }
-    for (; at < end; at++)
-        if (*at == delimiter) *next++ = trimmed(text, at), text = at + 1;
     *next++ = trimmed(text, end);
     splitter->fields.count = (size_t)(next - splitter->fields.items);
 }
@@ -155,7 +173,9 @@ static bool strip_quotes(hmp_splitter *splitter, const char *text, const char *e
         *field = trimmed(field->text + 1, field->end - 1);
         stripped += 2;
     }
-    return stripped == count_of('"', text, end);
+    for (const char *at = text; at < end; at += HMP_MIN(end - at, 64))
+        stripped -= __builtin_popcountll(places_of(splitter, at, end, '"'));
+    return stripped == 0;
 }
 
 // libcsv gives NULL for an empty field that had no quotes.

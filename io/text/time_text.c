@@ -29,11 +29,11 @@ static uint64_t with_digit(uint64_t whole, unsigned digit) {
     return whole < WHOLE_FRACTION ? 10 * whole + digit : UINT64_MAX;
 }
 
-bool hmp_scan_decimal(const char *text, const char *end, hmp_decimal *number) {
+bool hmp_scan_decimal(const char *text, const char *end, char mark, hmp_decimal *number) {
     bool negative = text < end && *text == '-';
     if (text < end && (negative || *text == '+')) text++;
     const char *point = skip_digits(text, end);
-    bool has_point = point < end && *point == '.';
+    bool has_point = point < end && *point == mark;
     const char *last = has_point ? skip_digits(point + 1, end) : point;
     int exponent = 0;
     if (last - text == has_point || (last < end && !scan_exponent(last, end, &exponent))) return false;
@@ -54,11 +54,14 @@ bool hmp_scan_decimal(const char *text, const char *end, hmp_decimal *number) {
     return true;
 }
 
-hmp_time hmp_decimal_time(hmp_decimal number, hmp_time unit) {
-    unsigned __int128 scale = (uint64_t)unit, size = number.whole * scale;
-    if (number.fraction) size += (number.fraction * scale + WHOLE_FRACTION / 2) / WHOLE_FRACTION;
+hmp_time hmp_decimal_time(const hmp_decimal *number, hmp_time unit) {
+    unsigned __int128 scale = (uint64_t)unit, size = number->whole * scale;
+    if (unit == HMP_SECOND) // the usual case, in which the compiler need not divide
+        size += (number->fraction + HMP_SECOND / 2) / HMP_SECOND;
+    else
+        size += (number->fraction * scale + WHOLE_FRACTION / 2) / WHOLE_FRACTION;
     if (size > HMP_TIME_LIMIT) return HMP_NO_TIME;
-    return number.negative ? -(hmp_time)size : (hmp_time)size;
+    return number->negative ? -(hmp_time)size : (hmp_time)size;
 }
 
 bool hmp_parse_time(const char *text, hmp_time *time) {
@@ -66,8 +69,8 @@ bool hmp_parse_time(const char *text, hmp_time *time) {
     hmp_decimal number;
     hmp_calendar_text found;
     hmp_time value = HMP_NO_TIME;
-    if (hmp_scan_decimal(text, end, &number))
-        value = hmp_decimal_time(number, HMP_SECOND);
+    if (hmp_scan_decimal(text, end, '.', &number))
+        value = hmp_decimal_time(&number, HMP_SECOND);
     else if (hmp_scan_calendar(text, end, &found) && found.has_date && !found.open.middle && found.date != HMP_NO_TIME)
         value = found.date + found.clock - found.zone;
     if (value < -HMP_TIME_LIMIT || value > HMP_TIME_LIMIT) return false;

@@ -12,10 +12,10 @@ typedef struct {
     uint64_t fraction; // in units of 1e-18
 } hmp_decimal;
 
-// False unless all of [text, end) is a number.
-bool hmp_scan_decimal(const char *text, const char *end, hmp_decimal *number);
+// False unless all of [text, end) is a number with that decimal mark, or with none.
+bool hmp_scan_decimal(const char *text, const char *end, char mark, hmp_decimal *number);
 // That many `unit`s, to the nearest nanosecond. HMP_NO_TIME if that is past HMP_TIME_LIMIT.
-hmp_time hmp_decimal_time(hmp_decimal number, hmp_time unit);
+hmp_time hmp_decimal_time(const hmp_decimal *number, hmp_time unit);
 
 // One time on its own, as in an option or a job file: a number of seconds, read exactly, or an ISO 8601 date.
 bool hmp_parse_time(const char *text, hmp_time *time);

@@ -94,10 +94,10 @@ static bool parse_duration(const char *text, void *value) {
                  {"min", 60 * HMP_SECOND}, {"h", 3600 * HMP_SECOND}, {"d", 86400 * HMP_SECOND}};
     const char *end = text + strspn(text, "0123456789.eE+-");
     hmp_decimal number;
-    if (!hmp_scan_decimal(text, end, &number) || number.negative) return false;
+    if (!hmp_scan_decimal(text, end, '.', &number) || number.negative) return false;
     for (size_t i = 0; i < HMP_COUNT(units); i++)
         if (strcmp(end + (*end == ' '), units[i].name) == 0) {
-            *(hmp_time *)value = hmp_decimal_time(number, units[i].length);
+            *(hmp_time *)value = hmp_decimal_time(&number, units[i].length);
             return *(hmp_time *)value != HMP_NO_TIME;
         }
     return false;

@@ -1,6 +1,7 @@
 // Delimited text, as people really have it: turns each row into a record.
 
 #include "io/text/number.h"
+#include "io/text/packed_text.h"
 #include "io/tracking/agent_check.h"
 #include "io/tracking/archive_format.h"
 #include "io/tracking/time_cells.h"
@@ -11,7 +12,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UTM_ZONES = 60 };
+enum { UTM_ZONES = 60, RECENT_NAME_BITS = 10 };
+
+typedef struct {
+    hmp_packed_text text;
+    hmp_index number;
+} recent_name;
+
+// What each row needs to know of a column of numbers.
+typedef struct {
+    int role, index;
+    const char *hemispheres; // of a longitude or a latitude
+    bool is_plain;           // its values are taken as they stand
+    double low, high;
+} number_column;
 
 typedef struct {
     hmp_delimited file;
@@ -20,11 +34,13 @@ typedef struct {
     hmp_record_builder *rows;
     hmp_record found; // the row at hand
     hmp_columns columns;
+    number_column numbers[HMP_ROLE_COUNT];
     hmp_decimal_marks marks;
     hmp_time_cells times;
     hmp_agent_check agents;
     hmp_sighting utm_zones[UTM_ZONES], total; // the second is of the name "Total"
     int64_t last_line;                        // of a row that was kept
+    recent_name recent_names[1 << RECENT_NAME_BITS];
 } reader;
 
 static bool has(const reader *r, int slot) { return r->columns.slots[slot].kind != NULL; }
@@ -58,20 +74,29 @@ static double read_detail(const reader *r, const hmp_chosen_column *column, cons
     return value >= column->kind->low && value <= column->kind->high ? value : NAN;
 }
 
-static bool read_number(reader *r, const hmp_row *row, int role, double *value) {
+static int letters_of(int role) { return role == HMP_ROLE_X ? HMP_SLOT_EAST_WEST : HMP_SLOT_NORTH_SOUTH; }
+
+static number_column number_column_of(const reader *r, int role) {
     const hmp_chosen_column *column = &r->columns.slots[role];
-    const hmp_cell *cell = &(hmp_cell){&r->file, row, column->index};
+    const bool is_coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
+    const bool is_plain = !column->is_detail && column->kind->quantity != HMP_CHOICE && !column->unit &&
+                          !(is_coordinate && has(r, letters_of(role)));
+    const char *hemispheres = !is_coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
+    return (number_column){role, column->index, hemispheres, is_plain, column->kind->low, column->kind->high};
+}
+
+static bool read_number(reader *r, const number_column *number, const hmp_cell *cell, double *value) {
+    if (number->is_plain) return hmp_read_real(&r->marks, cell, number->hemispheres, value);
+    const hmp_chosen_column *column = &r->columns.slots[number->role];
     if (column->is_detail) return *value = read_detail(r, column, cell), true;
     if (column->kind->quantity == HMP_CHOICE) return read_choice(column->kind, cell, value);
-    bool coordinate = r->records->geographic && (role == HMP_ROLE_X || role == HMP_ROLE_Y);
-    const char *hemispheres = !coordinate ? NULL : role == HMP_ROLE_X ? "EW" : "NS";
-    if (!hmp_read_real(&r->marks, cell, hemispheres, value)) return false;
+    if (!hmp_read_real(&r->marks, cell, number->hemispheres, value)) return false;
     if (column->unit && column->unit->scale < 0 && *value < 0)
         return hmp_cell_fail(cell, "has a sign, so its heading must not say west or south as well");
     if (column->unit) *value *= column->unit->scale;
-    int letters = role == HMP_ROLE_X ? HMP_SLOT_EAST_WEST : HMP_SLOT_NORTH_SOUTH;
-    return !coordinate || !has(r, letters) ||
-           apply_hemisphere(&(hmp_cell){&r->file, row, r->columns.slots[letters].index}, hemispheres, value);
+    const hmp_chosen_column *letters = &r->columns.slots[letters_of(number->role)];
+    return !number->hemispheres || !letters->kind ||
+           apply_hemisphere(&(hmp_cell){cell->file, cell->row, letters->index}, number->hemispheres, value);
 }
 
 static bool check_range(reader *r, const hmp_row *row, int role, double value) {
@@ -92,12 +117,9 @@ static bool is_unknown_to_ais(double longitude, double latitude) {
 }
 
 // `observed` is whether the row has every number that its kind needs. If it has only some, it is given none.
-static bool read_numbers(reader *r, const hmp_row *row, double *value, bool *observed) {
-    for (int i = 0; i < r->rows->number_count; i++)
-        if (!read_number(r, row, r->rows->numbers[i], &value[r->rows->numbers[i]])) return false;
+static bool check_numbers(reader *r, const hmp_row *row, double *value, bool *observed) {
     if (r->records->geographic && is_unknown_to_ais(value[HMP_ROLE_X], value[HMP_ROLE_Y]))
         value[HMP_ROLE_X] = value[HMP_ROLE_Y] = NAN;
-    *observed = true;
     for (int i = 0; i < r->rows->number_count; i++) {
         int role = r->rows->numbers[i];
         if (!check_range(r, row, role, value[role])) return false;
@@ -105,6 +127,18 @@ static bool read_numbers(reader *r, const hmp_row *row, double *value, bool *obs
     }
     for (int i = 0; !*observed && i < r->rows->number_count; i++)
         if (needs(r, r->rows->numbers[i])) value[r->rows->numbers[i]] = NAN;
+    return true;
+}
+
+static bool read_numbers(reader *r, const hmp_row *row, double *value, bool *observed) {
+    bool are_in_range = true;
+    hmp_cell cell = {&r->file, row};
+    for (const number_column *number = r->numbers, *end = number + r->rows->number_count; number < end; number++) {
+        cell.column = number->index;
+        if (!read_number(r, number, &cell, &value[number->role])) return false;
+        are_in_range &= (value[number->role] >= number->low) & (value[number->role] <= number->high);
+    }
+    if (!are_in_range && !check_numbers(r, row, value, observed)) return false;
     if (r->records->geographic && value[HMP_ROLE_X] > 180) value[HMP_ROLE_X] -= 360;
     return true;
 }
@@ -129,9 +163,7 @@ static bool check_new_name(reader *r, const hmp_cell *cell, hmp_field name) {
 }
 
 // The number is HMP_NONE if the name is blank.
-static bool read_name(reader *r, const hmp_row *row, int role, hmp_index *number) {
-    if (!has(r, role)) return true;
-    const hmp_cell *cell = &(hmp_cell){&r->file, row, r->columns.slots[role].index};
+static bool number_name(reader *r, const hmp_cell *cell, hmp_index *number) {
     hmp_field name = hmp_cell_text(cell);
     char digits[HMP_REAL_TEXT_SIZE];
     double whole = 0;
@@ -140,6 +172,21 @@ static bool read_name(reader *r, const hmp_row *row, int role, hmp_index *number
     hmp_index known = r->records->names.count;
     *number = name.text == name.end ? HMP_NONE : hmp_names_add(&r->records->names, name.text, hmp_field_length(name));
     return *number != known || check_new_name(r, cell, name);
+}
+
+// Most names are short, and were in a recent row.
+static inline bool read_name(reader *r, const hmp_row *row, int role, hmp_index *number) {
+    if (!has(r, role)) return true;
+    const hmp_cell cell = {&r->file, row, r->columns.slots[role].index};
+    hmp_packed_text text;
+    if (!hmp_pack_text(hmp_cell_text(&cell).text, hmp_cell_text(&cell).end, &text))
+        return number_name(r, &cell, number);
+    const uint64_t mixed = text.head ^ text.tail, hash = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    recent_name *recent = &r->recent_names[hash >> (64 - RECENT_NAME_BITS)];
+    if (recent->text.head == text.head && recent->text.tail == text.tail) return *number = recent->number, true;
+    if (!number_name(r, &cell, number)) return false;
+    *recent = (recent_name){text, *number};
+    return true;
 }
 
 static void see_utm_zone(reader *r, const hmp_row *row) {
@@ -179,6 +226,7 @@ static void start_reading(reader *r, const hmp_input *input) {
         if (has(r, role)) roles |= HMP_ROLE_BIT(role);
     hmp_start_records(r->rows, roles);
     r->records->geographic = has(r, HMP_ROLE_X) && r->columns.slots[HMP_ROLE_X].kind->quantity == HMP_ANGLE;
+    for (int i = 0; i < r->rows->number_count; i++) r->numbers[i] = number_column_of(r, r->rows->numbers[i]);
     r->times.columns = &r->columns;
     r->times.marks = &r->marks;
     r->times.geographic = r->records->geographic;

@@ -2,8 +2,6 @@
 
 #include "io/tracking/time_cells.h"
 
-#include "io/text/time_text.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -50,20 +48,6 @@ static hmp_time stated_unit(const hmp_time_cells *cells) {
     return unit ? (hmp_time)unit->scale : 0;
 }
 
-static bool scan_number(hmp_time_cells *cells, const hmp_cell *cell, hmp_decimal *number) {
-    hmp_field field = hmp_cell_text(cell);
-    if (cells->marks->stated != ',' && hmp_scan_decimal(field.text, field.end, number)) {
-        hmp_see_point(cells->marks, cell);
-        return true;
-    }
-    if (memchr(field.text, ':', hmp_field_length(field))) return false; // spares most dates the work below
-    hmp_decimal_marks marks = *cells->marks;
-    hmp_plain_number plain;
-    if (!hmp_plain_number_of(&marks, cell, &plain) || !hmp_scan_decimal(plain.text, plain.end, number)) return false;
-    *cells->marks = marks;
-    return true;
-}
-
 static bool is_like_bare_date(const hmp_cell *cell) {
     const hmp_field field = hmp_cell_text(cell);
     const size_t length = hmp_field_length(field);
@@ -75,10 +59,10 @@ static bool is_like_bare_date(const hmp_cell *cell) {
 
 // HMP_NO_TIME if it is out of range, and so perhaps a date without punctuation.
 static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, const hmp_decimal *number) {
-    if (stated_unit(cells)) return hmp_decimal_time(*number, stated_unit(cells));
+    if (stated_unit(cells)) return hmp_decimal_time(number, stated_unit(cells));
     int unit = 0;
     while (unit + 1 < HMP_UNIX_UNITS && number->whole >= unix_units[unit + 1].least) unit++;
-    hmp_time time = hmp_decimal_time(*number, unix_units[unit].unit);
+    hmp_time time = hmp_decimal_time(number, unix_units[unit].unit);
     if (time == HMP_NO_TIME) return time;
     hmp_see(&cells->seen.unit[unit], cell);
     if (unit > 0 && hmp_is_rounded_by_spreadsheet(hmp_cell_text(cell))) hmp_see(&cells->seen.rounded, cell);
@@ -171,30 +155,37 @@ static bool counts_seconds(const hmp_time_cells *cells, const hmp_decimal *numbe
     return !dated || stated_unit(cells) || number->whole >= 100000000;
 }
 
+static bool refuse_time(const hmp_time_cells *cells, const hmp_cell *cell, const hmp_decimal *number) {
+    if (!number)
+        return hmp_cell_fail(cell,
+                             "is not a time: write a number of seconds, or a real date such as 2020-03-04T05:06:07Z");
+    if (counts_seconds(cells, number)) return hmp_cell_fail(cell, OUT_OF_RANGE);
+    return hmp_cell_fail(cell, column(cells, HMP_SLOT_DATE)->kind
+                                   ? "is not a time of day such as 13:02:11; if it is a number of "
+                                     "seconds, leave out the date with --columns date=none"
+                                   : "is not a date; write it as one, or if it is a number of "
+                                     "seconds, say so with --columns time=NAME");
+}
+
+// `number` is what else the cell could be, or NULL.
+static bool read_date(hmp_time_cells *cells, hmp_cell *cell, const hmp_decimal *number, hmp_time *time,
+                      hmp_open_date *open) {
+    const hmp_field field = hmp_cell_text(cell);
+    hmp_calendar_text found;
+    if (!hmp_scan_calendar(field.text, field.end, &found) || !(found.has_date || found.has_clock))
+        return hmp_is_missing(field) || refuse_time(cells, cell, number);
+    const bool good = time_of_calendar(cells, cell, &found, time);
+    *open = found.open;
+    return good;
+}
+
 bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time,
                    hmp_open_date *open) {
-    hmp_cell *cell = &(hmp_cell){file, row, column(cells, HMP_ROLE_TIME)->index};
-    hmp_field field = hmp_cell_text(cell);
+    hmp_cell cell = {file, row, column(cells, HMP_ROLE_TIME)->index};
     hmp_decimal number;
-    bool numeric = scan_number(cells, cell, &number), seconds = numeric && counts_seconds(cells, &number);
-    *time = seconds ? time_of_number(cells, cell, &number) : HMP_NO_TIME;
-    if (*time != HMP_NO_TIME) return true;
-
-    hmp_calendar_text found;
-    if (hmp_scan_calendar(field.text, field.end, &found) && (found.has_date || found.has_clock)) {
-        bool good = time_of_calendar(cells, cell, &found, time);
-        *open = found.open;
-        return good;
-    }
-    if (seconds) return hmp_cell_fail(cell, OUT_OF_RANGE);
-    if (numeric)
-        return hmp_cell_fail(cell, column(cells, HMP_SLOT_DATE)->kind
-                                       ? "is not a time of day such as 13:02:11; if it is a number of "
-                                         "seconds, leave out the date with --columns date=none"
-                                       : "is not a date; write it as one, or if it is a number of "
-                                         "seconds, say so with --columns time=NAME");
-    return hmp_is_missing(field) || hmp_cell_fail(cell, "is not a time: write a number of seconds, or a real date such "
-                                                        "as 2020-03-04T05:06:07Z");
+    const bool is_number = hmp_read_decimal(cells->marks, &cell, &number);
+    *time = is_number && counts_seconds(cells, &number) ? time_of_number(cells, &cell, &number) : HMP_NO_TIME;
+    return *time != HMP_NO_TIME || read_date(cells, &cell, is_number ? &number : NULL, time, open);
 }
 
 static void settle_unit(hmp_time_cells *cells, hmp_delimited *file) {

@@ -2,8 +2,9 @@
 
 usage: readers.py [NAME...]
 
-The figures are CPU seconds. hmp's are of a whole process that is given no memory to solve in, so they include its
-start and the sorting of its rows. The peers' leave out the start of Python and the imports.
+The figures are CPU seconds, the least of three runs on either side. hmp's are of a whole process, with its start. It
+stops at an empty file after the archive, or else for want of memory to solve in. The peers' leave out the start of
+Python and the imports. In the case `sorted_rows`, hmp goes on to plan, and pandas sorts by agent and time.
 """
 
 import gzip
@@ -12,6 +13,7 @@ import os
 import subprocess
 import sys
 import time
+import timeit
 import xml.etree.ElementTree as ET
 import zipfile
 from pathlib import Path
@@ -44,13 +46,23 @@ def write(name, lines):
     return name
 
 
+def only_reading(name):
+    Path("empty.csv").touch()
+    return [*TRACK, name, "empty.csv"]
+
+
 def archive(name, lines, header="agent,time,x,y", **options):
     write(name, [header, *lines])
-    return [*TRACK, name], "pandas", lambda: pd.read_csv(name, **options)
+    return only_reading(name), "pandas", lambda: pd.read_csv(name, **options)
 
 
 def plain(count):
     return archive("plain.csv", fixes(count))
+
+
+def sorted_rows(count):
+    peer = plain(count)[2]
+    return [*TRACK, "plain.csv"], "pandas", lambda: peer().sort_values(["agent", "time"])
 
 
 def wide(count):
@@ -89,7 +101,7 @@ def packed(count, ending, pack):
     name = "plain.csv" + ending
     plain(count)
     pack(Path("plain.csv").read_bytes(), name)
-    return [*TRACK, name], "pandas", lambda: pd.read_csv(name)
+    return only_reading(name), "pandas", lambda: pd.read_csv(name)
 
 
 def gz(count):
@@ -109,9 +121,9 @@ def zipped(count):
 
 
 def zst(count):
-    arguments, _, peer = plain(count)
+    peer = plain(count)[2]
     subprocess.run(["zstd", "-qf", "plain.csv"], check=True)
-    return [*arguments[:-1], "plain.csv.zst"], "pandas, unpacked", peer
+    return only_reading("plain.csv.zst"), "pandas, unpacked", peer
 
 
 def gpx(count):
@@ -120,7 +132,7 @@ def gpx(count):
         for i, moment in enumerate(iso_times(count // 5))
     ]
     name = write("walk.gpx", ["<gpx><trk><trkseg>", *points, "</trkseg></trk></gpx>"])
-    return [*TRACK, name], "ElementTree", lambda: ET.parse(name)
+    return only_reading(name), "ElementTree", lambda: ET.parse(name)
 
 
 def split_numbers(name):
@@ -173,7 +185,8 @@ def model(count):
     return ["infer", name], "PyYAML in C", lambda: yaml.load(Path(name).read_text(), yaml.CBaseLoader)
 
 
-CASES = (plain, wide, quoted, commas, spaces, iso, dmy, gz, zipped, xz, zst, gpx, uai, bif, g2o, series, model)
+ARCHIVES = (plain, sorted_rows, wide, quoted, commas, spaces, iso, dmy, gz, zipped, xz, zst, gpx)
+CASES = (*ARCHIVES, uai, bif, g2o, series, model)
 
 
 def read_with_hmp(arguments):
@@ -182,7 +195,7 @@ def read_with_hmp(arguments):
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
         said = process.stderr.read()
         usage = os.wait4(process.pid, 0)[2]
-    assert "(--memory)" in said, said
+    assert "(--memory)" in said or "empty.csv is empty" in said, said
     return usage.ru_utime + usage.ru_stime, int(said.split()[-1]) / 1000
 
 
@@ -191,9 +204,8 @@ def measure(case):
     for size in SIZES:
         arguments, peer_name, peer = case(size)
         seconds, megabytes = min(read_with_hmp(arguments) for _ in range(3))
-        start = time.process_time()
-        peer()
-        common.show(f"{case.__name__}, {size:,}", seconds, "s", (peer_name, time.process_time() - start))
+        peer_seconds = min(timeit.repeat(peer, timer=time.process_time, number=1, repeat=3))
+        common.show(f"{case.__name__}, {size:,}", seconds, "s", (peer_name, peer_seconds))
         figures.append((seconds, megabytes))
     common.show("  at ten times the size: time", figures[-1][0] / figures[-2][0], "x")
     common.show("  and memory", figures[-1][1] / figures[-2][1], "x")

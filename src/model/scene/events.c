@@ -13,9 +13,10 @@ typedef struct {
     size_t *next;      // of each agent
 } lister;
 
-static inline void add(lister *list, const hmp_event *event) {
-    size_t place = list->next[event->agent]++;
-    if (list->events) list->events[place] = *event;
+// Events go by value, so that the usual one is made in registers and stored only once.
+static inline void add(lister *list, hmp_event event) {
+    size_t place = list->next[event.agent]++;
+    if (list->events) list->events[place] = event;
 }
 
 hmp_event hmp_mirror_pair(const hmp_agent *agents, hmp_event *ours) {
@@ -27,15 +28,15 @@ hmp_event hmp_mirror_pair(const hmp_agent *agents, hmp_event *ours) {
     return theirs;
 }
 
-static void add_pair(lister *list, const hmp_event *event) {
-    hmp_event ours = *event, theirs = hmp_mirror_pair(list->roster->agents, &ours);
-    add(list, &ours);
-    add(list, &theirs);
+static void add_pair(lister *list, hmp_event ours) {
+    const hmp_event theirs = hmp_mirror_pair(list->roster->agents, &ours);
+    add(list, ours);
+    add(list, theirs);
 }
 
-static void add_details(lister *list, const hmp_records *rows, size_t row, const hmp_event *fix) {
+static void add_details(lister *list, const hmp_records *rows, size_t row, hmp_event fix) {
     hmp_event details[2];
-    for (int i = 0, count = hmp_detail_events(rows, row, fix, details); i < count; i++) add(list, &details[i]);
+    for (int i = 0, count = hmp_detail_events(rows, row, &fix, details); i < count; i++) add(list, details[i]);
 }
 
 static bool add_observations(lister *list, int number, hmp_error *error) {
@@ -59,11 +60,11 @@ static bool add_observations(lister *list, int number, hmp_error *error) {
                            rows->other && rows->other[row] != HMP_NONE ? number_of[rows->other[row]] : HMP_NONE,
                            number,
                            is_blank ? HMP_EVENT_BLANK : HMP_EVENT_OBSERVATION};
-        if (has_details && !is_blank) add_details(list, rows, row, &event);
+        if (has_details && !is_blank) add_details(list, rows, row, event);
         if (is_blank || event.other == HMP_NONE)
-            add(list, &event);
+            add(list, event);
         else if (event.other != event.agent)
-            add_pair(list, &event);
+            add_pair(list, event);
         else
             return hmp_fail_at(error, input->path, event.line, "agent and other are both \"%s\"",
                                list->roster->agents[event.agent].name);
@@ -81,7 +82,7 @@ static void add_requests(lister *list, int number) {
         bool is_for_all = hmp_asks_everyone(input);
         event.agent = is_for_all ? 0 : list->roster->number_of[number][rows->agent[row]];
         for (hmp_index end = is_for_all ? list->roster->count : event.agent + 1; event.agent < end; event.agent++)
-            add(list, &event);
+            add(list, event);
     }
 }
 
