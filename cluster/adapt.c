@@ -6,7 +6,10 @@
 #include "cluster/fix_stretches.h"
 #include "cluster/route_fits.h"
 #include "learn/first_guess.h"
+#include "learn/lasting_errors.h"
 #include "learn/reweigh.h"
+#include "learn/speed_unit.h"
+#include "learn/stale_fixes.h"
 #include "model/scene/fixes.h"
 #include "partition/track_layout.h"
 #include "run/windows/windows.h"
@@ -15,8 +18,6 @@
 #include <string.h>
 
 enum { SCREENING_ROUNDS = 3, ROUNDS = 20, FORWARD_ROUNDS = 8, EVENTS_PER_FIX = 3 };
-// Reported speeds are in another unit than was supposed if so many steady steps differ by this logarithm.
-static const double least_speed_samples = 5, least_speed_mismatch = 0.1;
 
 typedef struct {
     const hmp_context *context;
@@ -25,6 +26,7 @@ typedef struct {
     hmp_chains *parts;
     const hmp_region **plans;
     hmp_fix_survey survey;
+    hmp_noise_evidence evidence;
 
     hmp_index *cut; // the stretches of the tracks that have several
     hmp_index cut_count;
@@ -83,10 +85,16 @@ static void sum_over_parts(learner *learn, const void *of_parts, size_t width, v
     for (size_t i = 0; i < bytes / sizeof *all; i += width) add_to(sum, all + i, width);
 }
 
-static void make_chains(learner *learn) {
+static void make_chains(learner *learn, bool filters) {
     const hmp_team *team = learn->context->team;
     hmp_fix_stretches *gathered = &learn->gathered;
     const hmp_roster *roster = gathered->tracks.roster;
+    for (const hmp_index *own = gathered->own; own < gathered->own_end; own++) {
+        hmp_arena_reset(&learn->round);
+        hmp_survey_fixes(roster, hmp_stretch_events(&gathered->tracks, *own, &learn->round), &learn->survey,
+                         &learn->round);
+    }
+    team->reduce(team, &learn->survey, DOUBLES_IN(learn->survey), HMP_MAX_DOUBLE);
     hmp_swap_margins(team, gathered, HMP_CHAIN_MARGIN * EVENTS_PER_FIX, &learn->arena);
     learn->part_count = gathered->end_part - gathered->first_part;
     learn->parts = HMP_ZEROED(&learn->arena, hmp_chains, learn->part_count);
@@ -95,9 +103,9 @@ static void make_chains(learner *learn) {
         hmp_arena_reset(&learn->round);
         hmp_events events = hmp_widened_events(gathered, *own, &learn->round);
         hmp_fix_run run = hmp_make_fixes(roster, stretch_of(learn, *own), events, &learn->survey, &learn->round);
+        hmp_judge_repeats(&run, !filters, &learn->round);
         hmp_add_chains(&learn->parts[own_part_of(learn, *own)], &run, *own, &learn->arena);
     }
-    team->reduce(team, &learn->survey, DOUBLES_IN(learn->survey), HMP_MAX_DOUBLE);
     for (hmp_chains *part = learn->parts; part < learn->parts + learn->part_count; part++) {
         part->space = (hmp_fix_space){hmp_axes_of(&roster->space), learn->survey.has_ellipses > 0};
         part->has_velocities = learn->survey.has_velocities > 0;
@@ -112,16 +120,23 @@ static void make_chains(learner *learn) {
     for (const hmp_chain *chain = (part).chains.items; chain != (part).chains.items + (part).chains.count; chain++)
 
 static void check_speed_unit(learner *learn) {
-    double(*of_parts)[2] = hmp_allocate_zeroed(&learn->round, (size_t)learn->part_count, sizeof *of_parts),
-    sums[2] = {0};
+    if (learn->survey.has_velocities == 0) return;
+    hmp_speed_ratios *of_parts = HMP_ZEROED(&learn->round, hmp_speed_ratios, learn->part_count), all = {0};
     for (int32_t p = 0; p < learn->part_count; p++)
-        EACH_CHAIN(chain, learn->parts[p]) hmp_compare_speeds(&chain->run, of_parts[p]);
-    sum_over_parts(learn, of_parts, 2, sums);
-    if (sums[1] < least_speed_samples || fabs(sums[0]) < least_speed_mismatch * sums[1]) return;
-    double gain = exp(sums[0] / sums[1]);
+        EACH_CHAIN(chain, learn->parts[p]) hmp_compare_speeds(&chain->run, &of_parts[p]);
+    sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
+    const double gain = hmp_speed_gain(&all);
+    if (gain == 1) return;
     hmp_note(learn->context->monitor, "the reported speeds are multiplied by %.3g, to agree with the positions", gain);
     for (int32_t p = 0; p < learn->part_count; p++)
         EACH_CHAIN(chain, learn->parts[p]) hmp_scale_speeds(&chain->run, gain);
+}
+
+static void weigh_noise_evidence(learner *learn) {
+    hmp_noise_evidence *of_parts = HMP_ZEROED(&learn->round, hmp_noise_evidence, learn->part_count);
+    for (int32_t p = 0; p < learn->part_count; p++)
+        EACH_CHAIN(chain, learn->parts[p]) hmp_add_noise_evidence(&chain->run, &of_parts[p]);
+    sum_over_parts(learn, of_parts, DOUBLES_IN(learn->evidence), &learn->evidence);
 }
 
 static void reset_weights(const learner *learn) {
@@ -139,7 +154,7 @@ static void guess_traits(learner *learn) {
         add_to((double *)&of_parts[own_part_of(learn, *s)], (double *)&own[*s], DOUBLES_IN(all));
     sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
     sum_over_tracks(learn, own, DOUBLES_IN(all));
-    hmp_traits least = hmp_least_traits(&learn->gathered.tracks.roster->space, &learn->survey);
+    hmp_traits least = hmp_least_traits(&learn->gathered.tracks.roster->space);
     learn->prior = hmp_first_hyperprior(&all, &least);
     learn->traits = HMP_NEW(&learn->arena, hmp_traits, count);
     learn->scores = HMP_NEW(&learn->arena, hmp_trait_score, count);
@@ -165,13 +180,15 @@ static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *er
     solver->collect(&pass, scratch);
     built.beliefs = hmp_new_beliefs(solver, pass.graph, scratch);
     solver->distribute(&pass, &built.beliefs);
+    const double unlearnt = hmp_unlearnt_variance(&learn->evidence);
     EACH_CHAIN(chain, learn->parts[number]) {
         if (round < SCREENING_ROUNDS) {
             hmp_screen_fixes(&built, chain, scratch);
             continue;
         }
         hmp_reweigh_steps(&built, chain, round + 1 == ROUNDS, &learn->scores[chain->source], scratch);
-        hmp_reweigh_fixes(&built, chain, &learn->scores[chain->source], scratch);
+        const double shown = hmp_reweigh_fixes(&built, chain, &learn->scores[chain->source], scratch);
+        if (round + 1 == ROUNDS) hmp_add_lasting_errors(chain, &learn->traits[chain->source], shown, unlearnt);
     }
     return true;
 }
@@ -245,6 +262,12 @@ static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, h
     hmp_traits *traits = HMP_ZEROED(arena, hmp_traits, tracks->roster->count);
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         if (stretch_of(learn, *s)->after == HMP_NO_TIME) traits[stretch_of(learn, *s)->agent] = learn->traits[*s];
+    for (int32_t p = 0; p < learn->part_count; p++) {
+        EACH_CHAIN(chain, learn->parts[p]) {
+            if (chain->run.first == 0)
+                traits[stretch_of(learn, chain->source)->agent].first_lasting = chain->run.fixes->fit.lasting;
+        }
+    }
     hand_round(learn, traits, DOUBLES_IN(*traits) * (size_t)tracks->roster->count);
     const hmp_guesses none = {0};
     hmp_adaptation adaptation = {.space = {hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0},
@@ -253,11 +276,12 @@ static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, h
                                  .fits = hmp_route_fits(learn->context->team, learn->parts, learn->part_count,
                                                         &learn->gathered.layout, tracks->layout, arena)};
     memcpy(adaptation.is_informed, learn->prior.is_informed, sizeof adaptation.is_informed);
+    adaptation.is_informed[HMP_PLAIN_FIX] &= learn->evidence.telling > 0;
     return hmp_copy(arena, &adaptation, 1, sizeof adaptation);
 }
 
 // The file's usual noise and sd stand where a plainer model has its own.
-static void record_usual(hmp_monitor *monitor, hmp_tracks *tracks) {
+static void record_usual(hmp_monitor *monitor, const hmp_noise_evidence *evidence, hmp_tracks *tracks) {
     const double *usual = tracks->adaptation->usual.of;
     bool has_sd = tracks->adaptation->is_informed[HMP_PLAIN_FIX];
     tracks->variances[HMP_NOISE_VARIANCE] = usual[HMP_MANOEUVRE];
@@ -265,6 +289,10 @@ static void record_usual(hmp_monitor *monitor, hmp_tracks *tracks) {
         tracks->variances[HMP_FIRST_SENSOR_VARIANCE + entry] = has_sd ? usual[HMP_PLAIN_FIX] : NAN;
     hmp_note(monitor, "learnt an adaptive model of each track, with a usual noise of %.3g", sqrt(usual[HMP_MANOEUVRE]));
     if (has_sd) hmp_note(monitor, "learnt a usual sd of %.3g m for each position", sqrt(usual[HMP_PLAIN_FIX]));
+    if (evidence->fixes > 0 && evidence->telling == 0)
+        hmp_note(monitor,
+                 "too few positions differ to learn their sd, so the covariances allow for %.3g m; --sd states it",
+                 sqrt(hmp_unlearnt_variance(evidence)));
 }
 
 // Whether the agents file gives any agent a motion of its own.
@@ -319,8 +347,9 @@ bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_track
     bool is_learnt = hmp_gather_fixes(context, tracks->roster, list, &learn.arena, &learn.gathered, error);
     if (is_learnt) {
         hmp_enter(context->monitor, HMP_SOLVING);
-        make_chains(&learn);
+        make_chains(&learn, tracks->scene->filter);
         check_speed_unit(&learn);
+        weigh_noise_evidence(&learn);
         guess_traits(&learn);
         course *kept = hmp_copy(arena, &(course){&learn, tracks, arena}, 1, sizeof *kept);
         *loop = (hmp_loop){"adaptation", context->team, keep_course, kept};
@@ -332,7 +361,7 @@ bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_track
         tracks->adaptation = deliver(&learn, tracks, arena);
         loop->is_steady = true;
     }
-    if (is_learnt) record_usual(context->monitor, tracks);
+    if (is_learnt) record_usual(context->monitor, &learn.evidence, tracks);
     for (int32_t p = 0; p < learn.part_count; p++) free(learn.parts[p].chains.items);
     hmp_arena_free(&learn.engine.scratch);
     hmp_arena_free(&learn.round);

@@ -123,6 +123,7 @@ static bool solve_neighbourhood(inquiry *self, hmp_trial_method method, hmp_erro
     if (!hmp_build_local_scene(&self->local, &self->arena)) return false;
     self->trials = (hmp_clue_trials){&self->local, &self->plane, hmp_stored_variance(&self->stored, self->state),
                                      method, settings_for(self, method)};
+    self->trials.lasting = fmax(hmp_real_in(&self->stored.fitted_steps[HMP_STEP_LASTING], self->state), 0);
     return hmp_start_trials(&self->trials, error) && hmp_try_without(&self->trials, HMP_NONE, &self->with_all, error);
 }
 

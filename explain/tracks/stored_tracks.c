@@ -211,7 +211,7 @@ static bool is_sound(const hmp_stored_tracks *stored, const hmp_event *event, co
 
 bool hmp_stored_event(const hmp_stored_tracks *stored, int64_t row, hmp_event *event) {
     const char *fate = hmp_text_in(&stored->rows.fate, row);
-    if (strcmp(fate, "used") != 0 && strcmp(fate, "outlier") != 0) return false;
+    if (strcmp(fate, "used") != 0 && strcmp(fate, "outlier") != 0 && strcmp(fate, "stale") != 0) return false;
     const int64_t file = hmp_integer_in(&stored->rows.file, row);
     if (file < 0 || file >= stored->scene.input_count) return damaged(stored, "residuals/file");
     const hmp_input *input = &stored->scene.inputs[file];

@@ -92,6 +92,7 @@ static hmp_position_belief read_estimate(const hmp_clue_trials *trials, const hm
     hmp_fill_place(hmp_space_of(&local->roster, 0), hmp_belief_at(&solved, local->subject[0]), cells, 0);
     hmp_position_belief estimate = {.covariance = {values[HMP_VAR_X_COLUMN], values[HMP_COV_X_Y_COLUMN],
                                                    values[HMP_COV_X_Y_COLUMN], values[HMP_VAR_Y_COLUMN]}};
+    for (int axis = 0; axis < 2; axis++) estimate.covariance[3 * axis] += trials->lasting;
     hmp_offset_of(trials->plane, &values[HMP_X_COLUMN], estimate.mean);
     return estimate;
 }

@@ -18,6 +18,7 @@ typedef struct {
     double variance; // roughly, of the belief
     hmp_trial_method method;
     hmp_settings settings;
+    double lasting; // the variance that the run added to the position's, for errors that no solve shows
 
     hmp_traced_part gaussian; // the part, or its stand-in
     hmp_arena arena, scratch;

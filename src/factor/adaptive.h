@@ -20,6 +20,7 @@ enum {
 
 typedef struct {
     double of[HMP_TRAIT_COUNT];
+    double first_lasting; // the lasting variance of its first fix, which the states before that have too
 } hmp_traits;
 
 enum { HMP_STAIRS = 6 };
@@ -37,7 +38,10 @@ typedef struct {
     double surprise;
     double speed_squared; // as estimated, at a track's first fix
     float sd, outlier;    // if it is no outlier, and the probability that it is
-    hmp_index stretch;    // of the track, while it is on its way there
+    float
+        lasting; // a variance that averaging does not lessen, which is added to the positions from here to the next fix
+    bool is_stale;     // its receiver had frozen
+    hmp_index stretch; // of the track, while it is on its way there
 } hmp_fit;
 
 enum { HMP_FIX_FACTORS, HMP_VELOCITY_FACTORS, HMP_STEP_FACTORS, HMP_ADAPTIVE_GROUPS };

@@ -7,7 +7,7 @@
 enum { MAJOR_VARIANCE, MINOR_VARIANCE, POINT, DIRECTION = POINT + 3 };
 
 static void unit_cross(const double a[3], const double b[3], double product[3]) {
-    for (int i = 0; i < 3; i++) product[i] = a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
+    hmp_cross3(a, b, product);
     double inverse = 1 / sqrt(hmp_dot3(product, product));
     for (int i = 0; i < 3; i++) product[i] *= inverse;
 }

@@ -2,7 +2,7 @@
 
 #include "learn/chains.h"
 
-#include "factor/ellipse.h"
+#include "learn/first_guess.h"
 
 enum { LONGEST_CHAIN = 384 }; // without its margins
 
@@ -18,7 +18,8 @@ void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source
         hmp_index from = HMP_MAX(first - HMP_CHAIN_MARGIN, 0),
                   count = HMP_MIN(end + HMP_CHAIN_MARGIN, run->count) - from;
         hmp_fix *fixes = hmp_copy(arena, run->fixes + from, (size_t)count, sizeof *fixes);
-        HMP_PUSH(chains->chains, (hmp_chain){{fixes, first - from, end - from, count}, source});
+        const hmp_fix_run cut = {fixes, first - from, end - from, count};
+        HMP_PUSH(chains->chains, (hmp_chain){cut, source, (float)hmp_steady_turning(&cut)});
         chains->fix_count += count;
     }
 }

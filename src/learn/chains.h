@@ -13,6 +13,7 @@ enum { HMP_CHAIN_MARGIN = 24 };
 typedef struct {
     hmp_fix_run run;
     hmp_index source; // the number of the run that it was cut from
+    float turning;    // from 0, if its turns come at random, to 1 if it always keeps to one
     // In the graph as it was last built.
     hmp_index first_state, first_step, step_count;
 } hmp_chain;
@@ -78,5 +79,3 @@ static inline const double *hmp_chain_belief(const hmp_chain_graph *graph, hmp_i
 static inline bool hmp_starts_state(const hmp_fix_run *run, hmp_index i) {
     return i == 0 || run->fixes[i].fit.time != run->fixes[i - 1].fit.time;
 }
-
-static inline double hmp_seconds_before(const hmp_fix *fix) { return hmp_seconds(fix->fit.time - fix[-1].fit.time); }

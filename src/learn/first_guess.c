@@ -5,8 +5,7 @@
 #include "learn/chains.h"
 #include "learn/fix_noise.h"
 
-enum { MOST_SAMPLES = 128 };       // of a run
-static const double steady = 0.01; // the squared relative difference within which two velocities agree
+enum { MOST_SAMPLES = 128 }; // of a run
 
 enum { JUMP_CONTEXT = 6 }; // steps on either side. A shorter stay in a far place is left to be judged as outliers
 static const double least_jump = 25; // squared, in units of other steps
@@ -35,11 +34,6 @@ static corner corner_at(const hmp_fix_run *run, hmp_index number) {
 
 static hmp_index stride_of(const hmp_fix_run *run) { return (run->end - run->first) / MOST_SAMPLES + 1; }
 
-static double squared_distance(const double a[3], const double b[3]) {
-    const double gap[] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-    return hmp_dot3(gap, gap);
-}
-
 static void guess(hmp_guesses *guesses, int trait, double value, double weight) {
     if (!(value > 0) || isinf(value)) return;
     guesses->logs[trait] += weight * log(value);
@@ -61,10 +55,10 @@ static void guess_at(const hmp_fix *fix, const corner *turn, double weight, hmp_
     guess(guesses, HMP_USUAL_SPEED, speed_squared, weight);
     guess(guesses, HMP_DAMPING, 0.1 / seconds, weight);
     if (fix->velocity_doubt == 0)
-        guess(guesses, HMP_VELOCITY_FLOOR, squared_distance(fix->fit.velocity, turn->velocity[1]) * 0.25, weight);
+        guess(guesses, HMP_VELOCITY_FLOOR, hmp_squared_distance(fix->fit.velocity, turn->velocity[1]) * 0.25, weight);
     if (turn->before) {
         double lever = turn->seconds[0] * seconds / (turn->seconds[0] + seconds);
-        squared_miss = squared_distance(turn->velocity[0], turn->velocity[1]) * lever * lever;
+        squared_miss = hmp_squared_distance(turn->velocity[0], turn->velocity[1]) * lever * lever;
     }
     double squared_step = speed_squared * seconds * seconds;
     if (squared_miss > 1e-16 * squared_step)
@@ -81,8 +75,6 @@ void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses) {
     }
 }
 
-static double squared_step_to(const hmp_fix *fix) { return squared_distance(fix->fit.point, fix[-1].fit.point); }
-
 // Whether the step to a fix is far longer and faster than each on one side of it. One position that is only repeated,
 // as by a receiver with no fix, says nothing.
 static bool dwarfs_side(const hmp_fix *to, ptrdiff_t side) {
@@ -90,15 +82,15 @@ static bool dwarfs_side(const hmp_fix *to, ptrdiff_t side) {
     for (const hmp_fix *other = to + side; other != to + side * (JUMP_CONTEXT + 1); other += side) {
         double seconds = hmp_seconds_before(other),
                longer = seconds > 0 ? fmax(hmp_seconds_before(to) / seconds, 1) : 1;
-        if (squared_step_to(to) <= least_jump * longer * longer * squared_step_to(other)) return false;
-        moves |= squared_step_to(other) > 0;
+        if (hmp_squared_step_to(to) <= least_jump * longer * longer * hmp_squared_step_to(other)) return false;
+        moves |= hmp_squared_step_to(other) > 0;
     }
     return moves;
 }
 
 static bool is_jump(const hmp_fix_run *run, hmp_index to) {
-    return to > JUMP_CONTEXT && to + JUMP_CONTEXT < run->count && dwarfs_side(&run->fixes[to], -1) &&
-           dwarfs_side(&run->fixes[to], 1);
+    return to > JUMP_CONTEXT && to + JUMP_CONTEXT < run->count && !run->fixes[to - 1].fit.is_stale &&
+           dwarfs_side(&run->fixes[to], -1) && dwarfs_side(&run->fixes[to], 1);
 }
 
 // Whether the steps to a fix and from it are alike, and far faster than is usual. An outlier's are opposed.
@@ -108,7 +100,7 @@ static bool is_swift(const hmp_fix_run *run, hmp_index i, const hmp_traits *trai
     const double slower =
         fmin(hmp_dot3(turn.velocity[0], turn.velocity[0]), hmp_dot3(turn.velocity[1], turn.velocity[1]));
     return slower > least_jump * traits->of[HMP_USUAL_SPEED] &&
-           squared_distance(turn.velocity[0], turn.velocity[1]) < slower;
+           hmp_squared_distance(turn.velocity[0], turn.velocity[1]) < slower;
 }
 
 // Two outliers may line up by chance, so one swift fix is not enough.
@@ -127,7 +119,7 @@ void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits) {
     for (hmp_index i = 1; i < run->count; i++) {
         if (!hmp_starts_state(run, i)) continue;
         hmp_fix *fix = &run->fixes[i];
-        if (is_jump(run, i)) raise_drift(fix - 1, HMP_WANDERING, squared_step_to(fix) / hmp_seconds_before(fix));
+        if (is_jump(run, i)) raise_drift(fix - 1, HMP_WANDERING, hmp_squared_step_to(fix) / hmp_seconds_before(fix));
         if (!is_in_dash(run, i, traits)) continue;
         const corner turn = corner_at(run, i);
         for (int side = 0; side < 2; side++)
@@ -136,22 +128,25 @@ void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits) {
     }
 }
 
-void hmp_compare_speeds(const hmp_fix_run *run, double sums[2]) {
-    for (hmp_index i = run->first; i < run->end; i += stride_of(run)) {
-        if (run->fixes[i].velocity_doubt != 0) continue;
-        corner turn = corner_at(run, i);
-        const double *reported = turn.at->velocity, *found = turn.velocity[1];
-        double own = hmp_dot3(found, found), claimed = hmp_dot3(reported, reported), along = hmp_dot3(found, reported);
-        bool is_steady = turn.before && turn.after && squared_distance(turn.velocity[0], found) < steady * own;
-        if (!is_steady || along * fabs(along) <= (1 - steady) * own * claimed) continue;
-        sums[0] += log(own / claimed) / 2;
-        sums[1]++;
+// Upward for a turn to the left, and as long as the area that the steps to a fix and from it span.
+static void find_turn(const hmp_fix *fix, double turn[3]) {
+    double before[3], after[3];
+    for (int axis = 0; axis < 3; axis++) {
+        before[axis] = fix->fit.point[axis] - fix[-1].fit.point[axis];
+        after[axis] = fix[1].fit.point[axis] - fix->fit.point[axis];
     }
+    hmp_cross3(before, after, turn);
 }
 
-void hmp_scale_speeds(const hmp_fix_run *run, double gain) {
-    for (hmp_fix *fix = run->fixes; fix < run->fixes + run->count; fix++) {
-        for (int axis = 0; axis < 3; axis++) fix->fit.velocity[axis] *= gain;
-        fix->velocity_doubt *= (float)(gain * gain);
+// Turns that are three fixes apart share no fix, so under the model they go the same way only by chance.
+double hmp_steady_turning(const hmp_fix_run *run) {
+    double turns[4][3], votes = 0, count = 0;
+    for (hmp_index i = 1; i + 1 < run->count; i++) {
+        find_turn(&run->fixes[i], turns[i % 4]);
+        if (i <= 3) continue;
+        const double agreement = hmp_dot3(turns[i % 4], turns[(i - 3) % 4]);
+        votes += (agreement > 0) - (agreement < 0);
+        count++;
     }
+    return count > 0 ? fmax(votes - sqrt(count), 0) / (count + 1 - sqrt(count)) : 0;
 }

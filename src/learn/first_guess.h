@@ -6,10 +6,8 @@
 
 void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses);
 
-// Where a track runs straight and steady, its own speed over the reported one: the sum of the logarithms, and their
-// number.
-void hmp_compare_speeds(const hmp_fix_run *run, double sums[2]);
-void hmp_scale_speeds(const hmp_fix_run *run, double gain);
+// The share by which the turns that go the same way as an earlier one outnumber the others, beyond chance.
+double hmp_steady_turning(const hmp_fix_run *run);
 
 // Lets a track leap or dash where it plainly does. Learning alone would take the fixes there for outliers.
 void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits);

@@ -8,7 +8,8 @@
 // Degrees of freedom of Student's t.
 enum { HMP_FIX_FREEDOM = 6, HMP_VELOCITY_FREEDOM = 4 };
 
-HMP_INLINE float hmp_bounded_scale(double scale) { return (float)HMP_MIN(scale, 1e30); }
+// Student's t with ν degrees of freedom tells (ν + 2) / (ν + 4) as much as the Gaussian that is fitted to it.
+#define HMP_WIDENING ((HMP_FIX_FREEDOM + 4.0) / (HMP_FIX_FREEDOM + 2))
 
 // A variance as a sum of traits, each times a weight on either axis.
 typedef struct {
@@ -23,9 +24,9 @@ HMP_INLINE void hmp_add_terms(const hmp_noise_term *terms, int count, const hmp_
 }
 
 HMP_INLINE void hmp_score_terms(const hmp_noise_term *terms, int count, const hmp_traits *traits,
-                                const hmp_verdict *verdict, hmp_trait_score *score) {
+                                const hmp_verdict *verdict, double say, hmp_trait_score *score) {
     for (const hmp_noise_term *at = terms; at < terms + count; at++) {
-        double value = traits->of[at->trait];
+        double value = say * traits->of[at->trait];
         score->found[at->trait] += value * (at->weight[0] * verdict->found[0] + at->weight[1] * verdict->found[1]);
         score->expected[at->trait] +=
             value * (at->weight[0] * verdict->expected[0] + at->weight[1] * verdict->expected[1]);
@@ -37,14 +38,21 @@ HMP_INLINE hmp_report_noise hmp_position_noise(const hmp_fix *fix, const hmp_tra
     terms[0] = (hmp_noise_term){fix->accuracy[0] > 0 ? HMP_ACCURACY_FLOOR : HMP_PLAIN_FIX, {1, 1}};
     terms[1] = (hmp_noise_term){HMP_ACCURACY_SCALE, {fix->accuracy[0], fix->accuracy[1]}};
 
-    hmp_report_noise noise = {{0, 0}, fix->tail, HMP_FIX_FREEDOM, traits->of[HMP_OUTLIER_RATE]};
+    hmp_report_noise noise = {{fix->rounding, fix->rounding}, fix->tail, HMP_FIX_FREEDOM, traits->of[HMP_OUTLIER_RATE]};
     if (isnan(fix->stated)) {
         hmp_add_terms(terms, HMP_NOISE_TERMS, traits, noise.usual);
+        if (fix->rounding > 0)
+            noise.freedom /= HMP_MAX(1 - fix->rounding / noise.usual[1], 0.01); // rounding has no tail
     } else {
-        noise.usual[0] = noise.usual[1] = fix->stated;
+        noise.usual[0] = noise.usual[1] = fix->stated > 0 ? HMP_MAX(fix->stated, fix->rounding) : 0;
         noise.freedom = INFINITY;
     }
     return noise;
+}
+
+// How surely a held fix is a copy of the one before. Only on a grid as wide as the noise do two agree by chance.
+HMP_INLINE double hmp_copied_share(const hmp_fix *fix, const hmp_report_noise *noise) {
+    return fix->is_held ? HMP_MAX(1 - 24 * fix->rounding / noise->usual[1], 0) : 0;
 }
 
 HMP_INLINE hmp_report_noise hmp_velocity_noise(const hmp_fix *fix, const hmp_traits *traits, hmp_noise_term terms[2]) {
@@ -88,7 +96,8 @@ HMP_INLINE void hmp_reweigh_position(hmp_fix *fix, const hmp_verdict *verdict, c
     fix->fit.outlier = (float)verdict->outlier;
     score->found[HMP_OUTLIER_RATE] += 2 * verdict->outlier;
     score->expected[HMP_OUTLIER_RATE] += 2 * noise.outlier_rate;
-    if (isnan(fix->stated)) hmp_score_terms(terms, HMP_NOISE_TERMS, traits, verdict, score);
+    if (isnan(fix->stated))
+        hmp_score_terms(terms, HMP_NOISE_TERMS, traits, verdict, 1 - hmp_copied_share(fix, &noise), score);
 }
 
 HMP_INLINE void hmp_reweigh_velocity(hmp_fix *fix, const hmp_verdict *verdict, const hmp_traits *traits,
@@ -97,5 +106,5 @@ HMP_INLINE void hmp_reweigh_velocity(hmp_fix *fix, const hmp_verdict *verdict, c
     hmp_velocity_noise(fix, traits, terms);
     fix->fit.velocity_variance = verdict->variance[0];
     fix->speed_tail = hmp_bounded_scale(verdict->tail);
-    hmp_score_terms(terms, 2, traits, verdict, score);
+    hmp_score_terms(terms, 2, traits, verdict, 1, score);
 }

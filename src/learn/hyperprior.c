@@ -42,7 +42,7 @@ hmp_hyperprior hmp_first_hyperprior(const hmp_guesses *all, const hmp_traits *le
 }
 
 hmp_traits hmp_first_traits(const hmp_hyperprior *prior, const hmp_guesses *own) {
-    hmp_traits traits;
+    hmp_traits traits = {0};
     for (int t = 0; t < HMP_TRAIT_COUNT; t++) {
         double value = (own->logs[t] + borrowed_guesses * prior->mean[t]) / (own->count[t] + borrowed_guesses);
         traits.of[t] = exp(hmp_clamp(value, prior->low[t], prior->high[t]));

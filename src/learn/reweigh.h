@@ -13,9 +13,10 @@ void hmp_reset_weights(const hmp_chain *chain, const hmp_traits *traits);
 // manoeuvres.
 void hmp_screen_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_arena *scratch);
 
-// These two add to the score of the chain's track. In the last round, each interval is also given its profile.
-void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score,
-                       hmp_arena *scratch);
+// Adds to the score of the chain's track. Returns the share of the stated variances that shows as scatter about it.
+double hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score,
+                         hmp_arena *scratch);
+// Adds to that score too. In the last round, each interval is also given its profile.
 void hmp_reweigh_steps(const hmp_chain_graph *graph, const hmp_chain *chain, bool is_last, hmp_trait_score *score,
                        hmp_arena *scratch);
 

@@ -39,7 +39,7 @@ typedef struct {
     double covariance[3], miss[2];
     double variance[2]; // that it was solved with
     hmp_report_noise noise;
-    double padding[4]; // gcc vectorises over structs only if their size is a power of two
+    double padding[3]; // gcc vectorises over structs only if their size is a power of two
 } report;
 
 // Member by member: a copy of the whole would wait for its parts to be stored first.
@@ -53,6 +53,7 @@ HMP_INLINE void set_report(report *to, hmp_expectation belief, const double vari
     to->noise.tail = noise.tail;
     to->noise.freedom = noise.freedom;
     to->noise.outlier_rate = noise.outlier_rate;
+    to->noise.smoothness = noise.smoothness;
 }
 
 HMP_INLINE void weigh_report(const report *at, hmp_verdict *verdict) {
@@ -66,10 +67,12 @@ HMP_KERNEL static void weigh_reports(const report *reports, hmp_index count, hmp
     HMP_EACH_LANE(i, count) weigh_report(&reports[i], &verdicts[i]);
 }
 
-// Each fix's position unless it is pinned, and its velocity if it has one. Returns how many there are.
+// Each fix's position if it is weighed, and its velocity if it has one. Returns how many there are.
 static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *chain, report *reports) {
     const hmp_traits *traits = &graph->traits[chain->source];
     const hmp_fix_space space = graph->chains->space;
+    // Accelerations with a correlation of r have (1 - r) / (1 + r) of the roughness of white ones.
+    const double smoothness = 2 * chain->turning / (1 + chain->turning);
     hmp_index count = 0;
     for (hmp_index i = 0, state = chain->first_state - 1; i < chain->run.count; i++) {
         hmp_fix *fix = &chain->run.fixes[i];
@@ -80,9 +83,11 @@ static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *cha
         hmp_noise_term terms[HMP_NOISE_TERMS];
         hmp_read_round_belief(space, values, 2, fit, &belief);
         if (state == chain->first_state) fit->speed_squared = hmp_dot3(belief.mean[1], belief.mean[1]);
-        if (fix->stated != 0)
-            set_report(&reports[count++], position_belief(space, values, &belief, fit), fit->variance,
-                       hmp_position_noise(fix, traits, terms));
+        if (hmp_is_weighed(fix)) {
+            hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
+            noise.smoothness = smoothness;
+            set_report(&reports[count++], position_belief(space, values, &belief, fit), fit->variance, noise);
+        }
         if (!isnan(fix->velocity_doubt))
             set_report(&reports[count++], hmp_expect_report(&belief, 1, fit->velocity),
                        (double[]){fit->velocity_variance, fit->velocity_variance},
@@ -91,8 +96,8 @@ static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *cha
     return count;
 }
 
-void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score,
-                       hmp_arena *scratch) {
+double hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_trait_score *score,
+                         hmp_arena *scratch) {
     const hmp_fix_run *run = &chain->run;
     const hmp_traits *traits = &graph->traits[chain->source];
     hmp_arena mark = *scratch;
@@ -100,13 +105,19 @@ void hmp_reweigh_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp
     hmp_verdict *verdict = HMP_NEW(scratch, hmp_verdict, 2 * run->count);
     weigh_reports(reports, list_reports(graph, chain, reports), verdict);
     hmp_trait_score margins = {0};
+    double found = 0, expected = 0; // of the stated variances
     for (hmp_index i = 0; i < run->count; i++) {
         hmp_fix *fix = &run->fixes[i];
         hmp_trait_score *counted = i >= run->first && i < run->end ? score : &margins;
-        if (fix->stated != 0) hmp_reweigh_position(fix, verdict++, traits, counted);
+        if (hmp_is_weighed(fix) && !isnan(fix->stated)) {
+            found += fix->stated * (verdict->found[0] + verdict->found[1]);
+            expected += fix->stated * (verdict->expected[0] + verdict->expected[1]);
+        }
+        if (hmp_is_weighed(fix)) hmp_reweigh_position(fix, verdict++, traits, counted);
         if (!isnan(fix->velocity_doubt)) hmp_reweigh_velocity(fix, verdict++, traits, counted);
     }
     hmp_arena_rewind(scratch, mark);
+    return fmin((found + sqrt(2 * expected)) / expected, 1); // with the benefit of a standard error
 }
 
 // A fix against all the others.
@@ -117,7 +128,7 @@ typedef struct {
 } suspect;
 
 static suspect question(const hmp_chain_graph *graph, const hmp_chain *chain, const hmp_fix *fix, hmp_index state) {
-    if (fix->stated == 0) return (suspect){0};
+    if (!hmp_is_weighed(fix)) return (suspect){0};
     const double *values = hmp_chain_belief(graph, state);
     hmp_round_belief belief;
     hmp_read_round_belief(graph->chains->space, values, 2, &fix->fit, &belief);
@@ -144,6 +155,7 @@ void hmp_screen_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_
     for (hmp_index i = 0; i < run->count; i++) {
         hmp_fix *fix = &run->fixes[i];
         const suspect *at = &suspects[i];
+        if (!hmp_is_weighed(fix)) continue;
         bool is_wild =
             at->miss > wild_miss && (fix->fit.outlier > 0 || at->miss >= fmax(at[-1].suspicion, at[1].suspicion));
         double extra = is_wild ? at->distance : 0;
@@ -154,13 +166,11 @@ void hmp_screen_fixes(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_
     hmp_arena_rewind(scratch, mark);
 }
 
-// Student's t with ν degrees of freedom tells (ν + 2) / (ν + 4) as much as the Gaussian that is fitted to it.
 void hmp_widen_weights(const hmp_chain *chain) {
-    const double width = (HMP_FIX_FREEDOM + 4.0) / (HMP_FIX_FREEDOM + 2);
     for (hmp_fix *fix = chain->run.fixes; fix < chain->run.fixes + chain->run.count; fix++) {
-        for (int i = 0; i < 2 && isnan(fix->stated); i++) fix->fit.variance[i] *= width;
-        for (int d = 0; d < HMP_DRIFTS; d++) fix->fit.drift[d] *= width;
-        fix->fit.velocity_variance *= width;
+        for (int i = 0; i < 2 && isnan(fix->stated); i++) fix->fit.variance[i] *= HMP_WIDENING;
+        for (int d = 0; d < HMP_DRIFTS; d++) fix->fit.drift[d] *= HMP_WIDENING;
+        fix->fit.velocity_variance *= HMP_WIDENING;
     }
 }
 

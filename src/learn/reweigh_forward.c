@@ -135,7 +135,7 @@ static double burst_for(forecaster *from, const hmp_fix *before, const hmp_fix *
 
 static void weigh(const forecaster *from, const hmp_round_belief *expected, hmp_fix *fix) {
     hmp_trait_score unused = {0};
-    if (fix->stated != 0) {
+    if (hmp_is_weighed(fix)) {
         const hmp_verdict verdict = verdict_on(report_of(from, expected, fix, POSITION));
         hmp_reweigh_position(fix, &verdict, from->traits, &unused);
     }

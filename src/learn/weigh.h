@@ -17,6 +17,7 @@ typedef struct {
     double tail;     // its own over those, so far
     double freedom;  // of Student's t; infinite if the variances are as stated
     double outlier_rate;
+    double smoothness; // of the motion; see hmp_credited_share
 } hmp_report_noise;
 
 typedef struct {
@@ -69,6 +70,14 @@ HMP_INLINE double hmp_outlier_probability(const hmp_expectation *others, const h
     return outlier / (outlier + ordinary);
 }
 
+// The model's accelerations are white, so a steady turn makes it expect a roughness that is not there, and the noise
+// would shrink to make room for that. This is the share of the expected miss that is to be believed: all of what the
+// noise of this report and of its neighbours gives, and of the rest, what the motion's smoothness leaves.
+HMP_INLINE double hmp_credited_share(double others, double own, double smoothness) {
+    const double from_noise = own + 0.75 * others * own / (others + 0.75 * own);
+    return 1 - smoothness * (1 - from_noise / (others + own));
+}
+
 HMP_INLINE hmp_verdict hmp_weigh(const hmp_expectation *others, const hmp_report_noise *noise) {
     hmp_verdict verdict;
     const double *usual = noise->usual, *e = others->miss;
@@ -89,7 +98,8 @@ HMP_INLINE hmp_verdict hmp_weigh(const hmp_expectation *others, const hmp_report
     for (int i = 0; i < 2; i++) {
         verdict.variance[i] = own[i] + wild;
         verdict.found[i] = share * pull[i] * pull[i];
-        verdict.expected[i] = share * precision[i];
+        verdict.expected[i] =
+            share * precision[i] * hmp_credited_share(others->covariance[2 * i], own[i], noise->smoothness);
     }
     return verdict;
 }

@@ -2,9 +2,11 @@
 
 #include "model/scene/fixes.h"
 
+#include "model/scene/rounding.h"
+
 #include <stdlib.h>
 
-static const double degree = M_PI / 180, metres_per_degree = 111195;
+static const double degree = M_PI / 180;
 static const double finest_speed = 0.05; // in m/s: receivers give about a tenth of a knot
 // The sd on one axis for each unit of what a row states. The track's own multiple of it is learnt.
 static const double sd_of_radius = M_SQRT1_2, sd_of_dilution = 3;
@@ -25,18 +27,20 @@ static bool read_velocity(const hmp_records *rows, size_t row, hmp_event *event)
     return rows->geographic && !isnan(speed);
 }
 
-// The sds along the major and the minor axis. `sd` is the bearing of the major one.
+// The sds along the major and the minor axis. `sd` is the bearing of the major one. A dilution of precision has
+// NaN for the minor.
 static bool read_accuracy(const hmp_records *rows, size_t row, hmp_event *event) {
     event->reading[0] = cell(rows, HMP_ROLE_SEMI_MAJOR, row) * sd_of_radius;
     event->reading[1] = cell(rows, HMP_ROLE_SEMI_MINOR, row) * sd_of_radius;
     event->sd = cell(rows, HMP_ROLE_ORIENTATION, row) * degree;
     if (rows->geographic && event->reading[0] > 0 && event->reading[1] >= 0 && !isnan(event->sd)) return true;
-    const double sds[] = {cell(rows, HMP_ROLE_ACCURACY, row) * sd_of_radius, cell(rows, HMP_ROLE_ARGOS_CLASS, row),
-                          cell(rows, HMP_ROLE_HDOP, row) * sd_of_dilution};
     event->sd = 0;
+    const double sds[] = {cell(rows, HMP_ROLE_ACCURACY, row) * sd_of_radius, cell(rows, HMP_ROLE_ARGOS_CLASS, row)};
     for (size_t i = 0; i < HMP_COUNT(sds); i++)
         if ((event->reading[0] = event->reading[1] = sds[i]) > 0) return true;
-    return false;
+    event->reading[0] = cell(rows, HMP_ROLE_HDOP, row) * sd_of_dilution;
+    event->reading[1] = NAN;
+    return event->reading[0] > 0;
 }
 
 int hmp_detail_events(const hmp_records *rows, size_t row, const hmp_event *fix, hmp_event details[2]) {
@@ -55,7 +59,7 @@ static int compare_rows(const void *left, const void *right) {
     return a->input != b->input ? HMP_COMPARE(a->input, b->input) : HMP_COMPARE(a->line, b->line);
 }
 
-// The details of all the fixes at one time.
+// The details of all the fixes at one time. They are sorted after those fixes.
 typedef HMP_LIST(hmp_event) detail_list;
 
 static void list_details(detail_list *details, const hmp_event *first, const hmp_event *end) {
@@ -85,52 +89,58 @@ static hmp_fix make_fix(const hmp_space *space, const hmp_event *event, const de
         if (has_course) on_ground(&place, velocity->reading[0], velocity->reading[1], fix.fit.velocity);
         fix.velocity_doubt = has_course ? 0 : (float)(velocity->reading[0] * velocity->reading[0] / 2);
     }
-    for (int i = 0; i < 2 && accuracy; i++) fix.accuracy[i] = (float)(accuracy->reading[i] * accuracy->reading[i]);
+    fix.is_relative = accuracy && isnan(accuracy->reading[1]);
+    for (int i = 0; i < 2 && accuracy; i++) {
+        const double sd = accuracy->reading[fix.is_relative ? 0 : i];
+        fix.accuracy[i] = (float)(sd * sd);
+    }
     on_ground(&place, accuracy ? sin(accuracy->sd) : 1, accuracy ? cos(accuracy->sd) : 0, fix.fit.major);
     return fix;
 }
 
-// From the latest three fixes, the newest first.
-static void look_for_lattice(const hmp_event *const latest[3], double metres_per_unit, hmp_fix_survey *survey) {
-    if (!latest[1]) return;
-    bool is_still = latest[0]->time != latest[1]->time;
-    for (int axis = 0; axis < 2; axis++) {
-        double value = latest[1]->reading[axis], step = latest[0]->reading[axis] - value;
-        const double differences[] = {fabs(step), latest[2] ? fabs(step - (value - latest[2]->reading[axis])) : 0};
-        for (size_t i = 0; i < HMP_COUNT(differences); i++)
-            if (differences[i] > 1e-12 * fabs(value))
-                survey->fineness = fmax(survey->fineness, 1 / (differences[i] * metres_per_unit));
-        is_still &= step == 0;
+static hmp_fix_rows list_rows(const hmp_roster *roster, hmp_events events, hmp_arena *arena) {
+    hmp_fix_rows track = {HMP_NEW(arena, const hmp_event *, events.end - events.first), 0,
+                          hmp_is_geographic(&roster->space)};
+    for (const hmp_event *event = events.first; event < events.end; event++)
+        if (hmp_is_fix(roster->scene, events, event)) track.rows[track.count++] = event;
+    return track;
+}
+
+void hmp_survey_fixes(const hmp_roster *roster, hmp_events events, hmp_fix_survey *survey, hmp_arena *scratch) {
+    for (const hmp_event *event = events.first; event < events.end; event++) {
+        if (event->use == HMP_EVENT_VELOCITY) survey->has_velocities = 1;
+        if (event->use == HMP_EVENT_ACCURACY && islessgreater(event->reading[0], event->reading[1]))
+            survey->has_ellipses = 1;
     }
-    if (is_still) survey->stands_still = 1;
+    const hmp_fix_rows track = list_rows(roster, events, scratch);
+    for (int axis = 0; axis < 2; axis++) {
+        const double lattice = hmp_find_lattice(track, axis);
+        if (lattice > 0) survey->fineness[axis] = fmax(survey->fineness[axis], 1 / lattice);
+    }
 }
 
 hmp_fix_run hmp_make_fixes(const hmp_roster *roster, const hmp_stretch *stretch, hmp_events events,
-                           hmp_fix_survey *survey, hmp_arena *arena) {
-    hmp_fix_run run = {HMP_NEW(arena, hmp_fix, events.end - events.first)};
+                           const hmp_fix_survey *survey, hmp_arena *arena) {
+    const hmp_fix_rows track = list_rows(roster, events, arena);
+    hmp_fix_run run = {HMP_NEW(arena, hmp_fix, track.count), .count = track.count};
     detail_list details = {0};
-    const hmp_event *latest[3] = {0};
-    for (const hmp_event *event = events.first; event < events.end; event++) {
-        if (event == events.first || event->time != event[-1].time) list_details(&details, event, events.end);
-        if (!hmp_is_fix(roster->scene, events, event)) continue;
-        hmp_fix *fix = &run.fixes[run.count++];
-        *fix = make_fix(&roster->space, event, &details);
-        if (run.count > 1) fix[-1].fit.next_time = event->time;
-        if (event->time <= stretch->after) run.first = run.count;
-        if (event->time <= stretch->until) run.end = run.count;
-        if (fix->accuracy[0] != fix->accuracy[1]) survey->has_ellipses = 1;
-        if (!isnan(fix->velocity_doubt)) survey->has_velocities = 1;
-        latest[2] = latest[1], latest[1] = latest[0], latest[0] = event;
-        look_for_lattice(latest, hmp_is_geographic(&roster->space) ? metres_per_degree : 1, survey);
+    for (hmp_index i = 0; i < track.count; i++) {
+        const hmp_event *event = track.rows[i];
+        if (i == 0 || event->time != track.rows[i - 1]->time) list_details(&details, event, events.end);
+        run.fixes[i] = make_fix(&roster->space, event, &details);
+        if (i > 0) run.fixes[i - 1].fit.next_time = event->time;
+        if (event->time <= stretch->after) run.first = i + 1;
+        if (event->time <= stretch->until) run.end = i + 1;
     }
     free(details.items);
+    double lattice[2];
+    for (int axis = 0; axis < 2; axis++) lattice[axis] = survey->fineness[axis] > 0 ? 1 / survey->fineness[axis] : 0;
+    hmp_find_rounding(&run, track, lattice);
     return run;
 }
 
-hmp_traits hmp_least_traits(const hmp_space *space, const hmp_fix_survey *survey) {
+hmp_traits hmp_least_traits(const hmp_space *space) {
     hmp_traits least = {0};
-    if (survey->stands_still > 0 && survey->fineness > 0)
-        least.of[HMP_PLAIN_FIX] = least.of[HMP_ACCURACY_FLOOR] = 1 / (12 * survey->fineness * survey->fineness);
     if (hmp_is_geographic(space)) least.of[HMP_VELOCITY_FLOOR] = finest_speed * finest_speed / 12;
     return least;
 }

@@ -16,16 +16,18 @@ static inline bool hmp_is_fix(const hmp_scene *scene, hmp_events events, const h
     return event->use == HMP_EVENT_OBSERVATION && !isinf(event->sd) && !hmp_is_repeat(scene, events, event);
 }
 
-// What a file's rows have, and how finely. It is all doubles, to be reduced by maximum.
+// What a file's rows have. It is all doubles, to be reduced by maximum.
 typedef struct {
     double has_ellipses, has_velocities;
-    // Coordinates that were rounded lie on a lattice, and a track that moves slowly then seems to stand still.
-    double stands_still, fineness; // the reciprocal of the least difference that is not zero
+    double fineness[2]; // the reciprocal of the finest lattice that any track shows along each axis, or 0
 } hmp_fix_survey;
+
+// Adds some of one agent's events to the survey.
+void hmp_survey_fixes(const hmp_roster *roster, hmp_events events, hmp_fix_survey *survey, hmp_arena *scratch);
 
 // The fixes among one agent's events. The run's own are those in the stretch.
 hmp_fix_run hmp_make_fixes(const hmp_roster *roster, const hmp_stretch *stretch, hmp_events events,
-                           hmp_fix_survey *survey, hmp_arena *arena);
+                           const hmp_fix_survey *survey, hmp_arena *arena);
 
-// The variances that rounding alone leaves. Without them, reports that repeat would drive what is learnt to zero.
-hmp_traits hmp_least_traits(const hmp_space *space, const hmp_fix_survey *survey);
+// Without these floors, reported speeds that repeat would drive what is learnt to zero.
+hmp_traits hmp_least_traits(const hmp_space *space);

@@ -12,14 +12,32 @@ hmp_table_form hmp_fitted_steps_form(void) {
             [HMP_STEP_PV] = {"covariance", HMP_COLUMN_REAL, "m2 s-1", "noise of the step to this state, on each axis"},
             [HMP_STEP_VV] = {"var_velocity", HMP_COLUMN_REAL, "m2 s-2",
                              "noise of the step to this state, on each axis"},
+            [HMP_STEP_LASTING] = {"var_lasting", HMP_COLUMN_REAL, "m2", "lasting error that var_x and var_y include"},
         }};
 }
 
+// A state has that of the latest fix. One that a prior places owes little to the fixes, and has at most the prior's.
+static void fill_lasting(const hmp_tracks *tracks, const hmp_track_part *kept, const hmp_piece *piece, double *cells) {
+    const hmp_index agent = hmp_agent_of(tracks, piece);
+    const hmp_prior *prior = tracks->roster->agents[agent].prior;
+    hmp_fits fits = tracks->adaptation->fits[piece->stretch];
+    double lasting = tracks->adaptation->traits[agent].first_lasting;
+    for (hmp_index state = piece->first_state; state < piece->end_state; state++) {
+        for (; fits.first < fits.end && fits.first->time <= kept->time[state]; fits.first++)
+            lasting = fits.first->lasting;
+        cells[state] = prior && prior->time == kept->time[state] ? fmin(lasting, prior->sd * prior->sd) : lasting;
+    }
+}
+
 // Each state of an adaptive part is a variable. A step that runs backward has its covariance negated.
-hmp_rows hmp_fitted_steps(const hmp_table_form *form, const hmp_part *part, hmp_arena *arena) {
+hmp_rows hmp_fitted_steps(const hmp_table_form *form, const hmp_tracks *tracks, const hmp_part *part,
+                          hmp_arena *arena) {
     const hmp_graph *graph = &part->graph;
     const hmp_rows rows = hmp_new_rows(form, (size_t)graph->variable_count, arena);
-    for (int c = 0; c < HMP_STEP_COLUMNS; c++) {
+    const hmp_track_part *kept = part->model;
+    for (const hmp_piece *piece = kept->pieces; piece < kept->pieces + kept->piece_count; piece++)
+        fill_lasting(tracks, kept, piece, rows.cells[HMP_STEP_LASTING].real);
+    for (int c = HMP_STEP_PP; c <= HMP_STEP_VV; c++) {
         double *cells = rows.cells[c].real;
         for (hmp_index state = 0; state < graph->variable_count; state++) cells[state] = NAN;
         for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++) {

@@ -3,11 +3,12 @@
 
 #include "model/tracks/adaptive_part.h"
 
-// `fitted_steps` has a row for each row of `tracks`: the noise of the step to that state from the one before.
-enum { HMP_STEP_PP, HMP_STEP_PV, HMP_STEP_VV, HMP_STEP_COLUMNS };
+// `fitted_steps` has a row for each row of `tracks`: the noise of the step to that state from the one before, and
+// the lasting error that its position was given besides.
+enum { HMP_STEP_PP, HMP_STEP_PV, HMP_STEP_VV, HMP_STEP_LASTING, HMP_STEP_COLUMNS };
 hmp_table_form hmp_fitted_steps_form(void);
 // A row for each of the part's states.
-hmp_rows hmp_fitted_steps(const hmp_table_form *form, const hmp_part *part, hmp_arena *arena);
+hmp_rows hmp_fitted_steps(const hmp_table_form *form, const hmp_tracks *tracks, const hmp_part *part, hmp_arena *arena);
 
 // `fitted_fixes` has a row for each row of `residuals`. Its vectors are in the scene's space.
 enum {

@@ -16,7 +16,7 @@ static const double unplaced_variance = 1e22;
 enum { VX = HMP_PLACE_COLUMNS, VY, VAR_VX, VAR_VY, MESSAGE_TYPE };
 enum { MOST_READINGS = 16 }; // columns, of all the sensors together
 enum { OTHER = HMP_Y_COLUMN + 1, READINGS, SD = READINGS + MOST_READINGS, SOURCE, LINE, FATE, RESIDUAL, OUTLIER };
-enum { FATE_USED, FATE_BLANK, FATE_UNPLACED, FATE_REPEAT, FATE_OUTLIER };
+enum { FATE_USED, FATE_BLANK, FATE_UNPLACED, FATE_REPEAT, FATE_OUTLIER, FATE_STALE };
 
 static hmp_column real(const char *name, const char *units, const char *description) {
     return (hmp_column){name, HMP_COLUMN_REAL, units, description};
@@ -59,7 +59,7 @@ static hmp_table_form residuals_form(const hmp_roster *roster) {
     form.columns[SD] = real("sd", "m", "standard deviation of the observation, stated or learnt");
     hmp_describe_origin(&form.columns[SOURCE]);
     form.columns[FATE] = (hmp_column){"fate", HMP_COLUMN_CODE, .description = "what became of the row",
-                                      .labels = "used blank unplaced repeat outlier"};
+                                      .labels = "used blank unplaced repeat outlier stale"};
     form.columns[RESIDUAL] = real("residual", "m", "distance between the observation and its estimate");
     form.columns[OUTLIER] = real("outlier", "1", "probability that the observation is an outlier");
     return form;
@@ -130,6 +130,8 @@ static size_t fill_states(writer *write, const hmp_piece *piece, const hmp_cells
             fill_state(write, agent, hmp_belief_at(solved, state), cells, row);
         else
             for (int column = HMP_X_COLUMN; column <= VAR_VY; column++) cells[column].real[row] = NAN;
+        for (int column = HMP_VAR_X_COLUMN; column <= HMP_VAR_Y_COLUMN && solved->tracks->adaptation; column++)
+            cells[column].real[row] += write->steps.cells[HMP_STEP_LASTING].real[state];
     }
     return row;
 }
@@ -199,6 +201,7 @@ static inline void judge_row(writer *write, const hmp_piece *piece, const hmp_ev
         outlier = cells[OUTLIER].real[row - 1];
     } else if (tracks->adaptation && hmp_is_fix(tracks->scene, piece->events, event)) {
         if (isnan(sd)) sd = write->next_fit->sd;
+        if (write->next_fit->is_stale) cells[FATE].code[row] = FATE_STALE;
         outlier = write->next_fit++->outlier;
         if (outlier > 0.5) cells[FATE].code[row] = FATE_OUTLIER;
     } else {
@@ -265,10 +268,11 @@ void hmp_write_track_part(const hmp_track_tables *tables, const hmp_solved_part 
         return;
     }
     writer write = {tables, solved, solved->tracks->roster, solved->kept->observed};
+    if (solved->tracks->adaptation)
+        write.steps = hmp_fitted_steps(&tables->fitted_steps, solved->tracks, solved->part, scratch);
     write_table(&write, &tables->states, fill_states, true, scratch);
     write_table(&write, &tables->residuals, fill_residuals, false, scratch);
     if (!solved->tracks->adaptation) return;
     write_table(&write, &tables->fitted_fixes, fill_fitted_fixes, false, scratch);
-    write.steps = hmp_fitted_steps(&tables->fitted_steps, solved->part, scratch);
     write_table(&write, &tables->fitted_steps, fill_fitted_steps, true, scratch);
 }
