@@ -8,6 +8,7 @@
 typedef struct {
     void *data;
     size_t bytes;
+    int64_t step;
     void *cache; // for what can be worked out again; it is NULL once restored
 } hmp_mark;
 
@@ -20,11 +21,13 @@ typedef struct {
     hmp_arena arena;
 } hmp_trail;
 
-// Adds a mark, and returns its data, which is zeroed.
-void *hmp_leave_mark(hmp_trail *trail, size_t bytes);
-// Adds a mark with a copy of some messages on the graph's variables.
-void hmp_mark_messages(hmp_trail *trail, const hmp_solver *solver, const hmp_graph *graph, const hmp_joint *messages,
-                       hmp_index count);
+// Adds a copy of the mark and its data, with no cache.
+void hmp_leave_mark(hmp_trail *trail, hmp_mark mark);
+void hmp_erase_marks(hmp_trail *trail);
+
+// A copy of some messages on the graph's variables. A mark with no bytes has none.
+hmp_mark hmp_mark_of_messages(const hmp_solver *solver, const hmp_graph *graph, const hmp_joint *messages,
+                              hmp_index count, hmp_arena *arena);
 // They point into the mark, so a change to them stays there.
 hmp_joint *hmp_marked_messages(hmp_mark mark, hmp_arena *arena, hmp_index *count);
 

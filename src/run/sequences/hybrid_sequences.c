@@ -4,7 +4,6 @@
 
 #include "model/laws/noiseless.h"
 #include "run/hybrid/hybrid.h"
-#include "run/sequences/linear_sweep.h"
 
 #include <string.h>
 
@@ -133,9 +132,7 @@ bool hmp_infer_hybrid_series(const hmp_context *context, hmp_series_tables *tabl
                              hmp_error *error) {
     const hmp_series *series = tables->series;
     hmp_context chosen = *context;
-    if (!choose_messages(&tables->request, traits, &chosen.settings, error) ||
-        !hmp_check_unrolling(context, series, hmp_longest_sequence(series), error))
-        return false;
+    if (!choose_messages(&tables->request, traits, &chosen.settings, error)) return false;
     hmp_arena arena = {0};
     const bool is_solved =
         solve(&chosen, &(job){series, tables, HMP_ZEROED(&arena, double, series->count)}, traits, error);

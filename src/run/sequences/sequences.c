@@ -4,14 +4,16 @@
 #include "run/sequences/sequences.h"
 
 #include "model/laws/noiseless.h"
+#include "model/laws/stretch.h"
 #include "run/sequences/ascent.h"
 #include "run/sequences/hybrid_sequences.h"
 #include "run/sequences/linear_sweep.h"
-#include "run/sequences/sweep.h"
+#include "run/sequences/table_sweep.h"
 
 #include <string.h>
 
-enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000 };
+enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
+_Static_assert((int)STEPS_IN_A_RUN <= HMP_LINEAR_STRETCH, "a run of several sequences is one stretch");
 
 // How far a block has got.
 typedef struct {
@@ -28,8 +30,7 @@ typedef struct {
     hmp_ascent *ascent;         // likewise
 
     bool is_discrete;
-    hmp_sweep sweep;
-    hmp_linear_sweep linear;
+    hmp_table_sweep by;            // its sweep serves the Gaussian solver too
     const int64_t *first_sequence; // of each run
     int32_t run_count, block_count;
     size_t sum_count;                // of each block: its statistics, and then its log weight
@@ -40,11 +41,6 @@ typedef struct {
     double log_weight;
     hmp_arena arena;
 } job;
-
-static hmp_unrolled run_numbered(const job *work, int32_t number) {
-    const int64_t *first = work->first_sequence + number, lag = work->tables ? work->tables->request.lag : HMP_NONE;
-    return (hmp_unrolled){work->series, first[0], first[1], work->tables, work->statistics, lag, .end_step = INT64_MAX};
-}
 
 static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) {
     job *work = state;
@@ -57,9 +53,8 @@ static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) 
     if (work->statistics) work->statistics->sums = sums;
     do {
         const int64_t next = first + at->finished;
-        if (work->is_discrete ? !hmp_sweep_sequence(&work->sweep, next, &at->trail, error)
-                              : !hmp_sweep_linear(&work->linear, run_numbered(work, (int32_t)next), &at->trail, error))
-            return HMP_STEP_BROKEN_OFF;
+        const int64_t *bounds = work->is_discrete ? (int64_t[]){next, next + 1} : work->first_sequence + next;
+        if (!hmp_sweep_along(&work->by.sweep, bounds[0], bounds[1], &at->trail, error)) return HMP_STEP_BROKEN_OFF;
         sums[work->sum_count - 1] += at->trail.evidence.log_evidence;
         hmp_trail_reset(&at->trail);
     } while (first + ++at->finished < end && !hmp_is_meeting_due(&work->loop));
@@ -69,11 +64,9 @@ static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) 
     return HMP_STEP_DONE;
 }
 
-static hmp_tally *tally_of(job *work) { return work->is_discrete ? &work->sweep.tally : &work->linear.engine.tally; }
-
 static void keep_blocks(void *state, hmp_loop *loop) {
     job *work = state;
-    hmp_keep_sums(loop, "tally", tally_of(work), sizeof(hmp_tally));
+    hmp_keep_sums(loop, "tally", &work->by.sweep.engine.tally, sizeof(hmp_tally));
     for (int32_t i = 0, number = work->first_block; i < work->own_blocks; i++, number++) {
         HMP_KEEP(loop, "block", number, &work->progress[i].finished, 1);
         HMP_KEEP(loop, "block", number, work->sums + (size_t)i * work->sum_count, work->sum_count);
@@ -97,7 +90,10 @@ static bool begin_blocks(job *work, hmp_error *error) {
 static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
     const hmp_team *team = work->context->team;
     hmp_enter(work->context->monitor, HMP_SOLVING);
-    if (work->is_discrete) hmp_prepare_sweep(&work->sweep, error);
+    if (work->is_discrete)
+        hmp_prepare_table_sweep(&work->by, error);
+    else
+        hmp_prepare_linear_sweep(&work->by.sweep);
     if (!hmp_work_through(&work->loop, work->own_blocks, solve_block, error)) return false;
     const size_t count = work->sum_count, bytes = (size_t)work->own_blocks * count * sizeof(double);
     double *sums = team->gather(team, work->sums, bytes, scratch, &(size_t){0});
@@ -131,6 +127,14 @@ static bool hides_only_gaps(const job *work) {
     return !hmp_has_kind_laws(model);
 }
 
+// Whether this many steps can be unrolled at once. It is collective, since the ranks' memories may differ.
+static bool check_unrolling(const job *work, int64_t steps, hmp_error *error) {
+    const double bytes = (double)steps * (double)work->series->model->variables.count * BYTES_FOR_EACH_VARIABLE;
+    const int64_t memory = HMP_MIN(hmp_memory_limit(&work->context->settings), INT64_C(1) << 36);
+    if (bytes > (double)memory) hmp_refuse_plan(bytes, memory, error);
+    return hmp_agree(work->context->team, error);
+}
+
 static bool start_job(job *work, hmp_error *error) {
     const hmp_settings *settings = &work->context->settings;
     if (!hmp_check_spreads(work->series, error) || !hmp_compare_noiseless_laws(work->series, error)) return false;
@@ -139,10 +143,9 @@ static bool start_job(job *work, hmp_error *error) {
                              settings->refit == HMP_AUTO_REFIT && hmp_traits_of(work->series, NULL).has_choices &&
                              hides_only_gaps(work) && hmp_can_bridge(work->series, &(hmp_error){0});
     work->is_discrete |= has_bridges;
-    work->sweep = (hmp_sweep){work->series, settings, work->tables, work->statistics, &work->loop, has_bridges};
-    work->linear.loop = &work->loop;
-    work->linear.engine =
-        (hmp_engine){&hmp_gaussian_solver, hmp_memory_limit(&work->context->settings), work->context->monitor};
+    const hmp_engine engine = {.memory = hmp_memory_limit(settings), work->context->monitor};
+    work->by = (hmp_table_sweep){
+        {work->series, work->tables, work->statistics, &work->loop, engine}, settings->cluster_limit, has_bridges};
     work->first_sequence = hmp_cut_series(work->series, STEPS_IN_A_RUN, &work->run_count, &work->arena);
     work->sum_count = 1 + (work->statistics ? work->statistics->start[work->series->model->laws.count] : 0);
     const size_t affordable = HMP_MAX((1 << 22) / work->sum_count, 8);
@@ -151,14 +154,13 @@ static bool start_job(job *work, hmp_error *error) {
     if (work->series->model->has_steps && longest == 0)
         return hmp_fail(error, HMP_BAD_INPUT, "%s has no steps to solve: give it data, or steps to predict by --ahead",
                         work->series->model->path);
-    return work->is_discrete || hmp_check_unrolling(work->context, work->series, HMP_MIN(longest, lag), error);
+    return work->is_discrete || check_unrolling(work, HMP_MIN(longest, lag), error);
 }
 
 static void end_job(job *work) {
     hmp_end_loop(&work->loop);
     for (int32_t i = 0; i < work->own_blocks; i++) hmp_trail_free(&work->progress[i].trail);
-    hmp_linear_sweep_free(&work->linear);
-    hmp_sweep_free(&work->sweep);
+    hmp_table_sweep_free(&work->by);
     hmp_arena_free(&work->arena);
 }
 
@@ -171,7 +173,7 @@ static bool infer_exactly(job *work, hmp_error *error) {
     hmp_fact_text(run, "exact", "true");
     hmp_record_log_weight(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
                           work->series, work->log_weight);
-    hmp_record_tally(work->context, *tally_of(work), work->run_count, 1);
+    hmp_record_tally(work->context, work->by.sweep.engine.tally, work->run_count, 1);
     return true;
 }
 
@@ -186,7 +188,7 @@ bool hmp_infer_series(const hmp_context *context, hmp_series *series, hmp_reques
         hmp_fact_integer(context->run, "sequences", series->count);
         if (work.is_discrete || is_linear)
             infer_exactly(&work, error);
-        else
+        else if (check_unrolling(&work, hmp_longest_sequence(series), error))
             hmp_infer_hybrid_series(context, &tables, traits, error);
         hmp_close_series_tables(&tables);
         if (series->noiseless.doubted && error->status == HMP_OK)

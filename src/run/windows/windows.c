@@ -73,17 +73,18 @@ enum { PRIOR_MARK, BELIEFS_MARK };
 
 static void take_up(slider *slide, const hmp_beliefs *beliefs, hmp_arena *arena) {
     const hmp_mark *marks = slide->trail->marks.items;
-    const hmp_mark prior = {hmp_copy(arena, marks[PRIOR_MARK].data, marks[PRIOR_MARK].bytes, 1)};
+    const hmp_mark prior = {hmp_copy(arena, marks[PRIOR_MARK].data, marks[PRIOR_MARK].bytes, 1),
+                            marks[PRIOR_MARK].bytes};
     slide->prior.items = hmp_marked_messages(prior, arena, &slide->prior.count);
     memcpy(beliefs->values, marks[BELIEFS_MARK].data, marks[BELIEFS_MARK].bytes);
-    slide->trail->marks.count = 0;
-    hmp_arena_reset(&slide->trail->arena);
+    hmp_erase_marks(slide->trail);
 }
 
-static void break_off(const slider *slide, const hmp_beliefs *beliefs) {
+static void break_off(const slider *slide, const hmp_beliefs *beliefs, hmp_arena *arena) {
     const size_t bytes = beliefs->start[slide->part->timeline->moment_count] * sizeof(double);
-    hmp_mark_messages(slide->trail, slide->engine->solver, &slide->part->graph, slide->prior.items, slide->prior.count);
-    memcpy(hmp_leave_mark(slide->trail, bytes), beliefs->values, bytes);
+    hmp_leave_mark(slide->trail, hmp_mark_of_messages(slide->engine->solver, &slide->part->graph, slide->prior.items,
+                                                      slide->prior.count, arena));
+    hmp_leave_mark(slide->trail, (hmp_mark){beliefs->values, bytes});
 }
 
 // Taking up the work again costs as much as starting it did, so it goes on for longer than that before it breaks off.
@@ -109,7 +110,7 @@ static bool slide_along(slider *slide, hmp_beliefs *beliefs, hmp_error *error) {
         solved = revise(slide, window, arena, error) && fold(slide, window, arena, error) &&
                  answer(slide, window, arena, beliefs, error);
         if (solved && slide->loop && hmp_is_save_due(slide->loop) && hmp_clock() > earliest_break)
-            break_off(slide, beliefs);
+            break_off(slide, beliefs, arena);
     }
     hmp_arena_free(&slide->arenas[0]);
     hmp_arena_free(&slide->arenas[1]);
