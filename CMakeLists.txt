@@ -20,7 +20,7 @@ hmp_layer(src/run       USES model solve learn)
 hmp_layer(partition     USES run LIBRARIES METIS)
 hmp_layer(cluster       USES partition LIBRARIES MPI::MPI_C)
 hmp_layer(io            USES run LIBRARIES HDF5 MPI::MPI_C PkgConfig::ARCHIVE PkgConfig::YAML
-                                           PkgConfig::EXPAT PkgConfig::UTF8PROC PkgConfig::ZLIB CSV
+                                           PkgConfig::EXPAT PkgConfig::UTF8PROC PkgConfig::ZLIB CCTZ CSV
                                            FastFloat::fast_float)
 hmp_layer(explain       USES io cluster)
 hmp_layer(plot          USES io LIBRARIES CAIRO ${CMAKE_DL_LIBS})

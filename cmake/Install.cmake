@@ -51,6 +51,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # What the binaries do not show: Cairo is loaded when a picture is drawn, and mpirun starts the ranks.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcairo2, fonts-dejavu-core, openmpi-bin")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcairo2, fonts-dejavu-core, openmpi-bin, tzdata")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenmpi-dev, slurm-client")
 include(CPack)

@@ -63,6 +63,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 hmp_find(CAIRO cairo-svg.h) # only its headers: plot/loaded_cairo.c loads it when it is needed
 hmp_find(CAMD camd.h camd)
+hmp_find(CCTZ cctz/time_zone.h cctz)
 hmp_find(CSV csv.h csv)
 hmp_find(METIS metis.h metis)
 hmp_find(Random123 Random123/philox.h)

@@ -5,6 +5,7 @@
 #include "io/results/result_export.h"
 #include "io/results/result_selection.h"
 #include "io/tracking/archive_reader.h"
+#include "io/tracking/similar_names.h"
 #include "model/scene/tangent_plane.h"
 
 #include <ctype.h>
@@ -149,9 +150,12 @@ static bool score(const hmp_call *call, scoring *self, hmp_input *truth, hmp_err
     hmp_reading_hints hints = {0};
     hmp_option_given(call, "columns", (void *)&hints.columns);
     hmp_option_given(call, "dates", (void *)&hints.dates);
+    hmp_option_given(call, "timezone", (void *)&hints.timezone);
     hmp_option_given(call, "decimal", (void *)&hints.decimal);
-    if (!hmp_read_input(call->team, &hints, truth, call->monitor, error) || !find_columns(self, all.table, error) ||
-        !index_truth(self, call->arena, error) || !hmp_visit_rows(self->result, &all, score_rows, self, error))
+    if (!hmp_read_input(call->team, &hints, truth, call->monitor, error) ||
+        (!hints.columns && !hmp_check_similar_names(call->team, truth, 1, error)) ||
+        !find_columns(self, all.table, error) || !index_truth(self, call->arena, error) ||
+        !hmp_visit_rows(self->result, &all, score_rows, self, error))
         return false;
     if (self->order.count == 0)
         return hmp_fail(error, HMP_BAD_INPUT, "%s: no row has the agent and time of an estimate in %s", truth->path,
@@ -188,6 +192,7 @@ static const hmp_option options[] = {
     {"columns", "ROLE=COLUMN,...", &hmp_text_value,
      "the truth's columns, by name or position, where the guess is wrong"},
     {"dates", "dmy|mdy|ymd", &hmp_date_order_value, "the order of day, month and year in the truth"},
+    {"timezone", "ZONE", &hmp_zone_value, "the zone of the truth's dates, where they have none (default: UTC)"},
     {"decimal", "point|comma", &hmp_decimal_mark_value, "the decimal mark in the truth"},
     {0},
 };

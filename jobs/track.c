@@ -31,6 +31,7 @@ static const hmp_option options[] = {
     {"columns", "ROLE=NAME,...", &hmp_text_value,
      "the archives' columns, by name or by position from 1, where the guess is wrong or there is no header"},
     {"dates", "dmy|mdy|ymd", &hmp_date_order_value, "how to read a date such as 03/04/2020"},
+    {"timezone", "ZONE", &hmp_zone_value, "the zone of dates that have none, such as America/Chicago (default: UTC)"},
     {"decimal", "point|comma", &hmp_decimal_mark_value, "the decimal mark, where a file leaves it in doubt"},
     {0},
 };
@@ -87,6 +88,7 @@ static bool take_options(const hmp_call *call, hmp_job *job, hmp_error *error) {
     for (int i = 0; i < scene->input_count; i++) {
         hmp_input *input = &scene->inputs[i];
         hmp_option_given(call, "dates", &job->hints[i].dates);
+        hmp_option_given(call, "timezone", &job->hints[i].timezone);
         hmp_option_given(call, "decimal", &job->hints[i].decimal);
         if (input->kind != &hmp_position_input) continue;
         has_positions = true;

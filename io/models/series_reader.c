@@ -2,8 +2,8 @@
 
 #include "io/files/hdf5_input.h"
 #include "io/models/series_rows.h"
+#include "io/text/cells.h"
 #include "io/text/limits.h"
-#include "io/text/real_cells.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static const char *parse_value(hmp_series *series, const hmp_model_variable *var
                                double *value) {
     const hmp_index state = variable->is_discrete ? hmp_state_named(variable, text, strlen(text)) : HMP_NONE;
     *value = state == HMP_NONE ? NAN : (double)state;
-    if (state != HMP_NONE || !strcmp(text, "~") || hmp_is_missing((hmp_field){text, strchr(text, 0)})) return NULL;
+    if (state != HMP_NONE || !strcmp(text, "~") || hmp_is_missing(hmp_field_of(text))) return NULL;
     if (variable->is_discrete) return hmp_state_advice(variable, text, &series->arena);
     return hmp_real_value.parse(text, value) ? NULL : "is not a number";
 }

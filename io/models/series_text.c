@@ -10,11 +10,8 @@ typedef struct {
     hmp_data_column *columns;
     hmp_decimal_marks marks;
     int64_t last_line;
+    hmp_sighting total; // as a sequence's name
 } table;
-
-static const char *text_of(hmp_field field, hmp_arena *arena) {
-    return hmp_format(arena, "%.*s", (int)hmp_field_length(field), field.text);
-}
 
 static bool take_cell(table *at, const hmp_cell *cell, double *cells) {
     const hmp_data_column *column = &at->columns[cell->column];
@@ -23,6 +20,7 @@ static bool take_cell(table *at, const hmp_cell *cell, double *cells) {
     if (column->role == HMP_IGNORED_COLUMN) return true;
     if (column->role == HMP_SEQUENCE_COLUMN) {
         HMP_PUSH(at->rows->sequence, hmp_names_add(&series->names, field.text, hmp_field_length(field)));
+        if (hmp_field_is(field, "Total")) hmp_see(&at->total, cell);
         if (!hmp_check_name(cell, field)) return false;
         return hmp_field_length(field) > 0 || hmp_cell_fail(cell, "names no sequence");
     }
@@ -36,7 +34,8 @@ static bool take_cell(table *at, const hmp_cell *cell, double *cells) {
     const hmp_index state = hmp_state_named(column->variable, field.text, hmp_field_length(field));
     if (state != HMP_NONE) cells[column->cell] = state;
     return state != HMP_NONE || hmp_is_missing(field) ||
-           hmp_cell_fail(cell, hmp_state_advice(column->variable, text_of(field, &series->arena), &series->arena));
+           hmp_cell_fail(cell,
+                         hmp_state_advice(column->variable, hmp_field_string(field, &series->arena), &series->arena));
 }
 
 // Under the header, dashes stand for units, unless they name states.
@@ -85,20 +84,21 @@ static bool bind_header(table *at, hmp_delimited *file) {
                                   "the data needs a header that names the model's variables");
     at->columns = HMP_NEW(arena, hmp_data_column, layout->width);
     for (int c = 0; c < layout->width; c++) {
-        const char *fault = hmp_bind_column(at->rows, text_of(layout->names[c], arena), &at->columns[c]);
+        const char *fault = hmp_bind_column(at->rows, hmp_field_string(layout->names[c], arena), &at->columns[c]);
         if (fault) return hmp_delimited_fail(file, layout->header_line, c, "%s", fault);
     }
     return true;
 }
 
 bool hmp_read_csv_rows(hmp_data_rows *rows, hmp_error *error) {
-    table at = {rows, .marks = hmp_unstated_decimal_marks()};
+    table at = {rows, .marks = hmp_unstated_decimal_marks(), .total = HMP_UNSEEN};
     hmp_delimited file;
     const bool is_open =
         hmp_delimited_open(&file, &hmp_solo, rows->file->data, (hmp_vocabulary){is_heading, rows}, error);
     if (is_open && bind_header(&at, &file)) {
         hmp_delimited_read(&file, take_row, &at);
         hmp_settle_decimal_marks(&at.marks, &file);
+        hmp_refuse_totals(&file, at.total, at.last_line);
     }
     const bool is_read = is_open && hmp_delimited_check(&file, error);
     hmp_delimited_close(&file);

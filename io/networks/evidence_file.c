@@ -75,8 +75,7 @@ static bool find_columns(hmp_delimited *file, int *column) {
 }
 
 static const char *text_of(const table *t, const hmp_row *row, role r) {
-    hmp_field field = row->fields[t->column[r]];
-    return hmp_format(t->evidence->arena, "%.*s", (int)hmp_field_length(field), field.text);
+    return hmp_field_string(row->fields[t->column[r]], t->evidence->arena);
 }
 
 static bool take_row(hmp_delimited *file, const hmp_row *row, void *context) {

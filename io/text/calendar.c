@@ -17,7 +17,6 @@ typedef struct {
     bool twelve_hour;
 } scanner;
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
 
 static bool is_day(int year, int month, int day) {
@@ -45,7 +44,15 @@ hmp_time hmp_date_in_order(hmp_open_date date, hmp_date_order order) {
 
 hmp_time hmp_close_date(hmp_open_date date, hmp_date_order order, hmp_time time) {
     hmp_time day = date.middle ? hmp_date_in_order(date, order) : HMP_NO_TIME;
-    return day == HMP_NO_TIME ? time : time + day;
+    return day == HMP_NO_TIME ? time : time + day - date.offsets[order] * HMP_SECOND;
+}
+
+bool hmp_to_utc(hmp_zone zone, hmp_time *time) {
+    const hmp_zone_offsets offsets =
+        zone.rules ? hmp_offsets_at(zone.rules, hmp_divide_down(*time, HMP_SECOND)) : (hmp_zone_offsets){0};
+    if (offsets.before != offsets.after) return false;
+    *time -= zone.offset + offsets.before * HMP_SECOND;
+    return true;
 }
 
 static inline bool set_date(hmp_calendar_text *found, int year, int month, int day) {
@@ -65,7 +72,7 @@ static bool set_clock(hmp_calendar_text *found, int hour, int minute, int second
 
 static int digits_ahead(const scanner *s) {
     int count = 0;
-    while (s->at + count < s->end && is_digit(s->at[count])) count++;
+    while (s->at + count < s->end && hmp_is_digit(s->at[count])) count++;
     return count;
 }
 
@@ -82,10 +89,10 @@ static bool take(scanner *s, char c) {
 }
 
 static inline void take_fraction(scanner *s) {
-    if (s->end - s->at < 2 || (*s->at != '.' && *s->at != ',') || !is_digit(s->at[1])) return;
+    if (s->end - s->at < 2 || (*s->at != '.' && *s->at != ',') || !hmp_is_digit(s->at[1])) return;
     s->at++;
     hmp_time tenths = 0; // of a nanosecond
-    for (uint32_t place = HMP_SECOND; s->at < s->end && is_digit(*s->at); place /= 10)
+    for (uint32_t place = HMP_SECOND; s->at < s->end && hmp_is_digit(*s->at); place /= 10)
         tenths += (hmp_time)place * (*s->at++ - '0');
     s->found->clock += (tenths + 5) / 10;
 }
@@ -141,12 +148,12 @@ static bool take_offset(scanner *s) {
     }
     s->named_zone = false;
     s->found->has_zone = true;
-    s->found->zone = sign * (hours * HOUR + minutes * MINUTE);
+    s->found->zone.offset = sign * (hours * HOUR + minutes * MINUTE);
     return hours < 24 && minutes < 60;
 }
 
 static bool word_is(const char *word, size_t length, const char *name) {
-    return strlen(name) == length && strncasecmp(word, name, length) == 0;
+    return hmp_field_is((hmp_field){word, word + length}, name);
 }
 
 // Which of `names` begins with the word, from 1, or 0 if none does.
@@ -167,13 +174,23 @@ static bool set_zone(scanner *s, const char *word, size_t length) {
                  {"MDT", -6},  {"PST", -8},  {"PDT", -7},  {"AKST", -9}, {"AKDT", -8}, {"HST", -10}};
     for (size_t i = 0; i < HMP_COUNT(zones); i++) {
         if (!word_is(word, length, zones[i].name)) continue;
-        if (s->found->has_zone) return s->found->zone == zones[i].hours * HOUR;
+        if (s->found->has_zone) return s->found->zone.offset == zones[i].hours * HOUR;
         s->found->has_zone = true;
-        s->found->zone = zones[i].hours * HOUR;
+        s->found->zone.offset = zones[i].hours * HOUR;
         s->named_zone = zones[i].hours == 0;
         return true;
     }
     return false;
+}
+
+// An offset beside the name says more, as in 01:30-05:00[America/Chicago].
+static bool take_zone_name(scanner *s, const char *name) {
+    for (s->at = name; s->at < s->end && *s->at != ' ' && *s->at != ']';) s->at++;
+    const hmp_zone_rules *rules = hmp_find_zone_rules(name, (size_t)(s->at - name));
+    if (!s->found->has_zone) s->found->zone.rules = rules;
+    s->found->has_zone = true;
+    s->named_zone = false;
+    return rules != NULL;
 }
 
 static bool set_half_of_day(scanner *s, bool afternoon) {
@@ -192,6 +209,7 @@ static bool take_word(scanner *s) {
     const char *word = s->at;
     while (s->at < s->end && is_letter(*s->at)) s->at++;
     size_t length = (size_t)(s->at - word);
+    if (s->end - s->at >= 2 && *s->at == '/' && is_letter(s->at[1])) return take_zone_name(s, word);
     if (length == 1 && s->end - s->at >= 2 && strncasecmp(s->at, ".m", 2) == 0) s->at += 2, length = 3;
 
     for (size_t i = 0; i < HMP_COUNT(fillers); i++)
@@ -207,8 +225,9 @@ static bool take_word(scanner *s) {
 static bool take_piece(scanner *s) {
     static const char narrow_space[] = "\u202f", no_break_space[] = "\u00a0";
     char c = *s->at;
-    if (is_digit(c)) return take_number(s);
+    if (hmp_is_digit(c)) return take_number(s);
     if (is_letter(c)) return take_word(s);
+    if (c == '[') return take_zone_name(s, s->at + 1) && take(s, ']');
     // A dash at the start or after a clock is an offset, unless it is between the pieces of a date that follows the
     // clock.
     bool in_date = !date_is_whole(s) && (s->count || s->month) && s->at[-1] != ' ';
@@ -242,9 +261,9 @@ static bool take_iso_start(scanner *s) {
     enum { LENGTH = sizeof shape - 1 };
     const char *t = s->at;
     if (s->end - t < LENGTH || (t[10] != 'T' && t[10] != ' ')) return false;
-    bool fits = t + LENGTH == s->end || !is_digit(t[LENGTH]);
+    bool fits = t + LENGTH == s->end || !hmp_is_digit(t[LENGTH]);
 #pragma GCC unroll 19
-    for (int i = 0; i < LENGTH; i++) fits &= shape[i] == '0' ? is_digit(t[i]) : i == 10 || t[i] == shape[i];
+    for (int i = 0; i < LENGTH; i++) fits &= shape[i] == '0' ? hmp_is_digit(t[i]) : i == 10 || t[i] == shape[i];
     if (!fits) return false;
     int pairs[7];
     for (int i = 0; i < 7; i++) {
@@ -267,4 +286,11 @@ bool hmp_scan_calendar(const char *text, const char *end, hmp_calendar_text *fou
     while (s.at < end)
         if (!take_piece(&s)) return false;
     return finish_date(&s);
+}
+
+bool hmp_scan_zone(hmp_field text, hmp_zone *zone) {
+    hmp_calendar_text found;
+    const bool is_read = hmp_scan_calendar(text.text, text.end, &found) && !found.has_date && !found.has_clock;
+    *zone = is_read ? found.zone : (hmp_zone){.rules = hmp_find_zone_rules(text.text, hmp_field_length(text))};
+    return is_read || zone->rules;
 }

@@ -47,7 +47,7 @@ static bool is_value(hmp_field field) {
 // Could be a name, unlike a whole row of data that was split at the wrong delimiter.
 static bool is_wordy(hmp_field field) {
     int digits = 0;
-    for (const char *at = field.text; at < field.end; at++) digits += *at >= '0' && *at <= '9';
+    for (const char *at = field.text; at < field.end; at++) digits += hmp_is_digit(*at);
     return digits <= 4 && field.text < field.end && !is_value(field);
 }
 

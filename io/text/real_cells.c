@@ -4,61 +4,14 @@
 
 #include "base/kernel.h"
 #include "io/text/number.h"
-#include "io/text/utf8.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static const int64_t powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                         1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-int hmp_first_sighting(const hmp_sighting *sightings, int count) {
-    int first = 0;
-    for (int i = 1; i < count; i++)
-        if (sightings[i] < sightings[first]) first = i;
-    return first;
-}
-
-bool hmp_fail_at_sighting(hmp_delimited *file, hmp_sighting sighting, const char *format, ...) {
-    char cause[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    return hmp_delimited_fail(file, hmp_sighting_line(sighting), hmp_sighting_column(sighting), "%s", cause);
-}
-
-bool hmp_cell_fail(const hmp_cell *cell, const char *cause) {
-    return hmp_delimited_fail(cell->file, cell->row->line, cell->column, "\"%s\" %s",
-                              hmp_excerpt_of(hmp_cell_text(cell)).text, cause);
-}
-
-bool hmp_check_name(const hmp_cell *cell, hmp_field name) {
-    return hmp_is_utf8(name.text, hmp_field_length(name)) ||
-           hmp_delimited_fail(cell->file, cell->row->line, cell->column,
-                              "the name is not UTF-8; save the file as CSV in UTF-8");
-}
-
-bool hmp_is_missing(hmp_field field) {
-    static const char *const words[] = {"",     "NA",  "N/A",  "#N/A", "<NA>", "NaN",
-                                        "-NaN", "NaT", "null", "None", "\\N",  "-"};
-    if (field.text < field.end && is_digit(field.end[-1])) return false;
-    for (size_t i = 0; i < HMP_COUNT(words); i++)
-        if (hmp_field_is(field, words[i])) return true;
-    return false;
-}
-
-bool hmp_is_rounded_by_spreadsheet(hmp_field field) {
-    const size_t length = hmp_field_length(field);
-    return length >= strlen("1E+10") && length <= strlen("1.23456E+10") && memcmp(field.end - 4, "E+", 2) == 0 &&
-           is_digit(*field.text) && strchr(".,E", field.text[1]);
-}
 
 hmp_decimal_marks hmp_unstated_decimal_marks(void) {
     return (hmp_decimal_marks){0,
@@ -94,7 +47,7 @@ static bool take_any(const char **at, const char *end, const char *const *words)
 
 static ptrdiff_t digits_at(const char *text, const char *end) {
     const char *at = text;
-    while (at < end && is_digit(*at)) at++;
+    while (at < end && hmp_is_digit(*at)) at++;
     return at - text;
 }
 
@@ -110,7 +63,7 @@ static char mark_shown(hmp_field field) {
 static bool may_be_thousands(hmp_field field, char mark) {
     if (hmp_field_length(field) < 5 || field.end[-4] != mark) return false;
     const char *first = field.end - 4;
-    while (first > field.text && is_digit(first[-1])) first--;
+    while (first > field.text && hmp_is_digit(first[-1])) first--;
     if (first > field.text && (first[-1] == '.' || first[-1] == ',')) return false;
     return first < field.end - 4 && first >= field.end - 7 && *first != '0' && digits_at(field.end - 3, field.end) == 3;
 }
@@ -175,14 +128,14 @@ static bool make_plain(hmp_decimal_marks *marks, const hmp_cell *cell, bool angl
     bool whole_part = true;
     for (const char *at = field.text; at < field.end;) {
         ptrdiff_t before = at - field.text;
-        bool is_plain = is_digit(*at) || *at == mark;
+        bool is_plain = hmp_is_digit(*at) || *at == mark;
         if (!angle && !is_plain && (take_any(&at, field.end, other_mark) || take_any(&at, field.end, spaces))) {
             if (!whole_part || !before || digits_at(field.text, at) > 3 || *field.text == '0') return false;
             if (digits_at(at, field.end) != 3) return false;
             continue;
         }
         if (*at == other_mark[0][0]) return false;
-        whole_part &= is_digit(*at);
+        whole_part &= hmp_is_digit(*at);
         *out++ = (char)(*at == mark ? '.' : *at);
         at++;
     }

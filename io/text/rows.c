@@ -8,9 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 static const char *find(const char *text, const char *end, char c) {
     const char *found = memchr(text, c, (size_t)(end - text));
@@ -72,7 +69,7 @@ static const char *last_known_place(hmp_dialect dialect, const char *text, const
     for (const char *quote = end; (quote = memrchr(text, '"', (size_t)(quote - text))) && quote > text;) {
         const char before = quote[-1];
         if (quote + 1 < end && quote[1] != '"' && before != '"' && before != dialect.delimiter &&
-            before != dialect.line_end && !is_blank(before))
+            before != dialect.line_end && !hmp_is_blank(before))
             return quote - 1;
     }
     return text;
@@ -110,15 +107,6 @@ HMP_KERNEL int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const 
         total += count;
     }
     return total;
-}
-
-// No-break spaces come with text that was copied from a web page.
-hmp_field hmp_trimmed_field(const char *text, const char *end) {
-    for (size_t blank = 1; blank && text < end; text += blank)
-        blank = is_blank(*text) ? 1 : end - text > 1 && memcmp(text, "\u00a0", 2) == 0 ? 2 : 0;
-    for (size_t blank = 1; blank && text < end; end -= blank)
-        blank = is_blank(end[-1]) ? 1 : end - text > 1 && memcmp(end - 2, "\u00a0", 2) == 0 ? 2 : 0;
-    return (hmp_field){text, end};
 }
 
 static inline hmp_field trimmed(const char *text, const char *end) {
@@ -160,7 +148,7 @@ static void cut_at_delimiters(hmp_splitter *splitter, const char *text, const ch
 
 static void cut_at_blanks(hmp_splitter *splitter, const char *text, const char *end) {
     for (const char *stop = text; stop < end; text = stop + 1) {
-        for (stop = text; stop < end && !is_blank(*stop);) stop++;
+        for (stop = text; stop < end && !hmp_is_blank(*stop);) stop++;
         if (stop > text) add_field(splitter, text, stop);
     }
 }
@@ -191,7 +179,7 @@ static void on_field(void *text, size_t length, void *context) {
 static void *grow_or_stop(void *items, size_t size) { return hmp_grow(items, &(size_t){0}, size, 1); }
 
 static void cut_with_libcsv(hmp_splitter *splitter, const char *text, const char *end) {
-    while (text < end && is_blank(end[-1]) && end[-1] != splitter->dialect.delimiter) end--;
+    while (text < end && hmp_is_blank(end[-1]) && end[-1] != splitter->dialect.delimiter) end--;
     if (!splitter->parsing) {
         csv_init(&splitter->parser, CSV_EMPTY_IS_NULL);
         csv_set_realloc_func(&splitter->parser, grow_or_stop);
@@ -218,7 +206,7 @@ static const char *check_quotes(const hmp_splitter *splitter, const char **fault
         at = closing_quote(opening + 1, end);
         if (at == end) return *fault = far ? HMP_LONG_ROW_FAULT : "a quote is opened and never closed", opening;
         if (at > line_end) line_end = find(at, end, dialect.line_end);
-        for (at++; at < line_end && *at != dialect.delimiter && is_blank(*at);) at++;
+        for (at++; at < line_end && *at != dialect.delimiter && hmp_is_blank(*at);) at++;
         if (at < line_end && *at != dialect.delimiter)
             return *fault = "a quote is not closed, or has text after it; within quotes, a quote is written twice",
                    opening;
@@ -275,19 +263,4 @@ void hmp_splitter_free(hmp_splitter *splitter) {
     free(splitter->fields.items);
     free(splitter->unquoted.items);
     *splitter = (hmp_splitter){0};
-}
-
-bool hmp_field_is(hmp_field field, const char *word) {
-    return hmp_field_length(field) == strlen(word) && strncasecmp(field.text, word, strlen(word)) == 0;
-}
-
-hmp_excerpt hmp_excerpt_of(hmp_field field) {
-    hmp_excerpt excerpt = {0};
-    size_t length = HMP_MIN(hmp_field_length(field), sizeof excerpt.text - sizeof "...");
-    bool cut = length < hmp_field_length(field);
-    while (cut && length && (field.text[length] & 0xc0) == 0x80) length--; // not within a UTF-8 character
-    for (size_t i = 0; i < length; i++)
-        excerpt.text[i] = (char)((unsigned char)field.text[i] < ' ' ? ' ' : field.text[i]);
-    if (cut) memcpy(excerpt.text + length, "...", sizeof "...");
-    return excerpt;
 }

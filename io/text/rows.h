@@ -1,7 +1,7 @@
 // Delimited text in memory, as rows of fields with line numbers.
 #pragma once
 
-#include "base/memory.h"
+#include "io/text/field.h"
 
 #include <csv.h>
 
@@ -13,13 +13,8 @@ typedef struct {
     char line_end;
 } hmp_dialect;
 
-// Unquoted and trimmed. It does not end in a NUL.
 typedef struct {
-    const char *text, *end;
-} hmp_field;
-
-typedef struct {
-    const hmp_field *fields;
+    const hmp_field *fields; // unquoted and trimmed
     int count;
     int64_t line;      // where it starts, from 1
     const char *text;  // as it was written
@@ -51,14 +46,3 @@ const char *hmp_last_row_end(hmp_dialect dialect, const char *text, const char *
 bool hmp_ends_quoted(hmp_dialect dialect, const char *text, const char *end, bool quoted);
 
 int64_t hmp_count_lines(hmp_dialect dialect, const char *text, const char *end);
-
-static inline size_t hmp_field_length(hmp_field field) { return (size_t)(field.end - field.text); }
-hmp_field hmp_trimmed_field(const char *text, const char *end);
-// Ignores case.
-bool hmp_field_is(hmp_field field, const char *word);
-
-// A field as a message can show it: short, and on one line.
-typedef struct {
-    char text[64];
-} hmp_excerpt;
-hmp_excerpt hmp_excerpt_of(hmp_field field);

@@ -11,7 +11,7 @@
 #define WHOLE_FRACTION UINT64_C(1000000000000000000)
 
 static const char *skip_digits(const char *at, const char *end) {
-    while (at < end && *at >= '0' && *at <= '9') at++;
+    while (at < end && hmp_is_digit(*at)) at++;
     return at;
 }
 
@@ -67,12 +67,13 @@ hmp_time hmp_decimal_time(const hmp_decimal *number, hmp_time unit) {
 bool hmp_parse_time(const char *text, hmp_time *time) {
     const char *end = text + strlen(text);
     hmp_decimal number;
-    hmp_calendar_text found;
+    hmp_calendar_text found = {0};
     hmp_time value = HMP_NO_TIME;
     if (hmp_scan_decimal(text, end, '.', &number))
         value = hmp_decimal_time(&number, HMP_SECOND);
     else if (hmp_scan_calendar(text, end, &found) && found.has_date && !found.open.middle && found.date != HMP_NO_TIME)
-        value = found.date + found.clock - found.zone;
+        value = found.date + found.clock;
+    if (value == HMP_NO_TIME || !hmp_to_utc(found.zone, &value)) return false;
     if (value < -HMP_TIME_LIMIT || value > HMP_TIME_LIMIT) return false;
     *time = value;
     return true;

@@ -3,6 +3,7 @@
 #include "io/text/tokens.h"
 
 #include "io/files/stream.h"
+#include "io/text/field.h"
 #include "io/text/limits.h"
 #include "io/text/number.h"
 
@@ -176,7 +177,7 @@ bool hmp_skip_past(hmp_tokens *tokens, char mark) {
 }
 
 bool hmp_word_is(hmp_word word, const char *keyword) {
-    return (size_t)word.length == strlen(keyword) && !strncasecmp(word.text, keyword, (size_t)word.length);
+    return hmp_field_is((hmp_field){word.text, word.text + word.length}, keyword);
 }
 
 hmp_word hmp_trimmed(hmp_word word) {

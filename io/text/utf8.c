@@ -26,6 +26,17 @@ const char *hmp_as_utf8(const char *text, hmp_arena *arena) {
     return escaped;
 }
 
+hmp_field hmp_composed(hmp_field name, hmp_arena *arena) {
+    const size_t length = hmp_field_length(name);
+    utf8proc_uint8_t *composed = NULL;
+    if (ascii_length(name.text, length) < length &&
+        utf8proc_map((const utf8proc_uint8_t *)name.text, (utf8proc_ssize_t)length, &composed,
+                     UTF8PROC_STABLE | UTF8PROC_COMPOSE) >= 0)
+        name = hmp_field_of(hmp_format(arena, "%s", (const char *)composed));
+    free(composed);
+    return name;
+}
+
 const char *hmp_loosely(const char *name, hmp_arena *arena) {
     size_t length = strlen(name);
     char *folded =

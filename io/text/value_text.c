@@ -2,6 +2,7 @@
 
 #include "io/text/value_text.h"
 
+#include "io/text/calendar.h"
 #include "io/text/number.h"
 #include "io/text/time_text.h"
 #include "model/scene/scene.h"
@@ -149,6 +150,10 @@ static bool parse_decimal_mark(const char *text, void *value) {
     return parse_word(text, (const char *[]){"point", "comma", NULL}, value);
 }
 
+static bool parse_zone(const char *text, void *value) {
+    return parse_text(text, value) && hmp_scan_zone(hmp_field_of(text), &(hmp_zone){0});
+}
+
 static bool parse_step_count(const char *text, void *value) {
     *(int64_t *)value = 0;
     return !strcmp(text, "0") || (parse_total(text, value) && *(int64_t *)value <= 1000000000);
@@ -179,3 +184,5 @@ const hmp_value_type hmp_messages_value = {"auto, gaussian, mixture or particles
 const hmp_value_type hmp_refit_value = {"auto, linearise, sigma or moments", parse_refit};
 const hmp_value_type hmp_date_order_value = {"dmy, mdy or ymd", parse_date_order};
 const hmp_value_type hmp_decimal_mark_value = {"point or comma", parse_decimal_mark};
+const hmp_value_type hmp_zone_value = {
+    "an offset such as -06:00, or a zone of the system's tz database such as America/Chicago", parse_zone};

@@ -35,3 +35,4 @@ extern const hmp_value_type hmp_messages_value;     // hmp_messages
 extern const hmp_value_type hmp_refit_value;        // hmp_refit
 extern const hmp_value_type hmp_date_order_value;   // const char *, as hmp_reading_hints has it
 extern const hmp_value_type hmp_decimal_mark_value; // likewise
+extern const hmp_value_type hmp_zone_value;         // likewise

@@ -35,22 +35,13 @@ static bool is_measurement(hmp_field field) {
     return isfinite(value) && value != floor(value);
 }
 
-// These headings say what sort of fix a row is, or which part of one journey, and never whose.
-static bool describes_fix(hmp_field name) {
-    static const char *const words[] = {"sats",   "satellites", "numsats",  "nsat", "fix",      "fixtype", "fixquality",
-                                        "status", "source",     "provider", "mode", "activity", "battery", "signal",
-                                        "rssi",   "segment",    "lap",      "leg",  "day",      "place"};
-    const hmp_heading heading = hmp_read_heading(name);
-    for (size_t i = 0; i < HMP_COUNT(words); i++)
-        if (strcmp(heading.name, words[i]) == 0) return true;
-    return false;
-}
-
 static bool is_suspect(const hmp_text_layout *layout, const hmp_columns *columns, int index) {
     for (const hmp_chosen_column *column = columns->slots; column < columns->slots + HMP_SLOT_COUNT; column++)
         if (column->kind && column->index == index) return false;
     if (index < layout->first_row.count && is_measurement(layout->first_row.fields[index])) return false;
-    return !layout->names || !(hmp_kind_called(layout->names[index]) || describes_fix(layout->names[index]));
+    if (!layout->names) return true;
+    const hmp_heading heading = hmp_read_heading(layout->names[index]);
+    return !hmp_kind_called(layout->names[index]) && hmp_heading_rank(&heading, &hmp_part_of_track) == HMP_NO_MATCH;
 }
 
 hmp_agent_check hmp_start_agent_check(hmp_delimited *file, const hmp_columns *columns) {
@@ -137,9 +128,11 @@ static bool is_in_two_places(const fix *a, const fix *b) { return a->time == b->
 // How the fixes look if those with one label are one agent.
 typedef struct {
     hmp_index agents;
-    hmp_index returns;   // to an agent, after another's fix
-    hmp_index explained; // those that are much nearer to their own last fix, or that share their time with another
-    hmp_index leaps;     // those that come from elsewhere in the file
+    hmp_index returns;                      // to an agent, after another's fix
+    hmp_index nearer;                       // those that are much nearer to their own last fix
+    hmp_index abreast;                      // the others, if they share their time with another
+    hmp_index doubles;                      // fixes that put their own agent in two places at once
+    hmp_index leaps;                        // those that come from elsewhere in the file
     double longest_step, shortest_handover; // within an agent; and from the fix before a new agent's first
     double top_speed, slowest_handover;     // likewise
 } grouping;
@@ -160,11 +153,14 @@ static grouping group_by(timeline all, int suspect, hmp_index *latest) {
         }
         if (own) found.longest_step = fmax(found.longest_step, distance(own, now));
         if (own && own->time < now->time) found.top_speed = fmax(found.top_speed, speed(own, now));
+        found.doubles += own && is_in_two_places(own, now);
         if (!own || own == now - 1) continue;
         found.leaps += llabs(now->line - now[-1].line) > RUN_OF_LINES;
         bool is_shared = is_in_two_places(now - 1, now) || (i + 1 < all.count && is_in_two_places(now, now + 1));
         found.returns++;
-        found.explained += 2 * distance(own, now) < distance(now - 1, now) || (is_shared && own->time < now->time);
+        const bool is_nearer = 2 * distance(own, now) < distance(now - 1, now);
+        found.nearer += is_nearer;
+        found.abreast += !is_nearer && is_shared && own->time < now->time;
     }
     found.agents = i == all.count ? labels.count : 0;
     hmp_names_free(&labels);
@@ -186,7 +182,9 @@ static bool is_swarm(timeline all) {
 static hmp_index evidence_of_agents(const hmp_agent_check *check, timeline all, grouping found, hmp_index stretches) {
     if (found.agents < 2) return 0;
     hmp_index fewest = HMP_MIN(HMP_MAX(all.count / 10, 2), 12);
-    if (found.explained >= fewest && 4 * found.explained >= 3 * found.returns) return 1 + found.explained;
+    // One agent with a coarse clock has fixes that share their time too, but no column then tells them all apart.
+    const hmp_index explained = found.nearer + (20 * found.doubles < found.abreast ? found.abreast : 0);
+    if (explained >= fewest && 4 * explained >= 3 * found.returns) return 1 + explained;
     if (2 * found.agents > all.count) return check->thinning > 0 && is_swarm(all);
     if (found.leaps >= 2 && stretches <= 2 * found.agents) return found.leaps;
     return found.returns == 0 && found.shortest_handover > 10 * found.longest_step &&

@@ -15,11 +15,14 @@ static const hmp_archive_format *format_of(const char *path) {
     return &hmp_delimited_archive;
 }
 
+const char *hmp_agent_of_file(const char *path, hmp_arena *arena) {
+    return hmp_composed(hmp_field_of(hmp_as_utf8(hmp_file_stem(path, arena), arena)), arena).text;
+}
+
 static void name_lone_agent(hmp_input *input) {
     hmp_records *records = &input->records;
     if (records->count == 0) return hmp_names_free(&records->names);
-    hmp_arena *arena = &records->arena;
-    const char *name = input->agent ? input->agent : hmp_as_utf8(hmp_file_stem(input->path, arena), arena);
+    const char *name = input->agent ? input->agent : hmp_agent_of_file(input->path, &records->arena);
     hmp_index lone = hmp_names_add_string(&records->names, name);
     for (size_t i = 0; lone > 0 && i < records->count; i++) records->agent[i] = lone;
 }

@@ -118,6 +118,8 @@ const char hmp_false_endings[] =
 const hmp_column_kind hmp_time_piece = {
     .aliases = "hour hours hr hh minute minutes millisecond milliseconds usec usecs nsec nsecs nanosec nanoseconds"};
 
+const hmp_column_kind hmp_part_of_track = {.aliases = "source provider status mode activity segment lap leg day place"};
+
 const hmp_unit hmp_units[] = {
     {NULL, HMP_LENGTH, 1, "m meter meters metre metres"},
     {"kilometres", HMP_LENGTH, 1000, "km kilometer kilometers kilometre kilometres"},
@@ -155,7 +157,7 @@ const hmp_doubtful_remark hmp_doubtful_remarks[] = {
     {HMP_LENGTH, "deg", "degrees are no length; call the columns longitude and latitude"},
     {HMP_LENGTH, "nm", "nm has two meanings; write nmi for nautical miles"},
     {HMP_INSTANT, "cst cdt ist bst africa america asia atlantic australia europe pacific",
-     "this zone has more than one offset; write the one that is meant, as in (UTC-6)"},
+     "this zone is unknown or has several meanings; write one such as (UTC-6) or (America/Chicago)"},
     {HMP_INSTANT, "millisecondssince minutessince hourssince dayssince weeks years",
      "write the unit alone, from nanoseconds to days, as in (hours)"},
     {0}};

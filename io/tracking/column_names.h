@@ -45,6 +45,8 @@ extern const hmp_column_kind hmp_column_kinds[];
 extern const char hmp_false_friends[], hmp_false_endings[];
 // Columns that hold a piece of a time, which hmp does not put together.
 extern const hmp_column_kind hmp_time_piece;
+// Columns that split one agent's fixes just as several agents' would be split: by receiver, or by leg of a journey.
+extern const hmp_column_kind hmp_part_of_track;
 
 typedef struct {
     const char *name; // NULL for hmp's own unit

@@ -47,7 +47,7 @@ bool hmp_parse_column_wishes(const char *text, hmp_column_wishes *wishes, hmp_er
 static int position_in(hmp_field text) {
     int position = 0;
     for (const char *at = text.text; at < text.end; at++) {
-        if (*at < '0' || *at > '9' || position > HMP_LONGEST_ROW) return 0;
+        if (!hmp_is_digit(*at) || position > HMP_LONGEST_ROW) return 0;
         position = 10 * position + (*at - '0');
     }
     return position;
@@ -103,7 +103,6 @@ static void choose(chooser *c, const hmp_column_kind *kind, int index) {
     if (!c->headings) return;
     c->slots[kind->slot].unit = hmp_heading_unit(&c->headings[index], kind->quantity);
     c->slots[kind->slot].convention = convention_for(c, kind->slot);
-    c->slots[kind->slot].zone = c->headings[index].zone;
     c->slots[kind->slot].called_date =
         kind->slot == HMP_SLOT_DATE || (!c->slots[kind->slot].wished && strstr(c->headings[index].name, "datetime"));
 }
@@ -122,17 +121,15 @@ static const hmp_column_kind *refined(const chooser *c, const hmp_column_kind *w
     return wished;
 }
 
-static bool is_sensor(const hmp_input_kind *input) {
-    const hmp_input_kind *const *sensor = hmp_sensors;
-    while (*sensor && *sensor != input) sensor++;
-    return *sensor != NULL;
+static bool holds_observations(const hmp_input_kind *input) {
+    return input != &hmp_agents_input && input != &hmp_at_input && input != &hmp_map_input;
 }
 
 // The option describes the observations. It holds for a job's other files only as far as it fits them.
 static bool grant(chooser *c, const hmp_column_kind *kind, hmp_field wish) {
     int position = position_in(wish), width = c->file->layout.width;
     int index = position ? position - 1 : index_of_name(c, wish);
-    if (!is_sensor(c->input) && c->headings && (position || index == HMP_NONE)) return true;
+    if (!holds_observations(c->input) && c->headings && (position || index == HMP_NONE)) return true;
     c->slots[kind->slot].wished = true;
     if (index == HMP_NONE && hmp_field_is(wish, "none")) return true;
     const char *fault = NULL;
@@ -231,8 +228,10 @@ static bool heading_has(const chooser *c, int slot, const char *word) {
     return heading && (strstr(heading->name, word) || strstr(heading->remark, word));
 }
 
-static bool heading_has_zone(const chooser *c, int slot) {
-    return c->slots[slot].zone || heading_has(c, slot, "utc") || heading_has(c, slot, "gmt");
+static bool find_zone(const chooser *c, int slot, hmp_zone *zone) {
+    if (!c->headings || !c->slots[slot].kind) return false;
+    return hmp_heading_zone(c->file->layout.names[c->slots[slot].index], zone) || heading_has(c, slot, "utc") ||
+           heading_has(c, slot, "gmt");
 }
 
 static bool has_heading(const chooser *c, const char *name) {
@@ -242,7 +241,7 @@ static bool has_heading(const chooser *c, const char *name) {
 }
 
 // Lets go of the columns that turn out to complete nothing.
-static void drop_needless(chooser *c) {
+static void drop_needless(chooser *c, bool has_zone) {
     hmp_chosen_column *slots = c->slots, *zone = &slots[HMP_SLOT_TIME_ZONE], *utm = &slots[HMP_SLOT_UTM_ZONE];
     bool is_geographic = slots[HMP_ROLE_X].kind && slots[HMP_ROLE_X].kind->quantity == HMP_ANGLE;
     bool is_utm = utm->wished || heading_has(c, HMP_SLOT_UTM_ZONE, "utm") || heading_has(c, HMP_ROLE_X, "utm") ||
@@ -250,8 +249,7 @@ static void drop_needless(chooser *c) {
     if (!is_geographic) slots[HMP_SLOT_EAST_WEST].kind = slots[HMP_SLOT_NORTH_SOUTH].kind = NULL;
     if (is_geographic || !is_utm) utm->kind = NULL;
     bool is_vector = has_heading(c, "ty") && heading_has(c, HMP_SLOT_TIME_ZONE, "tz");
-    if (!zone->wished && (is_vector || heading_has_zone(c, HMP_ROLE_TIME) || heading_has_zone(c, HMP_SLOT_DATE)))
-        zone->kind = NULL;
+    if (!zone->wished && (is_vector || has_zone)) zone->kind = NULL;
 }
 
 static hmp_calendar_text first_moment(const chooser *c, int index) {
@@ -291,6 +289,9 @@ static bool check_time_is_whole(const chooser *c) {
 static bool check_remarks(const chooser *c) {
     for (const hmp_chosen_column *column = c->slots; c->headings && column < c->slots + HMP_SLOT_COUNT; column++) {
         if (!column->kind || column->wished || column->is_detail) continue;
+        if (column->kind->quantity == HMP_INSTANT &&
+            hmp_heading_zone(c->file->layout.names[column->index], &(hmp_zone){0}))
+            continue;
         const char *doubt = hmp_heading_doubt(&c->headings[column->index], column->kind->quantity);
         if (doubt)
             return hmp_delimited_fail(c->file, c->line, column->index,
@@ -311,7 +312,7 @@ static void take_units_row(const hmp_row *row, hmp_columns *columns) {
         const hmp_unit *unit = hmp_unit_spelt(hmp_read_heading(field).name, column->kind->quantity);
         if (unit) column->unit = unit, with_units.units_line = row->line;
         for (const char *at = field.text; !unit && at < field.end; at++)
-            if (*at >= '0' && *at <= '9') return;
+            if (hmp_is_digit(*at)) return;
     }
     *columns = with_units;
 }
@@ -345,7 +346,8 @@ bool hmp_choose_columns(hmp_delimited *file, const hmp_input_kind *kind, const h
     for (const hmp_column_kind *each = hmp_column_kinds; layout->names && each->name; each++)
         if (wants(&c, each->slot) && !guess(&c, each)) return false;
     if (!check_choice(&c) || !check_time_is_whole(&c)) return false;
-    drop_needless(&c);
+    columns->has_zone = find_zone(&c, HMP_ROLE_TIME, &columns->zone) || find_zone(&c, HMP_SLOT_DATE, &columns->zone);
+    drop_needless(&c, columns->has_zone);
     if (!check_remarks(&c)) return false;
     columns->date_order = date_order_shown(&c);
     if (layout->names) take_units_row(&layout->first_row, columns);

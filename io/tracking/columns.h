@@ -9,7 +9,6 @@ typedef struct {
     const hmp_column_kind *kind; // NULL if the file has no such column
     int index;
     const hmp_unit *unit;             // NULL unless the header gives one
-    hmp_time zone;                    // of times that give none
     bool wished;                      // not guessed; also if the wish was for none
     bool called_date;                 // and guessed from that
     bool is_detail;                   // one of HMP_DETAIL_ROLES, beside a fix
@@ -20,6 +19,8 @@ typedef struct {
     hmp_chosen_column slots[HMP_SLOT_COUNT];
     int64_t units_line; // a second line of the header, or 0
     int date_order;     // that the header points to, or HMP_NONE
+    bool has_zone;      // in the heading of the times or of the dates
+    hmp_zone zone;
 } hmp_columns;
 
 // The option --columns, taken apart. A slot's `kind` is NULL if nothing was said of it.

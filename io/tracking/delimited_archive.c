@@ -2,6 +2,7 @@
 
 #include "io/text/number.h"
 #include "io/text/packed_text.h"
+#include "io/text/utf8.h"
 #include "io/tracking/agent_check.h"
 #include "io/tracking/archive_format.h"
 #include "io/tracking/time_cells.h"
@@ -169,9 +170,14 @@ static bool number_name(reader *r, const hmp_cell *cell, hmp_index *number) {
     double whole = 0;
     if (is_saved_as_real(name, &whole))
         name = (hmp_field){digits, digits + snprintf(digits, sizeof digits, "%.0f", whole)};
-    hmp_index known = r->records->names.count;
-    *number = name.text == name.end ? HMP_NONE : hmp_names_add(&r->records->names, name.text, hmp_field_length(name));
-    return *number != known || check_new_name(r, cell, name);
+    const hmp_arena mark = r->file.arena;
+    *number = hmp_names_find(&r->records->names, name.text, hmp_field_length(name));
+    if (*number != HMP_NONE || name.text == name.end) return true;
+    name = hmp_composed(name, &r->file.arena);
+    *number = hmp_names_add(&r->records->names, name.text, hmp_field_length(name));
+    const bool is_good = check_new_name(r, cell, name);
+    hmp_arena_rewind(&r->file.arena, mark);
+    return is_good;
 }
 
 // Most names are short, and were in a recent row.
@@ -235,14 +241,6 @@ static void start_reading(reader *r, const hmp_input *input) {
     for (int zone = 0; zone < UTM_ZONES; zone++) r->utm_zones[zone] = HMP_UNSEEN;
 }
 
-// Collective. A spreadsheet's last row of sums would pass for an agent with one fix.
-static void refuse_totals(reader *r) {
-    int64_t least[] = {r->total, -r->last_line};
-    r->file.team->reduce(r->file.team, least, HMP_COUNT(least), HMP_MIN_INT64);
-    if (hmp_sighting_line(least[0]) == -least[1] && r->file.fault_line == INT64_MAX)
-        hmp_fail_at_sighting(&r->file, least[0], "the last row looks like a spreadsheet's totals; delete it");
-}
-
 // Collective. Each zone is a plane of its own.
 static void refuse_several_utm_zones(reader *r) {
     hmp_sighting *seen = r->utm_zones;
@@ -263,7 +261,7 @@ static void read_rows(reader *r, const hmp_input *input) {
     hmp_settle_time_cells(&r->times, &r->file);
     r->rows->date_order = r->times.order;
     r->records->time_style = r->times.style;
-    refuse_totals(r);
+    hmp_refuse_totals(&r->file, r->total, r->last_line);
     if (has(r, HMP_SLOT_UTM_ZONE)) refuse_several_utm_zones(r);
     hmp_finish_agent_check(&r->agents, r->times.order);
 }
@@ -302,7 +300,7 @@ static bool read_delimited(hmp_archive *archive) {
     reader r = {.kind = input->kind, .records = &input->records, .rows = &archive->rows};
     hmp_column_wishes wishes;
     bool good = hmp_parse_column_wishes(hints->columns, &wishes, error) &&
-                hmp_start_time_cells(&r.times, hints->dates, error) &&
+                hmp_start_time_cells(&r.times, hints, error) &&
                 hmp_start_decimal_marks(&r.marks, hints->decimal, error) &&
                 hmp_delimited_open(&r.file, archive->team, input->path, hmp_column_vocabulary(&wishes), error);
     r.file.monitor = archive->monitor;
@@ -311,7 +309,7 @@ static bool read_delimited(hmp_archive *archive) {
     wishes.has_agent = input->agent != NULL;
     if (good && hmp_choose_columns(&r.file, r.kind, &wishes, &r.columns)) read_rows(&r, input);
     good = good && hmp_delimited_check(&r.file, error);
-    if (good && !hints->is_quiet) note_choices(&r, archive);
+    if (good && !hints->is_known_format) note_choices(&r, archive);
     hmp_delimited_close(&r.file);
     return good;
 }

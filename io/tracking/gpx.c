@@ -1,10 +1,8 @@
 // GPX. Each <trk> is an agent, whatever its segments, and each <trkpt> a row. Waypoints and routes are plans, not
 // fixes.
 
-#include "io/files/file_names.h"
 #include "io/files/stream.h"
 #include "io/text/number.h"
-#include "io/text/rows.h"
 #include "io/text/time_text.h"
 #include "io/text/utf8.h"
 #include "io/text/xml.h"
@@ -45,7 +43,7 @@ typedef struct {
     hmp_arena arena;
 } parser;
 
-static hmp_excerpt excerpt_of(const char *text) { return hmp_excerpt_of((hmp_field){text, strchr(text, '\0')}); }
+static hmp_excerpt excerpt_of(const char *text) { return hmp_excerpt_of(hmp_field_of(text)); }
 
 static void refuse(const parser *gpx, const char *text, const char *cause) {
     HMP_REFUSE(&gpx->xml, hmp_xml_line(&gpx->xml), "\"%s\" %s", excerpt_of(text).text, cause);
@@ -132,7 +130,8 @@ static void on_end(hmp_xml *xml, const char *element, hmp_word text) {
     else if (gpx->point_depth)
         read_in_point(gpx, name, text.text);
     else if (gpx->is_in_track && xml->depth == TRACK_DEPTH + 1 && text.length && strcmp(name, "name") == 0)
-        gpx->track.name = hmp_format(&gpx->arena, "%s", excerpt_of(text.text).text);
+        gpx->track.name =
+            hmp_format(&gpx->arena, "%s", hmp_excerpt_of(hmp_composed(hmp_field_of(text.text), &gpx->arena)).text);
     else if (gpx->is_in_track && xml->depth == TRACK_DEPTH && gpx->has_points)
         HMP_PUSH(gpx->tracks, gpx->track);
 }
@@ -153,7 +152,7 @@ static void parse(parser *gpx) {
 
 // Each has the file's name, and then its own, and its number if need be.
 static void name_tracks(parser *gpx, hmp_names *names) {
-    const char *stem = hmp_as_utf8(hmp_file_stem(gpx->xml.path, &gpx->arena), &gpx->arena);
+    const char *stem = hmp_agent_of_file(gpx->xml.path, &gpx->arena);
     for (hmp_index i = 0; (size_t)i < gpx->tracks.count; i++) {
         const track *each = &gpx->tracks.items[i];
         const char *name = each->name ? hmp_format(&gpx->arena, "%s/%s", stem, each->name)

@@ -2,29 +2,31 @@
 
 #include "io/tracking/headings.h"
 
-#include "io/text/calendar.h"
-
 #include <ctype.h>
 #include <string.h>
 
-static hmp_time zone_in(const char *text, const char *end) {
-    hmp_calendar_text found;
-    return hmp_scan_calendar(text, end, &found) && !found.has_date && !found.has_clock ? found.zone : 0;
+bool hmp_heading_zone(hmp_field field, hmp_zone *zone) {
+    const char *bracket = NULL;
+    for (const char *at = field.text; at < field.end; at++) {
+        if (*at == '(' || *at == '[') bracket = at + 1;
+        if (bracket && (*at == ')' || *at == ']') && hmp_scan_zone(hmp_trimmed_field(bracket, at), zone)) return true;
+    }
+    return false;
 }
 
 hmp_heading hmp_read_heading(hmp_field field) {
     hmp_heading heading = {0};
     size_t name_length = 0, remark_length = 0;
-    const char *bracket = NULL;
+    bool is_remark = false;
     unsigned char previous = 0;
     for (const char *at = field.text; at < field.end; previous = (unsigned char)*at++) {
         unsigned char c = (unsigned char)*at;
         if (c == 0xb5 && previous == 0xc2) c = 'u'; // µ
-        if (c == '(' || c == '[') bracket = at + 1;
-        if (bracket && (c == ')' || c == ']')) heading.zone += zone_in(bracket, at), bracket = NULL;
+        if (c == '(' || c == '[') is_remark = true;
+        if (c == ')' || c == ']') is_remark = false;
         if (!isalnum(c)) continue;
         if (name_length == HMP_LONGEST_HEADING) return (hmp_heading){0};
-        if (bracket) {
+        if (is_remark) {
             if (remark_length < HMP_LONGEST_HEADING) heading.remark[remark_length++] = (char)tolower(c);
             continue;
         }

@@ -1,7 +1,7 @@
 // What a column's heading says: a name, in any case and with any punctuation, and perhaps a unit or a time zone.
 #pragma once
 
-#include "io/text/rows.h"
+#include "io/text/field.h"
 #include "io/tracking/column_names.h"
 
 enum { HMP_LONGEST_HEADING = 63, HMP_NO_MATCH = 1 << 30 };
@@ -10,10 +10,11 @@ enum { HMP_LONGEST_HEADING = 63, HMP_NO_MATCH = 1 << 30 };
 typedef struct {
     char name[HMP_LONGEST_HEADING + 1], remark[HMP_LONGEST_HEADING + 1];
     uint64_t word_starts; // a bit for each letter of the name
-    hmp_time zone;
 } hmp_heading;
 
 hmp_heading hmp_read_heading(hmp_field field);
+// False unless it has one in brackets.
+bool hmp_heading_zone(hmp_field field, hmp_zone *zone);
 
 // How well the heading fits the kind: 0 is best, and HMP_NO_MATCH is not at all.
 int hmp_heading_rank(const hmp_heading *heading, const hmp_column_kind *kind);

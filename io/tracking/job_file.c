@@ -3,6 +3,7 @@
 #include "io/tracking/job_file.h"
 
 #include "io/text/spelling.h"
+#include "io/text/utf8.h"
 #include "io/text/yaml_tree.h"
 
 #include <math.h>
@@ -51,6 +52,13 @@ static bool keep_node(const hmp_yaml_file *file, const hmp_yaml *node, void *tar
     return true;
 }
 
+static bool read_agent(const hmp_yaml_file *file, const hmp_yaml *node, void *target) {
+    const char **name = target;
+    if (!hmp_yaml_value(file, node, &hmp_text_value, target)) return false;
+    *name = hmp_composed(hmp_field_of(*name), file->arena).text;
+    return true;
+}
+
 static bool read_sensor(const hmp_yaml_file *file, const hmp_yaml *node, void *target) {
     const char *name = NULL;
     if (!hmp_yaml_value(file, node, &hmp_text_value, &name)) return false;
@@ -89,7 +97,7 @@ static bool read_outliers(const hmp_yaml_file *file, const hmp_yaml *node, void 
 static const hmp_yaml_key sensor_keys[] = {
     {"sensor", .offset = offsetof(entry, input.kind), .read = read_sensor, .required = true},
     {"sd", &hmp_spread_value, offsetof(entry, input.sd)},
-    {"agent", &hmp_text_value, offsetof(entry, input.agent)},
+    {"agent", .offset = offsetof(entry, input.agent), .read = read_agent},
     {"outliers", .offset = offsetof(entry, input), .read = read_outliers},
     {"wrong_identity", &hmp_chance_value, offsetof(entry, input.wrong_identity)},
     {"range", &hmp_positive_value, offsetof(entry, input.range)},
@@ -98,6 +106,7 @@ static const hmp_yaml_key sensor_keys[] = {
     {"file", .offset = offsetof(entry, files), .read = keep_node},
     {"columns", .offset = offsetof(entry, hints.columns), .read = read_columns},
     {"dates", &hmp_date_order_value, offsetof(entry, hints.dates)},
+    {"timezone", &hmp_zone_value, offsetof(entry, hints.timezone)},
     {"decimal", &hmp_decimal_mark_value, offsetof(entry, hints.decimal)},
     {0},
 };
@@ -202,8 +211,8 @@ static bool read_corners(const hmp_yaml_file *file, const hmp_yaml *node, void *
 
 static const hmp_yaml_key query_keys[] = {
     {"name", &hmp_text_value, offsetof(hmp_query, name), .required = true},
-    {"agent", &hmp_text_value, offsetof(hmp_query, agent), .required = true},
-    {"other", &hmp_text_value, offsetof(hmp_query, other)},
+    {"agent", .offset = offsetof(hmp_query, agent), .read = read_agent, .required = true},
+    {"other", .offset = offsetof(hmp_query, other), .read = read_agent},
     {"within", &hmp_positive_value, offsetof(hmp_query, within)},
     {"inside", .read = read_corners},
     {0},

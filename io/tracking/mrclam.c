@@ -40,14 +40,26 @@ bool hmp_add_mrclam(const char *folder, hmp_arena *arena, hmp_job *job, hmp_erro
             return hmp_fail(error, HMP_BAD_INPUT, "%s has no Robot%d_Odometry.dat beside it", sightings, robot);
         if (odometry)
             add(job, (hmp_input){&hmp_odometry_input, odometry, .agent = name},
-                (hmp_reading_hints){"time=1,forward_speed=2,turn_rate=3", .is_quiet = true});
+                (hmp_reading_hints){"time=1,forward_speed=2,turn_rate=3", .is_known_format = true});
         if (sightings)
             add(job, (hmp_input){&hmp_range_bearing_input, sightings, .agent = name},
-                (hmp_reading_hints){"time=1,other=2,range=3,bearing=4", .barcodes = barcodes, .is_quiet = true});
+                (hmp_reading_hints){"time=1,other=2,range=3,bearing=4", .barcodes = barcodes, .is_known_format = true});
     }
     if (job->scene.input_count == 0) return hmp_fail(error, HMP_BAD_INPUT, "%s has no Robot1_Odometry.dat", folder);
-    add(job, (hmp_input){&hmp_agents_input, map}, (hmp_reading_hints){"agent=1,x=2,y=3", .is_quiet = true});
+    add(job, (hmp_input){&hmp_agents_input, map}, (hmp_reading_hints){"agent=1,x=2,y=3", .is_known_format = true});
     return true;
+}
+
+static void check_distinct(const hmp_records *codes, hmp_error *error) {
+    hmp_arena arena = {0};
+    hmp_index *row_of = hmp_filled(&arena, (size_t)codes->names.count, HMP_NONE);
+    for (hmp_index row = 0; (size_t)row < codes->count; row_of[codes->other[row]] = row, row++) {
+        const hmp_index earlier = row_of[codes->other[row]];
+        if (earlier != HMP_NONE && codes->agent[earlier] != codes->agent[row])
+            hmp_fail_at(error, codes->path, codes->line[row], "line %" PRId64 " gives this barcode to another subject",
+                        codes->line[earlier]);
+    }
+    hmp_arena_free(&arena);
 }
 
 // For each of the records' names, its subject's number among `subjects`, or HMP_NONE.
@@ -66,7 +78,9 @@ bool hmp_read_barcodes(const hmp_team *team, const char *path, hmp_input *input,
                        hmp_error *error) {
     static const hmp_input_kind kind = {"barcodes", HMP_ROLE_BIT(HMP_ROLE_AGENT) | HMP_ROLE_BIT(HMP_ROLE_OTHER)};
     hmp_input codes = {&kind, path};
-    hmp_read_input(&hmp_solo, &(hmp_reading_hints){"agent=1,other=2", .is_quiet = true}, &codes, monitor, error);
+    if (hmp_read_input(&hmp_solo, &(hmp_reading_hints){"agent=1,other=2", .is_known_format = true}, &codes, monitor,
+                       error))
+        check_distinct(&codes.records, error);
     const bool is_read = hmp_agree(team, error);
     if (is_read) {
         hmp_records *records = &input->records;

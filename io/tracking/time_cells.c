@@ -2,6 +2,8 @@
 
 #include "io/tracking/time_cells.h"
 
+#include "io/text/value_text.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -31,14 +33,17 @@ typedef union {
     hmp_sighting all[SIGHTINGS];
 } sightings;
 
-bool hmp_start_time_cells(hmp_time_cells *cells, const char *hint, hmp_error *error) {
+bool hmp_start_time_cells(hmp_time_cells *cells, const hmp_reading_hints *hints, hmp_error *error) {
     sightings none;
     for (int i = 0; i < SIGHTINGS; i++) none.all[i] = HMP_UNSEEN;
-    *cells = (hmp_time_cells){.stated_order = HMP_NONE, .seen = none.named};
-    for (int order = 0; hint && order < HMP_DATE_ORDER_COUNT; order++)
-        if (strcmp(hint, orders[order].name) == 0) cells->stated_order = order;
-    if (!hint || cells->stated_order != HMP_NONE) return true;
-    return hmp_fail(error, HMP_BAD_INPUT, "--dates is dmy, mdy or ymd, not \"%s\"", hint);
+    *cells = (hmp_time_cells){.stated_order = HMP_NONE, .is_beside_dates = hints->is_beside_dates, .seen = none.named};
+    if (hints->timezone && !hmp_scan_zone(hmp_field_of(hints->timezone), &cells->stated_zone))
+        return hmp_fail(error, HMP_BAD_INPUT, "--timezone must be %s, not \"%s\"", hmp_zone_value.expected,
+                        hints->timezone);
+    for (int order = 0; hints->dates && order < HMP_DATE_ORDER_COUNT; order++)
+        if (strcmp(hints->dates, orders[order].name) == 0) cells->stated_order = order;
+    if (!hints->dates || cells->stated_order != HMP_NONE) return true;
+    return hmp_fail(error, HMP_BAD_INPUT, "--dates is dmy, mdy or ymd, not \"%s\"", hints->dates);
 }
 
 static const hmp_chosen_column *column(const hmp_time_cells *cells, int slot) { return &cells->columns->slots[slot]; }
@@ -70,7 +75,7 @@ static hmp_time time_of_number(hmp_time_cells *cells, const hmp_cell *cell, cons
         hmp_see(is_like_bare_date(cell) ? &cells->seen.like_bare_date : &cells->seen.unlike_bare_date, cell);
     if (number->negative || number->whole < FIRST_SPREADSHEET_DAY || number->whole > LAST_SPREADSHEET_DAY)
         hmp_see(&cells->seen.unlike_day_count, cell);
-    else if (time % 1000)
+    else if (time % 1000 || cells->is_beside_dates)
         hmp_see(&cells->seen.like_day_count, cell);
     return time;
 }
@@ -110,43 +115,66 @@ static bool add_date(const hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_t
     return true;
 }
 
-// A bare number is in hours, unless its heading has a unit. HMP_NO_TIME if the cell gives no offset.
-static hmp_time zone_offset(const hmp_time_cells *cells, const hmp_cell *cell) {
+// A bare number is in hours, unless its heading has a unit.
+static bool scan_zone(const hmp_time_cells *cells, const hmp_cell *cell, hmp_zone *zone) {
     const hmp_unit *unit = column(cells, HMP_SLOT_TIME_ZONE)->unit;
     const double hour = 3600 * HMP_SECOND, scale = unit && unit->scale ? unit->scale : hour;
     const double offset = hmp_real_or_nan(cells->marks, cell) * scale;
-    if (fabs(offset) <= 14 * hour) return fmod(offset, hour / 4) == 0 ? llround(offset) : HMP_NO_TIME;
-    hmp_field field = hmp_cell_text(cell);
-    if (hmp_field_is(field, "Etc/UTC")) return 0;
-    bool is_like_minutes = isfinite(offset) && hmp_field_length(field) != strlen("+0200");
-    hmp_calendar_text found;
-    return !is_like_minutes && hmp_scan_calendar(field.text, field.end, &found) && !found.has_date && !found.has_clock
-               ? found.zone
-               : HMP_NO_TIME;
+    if (fabs(offset) <= 14 * hour) return *zone = (hmp_zone){llround(offset)}, fmod(offset, hour / 4) == 0;
+    const bool is_like_minutes = isfinite(offset) && hmp_field_length(hmp_cell_text(cell)) != strlen("+0200");
+    return !is_like_minutes && hmp_scan_zone(hmp_cell_text(cell), zone);
 }
 
-// Completes a time that has no zone, from the column of zones or else from its heading.
-static bool add_zone(hmp_time_cells *cells, const hmp_cell *time, hmp_calendar_text *found) {
-    found->zone = column(cells, HMP_ROLE_TIME)->zone;
+// For a time that has none: from the column of zones, or else from its heading, or else from the user.
+static bool find_zone(hmp_time_cells *cells, const hmp_cell *time, hmp_zone *zone) {
+    *zone = cells->columns->has_zone ? cells->columns->zone : cells->stated_zone;
     if (!column(cells, HMP_SLOT_TIME_ZONE)->kind) return true;
     const hmp_cell *cell = &(hmp_cell){time->file, time->row, column(cells, HMP_SLOT_TIME_ZONE)->index};
     bool is_blank = hmp_is_missing(hmp_cell_text(cell));
     hmp_see(is_blank ? &cells->seen.blank_zone : &cells->seen.stated_zone, cell);
-    if (!is_blank) found->zone = zone_offset(cells, cell);
-    return found->zone != HMP_NO_TIME ||
-           hmp_cell_fail(cell, "is not a zone with one offset, such as UTC, CEST, +02:00 or -5 (minutes need (min) in "
-                               "the heading); if the times are in "
-                               "UTC already, say --columns timezone=none");
+    return is_blank || scan_zone(cells, cell, zone) ||
+           hmp_cell_fail(cell, "is not a zone such as UTC, CEST, America/Chicago, +02:00 or -5 (minutes need (min) in "
+                               "the heading); if the times are in UTC already, say --columns timezone=none");
 }
 
-static bool time_of_calendar(hmp_time_cells *cells, hmp_cell *cell, hmp_calendar_text *found, hmp_time *time) {
-    if (!found->has_date && !add_date(cells, cell, found)) return false;
-    if (found->date == HMP_NO_TIME) return hmp_cell_fail(cell, OUT_OF_RANGE);
-    hmp_see(&cells->seen.date, cell);
-    if (!found->has_zone && !add_zone(cells, cell, found)) return false;
-    *time = found->date + found->clock - found->zone;
-    if (llabs(*time) > HMP_TIME_LIMIT) return hmp_cell_fail(cell, OUT_OF_RANGE);
-    return !found->open.middle || note_open_date(cells, cell, found->open);
+static const char *offset_text(int32_t seconds, hmp_arena *arena) {
+    return hmp_format(arena, "%c%02d:%02d", seconds < 0 ? '-' : '+', abs(seconds) / 3600, abs(seconds) / 60 % 60);
+}
+
+static bool refuse_clock_change(const hmp_cell *cell, hmp_zone zone, hmp_time local_time) {
+    const hmp_zone_offsets offsets = hmp_offsets_at(zone.rules, hmp_divide_down(local_time, HMP_SECOND));
+    hmp_arena *arena = &cell->file->arena;
+    return hmp_cell_fail(cell,
+                         hmp_format(arena, "%s; write its offset after it: %s as before the change, or %s as after",
+                                    offsets.before > offsets.after ? "came twice, since the clocks went back"
+                                                                   : "never came, since the clocks went forward",
+                                    offset_text(offsets.before, arena), offset_text(offsets.after, arena)));
+}
+
+// The offset depends on the date, so it is found for each that this could be.
+static void find_open_offsets(hmp_time_cells *cells, const hmp_cell *cell, hmp_calendar_text *found) {
+    for (int order = 0; order < HMP_DATE_ORDER_COUNT; order++) {
+        const hmp_time day = hmp_date_in_order(found->open, (hmp_date_order)order);
+        if (day == HMP_NO_TIME) continue;
+        const hmp_zone_offsets offsets =
+            hmp_offsets_at(found->zone.rules, hmp_divide_down(day + found->clock, HMP_SECOND));
+        found->open.offsets[order] = offsets.before;
+        if (offsets.before != offsets.after) hmp_see(&cells->seen.clock_change[order], cell);
+    }
+    found->zone.rules = NULL;
+}
+
+static bool time_of_calendar(hmp_time_cells *cells, const hmp_cell *cell, hmp_calendar_text *found, hmp_time *time) {
+    hmp_cell date = {cell->file, cell->row, cell->column};
+    if (!found->has_date && !add_date(cells, &date, found)) return false;
+    if (found->date == HMP_NO_TIME) return hmp_cell_fail(&date, OUT_OF_RANGE);
+    hmp_see(&cells->seen.date, &date);
+    if (!found->has_zone && !find_zone(cells, cell, &found->zone)) return false;
+    if (found->open.middle && found->zone.rules) find_open_offsets(cells, cell, found);
+    *time = found->date + found->clock;
+    if (!hmp_to_utc(found->zone, time)) return refuse_clock_change(cell, found->zone, *time);
+    if (llabs(*time) > HMP_TIME_LIMIT) return hmp_cell_fail(&date, OUT_OF_RANGE);
+    return !found->open.middle || note_open_date(cells, &date, found->open);
 }
 
 // Under the heading "date", or beside it, a small number is more likely 20200304, 43894 (days) or 0930 than seconds.
@@ -168,7 +196,7 @@ static bool refuse_time(const hmp_time_cells *cells, const hmp_cell *cell, const
 }
 
 // `number` is what else the cell could be, or NULL.
-static bool read_date(hmp_time_cells *cells, hmp_cell *cell, const hmp_decimal *number, hmp_time *time,
+static bool read_date(hmp_time_cells *cells, const hmp_cell *cell, const hmp_decimal *number, hmp_time *time,
                       hmp_open_date *open) {
     const hmp_field field = hmp_cell_text(cell);
     hmp_calendar_text found;
@@ -242,7 +270,7 @@ static void ask_if_all_are(hmp_sighting like, hmp_sighting unlike, const char *w
 // digits.
 static void ask_about_numbers(const hmp_time_cells *cells, hmp_delimited *file) {
     const hmp_time_sightings *seen = &cells->seen;
-    if (cells->geographic)
+    if (cells->geographic || cells->is_beside_dates)
         ask_if_all_are(seen->like_day_count, seen->unlike_day_count, "a spreadsheet's count of days", file);
     ask_if_all_are(seen->like_bare_date, seen->unlike_bare_date, "dates with no punctuation, and not seconds", file);
     ask_if_all_are(seen->rounded, HMP_UNSEEN, "numbers that a spreadsheet has rounded", file);
@@ -262,4 +290,8 @@ void hmp_settle_time_cells(hmp_time_cells *cells, hmp_delimited *file) {
         cells->order = (hmp_date_order)cells->stated_order;
     else if (cells->seen.open_date != HMP_UNSEEN)
         settle_order(cells, file);
+    if (cells->seen.clock_change[cells->order] != HMP_UNSEEN && file->fault_line == INT64_MAX)
+        hmp_fail_at_sighting(
+            file, cells->seen.clock_change[cells->order],
+            "the clocks changed at this time, so it came twice or never; write its offset after it, as in 01:30-05:00");
 }

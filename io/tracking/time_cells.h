@@ -4,6 +4,7 @@
 
 #include "io/text/calendar.h"
 #include "io/text/real_cells.h"
+#include "io/tracking/archive_reader.h"
 #include "io/tracking/columns.h"
 
 enum { HMP_UNIX_UNITS = 4 };
@@ -17,14 +18,16 @@ typedef struct {
     hmp_sighting rounded;                          // 1.58333E+12
     hmp_sighting not_in_order[HMP_DATE_ORDER_COUNT];
     hmp_sighting differs_from_next[HMP_DATE_ORDER_COUNT]; // read in this order and in the next one
+    hmp_sighting clock_change[HMP_DATE_ORDER_COUNT];      // a local time that came twice or never, in this order
     hmp_sighting unit[HMP_UNIX_UNITS];
 } hmp_time_sightings;
 
 typedef struct {
     const hmp_columns *columns;
     hmp_decimal_marks *marks;
-    bool geographic;
+    bool geographic, is_beside_dates;
     int stated_order; // by the user, or HMP_NONE
+    hmp_zone stated_zone;
     hmp_time_sightings seen;
 
     // Once they are settled.
@@ -33,8 +36,7 @@ typedef struct {
     const char *remark; // on what was inferred, or NULL
 } hmp_time_cells;
 
-// `hint` is "dmy", "mdy", "ymd" or NULL.
-bool hmp_start_time_cells(hmp_time_cells *cells, const char *hint, hmp_error *error);
+bool hmp_start_time_cells(hmp_time_cells *cells, const hmp_reading_hints *hints, hmp_error *error);
 
 // The time is HMP_NO_TIME if it is missing. If `open` is given a date, that date is still to be added to the time.
 bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time, hmp_open_date *open);

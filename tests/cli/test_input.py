@@ -96,7 +96,7 @@ def test_a_heading_may_give_a_unit_or_a_hemisphere(hmp):
 
 @pytest.mark.parametrize(
     ("header", "column"),
-    [("Time (CST),x,y", "time=1"), ("t [Europe/Berlin],x,y", "time=1"), ("t,x (deg),y", "x=2"), ("t,x,y (NM)", "y=3")],
+    [("Time (CST),x,y", "time=1"), ("t [CST],x,y", "time=1"), ("t,x (deg),y", "x=2"), ("t,x,y (NM)", "y=3")],
 )
 def test_a_doubtful_remark_in_a_heading_is_asked_about(hmp, header, column):
     fixes = hmp.write("fixes.csv", header + "\n2020-01-01 10:00,5,50\n")
@@ -171,13 +171,48 @@ def test_the_z_of_a_vector_is_no_time_zone(hmp):
     assert hmp.table("arm.h5", "tracks")[0]["time"] == "2021-05-03T10:00:00Z"
 
 
-@pytest.mark.parametrize(("name", "ranks"), [("ZOË", 3), ("Zoe\u0308", 1), ("Zoë.", 1)])
+@pytest.mark.parametrize(("name", "ranks"), [("ZOË", 3), ("Zoë.", 1)])
 def test_names_that_are_nearly_one_are_asked_about(hmp, name, ranks):
     hmp.write("a.csv", "agent,time,x,y\nZoë,0,0,0\nZoe,0,0,0\nann,0,0,0\n")
     hmp.write("b.csv", f"agent,time,x,y\nann,1,0,0\n{name},1,0,0\n")
-    assert f'"Zoë" in a.csv and "{name}" in b.csv differ' in hmp.refusal("track", "a.csv", "b.csv", ranks=ranks)
+    refusal = hmp.refusal("track", "a.csv", "b.csv", ranks=ranks)
+    assert all(place in refusal for place in ('"Zoë" in a.csv, line 2', f'"{name}" in b.csv, line 3'))
     hmp("track", "a.csv", "b.csv", "--columns", "agent=agent", "-o", "out.h5")
     assert len(hmp.table("out.h5", "agents")) == 4
+
+
+def test_similar_names_are_found_among_rows_on_disk_unless_both_are_listed_as_agents(hmp):
+    hmp.write("fixes.csv", HEADER + "".join(rows(20000)) + "A3,20000,0,0,\n")
+    refusal = hmp.refusal("track", "fixes.csv", *MODEL, "--lag", "5")
+    assert '"A3" in fixes.csv, line 20002 and "a3" in fixes.csv, line 5 differ' in refusal
+    hmp.write("agents.csv", "agent,time,x,y,sd\na3,0,0,0,9\nA3,0,0,0,9\n")
+    hmp.write("job.yaml", "agents: agents.csv\nobservations: {sensor: position, file: fixes.csv}")
+    hmp("track", "job.yaml", *MODEL)
+    assert len(hmp.table("job.h5", "agents")) == 8
+
+
+def test_an_accent_is_the_same_however_it_is_stored(hmp):
+    hmp.write("a.csv", "agent,time,x,y\nZoë,0,0,0\nZoe\u0308,1,0,0\n")
+    hmp.write("Zoe\u0308.csv", "time,x,y\n2,0,0\n")
+    hmp("track", "a.csv", "Zoe\u0308.csv", *MODEL, "-o", "out.h5")
+    assert [row["agent"] for row in hmp.table("out.h5", "tracks")] == ["Zoë"] * 3
+
+
+def test_local_times_are_in_the_stated_zone_in_every_file(hmp):
+    hmp.write("fixes.csv", "agent,time,x,y\nAnn,2020-03-08 01:00,0,0\nAnn,2020-03-08 03:00,0,0\n")
+    hmp.write("truth.csv", "agent,time,x,y\nAnn,2020-03-08 01:30,0,0\n")
+    hmp("track", "fixes.csv", *MODEL, "--at", "truth.csv", "--timezone", "America/Chicago")
+    assert [row["time"][11:16] for row in hmp.table("fixes.h5", "tracks")] == ["07:00", "07:30", "08:00"]
+    assert "overall,,1," in hmp("score", "fixes.h5", "--truth", "truth.csv", "--timezone", "US/Central").stdout
+    hmp.write("slip.csv", "agent,time,x,y\nAnn,2020-03-08 07:00,0,0\nANN,2020-03-08 08:00,0,0\n")
+    assert '"ANN" in slip.csv, line 3' in hmp.refusal("score", "fixes.h5", "--truth", "slip.csv")
+
+
+def test_a_count_of_days_beside_dates_is_asked_about(hmp):
+    hmp.write("fixes.csv", "time,x,y\n2020-03-14 15:00,0,0\n")
+    hmp.write("at.csv", "time\n43904.625\n")
+    hmp.write("job.yaml", "at: at.csv\nobservations: {sensor: position, file: fixes.csv}")
+    assert "at.csv, line 2, column 1 (time): the times look like a spreadsheet's" in hmp.refusal("track", "job.yaml")
 
 
 def test_a_file_name_that_is_not_utf8_is_escaped_in_the_result(hmp):
@@ -247,6 +282,12 @@ def test_a_blank_first_line_of_a_series_is_asked_about(hmp, line):
     assert "line 2: this line could be a step" in hmp.refusal("infer", "level.yaml", "--data", "days.csv")
 
 
+def test_a_last_row_of_totals_is_no_sequence(hmp):
+    hmp.write("model.yaml", "each_step: {level: {mean: 0, sd: 1}}")
+    hmp.write("data.csv", "sequence,level\na,1\nb,2\nTotal,3\n")
+    assert "line 4, column 1 (sequence): the last row" in hmp.refusal("infer", "model.yaml", "--data", "data.csv")
+
+
 def test_a_no_break_space_in_yaml_is_named(hmp):
     hmp.write("job.yaml", "step: 1\nagents:\u00a0agents.csv\nahead: 2\n")
     assert "no-break space" in hmp.refusal("track", "job.yaml")
@@ -280,3 +321,11 @@ def test_a_file_with_no_header_needs_positions(hmp):
 )
 def test_real_archives_need_no_options(hmp, data, name, note):
     assert note in hmp("track", data / name, *MODEL, "-o", "result.h5").stderr
+
+
+def test_a_barcode_belongs_to_one_subject(hmp):
+    hmp.write("run/Barcodes.dat", "subject,barcode\n1,6\n2,7\n6,7\n")
+    hmp.write("run/Landmark_Groundtruth.dat", "6 0 0\n")
+    hmp.write("run/Robot1_Odometry.dat", "0 1 0\n1 1 0\n")
+    hmp.write("run/Robot1_Measurement.dat", "0 7 1 0\n")
+    assert "Barcodes.dat, line 4: line 3 gives this barcode to another subject" in hmp.refusal("track", "run")
