@@ -28,10 +28,7 @@ typedef struct {
     hmp_fix_survey survey;
     hmp_noise_evidence evidence;
 
-    hmp_index *cut; // the stretches of the tracks that have several
-    hmp_index cut_count;
-    hmp_traits *traits;      // of each stretch's track; only this rank's are kept up
-    hmp_trait_score *scores; // likewise
+    hmp_traits *traits; // of each stretch's track; only this rank's are kept up
     hmp_hyperprior prior;
     int rounds_done;
 
@@ -45,36 +42,16 @@ static const hmp_stretch *stretch_of(const learner *learn, hmp_index number) {
     return &learn->gathered.layout.stretches[number];
 }
 
-static bool is_own(const learner *learn, hmp_index stretch) {
-    int32_t part = stretch_of(learn, stretch)->part;
-    return part >= learn->gathered.first_part && part < learn->gathered.end_part;
-}
-
 static int32_t own_part_of(const learner *learn, hmp_index stretch) {
     return stretch_of(learn, stretch)->part - learn->gathered.first_part;
 }
 
-// Each value is set on one rank, and is all zero bits on the others, so a sum of integers hands it round unchanged.
-static void hand_round(const learner *learn, void *values, size_t count) {
-    learn->context->team->reduce(learn->context->team, values, count, HMP_SUM_INT64);
+static hmp_fix_space space_of(const learner *learn) {
+    return (hmp_fix_space){hmp_axes_of(&learn->gathered.tracks.roster->space), learn->survey.has_ellipses > 0};
 }
 
 static void add_to(double *sum, const double *terms, size_t width) {
     for (size_t i = 0; i < width; i++) sum[i] += terms[i];
-}
-
-// Replaces the `width` doubles of each of this rank's stretches by their sums over its track.
-static void sum_over_tracks(learner *learn, void *of_stretches, size_t width) {
-    double *values = of_stretches, *all = HMP_ZEROED(&learn->round, double, width *(size_t)learn->cut_count);
-    for (hmp_index i = 0; i < learn->cut_count; i++)
-        if (is_own(learn, learn->cut[i])) add_to(all + width * i, values + width * learn->cut[i], width);
-    hand_round(learn, all, width * (size_t)learn->cut_count);
-    for (hmp_index first = 0, end = 0; first < learn->cut_count; first = end) {
-        for (end++; stretch_of(learn, learn->cut[end - 1])->until != INT64_MAX; end++)
-            add_to(all + width * first, all + width * end, width);
-        for (hmp_index i = first; i < end; i++)
-            memcpy(values + width * learn->cut[i], all + width * first, width * sizeof *all);
-    }
 }
 
 // Adds to `sum` the `width` doubles of every part, in order.
@@ -85,35 +62,37 @@ static void sum_over_parts(learner *learn, const void *of_parts, size_t width, v
     for (size_t i = 0; i < bytes / sizeof *all; i += width) add_to(sum, all + i, width);
 }
 
-static void make_chains(learner *learn, bool filters) {
-    const hmp_team *team = learn->context->team;
+static void survey_fixes(learner *learn) {
+    const hmp_fix_stretches *gathered = &learn->gathered;
+    for (const hmp_index *own = gathered->own; own < gathered->own_end; own++) {
+        hmp_arena_reset(&learn->round);
+        const hmp_events events = hmp_stretch_events(&gathered->tracks, *own, &learn->round);
+        hmp_survey_fixes(gathered->tracks.roster, events, &learn->survey, &learn->round);
+    }
+    learn->context->team->reduce(learn->context->team, &learn->survey, DOUBLES_IN(learn->survey), HMP_MAX_DOUBLE);
+}
+
+// The fixes go in `lasting`, since what is learnt of them is left there.
+static void make_chains(learner *learn, bool filters, hmp_arena *lasting) {
     hmp_fix_stretches *gathered = &learn->gathered;
     const hmp_roster *roster = gathered->tracks.roster;
-    for (const hmp_index *own = gathered->own; own < gathered->own_end; own++) {
-        hmp_arena_reset(&learn->round);
-        hmp_survey_fixes(roster, hmp_stretch_events(&gathered->tracks, *own, &learn->round), &learn->survey,
-                         &learn->round);
-    }
-    team->reduce(team, &learn->survey, DOUBLES_IN(learn->survey), HMP_MAX_DOUBLE);
-    hmp_swap_margins(team, gathered, HMP_CHAIN_MARGIN * EVENTS_PER_FIX, &learn->arena);
+    hmp_swap_margins(learn->context->team, gathered, HMP_CHAIN_MARGIN * EVENTS_PER_FIX, &learn->arena);
     learn->part_count = gathered->end_part - gathered->first_part;
-    learn->parts = HMP_ZEROED(&learn->arena, hmp_chains, learn->part_count);
+    learn->parts = HMP_NEW(&learn->arena, hmp_chains, learn->part_count);
     learn->plans = HMP_ZEROED(&learn->arena, const hmp_region *, learn->part_count);
-    for (const hmp_index *own = gathered->own; own < gathered->own_end; own++) {
-        hmp_arena_reset(&learn->round);
-        hmp_events events = hmp_widened_events(gathered, *own, &learn->round);
-        hmp_fix_run run = hmp_make_fixes(roster, stretch_of(learn, *own), events, &learn->survey, &learn->round);
-        hmp_judge_repeats(&run, !filters, &learn->round);
-        hmp_add_chains(&learn->parts[own_part_of(learn, *own)], &run, *own, &learn->arena);
+    for (int32_t p = 0; p < learn->part_count; p++) {
+        hmp_arena *scratch = &learn->engine.scratch;
+        hmp_arena_reset(scratch);
+        learn->parts[p] = (hmp_chains){space_of(learn), learn->survey.has_velocities > 0};
+        for (hmp_stretch_list own = hmp_stretches_in(gathered, p); own.first < own.end; own.first++) {
+            const hmp_events events = hmp_widened_events(gathered, *own.first, scratch);
+            const hmp_fix_run run =
+                hmp_make_fixes(roster, stretch_of(learn, *own.first), events, &learn->survey, scratch);
+            hmp_judge_repeats(&run, !filters, scratch);
+            hmp_add_chains(&learn->parts[p], &run, *own.first);
+        }
+        hmp_copy_fixes(&learn->parts[p], lasting);
     }
-    for (hmp_chains *part = learn->parts; part < learn->parts + learn->part_count; part++) {
-        part->space = (hmp_fix_space){hmp_axes_of(&roster->space), learn->survey.has_ellipses > 0};
-        part->has_velocities = learn->survey.has_velocities > 0;
-    }
-    learn->cut = HMP_NEW(&learn->arena, hmp_index, gathered->layout.stretch_count);
-    for (hmp_index s = 0; s < gathered->layout.stretch_count; s++)
-        if (stretch_of(learn, s)->after != HMP_NO_TIME || stretch_of(learn, s)->until != INT64_MAX)
-            learn->cut[learn->cut_count++] = s;
 }
 
 #define EACH_CHAIN(chain, part) \
@@ -144,33 +123,44 @@ static void reset_weights(const learner *learn) {
         EACH_CHAIN(chain, learn->parts[p]) hmp_reset_weights(chain, &learn->traits[chain->source]);
 }
 
-static void guess_traits(learner *learn) {
-    hmp_index count = learn->gathered.layout.stretch_count;
-    hmp_guesses *own = HMP_ZEROED(&learn->round, hmp_guesses, count), all = {0};
-    hmp_guesses *of_parts = HMP_ZEROED(&learn->round, hmp_guesses, learn->part_count);
+// Returns the guesses of each stretch's track, and adds up those of the whole file.
+static const hmp_guesses *gather_guesses(learner *learn, hmp_guesses *all, hmp_arena *arena) {
+    const hmp_fix_stretches *gathered = &learn->gathered;
+    hmp_guesses *own = HMP_ZEROED(arena, hmp_guesses, gathered->layout.stretch_count);
+    hmp_guesses *of_parts = HMP_ZEROED(arena, hmp_guesses, learn->part_count);
+    hmp_guesses *of_cut = HMP_NEW(arena, hmp_guesses, gathered->cut_count);
     for (int32_t p = 0; p < learn->part_count; p++)
         EACH_CHAIN(chain, learn->parts[p]) hmp_guess_traits(&chain->run, &own[chain->source]);
-    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
-        add_to((double *)&of_parts[own_part_of(learn, *s)], (double *)&own[*s], DOUBLES_IN(all));
-    sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
-    sum_over_tracks(learn, own, DOUBLES_IN(all));
-    hmp_traits least = hmp_least_traits(&learn->gathered.tracks.roster->space);
+    for (const hmp_index *s = gathered->own; s < gathered->own_end; s++)
+        add_to((double *)&of_parts[own_part_of(learn, *s)], (double *)&own[*s], DOUBLES_IN(*all));
+    sum_over_parts(learn, of_parts, DOUBLES_IN(*all), all);
+    for (hmp_index i = 0; i < gathered->cut_count; i++) of_cut[i] = own[gathered->cut[i]];
+    hmp_sum_over_cut_tracks(learn->context->team, gathered, of_cut, DOUBLES_IN(*all));
+    for (hmp_index i = 0; i < gathered->cut_count; i++) own[gathered->cut[i]] = of_cut[i];
+    return own;
+}
+
+static void guess_traits(learner *learn) {
+    hmp_arena brief = {0};
+    hmp_guesses all = {0};
+    const hmp_guesses *own = gather_guesses(learn, &all, &brief);
+    const hmp_traits least = hmp_least_traits(&learn->gathered.tracks.roster->space);
     learn->prior = hmp_first_hyperprior(&all, &least);
-    learn->traits = HMP_NEW(&learn->arena, hmp_traits, count);
-    learn->scores = HMP_NEW(&learn->arena, hmp_trait_score, count);
+    learn->traits = HMP_NEW(&learn->arena, hmp_traits, learn->gathered.layout.stretch_count);
     for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
         learn->traits[*s] = hmp_first_traits(&learn->prior, &own[*s]);
+    hmp_arena_free(&brief);
     reset_weights(learn);
     for (int32_t p = 0; p < learn->part_count; p++)
         EACH_CHAIN(chain, learn->parts[p]) hmp_guess_bursts(&chain->run, &learn->traits[chain->source]);
 }
 
-static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *error) {
+static bool solve_part(learner *learn, int32_t number, hmp_chain_graph *built, hmp_error *error) {
     const hmp_solver *solver = learn->engine.solver;
     hmp_arena *scratch = &learn->engine.scratch;
     hmp_arena_reset(scratch);
-    hmp_chain_graph built = hmp_build_chains(&learn->parts[number], learn->traits, false, scratch);
-    hmp_pass pass = {&built.part.graph, learn->plans[number]};
+    *built = hmp_build_chains(&learn->parts[number], learn->traits, false, scratch);
+    hmp_pass pass = {&built->part.graph, learn->plans[number]};
     if (!pass.region) {
         hmp_arena mark = *scratch;
         pass.region = solver->plan(solver, pass.graph, learn->engine.memory, &learn->arena, scratch, error);
@@ -178,42 +168,77 @@ static bool smooth_part(learner *learn, int32_t number, int round, hmp_error *er
     }
     if (!(learn->plans[number] = pass.region)) return false;
     solver->collect(&pass, scratch);
-    built.beliefs = hmp_new_beliefs(solver, pass.graph, scratch);
-    solver->distribute(&pass, &built.beliefs);
-    const double unlearnt = hmp_unlearnt_variance(&learn->evidence);
-    EACH_CHAIN(chain, learn->parts[number]) {
-        if (round < SCREENING_ROUNDS) {
-            hmp_screen_fixes(&built, chain, scratch);
-            continue;
-        }
-        hmp_reweigh_steps(&built, chain, round + 1 == ROUNDS, &learn->scores[chain->source], scratch);
-        const double shown = hmp_reweigh_fixes(&built, chain, &learn->scores[chain->source], scratch);
-        if (round + 1 == ROUNDS) hmp_add_lasting_errors(chain, &learn->traits[chain->source], shown, unlearnt);
-    }
+    built->beliefs = hmp_new_beliefs(solver, pass.graph, scratch);
+    solver->distribute(&pass, &built->beliefs);
     return true;
 }
 
-// Every stretch of a track takes the same step, and the first speaks for them in the pool.
-static void update_traits(learner *learn) {
-    sum_over_tracks(learn, learn->scores, DOUBLES_IN(hmp_trait_score));
-    hmp_trait_pool *of_parts = HMP_ZEROED(&learn->round, hmp_trait_pool, learn->part_count), all = {0}, others = {0};
-    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++) {
-        hmp_trait_pool *pool =
-            stretch_of(learn, *s)->after == HMP_NO_TIME ? &of_parts[own_part_of(learn, *s)] : &others;
-        hmp_update_traits(&learn->prior, &learn->scores[*s], &learn->traits[*s], pool);
+// What a round gathers for its step. A whole track takes that at once, so only the cut ones keep their scores.
+typedef struct {
+    hmp_trait_pool *pools;   // of each part
+    hmp_trait_score *scores; // of each stretch that is cut
+} harvest;
+
+static void learn_from_part(learner *learn, int32_t number, const hmp_chain_graph *built, const harvest *gained) {
+    const hmp_chains *part = &learn->parts[number];
+    hmp_arena *scratch = &learn->engine.scratch;
+    size_t next = 0;
+    for (hmp_stretch_list own = hmp_stretches_in(&learn->gathered, number); own.first < own.end; own.first++) {
+        hmp_trait_score score = {0};
+        for (; next < part->chains.count && part->chains.items[next].source == *own.first; next++) {
+            hmp_reweigh_steps(built, &part->chains.items[next], false, &score, scratch);
+            hmp_reweigh_fixes(built, &part->chains.items[next], &score, scratch);
+        }
+        if (hmp_is_whole_track(stretch_of(learn, *own.first)))
+            hmp_update_traits(&learn->prior, &score, &learn->traits[*own.first], &gained->pools[number]);
+        else
+            gained->scores[hmp_place_among_cut(&learn->gathered, *own.first)] = score;
     }
-    sum_over_parts(learn, of_parts, DOUBLES_IN(all), &all);
+}
+
+// Every stretch of a cut track takes the same step, and the first speaks for them in the pool.
+static void update_traits(learner *learn, const harvest *gained) {
+    const hmp_fix_stretches *gathered = &learn->gathered;
+    hmp_sum_over_cut_tracks(learn->context->team, gathered, gained->scores, DOUBLES_IN(hmp_trait_score));
+    hmp_trait_pool all = {0}, others = {0};
+    for (hmp_index i = 0; i < gathered->cut_count; i++) {
+        const hmp_index stretch = gathered->cut[i], part = own_part_of(learn, stretch);
+        if (part < 0 || part >= learn->part_count) continue;
+        hmp_trait_pool *pool = stretch_of(learn, stretch)->after == HMP_NO_TIME ? &gained->pools[part] : &others;
+        hmp_update_traits(&learn->prior, &gained->scores[i], &learn->traits[stretch], pool);
+    }
+    sum_over_parts(learn, gained->pools, DOUBLES_IN(all), &all);
     hmp_update_hyperprior(&learn->prior, &all);
+}
+
+// The last round leaves the traits as they are.
+static void finish_part(learner *learn, const hmp_chain_graph *built) {
+    const double unlearnt = hmp_unlearnt_variance(&learn->evidence);
+    hmp_trait_score unused = {0};
+    EACH_CHAIN(chain, *built->chains) {
+        hmp_reweigh_steps(built, chain, true, &unused, &learn->engine.scratch);
+        const double shown = hmp_reweigh_fixes(built, chain, &unused, &learn->engine.scratch);
+        hmp_add_lasting_errors(chain, &learn->traits[chain->source], shown, unlearnt);
+    }
 }
 
 static bool smooth(learner *learn, int round, hmp_error *error) {
     hmp_arena_reset(&learn->round);
-    for (const hmp_index *s = learn->gathered.own; s < learn->gathered.own_end; s++)
-        learn->scores[*s] = (hmp_trait_score){0};
-    for (int32_t p = 0; p < learn->part_count; p++)
-        if (learn->parts[p].fix_count && !smooth_part(learn, p, round, error)) break;
+    const harvest gained = {HMP_ZEROED(&learn->round, hmp_trait_pool, learn->part_count),
+                            HMP_ZEROED(&learn->round, hmp_trait_score, learn->gathered.cut_count)};
+    const bool screens = round < SCREENING_ROUNDS, learns = !screens && round + 1 < ROUNDS;
+    for (int32_t p = 0; p < learn->part_count; p++) {
+        hmp_chain_graph built = {&learn->parts[p]};
+        if (learn->parts[p].fix_count && !solve_part(learn, p, &built, error)) break;
+        if (screens)
+            EACH_CHAIN(chain, learn->parts[p]) hmp_screen_fixes(&built, chain, &learn->engine.scratch);
+        else if (learns)
+            learn_from_part(learn, p, &built, &gained);
+        else
+            finish_part(learn, &built);
+    }
     if (!hmp_agree(learn->context->team, error)) return false;
-    if (round >= SCREENING_ROUNDS && round + 1 < ROUNDS) update_traits(learn);
+    if (learns) update_traits(learn, &gained);
     return true;
 }
 
@@ -268,9 +293,11 @@ static const hmp_adaptation *deliver(learner *learn, const hmp_tracks *tracks, h
                 traits[stretch_of(learn, chain->source)->agent].first_lasting = chain->run.fixes->fit.lasting;
         }
     }
-    hand_round(learn, traits, DOUBLES_IN(*traits) * (size_t)tracks->roster->count);
+    // Each is set on one rank, and is all zero bits on the others.
+    learn->context->team->reduce(learn->context->team, traits, DOUBLES_IN(*traits) * (size_t)tracks->roster->count,
+                                 HMP_SUM_INT64);
     const hmp_guesses none = {0};
-    hmp_adaptation adaptation = {.space = {hmp_axes_of(&tracks->roster->space), learn->survey.has_ellipses > 0},
+    hmp_adaptation adaptation = {.space = space_of(learn),
                                  .usual = hmp_first_traits(&learn->prior, &none),
                                  .traits = traits,
                                  .fits = hmp_route_fits(learn->context->team, learn->parts, learn->part_count,
@@ -347,7 +374,8 @@ bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_track
     bool is_learnt = hmp_gather_fixes(context, tracks->roster, list, &learn.arena, &learn.gathered, error);
     if (is_learnt) {
         hmp_enter(context->monitor, HMP_SOLVING);
-        make_chains(&learn, tracks->scene->filter);
+        survey_fixes(&learn);
+        make_chains(&learn, tracks->scene->filter, arena);
         check_speed_unit(&learn);
         weigh_noise_evidence(&learn);
         guess_traits(&learn);

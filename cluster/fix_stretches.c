@@ -6,6 +6,7 @@
 #include "model/scene/fixes.h"
 #include "partition/track_layout.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool belongs(const hmp_event *event) {
@@ -55,6 +56,9 @@ bool hmp_gather_fixes(const hmp_context *context, const hmp_roster *roster, cons
     hmp_buckets parts = gathered->tracks.stretches_of;
     gathered->own = parts.items + parts.start[gathered->first_part];
     gathered->own_end = parts.items + parts.start[gathered->end_part];
+    gathered->cut = HMP_NEW(arena, hmp_index, layout->stretch_count);
+    for (hmp_index s = 0; s < layout->stretch_count; s++)
+        if (!hmp_is_whole_track(&layout->stretches[s])) gathered->cut[gathered->cut_count++] = s;
     return true;
 }
 
@@ -69,7 +73,7 @@ void hmp_swap_margins(const hmp_team *team, hmp_fix_stretches *gathered, size_t 
     const hmp_layout *layout = &gathered->layout;
     for (int side = 0; side < 2; side++) {
         int onward = side ? -1 : 1; // from the sender's stretch to the receiver's
-        hmp_parcels parcels = {HMP_NEW(arena, hmp_parcel, gathered->own_end - gathered->own), 0};
+        hmp_parcels parcels = {HMP_NEW(arena, hmp_parcel, gathered->cut_count), 0};
         for (const hmp_index *own = gathered->own; own < gathered->own_end; own++) {
             const hmp_stretch *stretch = &layout->stretches[*own];
             if (side ? stretch->after == HMP_NO_TIME : stretch->until == INT64_MAX) continue;
@@ -80,22 +84,45 @@ void hmp_swap_margins(const hmp_team *team, hmp_fix_stretches *gathered, size_t 
                              (size_t)(edge.end - edge.first) * sizeof *edge.first};
         }
         parcels = team->swap(team, parcels, arena);
-        gathered->margins[side] = HMP_ZEROED(arena, hmp_events, layout->stretch_count);
+        gathered->margins[side] = HMP_ZEROED(arena, hmp_events, gathered->cut_count);
         for (const hmp_parcel *parcel = parcels.items; parcel < parcels.items + parcels.count; parcel++) {
             const hmp_event *first = parcel->data;
-            gathered->margins[side][hmp_stretch_at(layout, first->agent, first->time) + onward] =
-                (hmp_events){first, first + parcel->bytes / sizeof *first};
+            gathered->margins[side][hmp_place_among_cut(gathered, hmp_stretch_at(layout, first->agent, first->time)) +
+                                    onward] = (hmp_events){first, first + parcel->bytes / sizeof *first};
         }
     }
 }
 
 hmp_events hmp_widened_events(const hmp_fix_stretches *gathered, hmp_index stretch, hmp_arena *arena) {
-    const hmp_events runs[] = {gathered->margins[0][stretch], hmp_stretch_events(&gathered->tracks, stretch, arena),
-                               gathered->margins[1][stretch]};
+    const hmp_events own = hmp_stretch_events(&gathered->tracks, stretch, arena);
+    if (hmp_is_whole_track(&gathered->layout.stretches[stretch])) return own;
+    const hmp_index place = hmp_place_among_cut(gathered, stretch);
+    const hmp_events runs[] = {gathered->margins[0][place], own, gathered->margins[1][place]};
     size_t count = 0;
     for (size_t i = 0; i < HMP_COUNT(runs); i++) count += (size_t)(runs[i].end - runs[i].first);
     hmp_event *events = HMP_NEW(arena, hmp_event, count), *next = events;
     for (size_t i = 0; i < HMP_COUNT(runs); i++)
         if (runs[i].first) next = mempcpy(next, runs[i].first, (size_t)(runs[i].end - runs[i].first) * sizeof *next);
     return (hmp_events){events, next};
+}
+
+static int compare_indices(const void *a, const void *b) {
+    return HMP_COMPARE(*(const hmp_index *)a, *(const hmp_index *)b);
+}
+
+hmp_index hmp_place_among_cut(const hmp_fix_stretches *gathered, hmp_index stretch) {
+    const hmp_index *found =
+        bsearch(&stretch, gathered->cut, (size_t)gathered->cut_count, sizeof stretch, compare_indices);
+    return (hmp_index)(found - gathered->cut);
+}
+
+// Each value is set on one rank, and is all zero bits on the others, so a sum of integers hands it round unchanged.
+void hmp_sum_over_cut_tracks(const hmp_team *team, const hmp_fix_stretches *gathered, void *of_cut, size_t width) {
+    double *all = of_cut;
+    team->reduce(team, all, width * (size_t)gathered->cut_count, HMP_SUM_INT64);
+    for (hmp_index first = 0, end = 0; first < gathered->cut_count; first = end) {
+        for (end++; gathered->layout.stretches[gathered->cut[end - 1]].until != INT64_MAX; end++)
+            for (size_t i = 0; i < width; i++) all[width * first + i] += all[width * end + i];
+        for (hmp_index i = first + 1; i < end; i++) memcpy(all + width * i, all + width * first, width * sizeof *all);
+    }
 }

@@ -1,4 +1,5 @@
-// A fit goes to the stretch that has its fix, and to each stretch that starts before the next fix.
+// A fit is needed by the stretch that has its fix, and by each stretch that starts before the next fix. Fits are the
+// bulk of a run's memory, so one that stays on its rank is used where it lies.
 
 #include "cluster/route_fits.h"
 
@@ -8,77 +9,97 @@
 typedef struct {
     const hmp_team *team;
     const hmp_layout *solved;
-    hmp_fit *next; // NULL while they are only counted
-    size_t count;
-    HMP_LIST(hmp_parcel) parcels;
-} sender;
+} router;
 
-static void send_fit(sender *send, const hmp_fit *fit, hmp_index stretch) {
-    send->count++;
-    if (!send->next) return;
-    int rank = hmp_share_owner(send->solved->part_count, send->solved->stretches[stretch].part, send->team->size);
-    if (send->parcels.count == 0 || send->parcels.items[send->parcels.count - 1].rank != rank)
-        HMP_PUSH(send->parcels, (hmp_parcel){rank, send->next, 0});
-    send->parcels.items[send->parcels.count - 1].bytes += sizeof *fit;
-    *send->next = *fit;
-    send->next++->stretch = stretch;
+typedef struct {
+    hmp_index first, last;
+} stretch_span;
+
+static stretch_span needing(const router *route, const hmp_fit *fit) {
+    const hmp_index first = hmp_stretch_at(route->solved, fit->agent, fit->time);
+    hmp_index last = first;
+    while (route->solved->stretches[last].until < fit->next_time) last++;
+    return (stretch_span){first, last};
 }
 
-static void send_chain(sender *send, const hmp_fix_run *run, hmp_index agent) {
-    hmp_index stretch = hmp_stretch_at(send->solved, agent, run->fixes[run->first].fit.time);
-    for (hmp_index i = run->first; i < run->end; i++) {
+static int rank_of(const router *route, hmp_index stretch) {
+    return hmp_share_owner(route->solved->part_count, route->solved->stretches[stretch].part, route->team->size);
+}
 
-        send_fit(send, &run->fixes[i].fit, stretch);
-        while (send->solved->stretches[stretch].until < run->fixes[i].fit.next_time)
-            send_fit(send, &run->fixes[i].fit, ++stretch);
+// Leaves the fits of a part's own fixes end to end, where the fixes were.
+static hmp_fits strip_to_fits(const hmp_chains *part, const hmp_layout *learnt) {
+    hmp_fit *first = (hmp_fit *)part->fixes, *end = first;
+    for (size_t c = 0; c < part->chains.count; c++) {
+        const hmp_chain *chain = &part->chains.items[c];
+        for (hmp_index i = chain->run.first; i < chain->run.end; i++) {
+            memmove(end, &chain->run.fixes[i].fit, sizeof *end);
+            end++->agent = learnt->stretches[chain->source].agent;
+        }
     }
+    return (hmp_fits){first, end};
+}
+
+typedef struct {
+    HMP_LIST(hmp_parcel) parcels;
+    size_t *latest; // for each rank, how many parcels there were once its latest was begun
+} post;
+
+// A rank gets a fit once, however many of its stretches need it.
+static void post_fit(post *out, const hmp_fit *fit, int rank) {
+    hmp_parcel *open = out->latest[rank] ? &out->parcels.items[out->latest[rank] - 1] : NULL;
+    const hmp_fit *end = open ? (const hmp_fit *)open->data + open->bytes / sizeof *fit : NULL;
+    if (end == fit + 1) return;
+    if (open && end == fit) {
+        open->bytes += sizeof *fit;
+        return;
+    }
+    HMP_PUSH(out->parcels, (hmp_parcel){rank, fit, sizeof *fit});
+    out->latest[rank] = out->parcels.count;
+}
+
+// Consecutive fits of one stretch.
+typedef struct {
+    hmp_fits fits;
+    hmp_index stretch;
+} run;
+typedef HMP_LIST(run) run_list;
+
+static void receive_fit(run_list *runs, const hmp_fit *fit, hmp_index stretch) {
+    run *open = runs->count ? &runs->items[runs->count - 1] : NULL;
+    if (open && open->stretch == stretch && open->fits.end == fit && fit[-1].next_time == fit->time)
+        open->fits.end++;
+    else
+        HMP_PUSH(*runs, (run){{fit, fit + 1}, stretch});
 }
 
 static int compare_runs(const void *left, const void *right) {
-    const hmp_fit *a = ((const hmp_fits *)left)->first, *b = ((const hmp_fits *)right)->first;
-    return a->stretch != b->stretch ? HMP_COMPARE(a->stretch, b->stretch) : HMP_COMPARE(a->time, b->time);
+    const run *a = left, *b = right;
+    return a->stretch != b->stretch ? HMP_COMPARE(a->stretch, b->stretch)
+                                    : HMP_COMPARE(a->fits.first->time, b->fits.first->time);
 }
 
-// Runs of one stretch, which are used where they lie if they follow each other.
-static hmp_fits join_runs(const hmp_fits *runs, size_t count, hmp_arena *arena) {
+static hmp_fits join_runs(const run *runs, size_t count, hmp_arena *arena) {
+    if (count == 1) return runs->fits;
     size_t total = 0;
-    bool is_in_place = true;
-    for (size_t i = 0; i < count; i++) {
-        is_in_place &= i == 0 || runs[i].first == runs[i - 1].end;
-        total += (size_t)(runs[i].end - runs[i].first);
-    }
-    if (is_in_place) return (hmp_fits){runs[0].first, runs[count - 1].end};
+    for (size_t i = 0; i < count; i++) total += (size_t)(runs[i].fits.end - runs[i].fits.first);
     hmp_fit *joined = HMP_NEW(arena, hmp_fit, total), *next = joined;
-    for (size_t i = 0; i < count; i++)
-        next = mempcpy(next, runs[i].first, (size_t)(runs[i].end - runs[i].first) * sizeof *next);
+    for (const run *at = runs; at < runs + count; at++)
+        next = mempcpy(next, at->fits.first, (size_t)(at->fits.end - at->fits.first) * sizeof *next);
     return (hmp_fits){joined, next};
 }
 
-// A run ends where its fixes were learnt in another stretch, since other ranks may have those in between.
-static const hmp_fit *end_of_run(hmp_fits left, const hmp_layout *learnt, const hmp_layout *solved) {
-    const hmp_fit *first = left.first;
-    hmp_time until =
-        learnt->stretches[hmp_stretch_at(learnt, solved->stretches[first->stretch].agent, first->time)].until;
-    while (left.first < left.end && left.first->stretch == first->stretch && left.first->time >= first->time &&
-           left.first->time <= until)
-        left.first++;
-    return left.first;
-}
-
-static const hmp_fits *receive(hmp_parcels arrived, const hmp_layout *learnt, const hmp_layout *solved,
-                               hmp_arena *arena) {
-    HMP_LIST(hmp_fits) runs = {0};
+static const hmp_fits *receive(const router *route, hmp_parcels arrived, hmp_arena *arena) {
+    run_list runs = {0};
     for (const hmp_parcel *parcel = arrived.items; parcel < arrived.items + arrived.count; parcel++) {
-        hmp_fits left = {parcel->data, (const hmp_fit *)parcel->data + parcel->bytes / sizeof(hmp_fit)};
-        for (; left.first < left.end; left.first = runs.items[runs.count - 1].end)
-            HMP_PUSH(runs, (hmp_fits){left.first, end_of_run(left, learnt, solved)});
+        for (const hmp_fit *fit = parcel->data, *end = fit + parcel->bytes / sizeof *fit; fit < end; fit++)
+            for (stretch_span span = needing(route, fit); span.first <= span.last; span.first++)
+                if (rank_of(route, span.first) == route->team->rank) receive_fit(&runs, fit, span.first);
     }
     if (runs.count) qsort(runs.items, runs.count, sizeof *runs.items, compare_runs);
-    hmp_fits *fits = HMP_ZEROED(arena, hmp_fits, solved->stretch_count);
+    hmp_fits *fits = HMP_ZEROED(arena, hmp_fits, route->solved->stretch_count);
     for (size_t first = 0, end = 0; first < runs.count; first = end) {
-        hmp_index stretch = runs.items[first].first->stretch;
-        while (end < runs.count && runs.items[end].first->stretch == stretch) end++;
-        fits[stretch] = join_runs(runs.items + first, end - first, arena);
+        while (end < runs.count && runs.items[end].stretch == runs.items[first].stretch) end++;
+        fits[runs.items[first].stretch] = join_runs(runs.items + first, end - first, arena);
     }
     free(runs.items);
     return fits;
@@ -86,14 +107,14 @@ static const hmp_fits *receive(hmp_parcels arrived, const hmp_layout *learnt, co
 
 const hmp_fits *hmp_route_fits(const hmp_team *team, const hmp_chains *parts, int32_t part_count,
                                const hmp_layout *learnt, const hmp_layout *solved, hmp_arena *arena) {
-    sender send = {team, solved};
-    for (int pass = 0; pass < 2; pass++) {
-        if (pass) send.next = HMP_NEW(arena, hmp_fit, send.count);
-        for (const hmp_chains *part = parts; part < parts + part_count; part++)
-            for (size_t c = 0; c < part->chains.count; c++)
-                send_chain(&send, &part->chains.items[c].run, learnt->stretches[part->chains.items[c].source].agent);
+    const router route = {team, solved};
+    post out = {.latest = HMP_ZEROED(arena, size_t, team->size)};
+    for (const hmp_chains *part = parts; part < parts + part_count; part++) {
+        for (hmp_fits fits = strip_to_fits(part, learnt); fits.first < fits.end; fits.first++)
+            for (stretch_span span = needing(&route, fits.first); span.first <= span.last; span.first++)
+                post_fit(&out, fits.first, rank_of(&route, span.first));
     }
-    hmp_parcels arrived = team->swap(team, (hmp_parcels){send.parcels.items, send.parcels.count}, arena);
-    free(send.parcels.items);
-    return receive(arrived, learnt, solved, arena);
+    const hmp_parcels arrived = team->swap(team, (hmp_parcels){out.parcels.items, out.parcels.count}, arena);
+    free(out.parcels.items);
+    return receive(&route, arrived, arena);
 }

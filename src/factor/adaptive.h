@@ -40,8 +40,8 @@ typedef struct {
     float sd, outlier;    // if it is no outlier, and the probability that it is
     float
         lasting; // a variance that averaging does not lessen, which is added to the positions from here to the next fix
-    bool is_stale;     // its receiver had frozen
-    hmp_index stretch; // of the track, while it is on its way there
+    bool is_stale;   // its receiver had frozen
+    hmp_index agent; // once it is on its way to be solved
 } hmp_fit;
 
 enum { HMP_FIX_FACTORS, HMP_VELOCITY_FACTORS, HMP_STEP_FACTORS, HMP_ADAPTIVE_GROUPS };

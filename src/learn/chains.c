@@ -11,16 +11,24 @@ static hmp_index state_start(const hmp_fix_run *run, hmp_index i) {
     return i;
 }
 
-void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source, hmp_arena *arena) {
+void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source) {
     int64_t length = run->end - run->first, pieces = (length + LONGEST_CHAIN - 1) / LONGEST_CHAIN;
     for (hmp_index piece = 1, first = run->first, end; first < run->end; piece++, first = end) {
         end = state_start(run, HMP_MAX(first + 1, run->first + (hmp_index)(length * piece / pieces)));
         hmp_index from = HMP_MAX(first - HMP_CHAIN_MARGIN, 0),
                   count = HMP_MIN(end + HMP_CHAIN_MARGIN, run->count) - from;
-        hmp_fix *fixes = hmp_copy(arena, run->fixes + from, (size_t)count, sizeof *fixes);
-        const hmp_fix_run cut = {fixes, first - from, end - from, count};
+        const hmp_fix_run cut = {run->fixes + from, first - from, end - from, count};
         HMP_PUSH(chains->chains, (hmp_chain){cut, source, (float)hmp_steady_turning(&cut)});
         chains->fix_count += count;
+    }
+}
+
+void hmp_copy_fixes(hmp_chains *chains, hmp_arena *arena) {
+    hmp_fix *next = chains->fixes = HMP_NEW(arena, hmp_fix, chains->fix_count);
+    for (size_t c = 0; c < chains->chains.count; c++) {
+        hmp_fix_run *run = &chains->chains.items[c].run;
+        run->fixes = memcpy(next, run->fixes, (size_t)run->count * sizeof *next);
+        next += run->count;
     }
 }
 

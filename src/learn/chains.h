@@ -22,6 +22,7 @@ typedef struct {
     hmp_fix_space space;
     bool has_velocities;
     HMP_LIST(hmp_chain) chains;
+    hmp_fix *fixes; // of all the chains, end to end
     hmp_index fix_count;
 } hmp_chains;
 
@@ -40,8 +41,9 @@ typedef struct {
     hmp_beliefs beliefs;
 } hmp_chain_graph;
 
-// The chains have copies of the fixes, in `arena`.
-void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source, hmp_arena *arena);
+// The chains share the run's fixes, until hmp_copy_fixes gives each its own.
+void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source);
+void hmp_copy_fixes(hmp_chains *chains, hmp_arena *arena);
 
 // The structure is the same each time, so one plan serves. A graph that is not filtered asks for its steps' beliefs.
 hmp_chain_graph hmp_build_chains(hmp_chains *chains, const hmp_traits *traits, bool is_filtered, hmp_arena *arena);
