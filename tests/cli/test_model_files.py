@@ -20,7 +20,7 @@ def random_hmm(hmp, states, steps):
     return first, moves, np.vstack([emissions.T, np.ones(states)])[values]
 
 
-@pytest.mark.parametrize(("states", "steps"), [(2, 9000), (4, 5000), (37, 2000)])
+@pytest.mark.parametrize(("states", "steps"), [(2, 9000), (3, 1500), (4, 5000), (37, 2000)])
 def test_a_long_chain_is_solved_again_from_checkpoints(hmp, states, steps):
     first, moves, likelihoods = random_hmm(hmp, states, steps)
     posteriors, evidence = forward_backward(first, moves, likelihoods)
@@ -35,6 +35,32 @@ def test_a_long_chain_is_solved_again_from_checkpoints(hmp, states, steps):
     path = np.array([int(row["state"]) for row in hmp.table("r.h5", "assignment")])
     weights = [first[path[0]], *moves[path[:-1], path[1:]], *likelihoods[range(steps), path]]
     assert np.log(weights).sum() == approx(best.max(), rel=1e-12)
+
+
+@pytest.mark.parametrize("states", [2, 3, 4, 5])
+@pytest.mark.parametrize("gap", [1, 30])  # between the means; at 30, most weights are out of the range of doubles
+def test_a_chain_that_only_moves_on(hmp, states, gap):
+    moves = 0.999 * np.eye(states) + 0.001 * np.eye(states, k=1)
+    moves[-1, -1] = 1
+    values = gap * (np.arange(1500) * states // 1500) + np.random.default_rng(0).normal(size=1500)
+    seen = {"given": "state", "cases": [{"mean": gap * state, "sd": 1} for state in range(states)]}
+    steps = {"state": hidden_chain(np.eye(states)[0], moves), "seen": seen}
+    model = write_model(hmp, {"each_step": steps, "observed": {"seen": values}})
+
+    logs = -((values[:, None] - gap * np.arange(states)) ** 2 + np.log(2 * np.pi)) / 2
+    with np.errstate(divide="ignore"):
+        log_moves, past = np.log(moves), [np.log(np.eye(states)[0]) + logs[0]]
+    best, future = past[0], [np.zeros(states)]
+    for early, late in zip(logs[1:], logs[:0:-1], strict=True):
+        best = (best[:, None] + log_moves).max(axis=0) + early
+        past.append(np.logaddexp.reduce(past[-1][:, None] + log_moves) + early)
+        future.append(np.logaddexp.reduce(log_moves + late + future[-1], axis=1))
+    evidence = np.logaddexp.reduce(past[-1])
+    assert float(infer(hmp, model)["log_evidence"]) == approx(evidence, rel=1e-12)
+    assert chances(hmp, "state") == approx(np.exp(np.add(past, future[::-1]) - evidence).ravel(), abs=1e-9)
+    assert float(infer(hmp, model, "--task", "map")["log_map"]) == approx(best.max(), rel=1e-12)
+    path = np.array([int(row["state"]) for row in hmp.table("r.h5", "assignment")])
+    assert log_moves[path[:-1], path[1:]].sum() + logs[range(1500), path].sum() == approx(best.max(), rel=1e-12)
 
 
 @pytest.mark.parametrize("lag", [None, 0, 2])

@@ -80,23 +80,29 @@ void hmp_open_series_tables(hmp_series_tables *tables, const hmp_team *team) {
 }
 
 static void flush(hmp_series_tables *tables, hmp_belief_table *table) {
-    if (table->count == 0) return;
+    if (table->start == table->end) return;
     const hmp_phase phase = tables->monitor->phase;
+    hmp_rows waiting = table->rows;
+    for (int c = 0; c <= VARIANCE; c++)
+        waiting.cells[c].any =
+            (char *)waiting.cells[c].any + (size_t)table->start * hmp_cell_size(table->form.columns[c].type);
     hmp_enter(tables->monitor, HMP_WRITING);
-    hmp_write_rows(tables->sink, &table->rows, table->first_row, (size_t)table->count);
+    hmp_write_rows(tables->sink, &waiting, table->first_row + table->start, (size_t)(table->end - table->start));
     hmp_enter(tables->monitor, phase);
-    table->count = 0;
+    table->start = table->end;
 }
 
-// The place of these rows among those that wait.
+// The place of these rows in the block. Where they come just before those that wait, as on a pass back, more will.
 static int64_t claim(hmp_series_tables *tables, hmp_belief_table *table, int64_t first, int64_t count) {
     int64_t place = first - table->first_row;
-    if (place < 0 || place > table->count || place + count > table->room) {
+    if (place < 0 || place + count > table->room || place > table->end || place + count < table->start) {
+        const bool goes_back = place + count == table->start;
         flush(tables, table);
-        table->first_row = first;
-        place = 0;
+        table->start = table->end = place = goes_back ? table->room - count : 0;
+        table->first_row = first - place;
     }
-    table->count = HMP_MAX(table->count, place + count);
+    table->start = HMP_MIN(table->start, place);
+    table->end = HMP_MAX(table->end, place + count);
     return place;
 }
 
@@ -124,35 +130,55 @@ int64_t hmp_expect_steps(hmp_series_tables *tables, hmp_when first, int64_t coun
 
 // All but the values of a variable's rows at one time.
 HMP_INLINE void fill_keys(const hmp_series_tables *tables, const hmp_cells *cells, hmp_index variable, hmp_when when,
-                          double step, int64_t row, int64_t count) {
-    const bool has_names = tables->series->names.count;
-    for (int64_t i = 0; i < count; i++) {
-        if (has_names)
-            cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
-        else
-            cells[SEQUENCE].integer[row + i] = when.sequence + 1;
+                          double step, int64_t row, int count) {
+    const hmp_index first_state = tables->first_state[variable];
+    if (tables->series->names.count)
+        HMP_EACH_LANE(i, count) cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
+    else if (tables->series->count > 1)
+        HMP_EACH_LANE(i, count) cells[SEQUENCE].integer[row + i] = when.sequence + 1;
+    HMP_EACH_LANE(i, count) {
         cells[STEP].real[row + i] = step;
         cells[VARIABLE].code[row + i] = variable;
-        cells[PART].code[row + i] = tables->first_state[variable] + (hmp_index)i;
+        cells[PART].code[row + i] = first_state + i;
+    }
+}
+
+HMP_INLINE void report_steps(const hmp_series_tables *tables, hmp_index variable, hmp_when first, hmp_belief_run run,
+                             const hmp_index size) {
+    const hmp_belief_table *table = &tables->tables[true];
+    hmp_cells cells[VALUE + 1];
+    memcpy(cells, table->rows.cells, sizeof cells);
+    const hmp_beliefs beliefs = *run.beliefs;
+    const int64_t first_step = hmp_step_name(tables->series, first), recurring = table->recurring;
+    const bool decodes = tables->request.decodes;
+    int64_t row = first_row_at(tables, table, first) + tables->place[variable] - table->first_row;
+    for (int64_t i = 0; i < run.count; i++, row += recurring) {
+        const double *belief = beliefs.values + beliefs.start[run.nodes[(size_t)i * run.stride]];
+        if (decodes) {
+            hmp_index chosen = 0;
+            for (hmp_index state = 1; state < size; state++) chosen += state * (belief[state] > 0);
+            fill_keys(tables, cells, variable, first, (double)(first_step + i), row, 1);
+            cells[PART].code[row] += chosen;
+        } else {
+            fill_keys(tables, cells, variable, first, (double)(first_step + i), row, size);
+            HMP_EACH_LANE(state, size) cells[VALUE].real[row + state] = belief[state];
+        }
+    }
+}
+
+HMP_KERNEL static void report_run(const hmp_series_tables *tables, hmp_index variable, hmp_when first,
+                                  hmp_belief_run run) {
+    const hmp_index size = tables->series->model->variables.items[variable].size;
+    switch (size) {
+    case 2: report_steps(tables, variable, first, run, 2); break;
+    case 3: report_steps(tables, variable, first, run, 3); break;
+    case 4: report_steps(tables, variable, first, run, 4); break;
+    default: report_steps(tables, variable, first, run, size);
     }
 }
 
 void hmp_report_run(hmp_series_tables *tables, hmp_index variable, hmp_when first, hmp_belief_run run) {
-    const hmp_belief_table *table = &tables->tables[true];
-    const hmp_cells *cells = table->rows.cells;
-    const hmp_index size = tables->series->model->variables.items[variable].size;
-    const int64_t first_step = hmp_step_name(tables->series, first), recurring = table->recurring;
-    int64_t row = first_row_at(tables, table, first) + tables->place[variable] - table->first_row;
-    for (int64_t i = 0; i < run.count; i++, row += recurring) {
-        const double *belief = run.beliefs->values + run.beliefs->start[run.nodes[(size_t)i * run.stride]];
-        if (tables->request.decodes) {
-            fill_keys(tables, cells, variable, first, (double)(first_step + i), row, 1);
-            for (hmp_index state = 1; state < size; state++) cells[PART].code[row] += state * (belief[state] > 0);
-        } else {
-            fill_keys(tables, cells, variable, first, (double)(first_step + i), row, size);
-            for (hmp_index state = 0; state < size; state++) cells[VALUE].real[row + state] = belief[state];
-        }
-    }
+    report_run(tables, variable, first, run);
 }
 
 static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when when, const double *belief,
@@ -187,7 +213,7 @@ void hmp_report_belief(hmp_series_tables *tables, hmp_index variable, hmp_when w
     const int64_t first = own->recurs ? first_row_at(tables, table, when) : first_row_of(tables, table, when.sequence);
     const int64_t count = rows_of(tables, own), row = claim(tables, table, first + tables->place[variable], count);
     fill_keys(tables, table->rows.cells, variable, when, own->recurs ? (double)hmp_step_name(series, when) : NAN, row,
-              count);
+              (int)count);
     fill_values(tables, variable, when, belief, row);
 }
 

@@ -17,8 +17,9 @@ typedef struct {
 // Every wanted variable has rows at every reported step, so each row's place is known in advance.
 typedef struct {
     hmp_table_form form;
-    hmp_rows rows; // waiting to be written
-    int64_t first_row, count, room;
+    hmp_rows rows;           // a block, in which those from `start` up to `end` wait to be written
+    int64_t first_row, room; // of the block
+    int64_t start, end;
     int64_t lasting, recurring; // rows for each sequence, and for each step
 } hmp_belief_table;
 

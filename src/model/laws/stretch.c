@@ -13,22 +13,54 @@ static double *numbers_of(const hmp_loaded_stretch *stretch, const hmp_stretch_l
     return stretch->numbers + layer->numbers + (size_t)i * layer->free.length;
 }
 
+// A plain variable's values at a layer's steps.
+typedef struct {
+    const double *first;
+    size_t stride;
+    int count; // that the data has a place for
+} readings;
+
+static readings readings_of(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer) {
+    const hmp_series *series = stretch->shape->series;
+    const hmp_when when = when_in(stretch, layer, 0);
+    const double *first = hmp_cells_of(series, layer->variable, when);
+    if (!first || series->observed[layer->variable].fixed) return (readings){first, 0, first ? layer->count : 0};
+    const int64_t rows = series->start[when.sequence + 1] - series->start[when.sequence] - when.step;
+    return (readings){first, (size_t)series->width, (int)HMP_MIN(rows, layer->count)};
+}
+
+HMP_INLINE double reading(readings all, int i) { return i < all.count ? all.first[(size_t)i * all.stride] : NAN; }
+
 static void fill_evidence(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer) {
+    const readings states = readings_of(stretch, layer);
     for (int i = 0; i < layer->count; i++) {
-        const double *value = hmp_value_of(stretch->shape->series, layer->variable, when_in(stretch, layer, i));
+        const double state = reading(states, i);
         double *table = numbers_of(stretch, layer, i);
-        for (size_t s = 0; s < layer->free.length; s++) table[s] = !value || (double)s == *value;
+        for (size_t s = 0; s < layer->free.length; s++) table[s] = isnan(state) || (double)s == state;
     }
 }
 
+HMP_INLINE void copy_columns(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer, const size_t cases) {
+    const size_t length = (size_t)stretch->shape->series->model->variables.items[layer->variable].size;
+    const readings states = readings_of(stretch, layer);
+    const double *table = layer->law->table;
+    double *restrict to = numbers_of(stretch, layer, 0);
+    for (int i = 0; i < layer->count; i++, to += cases) {
+        const double state = reading(states, i);
+        if (isnan(state))
+            for (size_t c = 0; c < cases; c++) to[c] = 1;
+        else
+            for (size_t c = 0; c < cases; c++) to[c] = table[c * length + (size_t)(int)state];
+    }
+}
+
+// Loops over few cases are much quicker if the compiler knows how few.
 static void fill_likelihoods(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer) {
-    const hmp_series *series = stretch->shape->series;
-    const size_t states = (size_t)series->model->variables.items[layer->variable].size, cases = layer->free.length;
-    for (int i = 0; i < layer->count; i++) {
-        const double *value = hmp_value_of(series, layer->variable, when_in(stretch, layer, i));
-        const double *column = value ? layer->law->table + (size_t)*value : NULL;
-        double *table = numbers_of(stretch, layer, i);
-        for (size_t c = 0; c < cases; c++) table[c] = column ? column[c * states] : 1;
+    switch (layer->free.length) {
+    case 2: copy_columns(stretch, layer, 2); break;
+    case 3: copy_columns(stretch, layer, 3); break;
+    case 4: copy_columns(stretch, layer, 4); break;
+    default: copy_columns(stretch, layer, layer->free.length);
     }
 }
 
@@ -54,6 +86,21 @@ static void fill_by_formulas(const hmp_loaded_stretch *stretch, const hmp_stretc
     }
 }
 
+// The entries' means are followed by their weights, and those by their peaks.
+HMP_INLINE void fill_parabolas(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer,
+                               const double *restrict mean, const int length) {
+    const readings values = readings_of(stretch, layer);
+    const double *weight = mean + length, *peak = weight + length;
+    double *restrict logs = numbers_of(stretch, layer, 0);
+    for (int i = 0; i < layer->count; i++, logs += length) {
+        const double x = reading(values, i);
+        if (isnan(x))
+            HMP_EACH_LANE(e, length) logs[e] = 0;
+        else
+            HMP_EACH_LANE(e, length) logs[e] = peak[e] - weight[e] * (x - mean[e]) * (x - mean[e]);
+    }
+}
+
 // A plain number whose only parents are discrete, so that each entry has one mean and one variance at every step.
 // False if one has no noise.
 HMP_KERNEL static bool fill_plain_densities(const hmp_loaded_stretch *stretch, const hmp_stretch_layer *layer,
@@ -72,10 +119,11 @@ HMP_KERNEL static bool fill_plain_densities(const hmp_loaded_stretch *stretch, c
         peak[entry] = hmp_normal_log_density(normal, setting.terms);
         if (peak[entry] == -INFINITY) mean[entry] = weight[entry] = 0;
     }
-    for (int i = 0; i < layer->count; i++) {
-        const double *value = hmp_value_of(series, layer->variable, when_in(stretch, layer, i)), x = value ? *value : 0;
-        double *logs = numbers_of(stretch, layer, i);
-        for (size_t e = 0; e < length; e++) logs[e] = value ? peak[e] - weight[e] * (x - mean[e]) * (x - mean[e]) : 0;
+    switch (length) {
+    case 2: fill_parabolas(stretch, layer, mean, 2); break;
+    case 3: fill_parabolas(stretch, layer, mean, 3); break;
+    case 4: fill_parabolas(stretch, layer, mean, 4); break;
+    default: fill_parabolas(stretch, layer, mean, (int)length);
     }
     return true;
 }
@@ -103,7 +151,8 @@ static void load_layer(hmp_loaded_stretch *stretch, const hmp_stretch_layer *lay
         for (int i = 0; i < layer->count; i++)
             stretch->log_constant += layer->how == HMP_FILLED_MESSAGES ? numbers[i] : log(numbers[i]);
     } else if (layer->how == HMP_FILLED_MESSAGES) {
-        for (int i = 0; i < layer->count; i++) graph->messages[layer->place + i].values = numbers_of(stretch, layer, i);
+        hmp_joint *messages = graph->messages + layer->place;
+        for (int i = 0; i < layer->count; i++, numbers += layer->free.length) messages[i].values = numbers;
     } else {
         graph->groups[layer->place].column[0] = numbers;
         if (layer->free.count > 1 && layer->variable != HMP_NONE)

@@ -182,8 +182,8 @@ bool hmp_prepare_table_sweep(hmp_table_sweep *own, hmp_error *error) {
     sweep->engine.solver = &own->solver.solver;
     sweep->solver = &solver;
     sweep->short_length = (int64_t)FEW_STRETCHES * own->longest;
-    // Fresh memory costs more than a second pass over a narrow stretch.
-    sweep->kept_bytes = joining >= 64 ? 32 << 20 : 1 << 18;
+    // Fresh memory costs as much as a second pass over a narrow stretch, but learning uses it again in every round.
+    sweep->kept_bytes = joining >= 64 || sweep->statistics ? 32 << 20 : 1 << 18;
     return true;
 }
 

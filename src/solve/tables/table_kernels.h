@@ -1,6 +1,7 @@
 // The arithmetic of one cluster of tables. Sums and maxima, of weights or of their logarithms, share these loops.
 #pragma once
 
+#include "base/elementary.h"
 #include "solve/tables/table_plan.h"
 
 #include <math.h>
@@ -171,6 +172,15 @@ typedef struct {
     double largest;
     double faintest; // of the weights that are not zero
 } hmp_table_range;
+
+// The power of two that brings a message's largest weight near to 1. False if plain weights will not do.
+HMP_INLINE bool hmp_find_scale(double largest, double *scale, int64_t *total_exponent) {
+    if (!(largest >= 1e-140 && largest <= 1e140)) return false;
+    const int exponent = (int)(hmp_bits_of(largest) >> 52) - 1023;
+    *scale = hmp_from_bits((uint64_t)(1023 - exponent) << 52);
+    *total_exponent += exponent;
+    return true;
+}
 
 HMP_INLINE void hmp_widen_range(hmp_table_range *range, const double *weights, hmp_index count) {
     double largest = range->largest, faintest = range->faintest;

@@ -43,25 +43,28 @@ HMP_INLINE void hmp_sum_rows(const hmp_table_cluster *at, hmp_link_size size, hm
 // Weights are in the order of their bits, less the sign of a zero. Those compare in a quarter of the time.
 HMP_INLINE uint64_t hmp_rank_of(double weight) { return hmp_bits_of(weight) << 1; }
 
-HMP_INLINE hmp_table_range hmp_pass_small_link(const double *matrix, const double *weights, double *message,
-                                               const int size, bool maximises) {
-    double sums[HMP_FEW];
-    for (int c = 0; c < size; c++) sums[c] = matrix[c] * weights[0];
-    for (int r = 1; r < size; r++)
-        for (int c = 0; c < size; c++) sums[c] = hmp_plus(sums[c], matrix[r * size + c] * weights[r], maximises);
-    for (int c = 0; c < size; c++) message[c] = sums[c];
+// In pairs, which takes less time than in turn.
+HMP_INLINE void hmp_sum_few_rows(const double *matrix, const double *weights, double *restrict sums, const int size,
+                                 bool maximises) {
+    HMP_EACH_LANE(c, size) {
+        const double first = hmp_plus(matrix[c] * weights[0], matrix[size + c] * weights[1], maximises);
+        double second = size > 2 ? matrix[2 * size + c] * weights[2] : 0;
+        if (size > 3) second = hmp_plus(second, matrix[3 * size + c] * weights[3], maximises);
+        sums[c] = size > 2 ? hmp_plus(first, second, maximises) : first;
+    }
+}
+
+HMP_INLINE hmp_table_range hmp_eliminate_small_link(const hmp_table_cluster *at, const int size, bool maximises) {
+    double weights[HMP_FEW], sums[HMP_FEW];
+    hmp_weigh_rows(at, size, weights);
+    hmp_sum_few_rows(at->values[at->shape->matrix], weights, sums, size, maximises);
+    for (int c = 0; c < size; c++) at->message[c] = sums[c];
     uint64_t largest = 0, below_faintest = hmp_rank_of(1) - 1; // a zero wraps round
     for (int c = 0; c < size; c++) {
         largest = HMP_MAX(largest, hmp_rank_of(sums[c]));
         below_faintest = HMP_MIN(below_faintest, hmp_rank_of(sums[c]) - 1);
     }
     return (hmp_table_range){hmp_from_bits(largest >> 1), hmp_from_bits((below_faintest + 1) >> 1)};
-}
-
-HMP_INLINE hmp_table_range hmp_eliminate_small_link(const hmp_table_cluster *at, const int size, bool maximises) {
-    double weights[HMP_FEW];
-    hmp_weigh_rows(at, size, weights);
-    return hmp_pass_small_link(at->values[at->shape->matrix], weights, at->message, size, maximises);
 }
 
 HMP_INLINE hmp_table_range hmp_eliminate_link(const hmp_table_cluster *at, bool maximises) {

@@ -61,14 +61,26 @@ static hmp_index find_matrix(const hmp_table_shape *shape) {
     return matrix;
 }
 
-static void find_chain(hmp_table_shape *shape, int group_count) {
-    if (shape->matrix == HMP_NONE || shape->operand_count != 3 || shape->sizes[0] != shape->block || shape->block > 4 ||
-        shape->operands[shape->matrix].source == group_count)
-        return;
-    int children = 0;
-    for (hmp_index i = 0; i < shape->operand_count; i++)
-        if (shape->operands[i].source == HMP_FROM_CHILD) children++, shape->past = i;
-    if (children == 1) shape->chain_size = shape->block;
+// Children come first among the operands.
+static bool may_be_chained(const hmp_table_shape *shape, int group_count) {
+    return shape->matrix != HMP_NONE && shape->operand_count == 3 && shape->sizes[0] == shape->block &&
+           shape->block <= 4 && shape->operands[shape->matrix].source != group_count &&
+           shape->operands[0].source == HMP_FROM_CHILD && shape->operands[1].source != HMP_FROM_CHILD;
+}
+
+static const hmp_index *find_chains(const hmp_table_plan *plan, int group_count, hmp_arena *arena) {
+    hmp_index *other_end = HMP_NEW(arena, hmp_index, plan->schedule.batch_count);
+    for (hmp_index i = 0, first = 0; i < plan->schedule.batch_count; i++) {
+        const hmp_batch *own = &plan->schedule.batches[i], *start = &plan->schedule.batches[first];
+        const hmp_index step = i - first;
+        if (own->shape != start->shape || !may_be_chained(&plan->shapes[own->shape], group_count) ||
+            own->index[0] != start->index[0] + step || own->index[1] / HMP_LANES != i - 1 ||
+            own->index[2] != start->index[2] + step || own->index[3] != start->index[3] + step)
+            first = i;
+        other_end[i] = first;
+        other_end[first] = i;
+    }
+    return other_end;
 }
 
 static hmp_table_shape plan_shape(const hmp_shape *given, hmp_arena *arena) {
@@ -116,7 +128,6 @@ static void lay_out(hmp_table_plan *plan, const hmp_graph *graph, hmp_arena *are
     hmp_table_shape *shapes = HMP_NEW(arena, hmp_table_shape, schedule->shape_count);
     for (hmp_index i = 0; i < schedule->shape_count; i++) {
         shapes[i] = plan_shape(&schedule->shapes[i], arena);
-        find_chain(&shapes[i], graph->group_count);
         make_room_for(plan, &shapes[i], graph->group_count);
     }
     size_t *mail = HMP_NEW(arena, size_t, schedule->batch_count + 1);
@@ -125,14 +136,17 @@ static void lay_out(hmp_table_plan *plan, const hmp_graph *graph, hmp_arena *are
         mail[i + 1] = mail[i] + shapes[schedule->batches[i].shape].message_length;
     plan->shapes = shapes;
     plan->mail = mail;
+    plan->other_end = find_chains(plan, graph->group_count, arena);
 
     size_t numbers =
         mail[schedule->batch_count] + 2 * plan->steady_length + plan->factors_length + plan->beliefs_length;
     numbers += mail[schedule->batch_count] - mail[schedule->batch_count - schedule->outlet_count];
-    plan->region.bytes = (double)numbers * sizeof(double);
+    size_t *arrival = HMP_ZEROED(arena, size_t, graph->message_count + 1);
     for (hmp_index i = 0; i < graph->message_count; i++)
-        plan->region.bytes +=
-            hmp_table_length(graph->size, graph->messages[i].variables, graph->messages[i].count) * sizeof(double);
+        arrival[i + 1] =
+            arrival[i] + (size_t)hmp_table_length(graph->size, graph->messages[i].variables, graph->messages[i].count);
+    plan->arrival = arrival;
+    plan->region.bytes = (double)(numbers + arrival[graph->message_count]) * sizeof(double);
 }
 
 bool hmp_check_cost(hmp_cost cost, int64_t cluster_limit, int64_t memory, hmp_error *error) {

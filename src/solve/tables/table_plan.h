@@ -32,8 +32,6 @@ typedef struct {
     size_t message_length;
     bool has_steady;
     hmp_index matrix; // that operand, if the cluster is a link (solve/tables/table_links.h); otherwise HMP_NONE
-    // If it is a square link of up to 4 states, with one child and one other operand: those states, and that child.
-    hmp_index chain_size, past; // otherwise 0
     hmp_index operand_count;
     const hmp_table_operand *operands;
 } hmp_table_shape;
@@ -44,7 +42,11 @@ typedef struct {
     hmp_schedule schedule;           // one cluster in each batch
     hmp_cost cost;
     const hmp_table_shape *shapes;
-    const size_t *mail; // where each cluster's message starts, and then where the last ends
+    const size_t *arrival; // where each of the graph's messages is put, and then where the last ends
+    const size_t *mail;    // where each cluster's message starts, and then where the last ends
+    // The first link of a chain (solve/tables/table_chains.h) has its last, and the others its first. Any other cluster
+    // has itself.
+    const hmp_index *other_end;
 
     // The most that any one cluster needs.
     size_t block, steady_length, factors_length, beliefs_length;

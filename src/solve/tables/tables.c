@@ -7,14 +7,9 @@
 #include "base/elementary.h"
 #include "factor/kind.h"
 #include "message/table.h"
-#include "solve/tables/table_links.h"
+#include "solve/tables/table_chains.h"
 
 #include <fenv.h>
-
-typedef union {
-    double scale; // of its message
-    size_t entry; // of its message, that the best assignment has; this is set on the way down
-} cluster_note;
 
 typedef struct {
     const hmp_graph *graph;
@@ -23,8 +18,8 @@ typedef struct {
     hmp_table_cluster at;
 
     double *mail;
-    cluster_note *notes;
-    double **arrived;       // the graph's messages, end to end, in the arithmetic of the pass
+    hmp_cluster_note *notes;
+    double *arrived;        // the graph's messages, end to end, in the arithmetic of the pass
     double *logged_factors; // those of the cluster at hand
     double *beliefs;        // of its children
     bool *is_needed;        // whether anything at or below each cluster will be read; NULL if everything will
@@ -36,12 +31,6 @@ typedef struct {
 
 static size_t length_of(const hmp_graph *graph, hmp_scope scope) {
     return (size_t)hmp_table_length(graph->size, scope.variables, scope.count);
-}
-
-HMP_INLINE size_t message_length(const hmp_graph *graph, hmp_index message) {
-    const hmp_joint *own = &graph->messages[message];
-    return own->count == 1 ? (size_t)graph->size[own->variables[0]]
-                           : length_of(graph, (hmp_scope){own->count, own->variables});
 }
 
 static const hmp_table_shape *shape_of(const workspace *work, hmp_index cluster) {
@@ -71,7 +60,7 @@ HMP_INLINE void visit(workspace *work, hmp_index cluster, hmp_arithmetic how) {
         if (source == HMP_FROM_CHILD) {
             work->at.values[i] = work->mail + work->plan->mail[number];
         } else if (source == work->graph->group_count) {
-            work->at.values[i] = work->arrived[number];
+            work->at.values[i] = work->arrived + work->plan->arrival[number];
         } else {
             double *table = (double *)hmp_table_of(work->graph, (hmp_factor_id){source, number});
             work->at.values[i] = how.in_logs ? logged : table;
@@ -80,30 +69,26 @@ HMP_INLINE void visit(workspace *work, hmp_index cluster, hmp_arithmetic how) {
     }
 }
 
-// In a chain of few states, finding a step's operands would take longer than the step. So a run of steps of one shape
-// has them sorted out once.
-typedef struct {
-    int past, matrix, evidence;                       // places in a batch's index
-    const hmp_factors *matrix_group, *evidence_group; // the second is NULL for the graph's messages
-} chain;
-
-HMP_INLINE chain chain_at(const workspace *work, hmp_index cluster) {
-    const hmp_table_shape *shape = shape_of(work, cluster);
-    const int evidence = 3 - shape->matrix - shape->past, source = shape->operands[evidence].source;
-    const hmp_factors *groups = work->graph->groups;
-    return (chain){1 + shape->past, 1 + shape->matrix, 1 + evidence, &groups[shape->operands[shape->matrix].source],
-                   source == work->graph->group_count ? NULL : &groups[source]};
+HMP_INLINE hmp_chain_tables tables_along(const workspace *work, hmp_index first, hmp_index operand) {
+    const hmp_index source = shape_of(work, first)->operands[operand].source,
+                    number = operand_number(work, first, operand);
+    if (source == work->graph->group_count) return (hmp_chain_tables){work->arrived + work->plan->arrival[number]};
+    const hmp_factors *group = &work->graph->groups[source];
+    return (hmp_chain_tables){group->column[0], group->entry + number, group->beliefs};
 }
 
-// Returns the step's matrix, and weighs its rows.
-HMP_INLINE const double *load_step(const workspace *work, const chain *links, const hmp_index *index, const int size,
-                                   double *weights) {
-    const hmp_factors *group = links->evidence_group;
-    const double *past = work->mail + work->plan->mail[(uint32_t)index[links->past] / HMP_LANES];
-    const double *evidence =
-        group ? group->column[0] + group->entry[index[links->evidence]] : work->arrived[index[links->evidence]];
-    for (int row = 0; row < size; row++) weights[row] = past[row] * evidence[row];
-    return links->matrix_group->column[0] + links->matrix_group->entry[index[links->matrix]];
+HMP_INLINE hmp_chain chain_between(const workspace *work, hmp_index first, hmp_index last) {
+    const hmp_table_shape *shape = shape_of(work, first);
+    const hmp_index evidence = 3 - shape->matrix, child = operand_number(work, first, 0);
+    const bool has_messages = shape->operands[evidence].source == work->graph->group_count;
+    return (hmp_chain){last - first + 1,
+                       tables_along(work, first, shape->matrix),
+                       tables_along(work, first, evidence),
+                       has_messages ? work->graph->messages + operand_number(work, first, evidence) : NULL,
+                       work->mail + work->plan->mail[child],
+                       work->mail + work->plan->mail[first],
+                       work->notes + child,
+                       work->notes + first};
 }
 
 // The pass up
@@ -111,13 +96,10 @@ HMP_INLINE const double *load_step(const workspace *work, const chain *links, co
 // Returns the largest, which it takes from them all.
 HMP_INLINE double level_logs(const double *restrict logs, size_t length, double *restrict to) {
     double largest = -INFINITY;
-    if (length <= HMP_FEW) {
-        for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
-    } else {
 #pragma omp simd reduction(max : largest)
-        for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
-    }
+    for (size_t i = 0; i < length; i++) largest = HMP_MAX(largest, logs[i]);
     if (largest == -INFINITY) largest = 0;
+#pragma omp simd
     for (size_t i = 0; i < length; i++) to[i] = logs[i] - largest;
     return largest;
 }
@@ -125,17 +107,20 @@ HMP_INLINE double level_logs(const double *restrict logs, size_t length, double 
 HMP_KERNEL static void take_in_messages(workspace *work) {
     enum { LEAST_EXPONENT = -708 };
     int lost = 0;
-    double log_scale = work->log_scale;
-    for (hmp_index m = 0; m < work->graph->message_count; m++) {
-        const double *logs = work->graph->messages[m].values;
-        const size_t length = (size_t)(work->arrived[m + 1] - work->arrived[m]);
-        log_scale += length == HMP_FEW ? level_logs(logs, HMP_FEW, work->arrived[m])
-                                       : level_logs(logs, length, work->arrived[m]);
+    const hmp_graph graph = *work->graph;
+    const size_t *arrival = work->plan->arrival;
+    double *weights = work->arrived, log_scale = work->log_scale;
+    for (hmp_index m = 0; m < graph.message_count; m++) {
+        const double *logs = graph.messages[m].values;
+        const size_t length = arrival[m + 1] - arrival[m];
+        log_scale += length == 2         ? level_logs(logs, 2, weights + arrival[m])
+                     : length == 3       ? level_logs(logs, 3, weights + arrival[m])
+                     : length == HMP_FEW ? level_logs(logs, HMP_FEW, weights + arrival[m])
+                                         : level_logs(logs, length, weights + arrival[m]);
     }
     work->log_scale = log_scale;
     if (work->how.in_logs) return;
-    double *weights = work->arrived[0];
-    const size_t count = (size_t)(work->arrived[work->graph->message_count] - weights);
+    const size_t count = arrival[graph.message_count];
 #pragma omp simd reduction(| : lost)
     for (size_t i = 0; i < count; i++) {
         lost |= (weights[i] < LEAST_EXPONENT) & (weights[i] > -INFINITY);
@@ -155,10 +140,7 @@ HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range rang
         scale = -range.largest;
         work->log_scale += range.largest;
     } else if (!(range.largest >= 0x1p-32 && range.largest <= 0x1p32)) {
-        if (!(range.largest >= 1e-140 && range.largest <= 1e140)) return false;
-        const int exponent = (int)(hmp_bits_of(range.largest) >> 52) - 1023;
-        scale = hmp_from_bits((uint64_t)(1023 - exponent) << 52);
-        work->exponent += exponent;
+        if (!hmp_find_scale(range.largest, &scale, &work->exponent)) return false;
     }
     work->notes[cluster].scale = scale;
     double *message = work->mail + work->plan->mail[cluster];
@@ -168,28 +150,23 @@ HMP_INLINE bool rescale(workspace *work, hmp_index cluster, hmp_table_range rang
            range.faintest * HMP_MIN(scale, 1) >= HMP_FAINTEST_WEIGHT;
 }
 
-// Passes along a chain while its shape lasts. Returns the next cluster, or HMP_NONE if plain weights will not do.
-HMP_INLINE hmp_index collect_chain(workspace *work, hmp_index cluster, const int size, hmp_arithmetic how) {
-    const hmp_batch *batches = work->plan->schedule.batches;
-    const chain links = chain_at(work, cluster);
-    for (const hmp_index shape = batches[cluster].shape; batches[cluster].shape == shape; cluster++) { // a root ends it
-        double weights[HMP_FEW], *message = work->mail + work->plan->mail[cluster];
-        const double *matrix = load_step(work, &links, batches[cluster].index, size, weights);
-        const hmp_table_range range = hmp_pass_small_link(matrix, weights, message, size, how.maximises);
-        if (range.largest == 0) break;
-        if (!rescale(work, cluster, range, (size_t)size, how)) return HMP_NONE;
-    }
-    return cluster;
+// Returns the next cluster that has no message yet, or HMP_NONE if plain weights will not do.
+HMP_INLINE hmp_index collect_chain(workspace *work, hmp_index first, bool maximises) {
+    const hmp_chain chain = chain_between(work, first, work->plan->other_end[first]);
+    const hmp_index size = shape_of(work, first)->block;
+    double faintest = 1;
+    const hmp_index done = size == 2   ? hmp_pass_along(chain, 2, maximises, &work->exponent, &faintest)
+                           : size == 3 ? hmp_pass_along(chain, 3, maximises, &work->exponent, &faintest)
+                                       : hmp_pass_along(chain, 4, maximises, &work->exponent, &faintest);
+    return work->plan->options->is_approximate || faintest >= HMP_FAINTEST_WEIGHT ? first + done : HMP_NONE;
 }
 
 // False if plain weights will not do.
 HMP_INLINE bool collect_clusters(workspace *work, hmp_arithmetic how) {
     enum { WORTH_A_CHECK = 4096 };
     for (hmp_index cluster = 0; cluster < work->plan->schedule.batch_count; cluster++) {
-        const hmp_index size = how.in_logs ? 0 : shape_of(work, cluster)->chain_size;
-        if (size == 2) cluster = collect_chain(work, cluster, 2, how);
-        if (size == 3) cluster = collect_chain(work, cluster, 3, how);
-        if (size == 4) cluster = collect_chain(work, cluster, 4, how);
+        if (!how.in_logs && work->plan->other_end[cluster] > cluster)
+            cluster = collect_chain(work, cluster, how.maximises);
         if (cluster == HMP_NONE) return false;
         visit(work, cluster, how);
         const hmp_table_shape *shape = work->at.shape;
@@ -240,16 +217,11 @@ static workspace *new_workspace(const hmp_graph *graph, const hmp_table_plan *pl
                          .sums = HMP_NEW(scratch, double, plan->block),
                          .ones = HMP_NEW(scratch, double, plan->block)},
                         .mail = HMP_NEW(scratch, double, plan->mail[count]),
-                        .notes = HMP_NEW(scratch, cluster_note, count),
-                        .arrived = HMP_NEW(scratch, double *, graph->message_count + 1),
+                        .notes = HMP_NEW(scratch, hmp_cluster_note, count),
+                        .arrived = HMP_NEW(scratch, double, plan->arrival[graph->message_count]),
                         .logged_factors = HMP_NEW(scratch, double, plan->factors_length),
                         .beliefs = HMP_NEW(scratch, double, plan->beliefs_length),
                         .is_needed = graph->wanted ? HMP_NEW(scratch, bool, count) : NULL};
-    size_t arriving = 0;
-    for (hmp_index m = 0; m < graph->message_count; m++) arriving += message_length(graph, m);
-    work->arrived[0] = HMP_NEW(scratch, double, arriving);
-    for (hmp_index m = 0; m < graph->message_count; m++)
-        work->arrived[m + 1] = work->arrived[m] + message_length(graph, m);
     return work;
 }
 
@@ -315,11 +287,24 @@ HMP_INLINE void divide(double *weights, const double *belief, size_t length, hmp
     for (size_t i = 0; i < length; i++) weights[i] = hmp_over(belief[i], weights[i], how);
 }
 
+// From this link back. Returns the next cluster that has not been done; there is at least the first link's child.
+HMP_INLINE hmp_index distribute_chain(const workspace *work, hmp_index last, const hmp_beliefs *beliefs) {
+    const hmp_index first = work->plan->other_end[last], size = shape_of(work, first)->block;
+    const hmp_chain chain = chain_between(work, first, last);
+    double *marginals = beliefs->values + beliefs->start[variable_of(work, first)];
+    return first - 1 +
+           (size == 2   ? hmp_spread_along(chain, 2, marginals)
+            : size == 3 ? hmp_spread_along(chain, 3, marginals)
+                        : hmp_spread_along(chain, 4, marginals));
+}
+
 HMP_INLINE void distribute_clusters(workspace *work, const hmp_pass *pass, const hmp_beliefs *beliefs,
                                     hmp_arithmetic how) {
     hmp_table_cluster *at = &work->at;
     for (hmp_index cluster = work->plan->schedule.batch_count - 1; cluster >= 0; cluster--) {
         if (work->is_needed && !work->is_needed[cluster]) continue;
+        if (!how.in_logs && !how.maximises && !work->is_needed && work->plan->other_end[cluster] < cluster)
+            cluster = distribute_chain(work, cluster, beliefs);
         visit(work, cluster, how);
         choose_where_beliefs_go(work, cluster);
         at->scale = work->notes[cluster].scale;
@@ -365,36 +350,21 @@ HMP_INLINE hmp_index best_state(workspace *work, size_t entry) {
     return best;
 }
 
-static bool wants_factor_beliefs(const workspace *work, hmp_index cluster) {
-    const chain links = chain_at(work, cluster);
-    return links.matrix_group->beliefs || (links.evidence_group && links.evidence_group->beliefs);
-}
-
-// Decodes from this step of a chain back, while the shape lasts. Returns the last cluster that it has done.
-HMP_INLINE hmp_index decode_chain(workspace *work, hmp_index cluster, const hmp_beliefs *beliefs, const int size) {
-    const hmp_batch *batches = work->plan->schedule.batches;
-    const chain links = chain_at(work, cluster);
-    const hmp_joint *messages = links.evidence_group ? NULL : work->graph->messages;
-    for (const hmp_index shape = batches[cluster].shape; cluster >= 0 && batches[cluster].shape == shape; cluster--) {
-        const hmp_index *index = batches[cluster].index;
-        double weights[HMP_FEW];
-        const double *matrix = load_step(work, &links, index, size, weights);
-        const hmp_index state =
-            hmp_best_in_column(matrix + work->notes[cluster].entry, weights, (hmp_link_size){size, size});
-        work->notes[(uint32_t)index[links.past] / HMP_LANES].entry = (size_t)state;
-        beliefs->values[beliefs->start[index[0]] + (size_t)state] = 1;
-        if (messages) messages[index[links.evidence]].values[state] = 1;
-    }
-    return cluster + 1;
+// Returns the chain's first link.
+HMP_INLINE hmp_index decode_chain(const workspace *work, hmp_index last, const hmp_beliefs *beliefs) {
+    const hmp_index first = work->plan->other_end[last], size = shape_of(work, first)->block;
+    const hmp_chain chain = chain_between(work, first, last);
+    double *states = beliefs->values + beliefs->start[variable_of(work, first)];
+    if (size == 2) hmp_decode_along(chain, 2, states);
+    if (size == 3) hmp_decode_along(chain, 3, states);
+    if (size == 4) hmp_decode_along(chain, 4, states);
+    return first;
 }
 
 HMP_KERNEL static void decode(workspace *work, const hmp_pass *pass, const hmp_beliefs *beliefs) {
     for (hmp_index cluster = work->plan->schedule.batch_count - 1; cluster >= 0; cluster--) {
-        const hmp_index size = shape_of(work, cluster)->chain_size;
-        if (size && !work->how.in_logs && !wants_factor_beliefs(work, cluster)) {
-            cluster = size == 2   ? decode_chain(work, cluster, beliefs, 2)
-                      : size == 3 ? decode_chain(work, cluster, beliefs, 3)
-                                  : decode_chain(work, cluster, beliefs, 4);
+        if (!work->how.in_logs && work->plan->other_end[cluster] < cluster) {
+            cluster = decode_chain(work, cluster, beliefs);
             continue;
         }
         visit(work, cluster, work->how);
@@ -439,10 +409,16 @@ static void fill(double *values, size_t count, double value) {
     for (size_t i = 0; i < count; i++) values[i] = value;
 }
 
-static void set_all_beliefs(const hmp_graph *graph, const hmp_beliefs *beliefs, double value) {
+static void set_all_beliefs(const workspace *work, const hmp_beliefs *beliefs, double value) {
+    const hmp_graph *graph = work->graph;
+    const size_t *arrival = work->plan->arrival;
     fill(beliefs->values, beliefs->start[graph->variable_count], value);
-    for (hmp_index m = 0; m < graph->message_count; m++)
-        fill(graph->messages[m].values, message_length(graph, m), value);
+    for (hmp_index first = 0, end = 1; first < graph->message_count; first = end++) { // those that adjoin, together
+        double *values = graph->messages[first].values;
+        while (end < graph->message_count && graph->messages[end].values == values + (arrival[end] - arrival[first]))
+            end++;
+        fill(values, arrival[end] - arrival[first], value);
+    }
 }
 
 // Blame for a variable that several regions have is handed down to them all. In place of a belief, the first entry of
@@ -454,8 +430,9 @@ static hmp_index find_culprit(const workspace *work, const hmp_pass *pass) {
     return HMP_NONE;
 }
 
-static void blame(const hmp_graph *graph, hmp_index variable, const hmp_beliefs *beliefs) {
-    set_all_beliefs(graph, beliefs, 1);
+static void blame(const workspace *work, hmp_index variable, const hmp_beliefs *beliefs) {
+    const hmp_graph *graph = work->graph;
+    set_all_beliefs(work, beliefs, 1);
     fill(beliefs->values + beliefs->start[variable], (size_t)graph->size[variable], 0);
     for (const hmp_joint *message = graph->messages; message < graph->messages + graph->message_count; message++)
         for (hmp_index i = 0; i < message->count; i++)
@@ -466,10 +443,10 @@ static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
     workspace *work = pass->work;
     hmp_index culprit = find_culprit(work, pass);
     if (culprit != HMP_NONE) {
-        blame(work->graph, culprit, beliefs);
+        blame(work, culprit, beliefs);
         return;
     }
-    set_all_beliefs(work->graph, beliefs, 0);
+    set_all_beliefs(work, beliefs, 0);
     if (work->is_needed) find_needed(work);
     if (work->plan->options->goal == HMP_MAX_DECODED)
         decode(work, pass, beliefs);
