@@ -14,10 +14,9 @@ hmp_pose hmp_arc_move(double length, double turn) {
 // Before its path and after it, the robot stands still.
 static hmp_waypoint waypoint_at(const hmp_path *path, double time) {
     if (time < path->points->time) return (hmp_waypoint){time, path->points->pose};
-    hmp_index low = 0;
-    for (hmp_index length = path->count; length > 1; length -= length / 2)
-        low += path->points[low + length / 2].time <= time ? length / 2 : 0;
-    hmp_waypoint at = path->points[low];
+    hmp_index low = 1, high = path->count;
+    HMP_BISECT(low, high, i, path->points[i].time <= time);
+    hmp_waypoint at = path->points[low - 1];
     at.pose = hmp_pose_after(at.pose, hmp_arc_move(at.speed * (time - at.time), at.turn_rate * (time - at.time)));
     return at;
 }

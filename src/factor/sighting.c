@@ -86,6 +86,12 @@ static double loss(const hmp_factor *factor, double squares, double *slope) {
     return sighting->weight * (HMP_SIGHTING_FREEDOM + 1) * log1p(squares / HMP_SIGHTING_FREEDOM);
 }
 
+// That is the Fisher information of Student's t.
+double hmp_sighting_bend(const hmp_factor *factor) {
+    const bool is_robust = factor->group->kind == &hmp_sighting_factor && sighting_of(factor)->is_robust;
+    return is_robust ? (HMP_SIGHTING_FREEDOM + 1.0) / (HMP_SIGHTING_FREEDOM + 3) : 1;
+}
+
 const hmp_factor_kind hmp_sighting_factor = {
     .name = "sighting",
     .residual = {1, evaluate, .has_jacobian = true, .loss = loss},

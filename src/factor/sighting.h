@@ -50,5 +50,7 @@ double hmp_sighting_error(const hmp_sighting *sighting, const double *terms, dou
 static inline double hmp_trust_in(double squares) {
     return (HMP_SIGHTING_FREEDOM + 1) / (HMP_SIGHTING_FREEDOM + squares);
 }
+// How much a factor's loss bends, on average, as a share of its slope. It is 1 for any but a robust sighting.
+double hmp_sighting_bend(const hmp_factor *factor);
 // The probability that its noise was over three times the usual.
 double hmp_wild_sighting_probability(double squares);

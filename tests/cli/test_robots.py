@@ -137,6 +137,26 @@ def test_ranges_alone_place_a_robot_whose_steps_were_saved_as_reals(hmp):
     assert np.mean(coverages) > 0.85
 
 
+def test_ellipses_cover_a_long_stretch_of_odometry_alone(hmp):
+    """A minute of sightings says little of the odometry's noise, on which the next four minutes depend."""
+    hmp.write("map.csv", lines([(n, at.real, at.imag) for n, at in LANDMARKS.items()], "agent,x,y\n"))
+    sensors = "{sensor: odometry, file: steps.csv, agent: r}, {sensor: range_bearing, file: seen.csv, agent: r}"
+    job = hmp.write("job.yaml", f"agents: map.csv\nobservations: [{sensors}]\n")
+    time, coverages = np.arange(600) / 2, []
+    for draw in map(np.random.default_rng, range(30)):
+        told = np.repeat(draw.uniform([0.1, -0.15], [0.3, 0.2], (150, 2)), 4, axis=0)
+        length, turn = (told + draw.normal(0, 0.007, told.shape)).T
+        heading = np.cumsum(turn)
+        place = np.cumsum(length * np.exp(1j * (heading - turn / 2)))
+        names = draw.choice(list(LANDMARKS), 120)
+        seen = ([LANDMARKS[name] for name in names] - place[:120]) * np.exp(-1j * heading[:120])
+        readings = [abs(seen), np.angle(seen)] + draw.standard_t(4, (2, 120)) * [[0.05], [0.01]]
+        hmp.write("steps.csv", lines(np.column_stack([time, told]), "time,distance,turn\n"))
+        hmp.write("seen.csv", lines(zip(time, names, *readings, strict=False), "time,other,range,bearing\n"))
+        coverages.append(score(hmp, job, {"r": (time[120:], place[120:])})[1])
+    assert np.mean(coverages) > 0.9
+
+
 def test_fixes_and_relative_poses_in_degrees(hmp, team):
     one, two = team[1], team[2]
     fixes = one.place + one.random.normal(0, 0.1, (COUNT, 2)) @ [1, 1j]

@@ -56,7 +56,7 @@ static hmp_least_squares new_fit(job *work, const hmp_factor_kind *kind, int siz
     graph->groups[0] = (hmp_factors){kind, poses->edge_count, 2, poses->ends, .context = poses->edges};
     graph->groups[1] = (hmp_factors){&hmp_prior_on_component, 0, 1, HMP_NEW(arena, hmp_index, components),
                                      .context = HMP_NEW(arena, hmp_component_prior, components)};
-    return (hmp_least_squares){graph, hmp_new_point(graph, arena), .arena = arena, .scratch = &work->scratch};
+    return (hmp_least_squares){graph, .point = hmp_new_point(graph, arena), .arena = arena, .scratch = &work->scratch};
 }
 
 // Holds one component where the point has it.

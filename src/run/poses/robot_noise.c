@@ -9,8 +9,6 @@
 enum { SPANS = 9 }; // of time between two sightings, each twice as long as the last
 static const hmp_time shortest_span = HMP_SECOND / 4;
 static const double farthest = 100; // reaches. Beyond that a reading is wild, and its noise grows no more
-// What noise that follows Student's t tells, as a share of what its trust claims on average.
-static const double robust_information = (HMP_SIGHTING_FREEDOM + 1.0) / (HMP_SIGHTING_FREEDOM + 3);
 
 typedef struct {
     double of[HMP_ROBOT_NOISE_TERMS];
@@ -22,7 +20,7 @@ typedef struct {
 
 static hmp_noise new_noise(double first, double second, double third) {
     hmp_noise noise = {{first * first, second * second, third * third}};
-    for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) noise.least[k] = 1e-8 * noise.coefficient[k];
+    for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) noise.guess[k] = noise.coefficient[k];
     return noise;
 }
 
@@ -114,11 +112,15 @@ static void count(hmp_noise *noise, features known, double squares, double freed
     }
 }
 
-// One more degree of freedom at the present value keeps a term that has little data from moving far.
+// The prior on each sd has its peak at the guess, and falls to nothing at zero. So a term that the data cannot tell
+// from zero stays about a standard error above it, and still counts over a long stretch with no sighting.
 static void revise(hmp_noise *noise) {
     for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) {
-        const double ratio = (noise->squares[k] + 1) / (noise->freedom[k] + 1);
-        noise->coefficient[k] = fmax(noise->coefficient[k] * ratio, noise->least[k]);
+        double *coefficient = &noise->coefficient[k];
+        if (*coefficient > 0)
+            *coefficient *=
+                (noise->squares[k] + 1) / (noise->freedom[k] + 2 * *coefficient / (*coefficient + noise->guess[k]));
+        *coefficient = fmax(*coefficient, 1e-8 * noise->guess[k]);
         noise->squares[k] = noise->freedom[k] = 0;
     }
 }
@@ -204,7 +206,7 @@ static void weigh(hmp_sighting *sightings, const sample *samples, hmp_index coun
     }
     for (hmp_index i = 0; i < count; i++) {
         if (!sightings[i].is_robust) continue;
-        const double weight = robust_information / (1 + repeats[i]);
+        const double weight = 1 / (1 + repeats[i]);
         note_change(changed, weight / sightings[i].weight);
         sightings[i].weight = weight;
     }

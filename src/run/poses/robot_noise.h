@@ -9,7 +9,7 @@ enum { HMP_ROBOT_NOISE_TERMS = 3 };
 // A variance that is a sum of terms, each a coefficient times something known. For a leg those are its seconds, metres
 // and radians. For a sighting they are 1, and the square of its distance or, for a bearing, the inverse of that.
 typedef struct {
-    double coefficient[HMP_ROBOT_NOISE_TERMS], least[HMP_ROBOT_NOISE_TERMS];
+    double coefficient[HMP_ROBOT_NOISE_TERMS], guess[HMP_ROBOT_NOISE_TERMS];
     double squares[HMP_ROBOT_NOISE_TERMS], freedom[HMP_ROBOT_NOISE_TERMS]; // each term's share of them, in this round
 } hmp_noise;
 

@@ -54,6 +54,7 @@ static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_square
     hmp_enter(context->monitor, HMP_PLANNING);
     if (!hmp_build_robots(&robots, fit.arena, error)) return false;
     fit.graph = &robots.graph;
+    fit.bend = hmp_sighting_bend;
     fit.point = hmp_new_point(fit.graph, fit.arena);
     const hmp_robot_noise noise = hmp_guess_robot_noise(&robots, &fit.point, fit.arena);
     hmp_start_robots(&robots, &fit.point, fit.scratch);

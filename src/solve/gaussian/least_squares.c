@@ -1,4 +1,5 @@
-// Gauss-Newton with a backtracking line search. A robust loss scales a factor's rows by its slope.
+// Gauss-Newton with a backtracking line search. A robust loss scales a factor's rows by its slope. Its bend then
+// scales their precision and not their pull, as in Fisher scoring, so that covariances and leverages are right.
 
 #include "solve/gaussian/least_squares.h"
 
@@ -53,10 +54,11 @@ static double measure(const hmp_least_squares *fit, bool makes_rows) {
             const int count = factor.group->kind->residual.count, terms = factor.terms;
             double slope = 1, *row = hmp_stored_rows(&fit->tangent.groups[g], i, terms);
             cost += hmp_loss(&factor, hmp_dot(residuals, residuals, count), &slope);
+            const double bend = makes_rows && fit->bend ? fit->bend(&factor) : 1;
             for (int r = 0; makes_rows && r < count; r++, row += terms + 2) {
-                row[0] = slope;
+                row[0] = slope * bend;
                 memcpy(row + 1, jacobian + r * terms, (size_t)terms * sizeof *row);
-                row[1 + terms] = -residuals[r];
+                row[1 + terms] = -residuals[r] / bend;
             }
         }
     return cost;

@@ -10,9 +10,11 @@
 typedef struct {
     const hmp_graph *graph; // one axis, and at most HMP_MAX_TERMS terms in a factor. Within a group, the variables in
                             // each place are of one size
-    hmp_beliefs point;      // each variable's components
-    double cost;            // the sum of the factors' losses there
-    hmp_beliefs beliefs;    // after a step with covariances. Their means are that step, not the point
+    // A robust loss bends less than squares of the same slope. This may give the share that it has, on average.
+    double (*bend)(const hmp_factor *factor);
+    hmp_beliefs point;   // each variable's components
+    double cost;         // the sum of the factors' losses there
+    hmp_beliefs beliefs; // after a step with covariances. Their means are that step, not the point
     int32_t steps;
     int32_t descent; // the steps that hmp_minimise has taken
     bool is_settled;
