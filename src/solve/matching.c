@@ -17,6 +17,7 @@ typedef struct {
     double in, out;             // with birth and death
     double fixed_in, fixed_out; // the share of those that is not being swept
     double against;             // clutter over one of those, as it was before this sweep
+    bool is_swept;
 } node;
 
 // The link's weight times the odds from each of its ends.
@@ -28,7 +29,8 @@ typedef struct {
     const hmp_matching *matching;
     node *nodes;
     edge *edges;
-    size_t *swept, count; // links
+    size_t *swept, count;       // links
+    hmp_index *ends, end_count; // the pieces that they join
     int64_t messages;
 } sweeper;
 
@@ -39,7 +41,8 @@ static double bounded_exp(double log_weight) { return exp(fmax(-LARGEST_LOG, fmi
 HMP_INLINE double sweep(const sweeper *self, bool is_forward) {
     const hmp_matching *matching = self->matching;
     node *nodes = self->nodes;
-    for (node *at = nodes; at < nodes + matching->piece_count; at++) {
+    for (const hmp_index *end = self->ends; end < self->ends + self->end_count; end++) {
+        node *at = &nodes[*end];
         at->against = at->clutter / (is_forward ? at->in : at->out);
         *(is_forward ? &at->in : &at->out) = is_forward ? at->fixed_in : at->fixed_out;
     }
@@ -72,17 +75,22 @@ static void choose_links(sweeper *self, double least_probability) {
     for (node *at = self->nodes; at < self->nodes + matching->piece_count; at++) {
         at->fixed_in = at->birth;
         at->fixed_out = at->death;
+        at->is_swept = false;
     }
     self->count = 0;
     for (size_t e = 0; e < matching->link_count; e++) {
         const hmp_match_link *link = &matching->links[e];
         if (least_probability == 0 || link->probability >= least_probability) {
             self->swept[self->count++] = e;
+            self->nodes[link->from].is_swept = self->nodes[link->to].is_swept = true;
         } else {
             self->nodes[link->to].fixed_in += self->edges[e].forward;
             self->nodes[link->from].fixed_out += self->edges[e].backward;
         }
     }
+    self->end_count = 0;
+    for (hmp_index p = 0; p < matching->piece_count; p++)
+        if (self->nodes[p].is_swept) self->ends[self->end_count++] = p;
 }
 
 static void settle(sweeper *self) {
@@ -111,7 +119,8 @@ int64_t hmp_match(const hmp_matching *matching, hmp_arena *scratch) {
         nodes[matching->links[e].to].in += weight;
         nodes[matching->links[e].from].out += weight;
     }
-    sweeper self = {matching, nodes, edges, HMP_NEW(scratch, size_t, matching->link_count)};
+    sweeper self = {matching, nodes, edges, HMP_NEW(scratch, size_t, matching->link_count),
+                    .ends = HMP_NEW(scratch, hmp_index, matching->piece_count)};
     settle(&self);
     for (hmp_index p = 0; p < matching->piece_count; p++)
         matching->pieces[p].probability = 1 / (1 + nodes[p].clutter / nodes[p].in / nodes[p].out);

@@ -75,6 +75,15 @@ def test_what_detections_cannot_take_is_refused(hmp):
     assert "take no" in hmp.refusal("track", "det.txt", "--step", 1)
 
 
+def test_a_few_objects_are_found_among_a_hundred_false_detections_a_scan(hmp):
+    hmp.write("radar.csv", "time,x,y\n" + "".join(f"{t},{x},{y}\n" for t, x, y in detections(clutter=100)))
+    hmp("track", "radar.csv", "--anonymous")
+    found = [(int(row["time"]), float(row["x"]), float(row["y"])) for row in hmp.table("radar.h5", "tracks")]
+    paths = crossing_paths()
+    hits = sum(np.nanmin(np.hypot(*(paths[:, scan] - (x, y)).T)) < 8 for scan, x, y in found)
+    assert hits > 0.9 * max(len(found), np.isfinite(paths[..., 0]).sum())
+
+
 def test_objects_that_are_often_missed_in_heavy_clutter_are_followed(hmp):
     draw = np.random.default_rng(3)
     paths = draw.uniform(0, 1000, (8, 2)) + np.arange(100)[:, None, None] * draw.normal(0, 5, (8, 2))

@@ -137,12 +137,14 @@ static void fit_density(hmp_detections *detections) {
     double spread = covariance[0] + covariance[n + 1];
     for (int c = 0; c < n; c++)
         covariance[c * (n + 1)] += c < HMP_LOG_WIDTH ? 1e-3 * spread + 1e-12 : covariance[c * (n + 1)] / 10 + 2e-5;
-    double constant = -hmp_invert(precision, covariance, n) - n * log(2 * M_PI) / 2;
+    double constant = -hmp_invert(precision, covariance, n) - n * log(2 * M_PI) / 2, logs = 0;
     for (hmp_detection *at = detections->items; at < end; at++) {
         for (int c = 0; c < n; c++) away[c] = at->value[c] - mean[c];
         hmp_apply(pulled, precision, away, n, n);
         at->log_density = constant - fmin(hmp_dot(away, pulled, n), 2.0 * n) / 2; // the tails are heavier than that
+        logs += at->log_density + 2 * log(at->scale);
     }
+    detections->usual_density = exp(logs / detections->count);
 }
 
 static double margin_of(double score, bool is_probability) {

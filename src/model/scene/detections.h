@@ -28,6 +28,7 @@ typedef struct {
     int channels;
     bool has_merits; // scores tell some from others
     int64_t blanks;
+    double usual_density; // the geometric mean of their densities, each in units of its own scale
 
     hmp_index count;
     hmp_detection *items; // by scan, and then along x

@@ -2,35 +2,18 @@
 
 #include "run/detections/association.h"
 
-#include "base/grouping.h"
+#include "run/detections/moves.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 12, STRIDE = 6, MOST_SAMPLED = 2000 };
+enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 12, STRIDE = 6 };
 static const double settled_share = 0.04;
 
-// The median square of the distance from a detection to the nearest in the next scan, in its own scale.
-static double usual_move(const hmp_detections *detections, hmp_arena *arena) {
-    double *squares = HMP_NEW(arena, double, 2 * MOST_SAMPLED);
-    size_t count = 0;
-    for (hmp_index i = 0; i < detections->count; i += HMP_MAX(1, detections->count / MOST_SAMPLED)) {
-        const hmp_detection *from = &detections->items[i];
-        double nearest = INFINITY;
-        for (hmp_index j = detections->scan_start[from->scan + 1];
-             j < detections->count && detections->items[j].scan == from->scan + 1; j++)
-            nearest = fmin(nearest, pow(detections->items[j].value[0] - from->value[0], 2) +
-                                        pow(detections->items[j].value[1] - from->value[1], 2));
-        if (nearest > 0 && nearest < INFINITY) squares[count++] = nearest / (from->scale * from->scale);
-    }
-    qsort(squares, count, sizeof *squares, hmp_compare_reals);
-    return count ? squares[count / 3] : 1e-4;
-}
-
 static hmp_detector_model first_guess(const hmp_detections *detections, hmp_arena *arena) {
-    double each_scan = (double)detections->count / detections->scan_count, move = usual_move(detections, arena);
-    hmp_detector_model model = {
-        .objects = 0.7 * each_scan, 0.3 * each_scan, {0.02 * each_scan, 0.02 * each_scan}, {0.02, 0.02}, 0.8};
+    const hmp_moves moves = hmp_survey_moves(detections, arena);
+    const double each_scan = (double)detections->count / detections->scan_count, move = moves.square, detected = 0.8;
+    const double objects = fmin(moves.share / detected, 0.7) * each_scan, births = objects / 35;
+    hmp_detector_model model = {.objects = objects, each_scan - objects, {births, births}, {0.02, 0.02}, detected};
     for (int c = 0; c < HMP_CHANNELS; c++) {
         double square = c < HMP_LOG_WIDTH ? move : 0.01, damping = 0.02;
         model.near[c] = model.far[c] = (hmp_channel_model){
@@ -65,19 +48,14 @@ static void fit_rates(const hmp_detections *detections, const hmp_linking *linki
     }
 }
 
-// Whether the links find about as many objects as the model that made them expects.
+// Whether the links find about as many objects as the model that made them expects, or so few that chance in the
+// clutter would give as many. A model that is fitted to such tracks only grows wider.
 static bool has_settled(const hmp_detections *detections, const hmp_association *found) {
     hmp_detector_model next = found->model;
     fit_rates(detections, &found->linking, &next);
-    return found->rounds >= MOST_ROUNDS ||
-           (found->rounds >= FEWEST_ROUNDS && fabs(log(next.objects / found->model.objects)) < settled_share);
-}
-
-static hmp_detection_chains likely_chains(const hmp_detections *detections, const hmp_linking *linking, bool fills_gaps,
-                                          hmp_arena *arena) {
-    hmp_index count = 0;
-    const hmp_index *heads = hmp_chain_heads(detections, linking, 0.5, arena, &count);
-    return hmp_lay_chains(detections, heads, count, linking->next, fills_gaps, arena);
+    const bool is_steady = fabs(log(next.objects / found->model.objects)) < settled_share;
+    const bool is_empty = next.objects < 2 * sqrt(next.clutter / detections->scan_count);
+    return found->rounds >= MOST_ROUNDS || (found->rounds >= FEWEST_ROUNDS && (is_steady || is_empty));
 }
 
 // Every STRIDE-th detection of each chain.
@@ -129,7 +107,7 @@ bool hmp_associate(const hmp_context *context, const hmp_detections *detections,
     while (error->status == HMP_OK && hmp_link_detections(detections, model, linking, &loop, error) &&
            !has_settled(detections, association)) {
         hmp_progress(context->monitor, "linking", (double)association->rounds++ / MOST_ROUNDS);
-        hmp_detection_chains chains = likely_chains(detections, linking, false, arena);
+        hmp_detection_chains chains = hmp_lay_likely_chains(detections, linking, 0.5, false, arena);
         if (fit_channels(context->team, detections, &chains, model, arena, error))
             fit_rates(detections, linking, model);
         hmp_arena_rewind(arena, mark);
@@ -137,6 +115,6 @@ bool hmp_associate(const hmp_context *context, const hmp_detections *detections,
     }
     hmp_end_loop(&loop);
     if (error->status != HMP_OK) return false;
-    association->tracks = likely_chains(detections, linking, true, arena);
+    association->tracks = hmp_lay_likely_chains(detections, linking, 0.5, true, arena);
     return hmp_smooth_chains(detections, model->far, &association->tracks, arena, error);
 }

@@ -30,6 +30,6 @@ bool hmp_link_detections(const hmp_detections *detections, const hmp_detector_mo
                          hmp_loop *loop, hmp_error *error);
 void hmp_keep_linking(const hmp_detections *detections, hmp_linking *linking, hmp_loop *loop);
 
-// The first detection of each chain that is at least this likely to be real.
-hmp_index *hmp_chain_heads(const hmp_detections *detections, const hmp_linking *linking, double least, hmp_arena *arena,
-                           hmp_index *count);
+// The chains that are at least this likely to be real.
+hmp_detection_chains hmp_lay_likely_chains(const hmp_detections *detections, const hmp_linking *linking, double least,
+                                           bool fills_gaps, hmp_arena *arena);
