@@ -2,7 +2,9 @@
 
 #include "io/files/hdf5_file.h"
 #include "io/files/hdf5_input.h"
+#include "io/files/rehearsal.h"
 #include "io/models/series_rows.h"
+#include "io/results/result_layout.h"
 #include "io/text/number.h"
 
 #include <stdlib.h>
@@ -91,37 +93,53 @@ static bool take_number(hmp_data_rows *rows, const hmp_data_column *column, int6
     return is_discrete ? value != HMP_NONE : isfinite(value);
 }
 
+static hsize_t rows_at_once(const archive *at) { return HMP_MAX((1 << 18) / HMP_MAX(at->shape[1], 1), 1); }
+
 static bool read_dataset(archive *at, const dataset *set, hmp_arena *scratch) {
-    const hsize_t width = HMP_MAX(at->shape[1], 1), at_once = HMP_MAX((1 << 18) / width, 1);
+    const hsize_t width = HMP_MAX(at->shape[1], 1), at_once = rows_at_once(at);
     const packing how = packing_of(set->id);
-    double *values = HMP_NEW(scratch, double, at_once *width);
-    const hid_t space = H5Dget_space(set->id);
+    double *values = HMP_NEW(scratch, double, width *at_once);
     for (hsize_t first = 0; first < at->shape[0] && at->error->status == HMP_OK; first += at_once) {
-        const hsize_t count[] = {HMP_MIN(at_once, at->shape[0] - first), width};
-        const hid_t memory = H5Screate_simple(at->shape[1] ? 2 : 1, count, NULL);
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){first, 0}, NULL, count, NULL);
-        if (H5Dread(set->id, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values) < 0)
+        const hmp_row_span block = {(int64_t)first, HMP_MIN(at_once, at->shape[0] - first)};
+        if (!hmp_get_rows(set->id, block, H5T_NATIVE_DOUBLE, values))
             refuse(at, set->name, "it cannot be read as numbers");
-        H5Sclose(memory);
-        for (hsize_t i = 0; i < count[0] * width && at->error->status == HMP_OK; i++)
+        for (hsize_t i = 0; i < block.count * width && at->error->status == HMP_OK; i++)
             if (!take_number(at->rows, &set->column, (int64_t)(first * width + i), unpacked(values[i], how)))
                 refuse(at, set->name,
                        hmp_format(scratch, "%g, in row %llu, is not a value that it can have", values[i],
                                   (unsigned long long)(first + i / width)));
     }
-    H5Sclose(space);
     return at->error->status == HMP_OK;
+}
+
+static hid_t open_datasets(archive *at) {
+    const char *path = at->rows->file->data;
+    const hid_t file = hmp_hdf5_open(path);
+    size_t count = 0;
+    const char **names = file < 0 ? NULL : hmp_list_members(file, false, &at->rows->series->arena, &count);
+    if (!names) hmp_fail(at->error, HMP_BAD_INPUT, "%s: it cannot be read as HDF5", path);
+    for (size_t i = 0; names && i < count && at->error->status == HMP_OK; i++) open_dataset(at, file, names[i]);
+    return file;
+}
+
+// All of the file's structure, and the first block of each dataset.
+static void rehearse(const void *context) {
+    archive at = *(const archive *)context;
+    open_datasets(&at);
+    if (at.error->status != HMP_OK) return;
+    at.shape[0] = HMP_MIN(at.shape[0], rows_at_once(&at));
+    hmp_add_data_rows(at.rows, at.shape[0] * HMP_MAX(at.shape[1], 1));
+    hmp_arena scratch = {0};
+    for (size_t i = 0; i < at.datasets.count; i++, hmp_arena_reset(&scratch))
+        read_dataset(&at, &at.datasets.items[i], &scratch);
 }
 
 bool hmp_read_hdf5_rows(hmp_data_rows *rows, hmp_error *error) {
     archive at = {rows, error};
     hmp_series *series = rows->series;
     hmp_arena scratch = {0};
-    const hid_t file = hmp_hdf5_open(rows->file->data);
-    size_t count = 0;
-    const char **names = file < 0 ? NULL : hmp_list_members(file, false, &series->arena, &count);
-    if (!names) hmp_fail(error, HMP_BAD_INPUT, "%s: it cannot be read as HDF5", rows->file->data);
-    for (size_t i = 0; names && i < count && error->status == HMP_OK; i++) open_dataset(&at, file, names[i]);
+    if (!hmp_rehearse(rows->file->data, rehearse, &at, error)) return false;
+    const hid_t file = open_datasets(&at);
     if (error->status == HMP_OK) hmp_add_data_rows(rows, at.shape[0] * HMP_MAX(at.shape[1], 1));
     for (size_t i = 0; i < at.datasets.count; i++) {
         hmp_arena_reset(&scratch);

@@ -3,6 +3,7 @@
 #include "io/networks/graph_file.h"
 
 #include "base/lookup.h"
+#include "io/files/rehearsal.h"
 #include "io/networks/graph_layout.h"
 #include "io/results/result_layout.h"
 
@@ -269,18 +270,29 @@ static bool is_small(const hmp_graph_layout *layout) {
     return numbers <= LARGEST_WHOLE;
 }
 
+// Collective. Its layout is open.
+static void read_share(reader *self) {
+    hmp_network *network = self->network;
+    network->is_whole = is_small(&self->layout);
+    network->total_variables = self->layout.states.rows;
+    network->total_factors = self->layout.factor_count;
+    if (network->is_whole) self->team = &hmp_solo;
+    if (read_states(self)) make_slices(self);
+    if (all_well(self)) read_factors(self);
+}
+
+// Opening the layout visits all of the file's structure, down to the index of each dataset's chunks.
+static void rehearse(const void *context) {
+    reader self = *(const reader *)context;
+    if (hmp_open_graph_layout(&self.layout) && is_small(&self.layout)) read_share(&self);
+}
+
 bool hmp_read_graph(const char *path, const hmp_context *context, hmp_network *network, hmp_error *error) {
     *network = (hmp_network){path};
     reader self = {{path, error}, context->team, network, hmp_memory_limit(&context->settings)};
-    hmp_open_graph_layout(&self.layout);
-    if (all_well(&self)) {
-        network->is_whole = is_small(&self.layout);
-        network->total_variables = self.layout.states.rows;
-        network->total_factors = self.layout.factor_count;
-        if (network->is_whole) self.team = &hmp_solo;
-        if (read_states(&self)) make_slices(&self);
-        if (all_well(&self)) read_factors(&self);
-    }
+    if (context->team->rank == 0) hmp_rehearse(path, rehearse, &self, error);
+    if (all_well(&self)) hmp_open_graph_layout(&self.layout);
+    if (all_well(&self)) read_share(&self);
     hmp_close_graph_layout(&self.layout);
     hmp_arena_free(&self.scratch);
     return hmp_agree(context->team, error);

@@ -329,3 +329,30 @@ def test_a_barcode_belongs_to_one_subject(hmp):
     hmp.write("run/Robot1_Odometry.dat", "0 1 0\n1 1 0\n")
     hmp.write("run/Robot1_Measurement.dat", "0 7 1 0\n")
     assert "Barcodes.dat, line 4: line 3 gives this barcode to another subject" in hmp.refusal("track", "run")
+
+
+def tie_index_in_a_loop(path):
+    """Makes the index of a dataset's chunks its own child, which HDF5 1.10 follows until its stack is full."""
+    content = bytearray(path.read_bytes())
+    node = content.index(b"TREE\x01\x00")
+    content[node + 5] = 1  # its level
+    content[node + 48 : node + 56] = node.to_bytes(8, "little")
+    path.write_bytes(content)
+
+
+def test_a_file_that_crashes_hdf5_is_refused(hmp):
+    with h5py.File(hmp.folder / "graph.h5", "w") as file:
+        file.attrs["hmp_graph"] = 1
+        file.create_dataset("states", data=[2, 2], chunks=(2,))
+        file.create_group("factors")
+    with h5py.File(hmp.folder / "data.h5", "w") as file:
+        file.create_dataset("level", data=[1.0, 2.0], chunks=(2,))
+    tie_index_in_a_loop(hmp.folder / "graph.h5")
+    tie_index_in_a_loop(hmp.folder / "data.h5")
+    hmp.write("model.yaml", "each_step: {level: {mean: 0, sd: 1}}")
+    assert "graph.h5: the file is damaged" in hmp.refusal("infer", "graph.h5", ranks=2)
+    assert "data.h5: the file is damaged" in hmp.refusal("infer", "model.yaml", "--data", "data.h5")
+    hmp.write("coin.uai", "MARKOV 1 2 0")
+    done = hmp("batch", "graph.h5", "coin.uai", "--large", "1", "-o", "out", status=3)
+    assert "graph.h5: the file is damaged" in done.stderr
+    assert (hmp.folder / "out" / "coin.h5").exists()
