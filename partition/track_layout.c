@@ -204,11 +204,23 @@ static bool check_parts(divider *divide, const int64_t *work, hmp_error *error) 
     return true;
 }
 
+// The parts of a crew that is cut all wait for each other. The rest come and go one at a time.
+static int64_t work_held(const divider *divide) {
+    int64_t cut = 0, largest_whole = 0;
+    for (hmp_index crew = 0; crew < divide->crews.count; crew++)
+        if (divide->shares[crew] > 1)
+            cut += divide->crews.work[crew];
+        else
+            largest_whole = HMP_MAX(largest_whole, divide->crews.work[crew]);
+    return HMP_MAX(cut / divide->team->size, largest_whole);
+}
+
 static bool divide_scene(divider *divide, const hmp_context *context, hmp_arena *arena, hmp_error *error) {
     form_crews(divide);
     int64_t total = weigh_crews(divide);
     if (!hmp_count_track_parts(context, total, &divide->layout->part_count, error)) return false;
     share_out_parts(divide, total);
+    if (!hmp_check_held_work(context, work_held(divide), error)) return false;
     hmp_cut_stretches(divide->team, divide->roster, divide->list, &divide->crews, arena, divide->layout);
     const int64_t *work = weigh_stretches(divide);
     return place_stretches(divide, work, error) && check_parts(divide, work, error);

@@ -201,6 +201,14 @@ static bool lift_lasting(hmp_data_rows *rows, hmp_index v, hmp_error *error) {
     return true;
 }
 
+static bool check_ahead(const hmp_series *series, hmp_error *error) {
+    const double values = (double)series->ahead * (double)series->count * (double)series->model->variables.count;
+    return values <= (double)hmp_entry_limit() ||
+           hmp_fail(error, HMP_BAD_INPUT,
+                    "%s: %" PRId64 " steps ahead are %.3g values to predict, and the limit is %.3g",
+                    series->model->path, series->ahead, values, (double)hmp_entry_limit());
+}
+
 static bool read_data(hmp_data_rows *rows, hmp_error *error) {
     const char *path = rows->file->data;
     hmp_list_columns(rows);
@@ -216,7 +224,8 @@ bool hmp_read_series(const hmp_model_file *file, hmp_series *series, hmp_error *
     for (size_t v = 0; v < count; v++) series->observed[v] = (hmp_observed){HMP_NONE};
     hmp_data_rows rows = {file, series};
     hmp_arena scratch = {0};
-    bool is_read = (!file->data || read_data(&rows, error)) && read_observed(&rows) && arrange(&rows, &scratch, error);
+    bool is_read = (!file->data || read_data(&rows, error)) && read_observed(&rows) &&
+                   arrange(&rows, &scratch, error) && check_ahead(series, error);
     for (hmp_index v = 0; is_read && v < (hmp_index)count; v++) is_read = lift_lasting(&rows, v, error);
     hmp_arena_free(&scratch);
     hmp_data_rows_free(&rows);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEAD_SIZE = HMP_LONGEST_ROW };
+enum { HEAD_SIZE = HMP_LONGEST_ROW, MOST_IDLE_LINES = 1 << 24 }; // a spreadsheet may save 2^20 empty rows
 
 typedef struct {
     hmp_delimited *file;
@@ -18,7 +18,8 @@ typedef struct {
     void *context;
     hmp_splitter splitter;
     hmp_field *padded;
-    int named_width; // without the nameless columns that trailing delimiters make
+    int named_width;   // without the nameless columns that trailing delimiters make
+    int64_t last_line; // of a row that was taken
 } reading;
 
 static void *from_rank_0(hmp_delimited *file, const void *data, size_t *bytes) {
@@ -122,8 +123,17 @@ static bool take_block(reading *r, hmp_field block, int64_t line) {
         if (hmp_is_comment(&row, layout->width) || repeats_header(layout, &row)) continue;
         if (row.count != layout->width && !fit_width(r, &row)) return false;
         if (!r->take(r->file, &row, r->context)) return false;
+        r->last_line = row.line;
     }
     return true;
+}
+
+// A small file can unpack to billions of them.
+static bool check_idle_lines(reading *r, int64_t next_line) {
+    return next_line - r->last_line <= MOST_IDLE_LINES + 1 ||
+           hmp_delimited_fail(r->file, r->last_line + 1, HMP_NONE,
+                              "from here on there are more empty lines or comments in a row than the limit of %d",
+                              MOST_IDLE_LINES);
 }
 
 // False at the end, and on a failure, which is noted as a fault on `line`.
@@ -145,8 +155,10 @@ static void read_slice(reading *r) {
     hmp_stream_seek(blocks->stream, slice.start);
     blocks->text.count = 0;
     blocks->left = HMP_MAX(slice.end - slice.start, 0);
+    r->last_line = slice.line - 1;
     for (hmp_field block; next_block(file, &block, slice.line) && take_block(r, block, slice.line);) {
         slice.line = r->splitter.line;
+        if (!check_idle_lines(r, slice.line)) break;
         if (file->monitor)
             hmp_progress(file->monitor, "reading", 1 - (double)blocks->left / (double)(slice.end - slice.start));
     }
@@ -171,6 +183,7 @@ static void read_dealt(reading *r) {
     const hmp_team *team = file->team;
     hmp_arena arena = {0};
     int64_t next_line = file->layout.line;
+    r->last_line = next_line - 1;
     file->blocks.given = file->layout.offset;
     file->blocks.left = INT64_MAX;
     for (bool finished = false; !finished; hmp_arena_reset(&arena)) {
@@ -182,7 +195,10 @@ static void read_dealt(reading *r) {
             memcpy(&line, data, sizeof line);
             take_block(r, (hmp_field){data + sizeof line, data + parcels.items[0].bytes}, line);
         }
-        finished = hmp_sum(team, parcels.count == 0 || file->fault.status != HMP_OK) > 0;
+        int64_t most[] = {parcels.count == 0 || file->fault.status != HMP_OK, r->last_line, next_line};
+        team->reduce(team, most, HMP_COUNT(most), HMP_MAX_INT64);
+        r->last_line = most[1];
+        finished = most[0] || !check_idle_lines(r, most[2]);
     }
     hmp_arena_free(&arena);
 }
