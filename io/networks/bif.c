@@ -216,4 +216,4 @@ static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     return good && hmp_finish_network(builder, true, network);
 }
 
-const hmp_network_format hmp_bif_format = {{"network", "variable", "probability"}, {".bif"}, parse};
+const hmp_network_format hmp_bif_format = {"BIF", {"network", "variable", "probability"}, {".bif"}, parse};

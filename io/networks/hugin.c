@@ -140,4 +140,4 @@ static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     return good && hmp_finish_network(builder, true, network);
 }
 
-const hmp_network_format hmp_hugin_format = {{"net", "class", "node", "discrete"}, {".net"}, parse};
+const hmp_network_format hmp_hugin_format = {"Hugin .net", {"net", "class", "node", "discrete"}, {".net"}, parse};

@@ -5,6 +5,7 @@
 
 // Its lists end with NULL.
 typedef struct {
+    const char *name;
     const char *first_words[8]; // or marks, by which a file is known
     const char *endings[8];     // by which a batch tells its files from archives
     // Hands the text, which ends in a NUL, to the builder, and finishes the network.

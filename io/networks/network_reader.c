@@ -23,7 +23,11 @@ static const hmp_network_format *recognise(hmp_tokens *tokens) {
     for (size_t i = 0; i < HMP_COUNT(formats); i++)
         for (const char *const *word = formats[i]->first_words; *word; word++)
             if ((*word)[1] ? hmp_accept_keyword(tokens, *word) : hmp_accept(tokens, **word)) return formats[i];
-    hmp_unexpected(tokens, "a network in UAI, BIF, XMLBIF, Hugin .net or HDF5 format");
+    hmp_arena arena = {0};
+    const char *names = formats[0]->name;
+    for (size_t i = 1; i < HMP_COUNT(formats); i++) names = hmp_format(&arena, "%s, %s", names, formats[i]->name);
+    hmp_unexpected(tokens, hmp_format(&arena, "a network in %s or HDF5 format", names));
+    hmp_arena_free(&arena);
     return NULL;
 }
 

@@ -90,4 +90,4 @@ static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     return hmp_finish_network(builder, is_directed && !line, network);
 }
 
-const hmp_network_format hmp_uai_format = {{"MARKOV", "BAYES"}, {".uai"}, parse};
+const hmp_network_format hmp_uai_format = {"UAI", {"MARKOV", "BAYES"}, {".uai"}, parse};

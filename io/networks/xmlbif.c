@@ -132,4 +132,4 @@ static bool parse(hmp_word text, hmp_builder *builder, hmp_network *network) {
     return good && hmp_finish_network(builder, true, network);
 }
 
-const hmp_network_format hmp_xmlbif_format = {{"<"}, {".xmlbif", ".bifxml", ".xml"}, parse};
+const hmp_network_format hmp_xmlbif_format = {"XMLBIF", {"<"}, {".xmlbif", ".bifxml", ".xml"}, parse};
