@@ -1,7 +1,8 @@
 # The readers, under libFuzzer if HMP_FUZZ is set. Every build replays their samples, as the test `fuzz_samples`.
 
-add_library(fuzzed_readers STATIC readers.c)
+add_library(fuzzed_readers STATIC readers.c checkpoints.c)
 target_link_libraries(fuzzed_readers PUBLIC hmp_io)
+target_link_options(fuzzed_readers PUBLIC LINKER:--wrap=hmp_is_sealed,--wrap=hmp_digest_files,--wrap=hmp_rehearse)
 
 add_executable(replay replay.c)
 target_link_libraries(replay PRIVATE fuzzed_readers)

@@ -2,16 +2,19 @@
 
 #include "readers.h"
 
+#include "io/files/file_list.h"
 #include "io/files/stream.h"
 #include "io/models/model_file.h"
 #include "io/networks/evidence.h"
 #include "io/networks/network_reader.h"
-#include "io/results/checkpoint_file.h"
 #include "io/results/result_export.h"
+#include "io/text/tokens.h"
 #include "io/tracking/columns.h"
 #include "io/tracking/g2o.h"
 #include "io/tracking/job_file.h"
 
+#include <ctype.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +25,14 @@ enum { MEMORY = 64 << 20 };
 
 static char folder[] = P_tmpdir "/hmp-fuzz-XXXXXX";
 
-static void write_file(const char *path, const void *bytes, size_t count) {
+// A crash in a child process would pass for a damaged file, even if the fault were hmp's own.
+bool skip_rehearsal(const char *path, void (*read)(const void *), const void *context,
+                    hmp_error *error) __asm__("__wrap_hmp_rehearse");
+bool skip_rehearsal(const char *path, void (*read)(const void *), const void *context, hmp_error *error) {
+    return (void)path, (void)read, (void)context, (void)error, true;
+}
+
+void write_file(const char *path, const void *bytes, size_t count) {
     FILE *file = fopen(path, "we");
     if (!file || fwrite(bytes, 1, count, file) != count || fclose(file) != 0) abort();
 }
@@ -104,22 +114,28 @@ static bool read_series(const char *path, hmp_error *error) {
     return read_model_and_data(model, path, error);
 }
 
-static void keep_note(hmp_monitor *monitor, const char *line) {
-    hmp_fail((hmp_error *)(monitor + 1), HMP_BAD_INPUT, "%s", line);
+// Only a dot at the start of a name can match "..", even in a pattern.
+static bool could_be_parent(const char *text) {
+    for (const char *dot = text; (dot = strchr(dot, '.')); dot++)
+        if (dot == text || !isalnum((unsigned char)dot[-1])) return true;
+    return false;
 }
 
-// A checkpoint that cannot be used gets a note, which counts here as its refusal.
-static bool read_checkpoint(const char *path, hmp_error *error) {
-    struct {
-        hmp_monitor monitor;
-        hmp_error note;
-    } listener = {{.note = keep_note}};
+// It is kept to the scratch folder, so that the machine's own files are never listed.
+static bool read_list(const char *path, hmp_error *error) {
     hmp_arena arena = {0};
-    const char *result = hmp_format(&arena, "%.*s", (int)(strrchr(path, '.') - path), path);
-    hmp_keeper *keeper = hmp_open_keeper(&(hmp_checkpointing){&hmp_solo, &listener.monitor, .result_path = result});
-    bool is_usable = hmp_close_keeper(keeper, false, &arena) != NULL;
+    hmp_file_list list = {0};
+    hmp_word text;
+    bool good = hmp_read_text(path, &arena, &text, error);
+    if (good && (strpbrk(text.text, "/\\") || could_be_parent(text.text)))
+        good = hmp_fail(error, HMP_BAD_INPUT, "a line could lead out of the folder");
+    const int home = open(".", O_PATH | O_CLOEXEC);
+    if (chdir(folder) != 0) abort();
+    good = good && hmp_list_files_named_in(&list, path, error);
+    if (fchdir(home) != 0 || close(home) != 0) abort();
+    hmp_file_list_free(&list);
     hmp_arena_free(&arena);
-    return is_usable || hmp_fail(error, HMP_BAD_INPUT, "%s", listener.note.message);
+    return good;
 }
 
 // Every cell of every table, as text.
@@ -157,8 +173,9 @@ static const fuzzed_reader readers[] = {
     {"g2o", "poses.g2o", read_g2o},          {"network", "network", read_network},
     {"graph", "graph.h5", read_network},     {"evidence", "evidence", read_evidence},
     {"model", "model.yaml", read_model},     {"series", "data.csv", read_series},
-    {"series_hdf5", "data.h5", read_series}, {"checkpoint", "result.h5.checkpoint", read_checkpoint},
+    {"series_hdf5", "data.h5", read_series}, {"checkpoint", "changes", read_changed_checkpoint},
     {"option", "option", read_option},       {"result", "result.h5", read_result},
+    {"list", "list.txt", read_list},
 };
 
 const fuzzed_reader *reader_named(const char *name) {

@@ -13,5 +13,9 @@ typedef struct {
 // NULL if there is none of that name.
 const fuzzed_reader *reader_named(const char *name);
 
+bool read_changed_checkpoint(const char *path, hmp_error *error);
+// Aborts if it cannot.
+void write_file(const char *path, const void *bytes, size_t count);
+
 // Whether the reader takes the bytes. It aborts if they are refused as anything but bad input, with a message.
 bool takes_bytes(const fuzzed_reader *reader, const void *bytes, size_t count, hmp_error *error);
