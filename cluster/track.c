@@ -5,7 +5,6 @@
 #include "cluster/adapt.h"
 #include "cluster/holdout.h"
 #include "cluster/route_events.h"
-#include "cluster/track_detections.h"
 #include "cluster/track_methods.h"
 #include "cluster/track_windows.h"
 #include "model/poses/robots.h"
@@ -13,6 +12,7 @@
 #include "model/tracks/track_account.h"
 #include "partition/crowd_layout.h"
 #include "partition/track_layout.h"
+#include "run/detections/track_detections.h"
 #include "run/poses/robots.h"
 
 typedef struct {

@@ -42,40 +42,34 @@ const hmp_factor_kind hmp_relative_pose = {
     .residual = {SIZE, relative_pose, .has_jacobian = true},
 };
 
-// The root's last entry is the precision of the turn alone, whatever the shift.
-static double relative_direction(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
+// The first two rows are of the turn, whose precision is the root's last entry. The next two are of the shift, which is
+// taken to be as sure in every direction. A kind has as many of them as its variables have components.
+static double relaxed_pose(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
     const hmp_pose_edge *edge = edge_of(factor);
-    double root = edge->root[SIZE * SIZE - 1];
-    double c = root * cos(edge->measured.heading), s = root * sin(edge->measured.heading);
-    const double rows[] = {-c, s, root, 0, -s, -c, 0, root};
-    hmp_apply(residuals, rows, point, 2, 4);
-    if (jacobian) memcpy(jacobian, rows, sizeof rows);
-    return 2 * log(root) - HMP_LOG_TWO_PI;
+    const int size = factor->terms / 2;
+    const double turn = edge->root[SIZE * SIZE - 1], shift = sqrt(edge->root[0] * edge->root[SIZE + 1]);
+    const double c = turn * cos(edge->measured.heading), s = turn * sin(edge->measured.heading);
+    const double x = shift * edge->measured.x, y = shift * edge->measured.y;
+    const double from[4][4] = {{-c, s}, {-s, -c}, {-x, y, -shift}, {-y, -x, 0, -shift}},
+                 to[] = {turn, turn, shift, shift};
+    for (int r = 0; r < size; r++) {
+        residuals[r] = hmp_dot(from[r], point, size) + to[r] * point[size + r];
+        for (int i = 0; jacobian && i < size; i++) {
+            jacobian[2 * size * r + i] = from[r][i];
+            jacobian[2 * size * r + size + i] = i == r ? to[r] : 0;
+        }
+    }
+    return 2 * log(size > 2 ? turn * shift : turn) - size * HMP_LOG_TWO_PI / 2;
 }
 
 const hmp_factor_kind hmp_relative_direction = {
     .name = "relative_direction",
-    .residual = {2, relative_direction, .has_jacobian = true},
+    .residual = {2, relaxed_pose, .has_jacobian = true},
 };
-
-// The shift is taken to be as sure in every direction.
-static double relative_frame(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {
-    const hmp_pose_edge *edge = edge_of(factor);
-    const double turn = edge->root[SIZE * SIZE - 1], shift = sqrt(edge->root[0] * edge->root[SIZE + 1]);
-    const double c = turn * cos(edge->measured.heading), s = turn * sin(edge->measured.heading);
-    const double x = shift * edge->measured.x, y = shift * edge->measured.y;
-    const double rows[4][8] = {{-c, s, 0, 0, turn, 0, 0, 0},
-                               {-s, -c, 0, 0, 0, turn, 0, 0},
-                               {-x, y, -shift, 0, 0, 0, shift, 0},
-                               {-y, -x, 0, -shift, 0, 0, 0, shift}};
-    for (int i = 0; i < 4; i++) residuals[i] = hmp_dot(rows[i], point, 8);
-    if (jacobian) memcpy(jacobian, rows, sizeof rows);
-    return 2 * (log(turn * shift) - HMP_LOG_TWO_PI);
-}
 
 const hmp_factor_kind hmp_relative_frame = {
     .name = "relative_frame",
-    .residual = {4, relative_frame, .has_jacobian = true},
+    .residual = {4, relaxed_pose, .has_jacobian = true},
 };
 
 static double prior_on_component(const hmp_factor *factor, const double *point, double *residuals, double *jacobian) {

@@ -217,10 +217,9 @@ static void number_variables(const builder *build) {
 }
 
 hmp_index hmp_pose_before(const hmp_robot *robot, hmp_time time) {
-    size_t low = 0;
-    for (size_t length = robot->times.count; length > 1; length -= length / 2)
-        low += robot->times.items[low + length / 2] <= time ? length / 2 : 0;
-    return (hmp_index)low;
+    hmp_index after = 1;
+    HMP_BISECT(after, (hmp_index)robot->times.count, i, robot->times.items[i] <= time);
+    return after - 1;
 }
 
 static hmp_factors new_group(const hmp_factor_kind *kind, int arity, hmp_index most, void *context, hmp_arena *arena) {

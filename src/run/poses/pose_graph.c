@@ -147,9 +147,9 @@ static void keep_job(void *state, hmp_loop *loop) {
 static bool minimise(job *work, hmp_loop *loop, hmp_error *error) {
     hmp_least_squares *fit = &work->fit;
     const int32_t rounds = work->context->settings.rounds ? work->context->settings.rounds : USUAL_ROUNDS;
-    for (;; work->start++, fit->descent = 0, fit->is_settled = false) {
-        if (fit->descent == 0 && !start_poses(work, error)) return false;
-        if (!hmp_minimise(fit, tolerance, rounds, loop, error)) return false;
+    for (;; work->start++, fit->is_settled = false) {
+        if (fit->phase_steps == 0 && !start_poses(work, error)) return false;
+        if (!hmp_minimise(fit, &(hmp_descent){tolerance, rounds}, loop, error)) return false;
         const bool is_cut_short = work->context->settings.rounds && !fit->is_settled;
         if (work->start == FROM_BEST || is_cut_short || is_plausible(work)) return true;
         if (work->start > FROM_TURNS && !(fit->cost < work->least_cost * (1 - distinct_cost))) continue;

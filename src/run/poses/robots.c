@@ -7,42 +7,37 @@
 #include "run/poses/robot_start.h"
 #include "run/poses/robot_tables.h"
 
-enum { FIRST_STEPS = 30, MOST_REVISIONS = 30, USUAL_ROUNDS = 100 };
-static const double rough_tolerance = 1e-2, tolerance = 1e-4; // shares of the cost
-static const double settled_noise = 0.05;
+enum { USUAL_ROUNDS = 100 };
+static const double tolerance = 1e-4, settled_noise = 0.05;
 
 typedef struct {
+    hmp_monitor *monitor;
     const hmp_robot_noise *noise;
     hmp_least_squares *fit;
-    int first_steps, revisions; // that may still be taken
 } course;
 
 static void keep_course(void *state, hmp_loop *loop) {
-    course *at = state;
-    HMP_KEEP(loop, "course", HMP_NONE, &at->first_steps, 1);
-    HMP_KEEP(loop, "course", HMP_NONE, &at->revisions, 1);
+    const course *at = state;
     hmp_keep_fit(at->fit, loop);
     hmp_keep_robot_noise(at->noise, loop);
 }
 
+static bool revise_noise(void *state) {
+    const course *at = state;
+    const double change = hmp_learn_robot_noise(at->noise, at->fit);
+    hmp_progress(at->monitor, "learning the noise", fmin(settled_noise / change, 1));
+    return change < settled_noise;
+}
+
 static bool fit_robots(const hmp_context *context, const hmp_robot_noise *noise, hmp_least_squares *fit,
                        hmp_error *error) {
-    course at = {noise, fit, FIRST_STEPS, MOST_REVISIONS};
+    course at = {context->monitor, noise, fit};
+    const hmp_descent descent = {tolerance, context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS,
+                                 revise_noise, &at};
     hmp_loop loop = {"robots", context->team, keep_course, &at};
-    bool goes_on = hmp_begin_loop(&loop, context->monitor, error);
-    for (; goes_on && at.first_steps > 0; goes_on = hmp_checkpoint(&loop, error)) {
-        const double fall = hmp_take_step(fit, HMP_STEP_ALONE);
-        at.first_steps = fall <= rough_tolerance * fit->cost ? 0 : at.first_steps - 1;
-    }
-    for (; goes_on && at.revisions > 0; goes_on = hmp_checkpoint(&loop, error)) {
-        hmp_progress(context->monitor, "learning the noise", 1 - (double)at.revisions / MOST_REVISIONS);
-        hmp_take_step(fit, HMP_WITH_LEVERAGES);
-        at.revisions = hmp_learn_robot_noise(noise, fit) < settled_noise ? 0 : at.revisions - 1;
-    }
-    goes_on = goes_on && hmp_minimise(fit, tolerance,
-                                      context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS, &loop, error);
+    const bool is_done = hmp_begin_loop(&loop, context->monitor, error) && hmp_minimise(fit, &descent, &loop, error);
     hmp_end_loop(&loop);
-    return goes_on;
+    return is_done;
 }
 
 static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_squares fit, hmp_error *error) {

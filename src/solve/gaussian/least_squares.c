@@ -5,7 +5,9 @@
 
 #include "base/dense.h"
 
-enum { MOST_HALVINGS = 12 };
+enum { MOST_HALVINGS = 12, MOST_EARLY_STEPS = 30 }; // in each phase but the last
+enum { NEARING, REVISING, SETTLING };
+static const double rough_tolerance = 1e-2;
 
 static int terms_in(const hmp_graph *graph, int group) {
     return graph->groups[group].count ? hmp_factor_at(graph, (hmp_factor_id){group, 0}).terms : 0;
@@ -124,23 +126,37 @@ void hmp_find_step(hmp_least_squares *fit) {
     find_beliefs(fit, &pass, HMP_WITH_COVARIANCES);
 }
 
-bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps, hmp_loop *loop, hmp_error *error) {
+// These two return whether the step was the last of its phase.
+static bool take_early_step(hmp_least_squares *fit, const hmp_descent *descent) {
+    const double fall = hmp_take_step(fit, fit->phase == REVISING ? HMP_WITH_LEVERAGES : HMP_STEP_ALONE);
+    const bool is_done = fit->phase == REVISING ? descent->revise(descent->model) : fall <= rough_tolerance * fit->cost;
+    return ++fit->phase_steps == MOST_EARLY_STEPS || is_done;
+}
+
+static bool take_settling_step(hmp_least_squares *fit, const hmp_descent *descent) {
+    hmp_pass pass = pass_up(fit);
+    const double slight = descent->tolerance * (fit->cost + 1e-6);
+    fit->is_settled |= fabs(fit->cost - pass.evidence.chi2) <= slight;
+    const bool is_last = ++fit->phase_steps >= descent->most_steps || fit->is_settled || !isfinite(fit->cost);
+    const double fall = finish_step(fit, &pass, is_last ? HMP_WITH_COVARIANCES : HMP_STEP_ALONE);
+    if (!is_last) fit->is_settled = fall <= slight;
+    return is_last;
+}
+
+bool hmp_minimise(hmp_least_squares *fit, const hmp_descent *descent, hmp_loop *loop, hmp_error *error) {
+    if (!descent->revise) fit->phase = SETTLING;
     do {
-        hmp_pass pass = pass_up(fit);
-        const double slight = tolerance * (fit->cost + 1e-6);
-        fit->is_settled |= fabs(fit->cost - pass.evidence.chi2) <= slight;
-        bool is_last = ++fit->descent >= most_steps || fit->is_settled || !isfinite(fit->cost);
-        bool has_stalled = finish_step(fit, &pass, is_last ? HMP_WITH_COVARIANCES : HMP_STEP_ALONE) <= slight;
-        if (is_last) return true;
-        fit->is_settled = has_stalled;
+        if (!(fit->phase == SETTLING ? take_settling_step : take_early_step)(fit, descent)) continue;
+        fit->phase_steps = 0;
+        if (fit->phase++ == SETTLING) return true;
     } while (hmp_checkpoint(loop, error));
     return false;
 }
 
-void hmp_keep_fit(void *state, hmp_loop *loop) {
-    hmp_least_squares *fit = state;
+void hmp_keep_fit(hmp_least_squares *fit, hmp_loop *loop) {
     HMP_KEEP(loop, "fit", HMP_NONE, &fit->steps, 1);
-    HMP_KEEP(loop, "fit", HMP_NONE, &fit->descent, 1);
+    HMP_KEEP(loop, "fit", HMP_NONE, &fit->phase, 1);
+    HMP_KEEP(loop, "fit", HMP_NONE, &fit->phase_steps, 1);
     HMP_KEEP(loop, "fit", HMP_NONE, &fit->is_settled, 1);
     HMP_KEEP(loop, "fit", HMP_NONE, &fit->log, 1);
     HMP_KEEP(loop, "fit", HMP_NONE, fit->point.values, fit->point.start[fit->graph->variable_count]);

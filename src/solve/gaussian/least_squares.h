@@ -16,7 +16,7 @@ typedef struct {
     double cost;         // the sum of the factors' losses there
     hmp_beliefs beliefs; // after a step with covariances. Their means are that step, not the point
     int32_t steps;
-    int32_t descent; // the steps that hmp_minimise has taken
+    int32_t phase, phase_steps; // where hmp_minimise is. It has taken no steps in a phase when it ends
     bool is_settled;
     hmp_round_log log; // of how far each step lowered the cost
 
@@ -39,11 +39,21 @@ typedef enum { HMP_STEP_ALONE, HMP_WITH_COVARIANCES, HMP_WITH_LEVERAGES } hmp_st
 double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail);
 // Finds the step and the covariances, and leaves the point where it is.
 void hmp_find_step(hmp_least_squares *fit);
-// Steps until the cost falls by less than this share of itself, or the steps run out, and finds covariances. There is a
-// checkpoint of the loop after each step, so it is collective, and fails if that does.
-bool hmp_minimise(hmp_least_squares *fit, double tolerance, int32_t most_steps, hmp_loop *loop, hmp_error *error);
-// For a fit that is the same on every rank. The state is the fit.
-void hmp_keep_fit(void *state, hmp_loop *loop);
+
+typedef struct {
+    double tolerance;   // it has settled when the cost falls by less than this share of itself
+    int32_t most_steps; // toward that
+    // If this is set, rough steps come first. Then it is called after each step with leverages, to change the noises,
+    // until it says that they have settled.
+    bool (*revise)(void *model);
+    void *model;
+} hmp_descent;
+
+// Steps until it settles or the steps run out, and finds covariances. There is a checkpoint of the loop after each
+// step, so it is collective, and fails if that does.
+bool hmp_minimise(hmp_least_squares *fit, const hmp_descent *descent, hmp_loop *loop, hmp_error *error);
+// For a fit that is the same on every rank.
+void hmp_keep_fit(hmp_least_squares *fit, hmp_loop *loop);
 
 // One factor's, at the fit's point.
 void hmp_residuals_at(const hmp_least_squares *fit, hmp_factor_id id, double *residuals);

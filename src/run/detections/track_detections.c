@@ -1,6 +1,6 @@
 // Associates detections, and writes the tracks. Every rank finds the same, and rank 0 writes it.
 
-#include "cluster/track_detections.h"
+#include "run/detections/track_detections.h"
 
 #include "model/tracks/track_account.h"
 #include "model/tracks/track_reading.h"
@@ -29,6 +29,20 @@ static hmp_table_form form_with_box(const job *work, const char *name, int width
     return form;
 }
 
+enum { FOLDED_LENGTH = 14 };
+
+// As a belief on x, y, vx and vy, in seconds. Each row is a component's covariances from itself on, and its mean.
+static hmp_state_belief fold_channels(const job *work, hmp_index state, double values[FOLDED_LENGTH]) {
+    const hmp_channel_belief *x = &work->found.tracks.beliefs[HMP_CENTRE_X][state];
+    const hmp_channel_belief *y = &work->found.tracks.beliefs[HMP_CENTRE_Y][state];
+    const double rate = 1 / work->detections.interval, squared = rate * rate;
+    const double rows[4][5] = {
+        {x->pp, 0, 0, 0, x->p}, {y->pp, 0, 0, y->p}, {x->vv * squared, 0, x->v * rate}, {y->vv * squared, y->v * rate}};
+    for (int row = 0, count = 0; row < 4; row++)
+        for (int i = 0; i < 5 - row; i++) values[count++] = rows[row][i];
+    return (hmp_state_belief){values, {4, 1}, 2};
+}
+
 static void write_tracks(job *work) {
     enum { WIDTH = HMP_PLACE_COLUMNS, HEIGHT, VX, VY, VAR_VX, VAR_VY };
     hmp_table_form form = form_with_box(work, "tracks", WIDTH);
@@ -37,27 +51,10 @@ static void write_tracks(job *work) {
     const hmp_detection_chains *tracks = &work->found.tracks;
     hmp_index count = tracks->first_state[tracks->count];
     hmp_rows rows = hmp_new_rows(&form, (size_t)count, &work->arena);
-    double per_second = 1 / work->detections.interval;
     for (hmp_index track = 0; track < tracks->count; track++)
         for (hmp_index state = tracks->first_state[track]; state < tracks->first_state[track + 1]; state++) {
-            const hmp_channel_belief *x = &tracks->beliefs[HMP_CENTRE_X][state],
-                                     *y = &tracks->beliefs[HMP_CENTRE_Y][state];
-            double squared = per_second * per_second;
-            const double folded[] = {x->pp,
-                                     0,
-                                     0,
-                                     0,
-                                     x->p,
-                                     y->pp,
-                                     0,
-                                     0,
-                                     y->p,
-                                     x->vv * squared,
-                                     0,
-                                     x->v * per_second,
-                                     y->vv * squared,
-                                     y->v * per_second};
-            hmp_state_belief belief = {folded, {4, 1}, 2};
+            double folded[FOLDED_LENGTH];
+            const hmp_state_belief belief = fold_channels(work, state, folded);
             rows.cells[HMP_AGENT_COLUMN].code[state] = track;
             rows.cells[HMP_TIME_COLUMN].integer[state] = work->detections.scan_time[tracks->scan[state]];
             hmp_spot place = hmp_fill_place(&work->roster.space, belief, rows.cells, (size_t)state);
