@@ -152,6 +152,12 @@ const char *hmp_draft_path(const hmp_draft *draft, hmp_arena *arena) {
     return hmp_format(arena, "/proc/self/fd/%d/%s", draft->folder, draft->name);
 }
 
+bool hmp_draft_write(const hmp_draft *draft, const char *bytes, size_t count, hmp_error *error) {
+    for (ssize_t written = 0; count > 0; bytes += written, count -= (size_t)written)
+        if ((written = write(draft->file, bytes, count)) < 0) return hmp_draft_fail(draft, errno, error);
+    return true;
+}
+
 int hmp_draft_allot(const hmp_draft *draft, int64_t start, int64_t bytes) {
     if (fallocate(draft->file, 0, start, bytes) == 0) return 0;
     return errno == EOPNOTSUPP && ftruncate(draft->file, start + bytes) == 0 ? 0 : errno;

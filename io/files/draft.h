@@ -27,6 +27,8 @@ bool hmp_draft_join(hmp_draft *draft, const char *path, const char *name, hmp_er
 
 // A short, plain path to it, as MPI-IO needs: Open MPI's overruns a buffer at 245 bytes, and ROMIO refuses a colon.
 const char *hmp_draft_path(const hmp_draft *draft, hmp_arena *arena);
+// Adds to its end.
+bool hmp_draft_write(const hmp_draft *draft, const char *bytes, size_t count, hmp_error *error);
 // Claims the disk for these bytes, where the file system can. Returns 0, or an errno.
 int hmp_draft_allot(const hmp_draft *draft, int64_t start, int64_t bytes);
 

@@ -2,10 +2,8 @@
 
 #include "io/files/text_writer.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 bool hmp_text_create(hmp_text_writer *writer, const char *path, hmp_error *error) {
     writer->used = 0;
@@ -13,13 +11,9 @@ bool hmp_text_create(hmp_text_writer *writer, const char *path, hmp_error *error
 }
 
 static bool flush(hmp_text_writer *writer, hmp_error *error) {
-    for (size_t done = 0; done < writer->used;) {
-        ssize_t written = write(writer->draft.file, writer->buffer + done, writer->used - done);
-        if (written < 0) return hmp_draft_fail(&writer->draft, errno, error);
-        done += (size_t)written;
-    }
+    const size_t count = writer->used;
     writer->used = 0;
-    return true;
+    return hmp_draft_write(&writer->draft, writer->buffer, count, error);
 }
 
 bool hmp_text_end_line(hmp_text_writer *writer, char *end, hmp_error *error) {

@@ -28,7 +28,7 @@ static const known_kind kinds[] = {
 };
 
 static const hmp_yaml *needed(const hmp_model_reader *reader, const hmp_yaml *node, const char *key) {
-    const hmp_yaml *entry = hmp_entry_named(node, key);
+    const hmp_yaml *entry = hmp_yaml_entry(node, key);
     if (!entry) hmp_yaml_fail(reader->yaml, node, "the key '%s' is missing here", key);
     return entry;
 }
@@ -62,7 +62,7 @@ static bool read_places(hmp_model_reader *reader, const hmp_yaml *node, const kn
 }
 
 static bool read_motion(hmp_model_reader *reader, const hmp_yaml *node, const known_kind *known) {
-    const hmp_yaml *noise = needed(reader, node, "noise"), *walls = hmp_entry_named(node, "walls");
+    const hmp_yaml *noise = needed(reader, node, "noise"), *walls = hmp_yaml_entry(node, "walls");
     hmp_law *law = reader->law;
     if (!noise || !hmp_read_constant(reader, noise, &law->scale)) return false;
     law->scale *= law->scale;
@@ -133,7 +133,7 @@ bool hmp_read_factor(hmp_model_reader *reader, const hmp_yaml *node) {
     hmp_law law = {HMP_WEIGHT_LAW, .until = INT64_MAX, .case_count = 1};
     reader->law = &law;
     reader->subject = HMP_NONE;
-    const hmp_yaml *kind = hmp_entry_named(node, "kind");
+    const hmp_yaml *kind = hmp_yaml_entry(node, "kind");
     const bool is_read = (kind ? read_named_kind(reader, node, kind) : read_weight(reader, node)) &&
                          hmp_close_law(reader, (hmp_law_source){node});
     reader->law = NULL;
@@ -152,8 +152,8 @@ static bool read_arc(hmp_model_reader *reader, const hmp_yaml *node, hmp_arc *ar
     if (!hmp_allow_keys(reader, node, "from to label weight log_weight") ||
         !read_node(reader, node, "from", &arc->from) || !read_node(reader, node, "to", &arc->to))
         return false;
-    const hmp_yaml *label = hmp_entry_named(node, "label"), *weight = hmp_entry_named(node, "weight");
-    const hmp_yaml *log_weight = hmp_entry_named(node, "log_weight");
+    const hmp_yaml *label = hmp_yaml_entry(node, "label"), *weight = hmp_yaml_entry(node, "weight");
+    const hmp_yaml *log_weight = hmp_yaml_entry(node, "log_weight");
     arc->label = "";
     arc->line = (int64_t)node->line;
     if (label && !hmp_yaml_value(reader->yaml, label, &hmp_text_value, &arc->label)) return false;

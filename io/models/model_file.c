@@ -11,12 +11,6 @@
 
 enum { MOST_STATES = 1 << 20, ENTRIES_FOR_A_NAME = 10 };
 
-const hmp_yaml *hmp_entry_named(const hmp_yaml *mapping, const char *key) {
-    for (size_t i = 0; mapping->kind == HMP_YAML_MAPPING && i < mapping->count; i++)
-        if (!strcmp(mapping->items[i].key, key)) return &mapping->items[i];
-    return NULL;
-}
-
 static bool accept(const hmp_yaml_file *file, const hmp_yaml *node, void *target) {
     (void)file, (void)node, (void)target;
     return true;
@@ -43,15 +37,14 @@ bool hmp_find_model_variable(const hmp_model *model, const char *name, const cha
                              hmp_error *error) {
     if ((*variable = hmp_names_find_string(&model->names, name)) != HMP_NONE) return true;
     hmp_spelling spelling = {name};
-    for (size_t v = 0; v < model->variables.count; v++) hmp_spelling_offer(&spelling, model->variables.items[v].name);
+    hmp_spelling_offer_all(&spelling, &model->names);
     return hmp_fail(error, HMP_BAD_INPUT, "%s: there is no variable called '%s'; %s", origin, name,
                     hmp_spelling_advice(&spelling));
 }
 
 static bool check_name(const hmp_model_reader *reader, const hmp_yaml *node, const char *name) {
-    const size_t length = strlen(name);
-    if (hmp_names_find(&reader->model->names, name, length) != HMP_NONE ||
-        hmp_names_find(&reader->constant_names, name, length) != HMP_NONE)
+    if (hmp_names_find_string(&reader->model->names, name) != HMP_NONE ||
+        hmp_names_find_string(&reader->constant_names, name) != HMP_NONE)
         return hmp_yaml_fail(reader->yaml, node, "the name '%s' is used twice", name);
     return hmp_is_name(name) || hmp_yaml_fail(reader->yaml, node,
                                               "'%s' cannot be a name: use letters, digits and _. "
@@ -102,14 +95,14 @@ static bool declare(hmp_model_reader *reader, const hmp_yaml *node, hmp_model_va
 }
 
 static bool declare_variable(hmp_model_reader *reader, const hmp_yaml *node, bool recurs) {
-    const hmp_yaml *states = hmp_entry_named(node, "states"), *column = hmp_entry_named(node, "column");
-    const hmp_yaml *parts = states ? states : hmp_entry_named(node, "components"),
-                   *mixture = hmp_entry_named(node, "mixture");
+    const hmp_yaml *states = hmp_yaml_entry(node, "states"), *column = hmp_yaml_entry(node, "column");
+    const hmp_yaml *parts = states ? states : hmp_yaml_entry(node, "components"),
+                   *mixture = hmp_yaml_entry(node, "mixture");
     if (!hmp_allow_keys(
             reader, node,
             "states components column given first table counts cases mixture mean sd variance covariance learn"))
         return false;
-    if (!states && (hmp_entry_named(node, "table") || hmp_entry_named(node, "counts")))
+    if (!states && (hmp_yaml_entry(node, "table") || hmp_yaml_entry(node, "counts")))
         return hmp_yaml_fail(reader->yaml, node, "%s has a table, so it needs states", node->key);
     if (states && !hmp_allow_keys(reader, node, "states column given first table counts learn")) return false;
     hmp_model_variable variable = {node->key, states != NULL, recurs, 1};
@@ -128,7 +121,7 @@ static bool declare_variable(hmp_model_reader *reader, const hmp_yaml *node, boo
 // One that is not there is empty.
 static bool find_section(const hmp_model_reader *reader, const char *key, const hmp_yaml **section) {
     static const hmp_yaml empty = {HMP_YAML_MAPPING, .items = &empty};
-    *section = hmp_entry_named(reader->file->root, key);
+    *section = hmp_yaml_entry(reader->file->root, key);
     if (!*section) *section = &empty;
     return (*section)->kind == HMP_YAML_MAPPING ||
            hmp_yaml_fail(reader->yaml, *section, "%s must be a mapping, 'name: ...'", key);
@@ -164,11 +157,11 @@ static bool read_variables(hmp_model_reader *reader) {
 }
 
 static bool read_data_keys(hmp_model_file *file) {
-    const hmp_yaml *root = file->root, *data = hmp_entry_named(root, "data"), *ahead = hmp_entry_named(root, "ahead");
-    const hmp_yaml *sequence = hmp_entry_named(root, "sequence"), *step = hmp_entry_named(root, "step");
+    const hmp_yaml *root = file->root, *data = hmp_yaml_entry(root, "data"), *ahead = hmp_yaml_entry(root, "ahead");
+    const hmp_yaml *sequence = hmp_yaml_entry(root, "sequence"), *step = hmp_yaml_entry(root, "step");
     const hmp_yaml_file *yaml = &file->yaml;
-    file->observed = hmp_entry_named(root, "observed");
-    file->ignored = hmp_entry_named(root, "ignore");
+    file->observed = hmp_yaml_entry(root, "observed");
+    file->ignored = hmp_yaml_entry(root, "ignore");
     if (file->observed && file->observed->kind != HMP_YAML_MAPPING)
         return hmp_yaml_fail(yaml, file->observed, "observed must be a mapping, 'variable: value'");
     if (ahead && !file->model.has_steps) return hmp_yaml_fail(yaml, ahead, "ahead needs variables under each_step");
@@ -179,8 +172,8 @@ static bool read_data_keys(hmp_model_file *file) {
 }
 
 static bool read_root(hmp_model_reader *reader) {
-    const hmp_yaml *root = reader->file->root, *lattice = hmp_entry_named(root, "lattice");
-    const hmp_yaml *factors = hmp_entry_named(root, "factors");
+    const hmp_yaml *root = reader->file->root, *lattice = hmp_yaml_entry(root, "lattice");
+    const hmp_yaml *factors = hmp_yaml_entry(root, "factors");
     const char *keys = lattice
                            ? "constants lattice"
                            : "constants variables each_step factors lattice observed data sequence step ignore ahead";

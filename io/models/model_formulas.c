@@ -93,10 +93,8 @@ static bool emit_on_last(parser *self, hmp_operator what, int left) {
 static bool refuse_name(const parser *self, const char *name) {
     const hmp_model_reader *reader = self->reader;
     hmp_spelling spelling = {name};
-    for (size_t v = 0; reader->law && v < reader->model->variables.count; v++)
-        hmp_spelling_offer(&spelling, reader->model->variables.items[v].name);
-    for (hmp_index i = 0; i < reader->constant_names.count; i++)
-        hmp_spelling_offer(&spelling, hmp_name(&reader->constant_names, i));
+    if (reader->law) hmp_spelling_offer_all(&spelling, &reader->model->names);
+    hmp_spelling_offer_all(&spelling, &reader->constant_names);
     for (size_t i = 0; *self->at == '(' && i < HMP_COUNT(functions); i++)
         hmp_spelling_offer(&spelling, functions[i].text);
     return hmp_yaml_fail(reader->yaml, self->node, "there is no %s called '%s'; %s",

@@ -23,8 +23,7 @@ static bool match_cases(hmp_model_reader *reader, const hmp_yaml *node, const hm
     for (const hmp_yaml *item = node->items; item < node->items + node->count; item++) {
         hmp_spelling spelling = {plainly(item->key, reader->arena)};
         const hmp_index number = hmp_names_find_string(names, spelling.word);
-        for (hmp_index c = 0; number == HMP_NONE && c < names->count; c++)
-            hmp_spelling_offer(&spelling, hmp_name(names, c));
+        if (number == HMP_NONE) hmp_spelling_offer_all(&spelling, names);
         if (number == HMP_NONE)
             return hmp_yaml_fail(reader->yaml, item, "'%s' is no case of what is given; %s", item->key,
                                  hmp_spelling_advice(&spelling));
@@ -117,13 +116,13 @@ static bool read_rows(hmp_model_reader *reader, const hmp_yaml *node, bool is_co
 // With no table, it is the mean of its prior, or uniform.
 static bool read_table(hmp_model_reader *reader, const hmp_yaml *node) {
     hmp_law *law = reader->law;
-    const hmp_yaml *table = hmp_entry_named(node, "table"), *counts = hmp_entry_named(node, "counts");
+    const hmp_yaml *table = hmp_yaml_entry(node, "table"), *counts = hmp_yaml_entry(node, "counts");
     const size_t size = (size_t)subject_of(reader)->size, length = size * (size_t)law->case_count;
     if (!hmp_count_entries(reader, node, (int64_t)length)) return false;
     law->table = HMP_NEW(reader->arena, double, length);
     if (counts && !read_rows(reader, counts, true, law->counts = HMP_NEW(reader->arena, double, length))) return false;
     if (table) return read_rows(reader, table, false, law->table);
-    if (law->given && !counts && !hmp_entry_named(node, "learn"))
+    if (law->given && !counts && !hmp_yaml_entry(node, "learn"))
         return hmp_yaml_fail(reader->yaml, node, "%s is given other variables, so it needs a table",
                              subject_of(reader)->name);
     for (size_t i = 0; i < length; i++) law->table[i] = counts ? law->counts[i] : 1;
@@ -166,8 +165,8 @@ static bool read_covariance(hmp_model_reader *reader, const hmp_yaml *node, hmp_
 }
 
 static bool read_normal(hmp_model_reader *reader, const hmp_yaml *node, hmp_normal *normal, hmp_formula *spreads) {
-    const hmp_yaml *mean = hmp_entry_named(node, "mean"), *sd = hmp_entry_named(node, "sd");
-    const hmp_yaml *variance = hmp_entry_named(node, "variance"), *covariance = hmp_entry_named(node, "covariance");
+    const hmp_yaml *mean = hmp_yaml_entry(node, "mean"), *sd = hmp_yaml_entry(node, "sd");
+    const hmp_yaml *variance = hmp_yaml_entry(node, "variance"), *covariance = hmp_yaml_entry(node, "covariance");
     *normal = (hmp_normal){subject_of(reader)->size};
     if (!mean || !sd + !variance + !covariance != 2)
         return hmp_yaml_fail(reader->yaml, node, "%s needs a mean, and one of sd, variance and covariance", node->key);
@@ -181,13 +180,13 @@ static bool read_normal(hmp_model_reader *reader, const hmp_yaml *node, hmp_norm
 
 static bool read_normals(hmp_model_reader *reader, const hmp_yaml *node, hmp_law_source *source) {
     hmp_law *law = reader->law;
-    const hmp_yaml *mixture = hmp_entry_named(node, "mixture"),
-                   *cases = mixture ? mixture : hmp_entry_named(node, "cases");
+    const hmp_yaml *mixture = hmp_yaml_entry(node, "mixture"),
+                   *cases = mixture ? mixture : hmp_yaml_entry(node, "cases");
     if (!cases != !law->given)
         return hmp_yaml_fail(reader->yaml, node, "a discrete variable in `given` and a list of `cases` go together");
     for (const char *const *key = (const char *[]){"mean", "sd", "variance", "covariance", NULL}; cases && *key; key++)
-        if (hmp_entry_named(node, *key))
-            return hmp_yaml_fail(reader->yaml, hmp_entry_named(node, *key), "%s belongs in each entry of %s", *key,
+        if (hmp_yaml_entry(node, *key))
+            return hmp_yaml_fail(reader->yaml, hmp_yaml_entry(node, *key), "%s belongs in each entry of %s", *key,
                                  cases->key);
     if (!(source->cases = find_cases(reader, cases ? cases : node))) return false;
     law->normals = HMP_NEW(reader->arena, hmp_normal, law->case_count);
@@ -226,11 +225,11 @@ static bool read_learns(const hmp_model_reader *reader, const hmp_yaml *law_node
         unsigned flag;
     } words[] = {{"table", HMP_LEARN_TABLE},       {"weight", HMP_LEARN_TABLE}, {"mean", HMP_LEARN_MEAN},
                  {"variance", HMP_LEARN_VARIANCE}, {"sd", HMP_LEARN_VARIANCE},  {"covariance", HMP_LEARN_VARIANCE}};
-    const hmp_yaml *node = hmp_entry_named(law_node, "learn");
-    const bool is_table = !hmp_entry_named(law_node, "mixture") && subject_of(reader)->is_discrete;
-    const size_t first = is_table                               ? 0
-                         : hmp_entry_named(law_node, "mixture") ? 1
-                                                                : 2,
+    const hmp_yaml *node = hmp_yaml_entry(law_node, "learn");
+    const bool is_table = !hmp_yaml_entry(law_node, "mixture") && subject_of(reader)->is_discrete;
+    const size_t first = is_table                              ? 0
+                         : hmp_yaml_entry(law_node, "mixture") ? 1
+                                                               : 2,
                  end = is_table ? 1 : HMP_COUNT(words);
     size_t count = 0;
     const hmp_yaml *items = node ? hmp_yaml_items(node, &count) : NULL;
@@ -281,15 +280,15 @@ static void open_law(hmp_model_reader *reader, hmp_index variable, hmp_law *law)
 
 // The variable that picks a mixture's component is declared just before the mixture's own.
 static bool read_weights(hmp_model_reader *reader, hmp_index picker, const hmp_yaml *node, hmp_law *law) {
-    const hmp_yaml *mixture = hmp_entry_named(node, "mixture");
-    if (hmp_entry_named(node, "given") || hmp_entry_named(node, "cases"))
+    const hmp_yaml *mixture = hmp_yaml_entry(node, "mixture");
+    if (hmp_yaml_entry(node, "given") || hmp_yaml_entry(node, "cases"))
         return hmp_yaml_fail(reader->yaml, mixture,
                              "a mixture has no cases; declare a variable that picks the component");
     open_law(reader, picker, law);
     hmp_law_source source = {node, HMP_NEW(reader->arena, const hmp_yaml *, mixture->count)};
     law->table = HMP_NEW(reader->arena, double, mixture->count);
     for (size_t i = 0; i < mixture->count; i++) {
-        const hmp_yaml *weight = hmp_entry_named(source.cases[i] = &mixture->items[i], "weight");
+        const hmp_yaml *weight = hmp_yaml_entry(source.cases[i] = &mixture->items[i], "weight");
         if (!weight) return hmp_yaml_fail(reader->yaml, source.cases[i], "each component of a mixture needs a weight");
         if (!hmp_read_constant(reader, weight, &law->table[i])) return false;
     }
@@ -300,7 +299,7 @@ static bool read_weights(hmp_model_reader *reader, hmp_index picker, const hmp_y
 }
 
 static bool read_law(hmp_model_reader *reader, hmp_index variable, const hmp_yaml *node, hmp_law *law) {
-    const hmp_yaml *mixture = hmp_entry_named(node, "mixture"), *given = hmp_entry_named(node, "given");
+    const hmp_yaml *mixture = hmp_yaml_entry(node, "mixture"), *given = hmp_yaml_entry(node, "given");
     if (mixture && !read_weights(reader, variable - 1, node, law)) return false;
     const hmp_yaml picker = {.line = node->line,
                              .text = mixture ? reader->model->variables.items[variable - 1].name : NULL};
@@ -336,8 +335,8 @@ static bool read_first(hmp_model_reader *reader, hmp_index variable, const hmp_y
 
 bool hmp_read_laws_of(hmp_model_reader *reader, hmp_index variable, const hmp_yaml *node) {
     const hmp_model_variable *own = &reader->model->variables.items[variable];
-    const hmp_yaml *first = hmp_entry_named(node, "first");
-    const size_t other_keys = (size_t) !!hmp_entry_named(node, "components") + !!hmp_entry_named(node, "column");
+    const hmp_yaml *first = hmp_yaml_entry(node, "first");
+    const size_t other_keys = (size_t) !!hmp_yaml_entry(node, "components") + !!hmp_yaml_entry(node, "column");
     if (!own->is_discrete && node->count == other_keys) return true;
     hmp_law law;
     if (!read_law(reader, variable, node, &law)) return false;

@@ -16,8 +16,6 @@ typedef struct {
     hmp_index subject; // of that law, or HMP_NONE
 } hmp_model_reader;
 
-// The mapping's value for that key, or NULL.
-const hmp_yaml *hmp_entry_named(const hmp_yaml *mapping, const char *key);
 // Refuses anything but a mapping whose keys are among these words, which have spaces between them.
 bool hmp_allow_keys(const hmp_model_reader *reader, const hmp_yaml *node, const char *keys);
 // Refuses more table entries, or what takes as much room, than the whole file may have.

@@ -5,11 +5,8 @@
 #include "io/text/number.h"
 #include "model/laws/parameters.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <yaml.h>
 
 static const char *number_text(double value, hmp_arena *arena) {
@@ -28,7 +25,7 @@ static hmp_yaml numbers_node(const double *values, size_t count, hmp_arena *aren
 
 // The tree is the file's own, and nothing reads it after this. A value that is empty is not written.
 static void set_entry(const hmp_yaml *mapping, const char *key, hmp_yaml value, hmp_arena *arena) {
-    hmp_yaml *entry = (hmp_yaml *)hmp_entry_named(mapping, key), *owner = (hmp_yaml *)mapping;
+    hmp_yaml *entry = (hmp_yaml *)hmp_yaml_entry(mapping, key), *owner = (hmp_yaml *)mapping;
     if (!entry) {
         hmp_yaml *items = HMP_NEW(arena, hmp_yaml, owner->count + 1);
         if (owner->count) memcpy(items, owner->items, owner->count * sizeof *items);
@@ -74,7 +71,7 @@ static void put_normal(hmp_model *model, const hmp_law *law, const hmp_normal *n
     hmp_yaml *means = HMP_NEW(arena, hmp_yaml, size), *spreads = HMP_NEW(arena, hmp_yaml, size);
     double covariance[HMP_MOST_COMPONENTS * HMP_MOST_COMPONENTS];
     hmp_get_covariance(normal, NULL, covariance);
-    const char *key = normal->unmixing ? "covariance" : hmp_entry_named(node, "sd") ? "sd" : "variance";
+    const char *key = normal->unmixing ? "covariance" : hmp_yaml_entry(node, "sd") ? "sd" : "variance";
     for (size_t i = 0; i < size; i++) {
         const double variance = covariance[i * size + i];
         means[i] = (hmp_yaml){.text = mean_text(model, law, normal, (int)i)};
@@ -125,26 +122,6 @@ static int add_node(yaml_document_t *document, const hmp_yaml *node) {
     return number;
 }
 
-static int write_bytes(void *draft, unsigned char *bytes, size_t count) {
-    for (ssize_t written = 0; count > 0; bytes += written, count -= (size_t)written)
-        if ((written = write(((hmp_draft *)draft)->file, bytes, count)) < 0) return 0;
-    return 1;
-}
-
-static bool emit(const hmp_yaml *root, yaml_write_handler_t *write_some, void *target) {
-    yaml_document_t document;
-    yaml_emitter_t emitter;
-    if (!yaml_emitter_initialize(&emitter)) return false;
-    yaml_emitter_set_output(&emitter, write_some, target);
-    yaml_emitter_set_unicode(&emitter, 1);
-    yaml_emitter_set_width(&emitter, 110);
-    const bool is_written = yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) && add_node(&document, root) &&
-                            yaml_emitter_dump(&emitter, &document) && yaml_emitter_close(&emitter) &&
-                            yaml_emitter_flush(&emitter);
-    yaml_emitter_delete(&emitter);
-    return is_written;
-}
-
 typedef HMP_LIST(char) letters;
 
 static int append_bytes(void *target, unsigned char *bytes, size_t count) {
@@ -155,15 +132,30 @@ static int append_bytes(void *target, unsigned char *bytes, size_t count) {
     return 1;
 }
 
+// Empty if libyaml fails.
+static const char *emit(const hmp_yaml *root, hmp_arena *arena) {
+    yaml_document_t document;
+    yaml_emitter_t emitter;
+    letters text = {0};
+    if (!yaml_emitter_initialize(&emitter)) return "";
+    yaml_emitter_set_output(&emitter, append_bytes, &text);
+    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_emitter_set_width(&emitter, 110);
+    const bool is_written = yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) && add_node(&document, root) &&
+                            yaml_emitter_dump(&emitter, &document) && yaml_emitter_close(&emitter) &&
+                            yaml_emitter_flush(&emitter);
+    yaml_emitter_delete(&emitter);
+    const char *copy = is_written ? hmp_format(arena, "%.*s", (int)text.count, text.items) : "";
+    free(text.items);
+    return copy;
+}
+
 const char *hmp_model_as_text(const hmp_model_file *file, hmp_arena *arena) {
     hmp_yaml root = *file->root;
     root.items = hmp_copy(arena, root.items, root.count, sizeof *root.items);
     set_entry(&root, "observed", (hmp_yaml){0}, arena);
     set_entry(&root, "data", (hmp_yaml){0}, arena);
-    letters text = {0};
-    const char *copy = emit(&root, append_bytes, &text) ? hmp_format(arena, "%.*s", (int)text.count, text.items) : "";
-    free(text.items);
-    return copy;
+    return emit(&root, arena);
 }
 
 bool hmp_write_model_file(hmp_model_file *file, const char *path, hmp_error *error) {
@@ -174,11 +166,12 @@ bool hmp_write_model_file(hmp_model_file *file, const char *path, hmp_error *err
     char *data = file->data ? realpath(file->data, NULL) : NULL;
     if (!file->observed) set_entry(file->root, "observed", (hmp_yaml){0}, &model->arena);
     set_entry(file->root, "data", (hmp_yaml){.text = data}, &model->arena);
+    const char *text = emit(file->root, &model->arena);
+    free(data);
+    if (!*text) return hmp_fail(error, HMP_FAILED, "%s: cannot write: the model cannot be put into YAML", path);
     hmp_draft draft;
     const bool is_written = hmp_draft_create(&draft, path, error) &&
-                            (emit(file->root, write_bytes, &draft) || hmp_draft_fail(&draft, errno, error)) &&
-                            hmp_draft_publish(&draft, error);
+                            hmp_draft_write(&draft, text, strlen(text), error) && hmp_draft_publish(&draft, error);
     hmp_draft_end(&draft);
-    free(data);
     return is_written;
 }

@@ -63,7 +63,7 @@ hmp_index hmp_find_heading(const hmp_data_rows *rows, const char *name, size_t l
 // To pass over a column unasked would lose a misspelt variable, or run sequences together.
 static const char *refuse_column(const hmp_data_rows *rows, const char *name) {
     hmp_spelling spelling = {name};
-    for (hmp_index i = 0; i < rows->headings.count; i++) hmp_spelling_offer(&spelling, hmp_name(&rows->headings, i));
+    hmp_spelling_offer_all(&spelling, &rows->headings);
     return hmp_format(&rows->series->arena, "%s has no use for the column '%s', unless it lists it under `ignore`; %s",
                       rows->series->model->path, name, hmp_spelling_advice(&spelling));
 }

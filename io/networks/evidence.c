@@ -69,8 +69,7 @@ bool hmp_find_variable(const hmp_stated_evidence *evidence, const char *name, co
                         "%s: %s has no variable '%.80s'; its variables are numbered 0 to %" PRId64, origin,
                         network->path, name, network->total_variables - 1);
     hmp_spelling spelling = {name};
-    for (hmp_index i = 0; i < network->variable_names.count; i++)
-        hmp_spelling_offer(&spelling, name_at(network, HMP_NONE, i));
+    hmp_spelling_offer_all(&spelling, &network->variable_names);
     return hmp_fail(evidence->error, HMP_BAD_INPUT, "%s: %s has no variable '%.80s'; %s", origin, network->path, name,
                     hmp_spelling_advice(&spelling));
 }

@@ -21,14 +21,11 @@ hmp_decimal_marks hmp_unstated_decimal_marks(void) {
                                {HMP_UNSEEN, HMP_UNSEEN}};
 }
 
-bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error) {
-    *marks = hmp_unstated_decimal_marks();
-    marks->advice = "name the decimal mark with --decimal point or --decimal comma";
-    if (!hint) return true;
-    if (strcmp(hint, "point") != 0 && strcmp(hint, "comma") != 0)
-        return hmp_fail(error, HMP_BAD_INPUT, "--decimal is point or comma, not \"%s\"", hint);
-    marks->stated = marks->usual = *hint == 'p' ? '.' : ',';
-    return true;
+hmp_decimal_marks hmp_start_decimal_marks(const char *hint) {
+    hmp_decimal_marks marks = hmp_unstated_decimal_marks();
+    marks.advice = "name the decimal mark with --decimal point or --decimal comma";
+    if (hint) marks.stated = marks.usual = strcmp(hint, "point") == 0 ? '.' : ',';
+    return marks;
 }
 
 // Steps over `word` if the text starts with it.

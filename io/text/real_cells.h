@@ -18,7 +18,7 @@ typedef struct {
 // For a file whose mark no option can state.
 hmp_decimal_marks hmp_unstated_decimal_marks(void);
 // `hint` is "point", "comma" or NULL.
-bool hmp_start_decimal_marks(hmp_decimal_marks *marks, const char *hint, hmp_error *error);
+hmp_decimal_marks hmp_start_decimal_marks(const char *hint);
 
 // A number whose every digit counts, such as a time. False, with nothing noted, if the cell holds anything else.
 bool hmp_read_decimal(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_decimal *number);

@@ -38,6 +38,10 @@ void hmp_spelling_offer(hmp_spelling *spelling, const char *choice) {
     }
 }
 
+void hmp_spelling_offer_all(hmp_spelling *spelling, const hmp_names *choices) {
+    for (hmp_index i = 0; i < choices->count; i++) hmp_spelling_offer(spelling, hmp_name(choices, i));
+}
+
 const char *hmp_spelling_advice(hmp_spelling *spelling) {
     if (spelling->nearest)
         (void)snprintf(spelling->advice, sizeof spelling->advice, "did you mean '%s'?", spelling->nearest);

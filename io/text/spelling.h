@@ -1,7 +1,7 @@
 // What to say of a word that is none of those expected.
 #pragma once
 
-#include "base/types.h"
+#include "base/names.h"
 
 // Start with {word}, offer each choice, and then ask for the advice.
 typedef struct {
@@ -12,5 +12,6 @@ typedef struct {
 } hmp_spelling;
 
 void hmp_spelling_offer(hmp_spelling *spelling, const char *choice);
+void hmp_spelling_offer_all(hmp_spelling *spelling, const hmp_names *choices);
 // "did you mean 'track'?" if a choice is near the word, and otherwise a list of the choices.
 const char *hmp_spelling_advice(hmp_spelling *spelling);

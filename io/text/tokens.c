@@ -31,7 +31,6 @@ static void classify(hmp_tokens *tokens, const char *characters, unsigned char c
 
 hmp_tokens hmp_tokens_start(const char *path, hmp_word text, const hmp_syntax *syntax, hmp_error *error) {
     hmp_tokens tokens = {path, error, {text.text, text.text + text.length, text.line}, {['\0'] = MARK, ['"'] = MARK}};
-    if (!strncmp(text.text, "\ufeff", 3)) tokens.place.at += 3;
     classify(&tokens, " \t\v\f\x1a", SPACE);
     classify(&tokens, "\r\n", LINE_END);
     classify(&tokens, syntax->separators, SPACE);

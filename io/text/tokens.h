@@ -37,7 +37,7 @@ typedef struct {
     unsigned char classes[256];
 } hmp_tokens;
 
-// The text must be followed by a NUL. A byte order mark is passed over.
+// The text must be followed by a NUL.
 hmp_tokens hmp_tokens_start(const char *path, hmp_word text, const hmp_syntax *syntax, hmp_error *error);
 
 // Passes over space and comments, and gives the character that follows: NUL at the end.

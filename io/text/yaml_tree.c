@@ -206,6 +206,12 @@ bool hmp_yaml_value(const hmp_yaml_file *file, const hmp_yaml *node, const hmp_v
            refuse_value(file, node, type->expected);
 }
 
+const hmp_yaml *hmp_yaml_entry(const hmp_yaml *mapping, const char *key) {
+    for (size_t i = 0; mapping->kind == HMP_YAML_MAPPING && i < mapping->count; i++)
+        if (!strcmp(mapping->items[i].key, key)) return &mapping->items[i];
+    return NULL;
+}
+
 const hmp_yaml *hmp_yaml_items(const hmp_yaml *node, size_t *count) {
     *count = node->kind == HMP_YAML_LIST ? node->count : 1;
     return node->kind == HMP_YAML_LIST ? node->items : node;
@@ -230,11 +236,8 @@ static bool check_key(const hmp_yaml_file *file, const hmp_yaml *entry, const hm
 }
 
 static bool read_key(const hmp_yaml_file *file, const hmp_yaml *mapping, const hmp_yaml_key *key, void *field) {
-    for (size_t i = 0; i < mapping->count; i++) {
-        const hmp_yaml *entry = &mapping->items[i];
-        if (strcmp(entry->key, key->name) == 0)
-            return key->read ? key->read(file, entry, field) : hmp_yaml_value(file, entry, key->type, field);
-    }
+    const hmp_yaml *entry = hmp_yaml_entry(mapping, key->name);
+    if (entry) return key->read ? key->read(file, entry, field) : hmp_yaml_value(file, entry, key->type, field);
     return !key->required || hmp_yaml_fail(file, mapping, "the key '%s' is missing from %s", key->name, mapping->key);
 }
 

@@ -31,6 +31,8 @@ bool hmp_yaml_fail(const hmp_yaml_file *file, const hmp_yaml *node, const char *
     __attribute__((format(printf, 3, 4)));
 
 bool hmp_yaml_value(const hmp_yaml_file *file, const hmp_yaml *node, const hmp_value_type *type, void *value);
+// The mapping's value for that key. NULL if there is none, or it is no mapping.
+const hmp_yaml *hmp_yaml_entry(const hmp_yaml *mapping, const char *key);
 // The items of a list. Anything else counts as a list of itself.
 const hmp_yaml *hmp_yaml_items(const hmp_yaml *node, size_t *count);
 // A path that the file states, which is relative to the file's own folder.

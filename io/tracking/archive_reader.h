@@ -4,7 +4,8 @@
 #include "base/monitor.h"
 #include "model/scene/scene.h"
 
-// What the user can say where a file does not speak for itself. NULL means that nothing was said.
+// What the user can say where a file does not speak for itself. NULL means that nothing was said. All but the
+// columns have been checked by their types, in io/text/value_text.h.
 typedef struct {
     const char *columns;  // "agent=MMSI,time=3,...": names, or positions from 1
     const char *dates;    // "dmy", "mdy" or "ymd"

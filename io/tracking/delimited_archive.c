@@ -1,24 +1,16 @@
 // Delimited text, as people really have it: turns each row into a record.
 
 #include "io/text/number.h"
-#include "io/text/packed_text.h"
-#include "io/text/utf8.h"
 #include "io/tracking/agent_check.h"
 #include "io/tracking/archive_format.h"
+#include "io/tracking/name_cells.h"
 #include "io/tracking/time_cells.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { UTM_ZONES = 60, RECENT_NAME_BITS = 10 };
-
-typedef struct {
-    hmp_packed_text text;
-    hmp_index number;
-} recent_name;
+enum { UTM_ZONES = 60 };
 
 // What each row needs to know of a column of numbers.
 typedef struct {
@@ -38,10 +30,10 @@ typedef struct {
     number_column numbers[HMP_ROLE_COUNT];
     hmp_decimal_marks marks;
     hmp_time_cells times;
+    hmp_name_cells names;
     hmp_agent_check agents;
-    hmp_sighting utm_zones[UTM_ZONES], total; // the second is of the name "Total"
-    int64_t last_line;                        // of a row that was kept
-    recent_name recent_names[1 << RECENT_NAME_BITS];
+    hmp_sighting utm_zones[UTM_ZONES];
+    int64_t last_line; // of a row that was kept
 } reader;
 
 static bool has(const reader *r, int slot) { return r->columns.slots[slot].kind != NULL; }
@@ -148,51 +140,8 @@ static bool fail_for_blank(reader *r, const hmp_row *row, int role, const char *
     return hmp_delimited_fail(&r->file, row->line, r->columns.slots[role].index, "the row has no %s", name);
 }
 
-// MATLAB and NumPy save a whole table in one format, so that agent 2 becomes 2.0000000e+00.
-static bool is_saved_as_real(hmp_field name, double *number) {
-    if (hmp_field_length(name) < strlen("2.000000e+00") || name.text[1] != '.') return false;
-    return memchr(name.text, '+', hmp_field_length(name)) && hmp_scan_real(name.text, name.end, number) == name.end &&
-           *number < 1e15 && *number == floor(*number);
-}
-
-static bool check_new_name(reader *r, const hmp_cell *cell, hmp_field name) {
-    if (hmp_field_is(name, "Total")) hmp_see(&r->total, cell);
-    if (hmp_is_rounded_by_spreadsheet(name))
-        return hmp_cell_fail(cell, "is a name that a spreadsheet has rounded, so it may stand for several agents; use "
-                                   "the original file, or import this column as text");
-    return hmp_check_name(cell, name);
-}
-
-// The number is HMP_NONE if the name is blank.
-static bool number_name(reader *r, const hmp_cell *cell, hmp_index *number) {
-    hmp_field name = hmp_cell_text(cell);
-    char digits[HMP_REAL_TEXT_SIZE];
-    double whole = 0;
-    if (is_saved_as_real(name, &whole))
-        name = (hmp_field){digits, digits + snprintf(digits, sizeof digits, "%.0f", whole)};
-    const hmp_arena mark = r->file.arena;
-    *number = hmp_names_find(&r->records->names, name.text, hmp_field_length(name));
-    if (*number != HMP_NONE || name.text == name.end) return true;
-    name = hmp_composed(name, &r->file.arena);
-    *number = hmp_names_add(&r->records->names, name.text, hmp_field_length(name));
-    const bool is_good = check_new_name(r, cell, name);
-    hmp_arena_rewind(&r->file.arena, mark);
-    return is_good;
-}
-
-// Most names are short, and were in a recent row.
-static inline bool read_name(reader *r, const hmp_row *row, int role, hmp_index *number) {
-    if (!has(r, role)) return true;
-    const hmp_cell cell = {&r->file, row, r->columns.slots[role].index};
-    hmp_packed_text text;
-    if (!hmp_pack_text(hmp_cell_text(&cell).text, hmp_cell_text(&cell).end, &text))
-        return number_name(r, &cell, number);
-    const uint64_t mixed = text.head ^ text.tail, hash = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    recent_name *recent = &r->recent_names[hash >> (64 - RECENT_NAME_BITS)];
-    if (recent->text.head == text.head && recent->text.tail == text.tail) return *number = recent->number, true;
-    if (!number_name(r, &cell, number)) return false;
-    *recent = (recent_name){text, *number};
-    return true;
+static bool read_name(reader *r, const hmp_row *row, int role, hmp_index *number) {
+    return !has(r, role) || hmp_read_name(&r->names, &(hmp_cell){&r->file, row, r->columns.slots[role].index}, number);
 }
 
 static void see_utm_zone(reader *r, const hmp_row *row) {
@@ -237,7 +186,8 @@ static void start_reading(reader *r, const hmp_input *input) {
     r->times.marks = &r->marks;
     r->times.geographic = r->records->geographic;
     if (r->kind == &hmp_position_input && !input->agent) r->agents = hmp_start_agent_check(&r->file, &r->columns);
-    r->total = HMP_UNSEEN;
+    r->names.names = &r->records->names;
+    r->names.total = HMP_UNSEEN;
     for (int zone = 0; zone < UTM_ZONES; zone++) r->utm_zones[zone] = HMP_UNSEEN;
 }
 
@@ -261,7 +211,7 @@ static void read_rows(reader *r, const hmp_input *input) {
     hmp_settle_time_cells(&r->times, &r->file);
     r->rows->date_order = r->times.order;
     r->records->time_style = r->times.style;
-    hmp_refuse_totals(&r->file, r->total, r->last_line);
+    hmp_refuse_totals(&r->file, r->names.total, r->last_line);
     if (has(r, HMP_SLOT_UTM_ZONE)) refuse_several_utm_zones(r);
     hmp_finish_agent_check(&r->agents, r->times.order);
 }
@@ -298,10 +248,10 @@ static bool read_delimited(hmp_archive *archive) {
     hmp_input *input = archive->input;
     hmp_error *error = archive->error;
     reader r = {.kind = input->kind, .records = &input->records, .rows = &archive->rows};
+    r.times = hmp_start_time_cells(hints);
+    r.marks = hmp_start_decimal_marks(hints->decimal);
     hmp_column_wishes wishes;
     bool good = hmp_parse_column_wishes(hints->columns, &wishes, error) &&
-                hmp_start_time_cells(&r.times, hints, error) &&
-                hmp_start_decimal_marks(&r.marks, hints->decimal, error) &&
                 hmp_delimited_open(&r.file, archive->team, input->path, hmp_column_vocabulary(&wishes), error);
     r.file.monitor = archive->monitor;
     if (good && !hints->columns && is_mot(&r)) good = take_as_mot(&r, input, &wishes, error);

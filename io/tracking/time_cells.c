@@ -2,8 +2,6 @@
 
 #include "io/tracking/time_cells.h"
 
-#include "io/text/value_text.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -33,17 +31,14 @@ typedef union {
     hmp_sighting all[SIGHTINGS];
 } sightings;
 
-bool hmp_start_time_cells(hmp_time_cells *cells, const hmp_reading_hints *hints, hmp_error *error) {
+hmp_time_cells hmp_start_time_cells(const hmp_reading_hints *hints) {
     sightings none;
     for (int i = 0; i < SIGHTINGS; i++) none.all[i] = HMP_UNSEEN;
-    *cells = (hmp_time_cells){.stated_order = HMP_NONE, .is_beside_dates = hints->is_beside_dates, .seen = none.named};
-    if (hints->timezone && !hmp_scan_zone(hmp_field_of(hints->timezone), &cells->stated_zone))
-        return hmp_fail(error, HMP_BAD_INPUT, "--timezone must be %s, not \"%s\"", hmp_zone_value.expected,
-                        hints->timezone);
+    hmp_time_cells cells = {.stated_order = HMP_NONE, .is_beside_dates = hints->is_beside_dates, .seen = none.named};
+    if (hints->timezone) hmp_scan_zone(hmp_field_of(hints->timezone), &cells.stated_zone);
     for (int order = 0; hints->dates && order < HMP_DATE_ORDER_COUNT; order++)
-        if (strcmp(hints->dates, orders[order].name) == 0) cells->stated_order = order;
-    if (!hints->dates || cells->stated_order != HMP_NONE) return true;
-    return hmp_fail(error, HMP_BAD_INPUT, "--dates is dmy, mdy or ymd, not \"%s\"", hints->dates);
+        if (strcmp(hints->dates, orders[order].name) == 0) cells.stated_order = order;
+    return cells;
 }
 
 static const hmp_chosen_column *column(const hmp_time_cells *cells, int slot) { return &cells->columns->slots[slot]; }

@@ -36,7 +36,7 @@ typedef struct {
     const char *remark; // on what was inferred, or NULL
 } hmp_time_cells;
 
-bool hmp_start_time_cells(hmp_time_cells *cells, const hmp_reading_hints *hints, hmp_error *error);
+hmp_time_cells hmp_start_time_cells(const hmp_reading_hints *hints);
 
 // The time is HMP_NO_TIME if it is missing. If `open` is given a date, that date is still to be added to the time.
 bool hmp_read_time(hmp_time_cells *cells, hmp_delimited *file, const hmp_row *row, hmp_time *time, hmp_open_date *open);

@@ -208,6 +208,11 @@ def test_local_times_are_in_the_stated_zone_in_every_file(hmp):
     assert '"ANN" in slip.csv, line 3' in hmp.refusal("score", "fixes.h5", "--truth", "slip.csv")
 
 
+@pytest.mark.parametrize(("option", "value"), [("--dates", "iso"), ("--decimal", "dot"), ("--timezone", "CST")])
+def test_a_hint_must_make_sense(hmp, option, value):
+    assert f"{option} must be" in hmp.refusal("track", hmp.write("a.csv", HEADER), option, value)
+
+
 def test_a_count_of_days_beside_dates_is_asked_about(hmp):
     hmp.write("fixes.csv", "time,x,y\n2020-03-14 15:00,0,0\n")
     hmp.write("at.csv", "time\n43904.625\n")

@@ -198,7 +198,6 @@ static void zones(void **state) {
         {"time,tz,x,y\n2020-03-04 05:06,Europe/Bonn,0,0\n", "column 2 (tz): \"Europe/Bonn\" is not a zone such as"},
         {"time,tz,x,y\n2020-03-04 05:06,localtime,0,0\n", "is not a zone"},
         {"time,x,y\n2020-03-04 05:06 Europe/Bonn,0,0\n", "is not a time"},
-        {"time,x,y\n", "--timezone must be", {.timezone = "CST"}},
         {"time,tz,x,y\n2020-11-01 01:30,America/Chicago,0,0\n",
          "line 2, column 1 (time): \"2020-11-01 01:30\" came twice, since the clocks went back; write its offset after "
          "it: -05:00 as before the change, or -06:00"},
@@ -258,8 +257,6 @@ static void faults_of_layout(void **state) {
         {PLAIN, "there are only 4 columns", {"time=5"}},
         {PLAIN, "that column has another role", {"x=3,y=3"}},
         {PLAIN, "\"colour=1\" is not ROLE=NAME", {"colour=1"}},
-        {PLAIN, "--dates is dmy, mdy or ymd", {.dates = "iso"}},
-        {PLAIN, "--decimal is point or comma", {.decimal = "dot"}},
         {PLAIN "a,1,2,3\na,2,3\n", "line 3, column 4 (y): the row has 3 fields, but the header has 4"},
         {PLAIN "a,1,2,5,3\n", "line 2, column 5: the row has 5 fields"},
         {PLAIN "a,1,2,3\na,\"2,3,4\na,3,4,5\n", "line 3, column 2 (time): a quote is opened and never closed"},

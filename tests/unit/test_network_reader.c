@@ -25,7 +25,7 @@
 // One network, in which c depends on a and b.
 static const char *const spellings[] = {
     "network n {}\n" ALL_BUT_C C_BY_ROWS,
-    "\ufeff/* a\r\n * b */ NETWORK \"my net\" { property \"a;\n(b) }\" ; property no semicolon\r}" ALL_BUT_C C_BY_ROWS,
+    "/* a\r\n * b */ NETWORK \"my net\" { property \"a;\n(b) }\" ; property no semicolon\r}" ALL_BUT_C C_BY_ROWS,
     C_BY_ROWS PRIORS A_AND_B "variable\u00a0c\u00a0{ property two\nlines; type discrete[2]{c0\u00a0c1} }",
     ALL_BUT_C "probability ( \"c\" \"a\" \"b\" ) { // slowest\n table .1 .2 .3 .4 .5 .6 .9 .8 .7 .6 .5 +4e-1 ; }",
     ALL_BUT_C "probability(c|a,b){(a0 b0).1 .9;default .5 .5;(a0,b1).2 .8;(a0,b2).3 .7;(a1,b0).4 .6;(a1,b2).6 .4}",
