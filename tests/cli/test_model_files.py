@@ -65,7 +65,7 @@ def test_a_chain_that_only_moves_on(hmp, states, gap):
 
 @pytest.mark.parametrize("lag", [None, 0, 2])
 def test_a_long_gaussian_sequence_is_solved_again_from_checkpoints(hmp, lag):
-    """The model forgets quickly, so steps far from the ends are as they would be in a short piece of it."""
+    """The model forgets quickly, so steps far from the ends are as they would be in a short part of it."""
     values = np.random.default_rng(0).normal(size=17000)
     hmp.write("d.csv", "y\n" + "\n".join("NA" if t % 4096 == 4095 else str(y) for t, y in enumerate(values)))
     x = {"first": {"mean": 0, "sd": 1}, "mean": "0.4 * x(t-1) - 0.2 * x(t-2)", "sd": 1}

@@ -184,12 +184,12 @@ static bool compare_rows(comparison *at, const application *use, const hmp_formu
     for (int i = 0; i < form->normal->size; i++, row += __builtin_popcountll(form->hidden) + 2) {
         if (row[0] != hmp_weight_of(0)) continue;
         state_equation(at, use, row + 1, false);
-        if (!isfinite(at->fresh.total) || is_new(at)) continue;
         double *largest = &at->largest[use->law - at->series->model->laws.items];
-        *largest = fmax(*largest, at->fresh.size);
+        at->fresh.size = *largest = fmax(*largest, at->fresh.size);
+        if (!isfinite(at->fresh.total) || is_new(at)) continue;
         if (at->fresh.is_guessed)
             at->series->noiseless.doubted = use->law;
-        else if (hmp_is_rounding(at->fresh.total, *largest * (1 + drift * (double)use->now.step)))
+        else if (hmp_is_rounding(at->fresh.total, at->fresh.size * (1 + drift * (double)use->now.step)))
             note_implied(at, use, 1U << i);
         else
             return refuse(at, use, error);

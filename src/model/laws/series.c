@@ -78,15 +78,15 @@ int64_t hmp_longest_sequence(const hmp_series *series) {
     return longest;
 }
 
-int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena) {
+int64_t *hmp_bundle_sequences(const hmp_series *series, int64_t steps, int32_t *bundle_count, hmp_arena *arena) {
     int64_t *first = HMP_NEW(arena, int64_t, series->count + 1), filled = steps;
-    *run_count = 0;
+    *bundle_count = 0;
     for (int64_t s = 0; s < series->count; filled += HMP_MAX(hmp_step_count(series, s), 1), s++)
         if (filled >= steps || hmp_step_count(series, s) >= steps) {
-            first[(*run_count)++] = s;
+            first[(*bundle_count)++] = s;
             filled = 0;
         }
-    first[*run_count] = series->count;
+    first[*bundle_count] = series->count;
     return first;
 }
 

@@ -112,9 +112,9 @@ void hmp_find_gaps(hmp_series *series);
 bool hmp_check_spreads(const hmp_series *series, hmp_error *error);
 // In steps.
 int64_t hmp_longest_sequence(const hmp_series *series);
-// Cuts the sequences into runs of about `steps` steps; one that is longer is a run by itself.
-// Returns the first of each run, and then their number.
-int64_t *hmp_cut_series(const hmp_series *series, int64_t steps, int32_t *run_count, hmp_arena *arena);
+// Puts the sequences in bundles of about `steps` steps; one that is longer is a bundle by itself.
+// Returns the first of each bundle, and then their number.
+int64_t *hmp_bundle_sequences(const hmp_series *series, int64_t steps, int32_t *bundle_count, hmp_arena *arena);
 // "sequence 'a'", for messages.
 const char *hmp_describe_sequence(const hmp_series *series, int64_t sequence, hmp_arena *arena);
 // "sequence 'a' at step 3 (data.csv, line 9)".

@@ -132,10 +132,9 @@ int64_t hmp_expect_steps(hmp_series_tables *tables, hmp_when first, int64_t coun
 HMP_INLINE void fill_keys(const hmp_series_tables *tables, const hmp_cells *cells, hmp_index variable, hmp_when when,
                           double step, int64_t row, int count) {
     const hmp_index first_state = tables->first_state[variable];
-    if (tables->series->names.count)
-        HMP_EACH_LANE(i, count) cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
-    else if (tables->series->count > 1)
-        HMP_EACH_LANE(i, count) cells[SEQUENCE].integer[row + i] = when.sequence + 1;
+    const bool has_names = tables->series->names.count, has_numbers = !has_names && tables->series->count > 1;
+    if (has_names) HMP_EACH_LANE(i, count) cells[SEQUENCE].code[row + i] = (hmp_index)when.sequence;
+    if (has_numbers) HMP_EACH_LANE(i, count) cells[SEQUENCE].integer[row + i] = when.sequence + 1;
     HMP_EACH_LANE(i, count) {
         cells[STEP].real[row + i] = step;
         cells[VARIABLE].code[row + i] = variable;

@@ -100,9 +100,9 @@ void hmp_add_sums(const hmp_statistics *statistics, const double *other) {
         }
 }
 
-// Goodnight's sweep. Afterwards row `pivot` holds the regression of the other columns on those swept so far, and the
+// Goodnight's operator. Afterwards row `pivot` holds the regression of the other columns on the pivots so far, and the
 // rest holds the moments of what those leave over.
-static void sweep(double *moments, int n, int pivot) {
+static void regress_on(double *moments, int n, int pivot) {
     double *row = moments + pivot * n;
     const double scale = 1 / row[pivot];
     for (int j = 0; j < n; j++) row[j] *= scale;
@@ -117,7 +117,7 @@ typedef struct {
     const hmp_normal *normal;
     int n;
     double weight, *mean, *moments;
-    double spread[WIDEST]; // each term's own moment, before any sweep
+    double spread[WIDEST]; // each term's own moment, before any regression
     hmp_case_layout layout;
     hmp_parameter_fit fit; // from the case's first parameter on
 } regression;
@@ -132,7 +132,7 @@ static void refit_mean(const regression *at, uint64_t continuous) {
     bool is_used[WIDEST];
     for (int t = 0; t < parents; t++) {
         const double least = 1e-13 * at->spread[t] + resolution * at->weight * mean_square(at, t);
-        if ((is_used[t] = continuous >> t & 1 && at->moments[t * n + t] > least)) sweep(at->moments, n, t);
+        if ((is_used[t] = continuous >> t & 1 && at->moments[t * n + t] > least)) regress_on(at->moments, n, t);
     }
     for (int i = 0; i < at->normal->size; i++) {
         double *values = at->fit.values + i * (parents + 1), *errors = at->fit.errors + i * (parents + 1);
@@ -156,8 +156,8 @@ static double least_variance(const regression *at, int component) {
     return fmax(resolution * square, HMP_LEAST_VARIANCE);
 }
 
-// Sweeping each error in turn leaves the variance of the next given those before it, and its row of the unmixing. If
-// the mean has moved so far that the errors' digits are lost, the spread waits for the next round.
+// Regressing on each error in turn leaves the variance of the next given those before it, and its row of the unmixing.
+// If the mean has moved so far that the errors' digits are lost, the spread waits for the next round.
 static void refit_spread(const regression *at) {
     const int n = at->n, first = at->normal->first_term, size = at->normal->size;
     double whole[HMP_MOST_COMPONENTS];
@@ -175,11 +175,11 @@ static void refit_spread(const regression *at) {
         at->fit.values[own] = left / at->weight;
         if (!at->normal->unmixing) continue;
         for (int j = 0; j < i; j++) {
-            const bool is_swept = !at->fit.has_vanished[at->layout.variances + (size_t)j];
-            at->fit.values[row + (size_t)j] = is_swept ? -at->moments[(first + j) * n + first + i] : 0;
-            if (is_swept) at->fit.errors[row + (size_t)j] = sqrt(left / at->weight / whole[j]);
+            const bool is_pivot = !at->fit.has_vanished[at->layout.variances + (size_t)j];
+            at->fit.values[row + (size_t)j] = is_pivot ? -at->moments[(first + j) * n + first + i] : 0;
+            if (is_pivot) at->fit.errors[row + (size_t)j] = sqrt(left / at->weight / whole[j]);
         }
-        sweep(at->moments, n, first + i);
+        regress_on(at->moments, n, first + i);
     }
 }
 

@@ -9,6 +9,8 @@
 
 #include "run/sequences/ascent.h"
 
+#include "run/sequences/fit_faults.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -55,28 +57,6 @@ static double moved(const hmp_ascent *ascent, const double *values, double move,
 
 static double clamped(const hmp_ascent *ascent, double move, size_t i) {
     return ascent->parameters.kind[i] == HMP_VARIANCE ? fmax(fmin(move, longest_stride), -longest_stride) : move;
-}
-
-// As in "y in the case 'wild'".
-static const char *describe_case(const hmp_model *model, const hmp_law *law, hmp_index number, hmp_arena *arena) {
-    const char *name = model->variables.items[hmp_subject_of(law)].name;
-    return law->given ? hmp_format(arena, "%s in the case '%s'", name, hmp_case_name(model, law, number, arena)) : name;
-}
-
-static bool refuse_variance(const hmp_ascent *ascent, size_t place, hmp_error *error) {
-    hmp_index number = 0;
-    const hmp_law *law = hmp_owner_of(&ascent->parameters, place, &number);
-    hmp_arena arena = {0};
-    const char *fault = !ascent->next.has_vanished[place] ? "has a variance that grows without bound"
-                        : law->normals[number].unmixing
-                            ? "fits its data exactly in some direction, and its covariance is singular"
-                            : "fits its data exactly, and its variance collapses to 0";
-    hmp_fail(error, HMP_INCOMPLETE,
-             "%s: the likelihood has no maximum, since %s %s; start from other numbers, or give the spread and do "
-             "not learn it",
-             law->origin, describe_case(ascent->parameters.model, law, number, &arena), fault);
-    hmp_arena_free(&arena);
-    return false;
 }
 
 // Sets `now` to the point at that offset along the probe.
@@ -145,7 +125,8 @@ static bool follow_probe(hmp_ascent *ascent, double height, double log_likelihoo
         ascent->state.best_offset = offset;
         ascent->state.is_last_probe = false;
     }
-    if (has_vanished && ascent->state.tries == 0 && rise < -offset / 4) return refuse_variance(ascent, i, error);
+    if (has_vanished && ascent->state.tries == 0 && rise < -offset / 4)
+        return hmp_refuse_variance(&ascent->parameters, ascent->next, i, error);
     if (is_lone && offset > 0)
         ascent->is_flat[i] = rise > -noise && ascent->state.best_offset == 0 && has_gone_far(ascent);
     if (rise > -noise && !(is_lone && ascent->is_flat[i]) &&
@@ -284,7 +265,7 @@ static bool choose_point(hmp_ascent *ascent, const hmp_statistics *statistics, d
     for (size_t i = 0; i < ascent->parameters.count; i++)
         if (ascent->hides_numbers ? ascent->parameters.kind[i] == HMP_VARIANCE && ascent->next.values[i] > most_variance
                                   : ascent->next.has_vanished[i])
-            return refuse_variance(ascent, i, error);
+            return hmp_refuse_variance(&ascent->parameters, ascent->next, i, error);
     climb(ascent, gain);
     return true;
 }
@@ -304,65 +285,10 @@ bool hmp_is_trial(const hmp_ascent *ascent) {
     return ascent->state.move == HMP_LEAP || ascent->state.move == HMP_PROBE;
 }
 
-// One that the data does not decide, as in "the variance"; or NULL. The case's parameters start at `first`.
-static const char *find_undecided(const hmp_ascent *ascent, const hmp_law *law, hmp_index number, size_t first,
-                                  hmp_arena *arena) {
-    const hmp_model *model = ascent->parameters.model;
-    const hmp_case_layout layout = hmp_layout_of(model, law, number);
-    for (size_t own = 0, i = first; own < layout.unmixing; own++, i++) {
-        const bool is_idle = ascent->is_flat[i] && is_at_start(ascent, ascent->now, i);
-        if (law->table || own >= layout.variances) {
-            if (is_idle) return law->table ? "the probabilities" : "the spread";
-            continue;
-        }
-        const int parents = law->normals[number].first_term, term = (int)own % (parents + 1);
-        if (term == parents && is_idle) return "the mean";
-        for (int slot = 0; slot < law->slot_count - 1; slot++) {
-            const hmp_model_variable *parent = hmp_variable_in(model, law, slot);
-            if (!parent->is_discrete && hmp_terms_of(model, law, slot) >> term & 1 &&
-                (is_idle || isinf(ascent->next.errors[i])))
-                return hmp_format(arena, "the coefficient of %s in the mean", parent->name);
-        }
-    }
-    return NULL;
-}
-
-static bool check_law(const hmp_ascent *ascent, size_t place, hmp_monitor *monitor, hmp_arena *arena,
-                      hmp_error *error) {
-    const hmp_model *model = ascent->parameters.model;
-    const hmp_law *law = &model->laws.items[place];
-    hmp_index unmet = HMP_NONE, unmet_count = 0;
-    size_t first = ascent->parameters.start[place];
-    for (hmp_index c = 0; c < law->case_count; first += hmp_layout_of(model, law, c++).length) {
-        bool is_met = false;
-        for (size_t i = 0, end = hmp_layout_of(model, law, c).length; i < end; i++)
-            is_met |= isfinite(ascent->next.errors[first + i]);
-        if (!is_met && unmet_count++ == 0) unmet = c;
-        const char *what = is_met ? find_undecided(ascent, law, c, first, arena) : NULL;
-        if (what)
-            return hmp_fail(
-                error, HMP_INCOMPLETE,
-                "%s: the data does not decide %s of %s: other values fit as well, so the starting one is kept",
-                law->origin, what, describe_case(model, law, c, arena));
-    }
-    if (unmet_count == law->case_count)
-        return hmp_fail(error, HMP_INCOMPLETE, "%s: the data says nothing of this law, so it keeps its numbers",
-                        law->origin);
-    if (unmet_count)
-        hmp_note(monitor, "%s: the data never meets %s%s, so those numbers are kept", law->origin,
-                 describe_case(model, law, unmet, arena),
-                 unmet_count > 1 ? hmp_format(arena, ", or in %d more", unmet_count - 1) : "");
-    return true;
-}
-
-bool hmp_check_decided(const hmp_ascent *ascent, hmp_monitor *monitor, hmp_error *error) {
-    const hmp_model *model = ascent->parameters.model;
-    hmp_arena arena = {0};
-    bool is_decided = true;
-    for (size_t i = 0; is_decided && i < model->laws.count; i++)
-        is_decided = !model->laws.items[i].learns || check_law(ascent, i, monitor, &arena, error);
-    hmp_arena_free(&arena);
-    return is_decided;
+bool hmp_check_top(hmp_ascent *ascent, hmp_monitor *monitor, hmp_error *error) {
+    for (size_t i = 0; i < ascent->parameters.count; i++) ascent->is_flat[i] &= is_at_start(ascent, ascent->now, i);
+    return hmp_check_decided(&(hmp_final_fit){&ascent->parameters, ascent->next.errors, ascent->is_flat}, monitor,
+                             error);
 }
 
 void hmp_break_off_ascent(hmp_ascent *ascent) {

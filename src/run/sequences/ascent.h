@@ -42,9 +42,8 @@ hmp_ascent hmp_begin_ascent(hmp_model *model, bool hides_numbers, hmp_arena *are
 bool hmp_ascend(hmp_ascent *ascent, const hmp_statistics *statistics, double log_likelihood, hmp_error *error);
 // Whether the model has numbers that are only being tried, so that the data may rule them out.
 bool hmp_is_trial(const hmp_ascent *ascent);
-// At the top. Fails with HMP_INCOMPLETE if the data does not decide a parameter, and notes each case that it never
-// meets.
-bool hmp_check_decided(const hmp_ascent *ascent, hmp_monitor *monitor, hmp_error *error);
+// At the top. Fails with HMP_INCOMPLETE if the data does not decide a parameter.
+bool hmp_check_top(hmp_ascent *ascent, hmp_monitor *monitor, hmp_error *error);
 // Gives the model the best parameters so far, in place of any that were only to be tried.
 void hmp_break_off_ascent(hmp_ascent *ascent);
 void hmp_keep_ascent(hmp_ascent *ascent, hmp_loop *loop);

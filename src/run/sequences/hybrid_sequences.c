@@ -22,9 +22,9 @@ typedef struct {
 static void build_part(void *model, int32_t number, hmp_arena *arena, hmp_part *part) {
     job *work = model;
     const int64_t lag = work->tables->request.lag, delay = HMP_MAX(lag, 0);
-    const hmp_unrolled run = {work->series,       .first = number, .end = number + 1,    .tables = work->tables,
-                              .lag = lag - delay, .delay = delay,  .end_step = INT64_MAX};
-    hmp_unroll(run, arena, part, &work->fault);
+    const hmp_unrolled steps = {work->series,       .first = number, .end = number + 1,    .tables = work->tables,
+                                .lag = lag - delay, .delay = delay,  .end_step = INT64_MAX};
+    hmp_unroll(steps, arena, part, &work->fault);
 }
 
 static void report_part(void *model, const hmp_part *part, const hmp_posterior *posterior, hmp_arena *scratch) {

@@ -103,10 +103,11 @@ static bool filter(hmp_sweep *sweep, const hmp_stretch *stretch, hmp_mark in, hm
     return true;
 }
 
-void hmp_prepare_linear_sweep(hmp_sweep *sweep) {
+hmp_sweep hmp_linear_sweep(hmp_sweep sweep) {
     static const hmp_stretch_solver solver = {cut, collect, send, distribute, filter};
-    sweep->engine.solver = &hmp_gaussian_solver;
-    sweep->solver = &solver;
-    sweep->short_length = HMP_LINEAR_STRETCH;
-    sweep->kept_bytes = 32 << 20;
+    sweep.engine.solver = &hmp_gaussian_solver;
+    sweep.solver = &solver;
+    sweep.short_length = HMP_LINEAR_STRETCH;
+    sweep.kept_bytes = 32 << 20;
+    return sweep;
 }

@@ -6,4 +6,5 @@
 // In steps.
 enum { HMP_LINEAR_STRETCH = 8192 };
 
-void hmp_prepare_linear_sweep(hmp_sweep *sweep);
+// From a sweep that has only the job's fields.
+hmp_sweep hmp_linear_sweep(hmp_sweep sweep);

@@ -12,16 +12,16 @@
 
 #include <string.h>
 
-enum { STEPS_IN_A_RUN = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
-_Static_assert((int)STEPS_IN_A_RUN <= HMP_LINEAR_STRETCH, "a run of several sequences is one stretch");
+enum { STEPS_IN_A_BUNDLE = 2048, MOST_BLOCKS = 1024, USUAL_ROUNDS = 5000, BYTES_FOR_EACH_VARIABLE = 500 };
+_Static_assert((int)STEPS_IN_A_BUNDLE <= HMP_LINEAR_STRETCH, "a bundle of several sequences is one stretch");
 
 // How far a block has got.
 typedef struct {
-    int64_t finished; // sequences if they are discrete, and otherwise runs
+    int64_t finished; // sequences if they are discrete, and otherwise bundles
     hmp_trail trail;  // along the next
 } progress;
 
-// A run of sequences is one part. A block of runs has one set of sums.
+// A bundle of sequences is one part. A block of bundles has one set of sums.
 typedef struct {
     const hmp_context *context;
     hmp_series *series;
@@ -30,9 +30,10 @@ typedef struct {
     hmp_ascent *ascent;         // likewise
 
     bool is_discrete;
-    hmp_table_sweep by;            // its sweep serves the Gaussian solver too
-    const int64_t *first_sequence; // of each run
-    int32_t run_count, block_count;
+    hmp_table_sweep table_sweep;
+    hmp_sweep linear_sweep, *sweep; // the second is one of the two
+    const int64_t *first_sequence;  // of each bundle
+    int32_t bundle_count, block_count;
     size_t sum_count;                // of each block: its statistics, and then its log weight
     int32_t first_block, own_blocks; // this rank's
     double *sums;
@@ -44,8 +45,8 @@ typedef struct {
 
 static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) {
     job *work = state;
-    int64_t first = hmp_share_start(work->run_count, work->first_block + own, work->block_count);
-    int64_t end = hmp_share_start(work->run_count, work->first_block + own + 1, work->block_count);
+    int64_t first = hmp_share_start(work->bundle_count, work->first_block + own, work->block_count);
+    int64_t end = hmp_share_start(work->bundle_count, work->first_block + own + 1, work->block_count);
     if (work->is_discrete) first = work->first_sequence[first], end = work->first_sequence[end];
     progress *at = &work->progress[own];
     if (first + at->finished == end) return HMP_STEP_SKIPPED;
@@ -54,7 +55,7 @@ static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) 
     do {
         const int64_t next = first + at->finished;
         const int64_t *bounds = work->is_discrete ? (int64_t[]){next, next + 1} : work->first_sequence + next;
-        if (!hmp_sweep_along(&work->by.sweep, bounds[0], bounds[1], &at->trail, error)) return HMP_STEP_BROKEN_OFF;
+        if (!hmp_sweep_along(work->sweep, bounds[0], bounds[1], &at->trail, error)) return HMP_STEP_BROKEN_OFF;
         sums[work->sum_count - 1] += at->trail.evidence.log_evidence;
         hmp_trail_reset(&at->trail);
     } while (first + ++at->finished < end && !hmp_is_meeting_due(&work->loop));
@@ -66,7 +67,7 @@ static hmp_step_outcome solve_block(void *state, int32_t own, hmp_error *error) 
 
 static void keep_blocks(void *state, hmp_loop *loop) {
     job *work = state;
-    hmp_keep_sums(loop, "tally", &work->by.sweep.engine.tally, sizeof(hmp_tally));
+    hmp_keep_sums(loop, "tally", &work->sweep->engine.tally, sizeof(hmp_tally));
     for (int32_t i = 0, number = work->first_block; i < work->own_blocks; i++, number++) {
         HMP_KEEP(loop, "block", number, &work->progress[i].finished, 1);
         HMP_KEEP(loop, "block", number, work->sums + (size_t)i * work->sum_count, work->sum_count);
@@ -90,10 +91,7 @@ static bool begin_blocks(job *work, hmp_error *error) {
 static bool solve_exactly(job *work, hmp_arena *scratch, hmp_error *error) {
     const hmp_team *team = work->context->team;
     hmp_enter(work->context->monitor, HMP_SOLVING);
-    if (work->is_discrete)
-        hmp_prepare_table_sweep(&work->by, error);
-    else
-        hmp_prepare_linear_sweep(&work->by.sweep);
+    if (work->is_discrete) hmp_prepare_table_sweep(&work->table_sweep, error);
     if (!hmp_work_through(&work->loop, work->own_blocks, solve_block, error)) return false;
     const size_t count = work->sum_count, bytes = (size_t)work->own_blocks * count * sizeof(double);
     double *sums = team->gather(team, work->sums, bytes, scratch, &(size_t){0});
@@ -144,12 +142,14 @@ static bool start_job(job *work, hmp_error *error) {
                              hides_only_gaps(work) && hmp_can_bridge(work->series, &(hmp_error){0});
     work->is_discrete |= has_bridges;
     const hmp_engine engine = {.memory = hmp_memory_limit(settings), work->context->monitor};
-    work->by = (hmp_table_sweep){
-        {work->series, work->tables, work->statistics, &work->loop, engine}, settings->cluster_limit, has_bridges};
-    work->first_sequence = hmp_cut_series(work->series, STEPS_IN_A_RUN, &work->run_count, &work->arena);
+    const hmp_sweep sweep = {work->series, work->tables, work->statistics, &work->loop, engine};
+    work->table_sweep = (hmp_table_sweep){sweep, settings->cluster_limit, has_bridges};
+    work->linear_sweep = hmp_linear_sweep(sweep);
+    work->sweep = work->is_discrete ? &work->table_sweep.sweep : &work->linear_sweep;
+    work->first_sequence = hmp_bundle_sequences(work->series, STEPS_IN_A_BUNDLE, &work->bundle_count, &work->arena);
     work->sum_count = 1 + (work->statistics ? work->statistics->start[work->series->model->laws.count] : 0);
     const size_t affordable = HMP_MAX((1 << 22) / work->sum_count, 8);
-    work->block_count = (int32_t)HMP_MIN(affordable, (size_t)HMP_MIN(work->run_count, MOST_BLOCKS));
+    work->block_count = (int32_t)HMP_MIN(affordable, (size_t)HMP_MIN(work->bundle_count, MOST_BLOCKS));
     const int64_t longest = hmp_longest_sequence(work->series), lag = work->tables ? work->tables->request.lag : 0;
     if (work->series->model->has_steps && longest == 0)
         return hmp_fail(error, HMP_BAD_INPUT, "%s has no steps to solve: give it data, or steps to predict by --ahead",
@@ -160,7 +160,8 @@ static bool start_job(job *work, hmp_error *error) {
 static void end_job(job *work) {
     hmp_end_loop(&work->loop);
     for (int32_t i = 0; i < work->own_blocks; i++) hmp_trail_free(&work->progress[i].trail);
-    hmp_table_sweep_free(&work->by);
+    hmp_table_sweep_free(&work->table_sweep);
+    hmp_sweep_free(&work->linear_sweep);
     hmp_arena_free(&work->arena);
 }
 
@@ -173,7 +174,7 @@ static bool infer_exactly(job *work, hmp_error *error) {
     hmp_fact_text(run, "exact", "true");
     hmp_record_log_weight(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
                           work->series, work->log_weight);
-    hmp_record_tally(work->context, work->by.sweep.engine.tally, work->run_count, 1);
+    hmp_record_tally(work->context, work->sweep->engine.tally, work->bundle_count, 1);
     return true;
 }
 
@@ -251,7 +252,7 @@ static bool expect_and_maximise(job *work, hmp_learning *learning, hmp_arena *sc
             return true;
         }
         if (!hmp_ascend(ascent, work->statistics, work->log_weight, error)) return false;
-        if (ascent->state.move == HMP_AT_TOP) return hmp_check_decided(ascent, work->context->monitor, error);
+        if (ascent->state.move == HMP_AT_TOP) return hmp_check_top(ascent, work->context->monitor, error);
         hmp_progress(work->context->monitor, "learning", (double)ascent->state.rounds / most);
     }
     hmp_break_off_ascent(ascent);

@@ -1,4 +1,4 @@
-// Inference and learning on a user's model. Runs of whole sequences are dealt to the ranks, and sums over them are
+// Inference and learning on a user's model. Bundles of whole sequences are dealt to the ranks, and sums over them are
 // taken in order, so the ranks change no bit.
 #pragma once
 

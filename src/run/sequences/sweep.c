@@ -72,10 +72,10 @@ static void set_out(hmp_sweep *sweep, hmp_trail *trail, hmp_mark first) {
 static bool look_ahead(hmp_sweep *sweep, const hmp_stretch *step, hmp_mark in, hmp_error *error) {
     const hmp_request *request = &sweep->tables->request;
     if (step->first % request->every != 0) return true;
-    const course window = {step->sequence, step->end_sequence, step->end + request->lag, &sweep->window, {step->end}};
-    hmp_trail_reset(window.trail);
-    set_out(sweep, window.trail, in);
-    return go_forward(sweep, &window, error) && go_back(sweep, &window, error);
+    const course ahead = {step->sequence, step->end_sequence, step->end + request->lag, &sweep->ahead, {step->end}};
+    hmp_trail_reset(ahead.trail);
+    set_out(sweep, ahead.trail, in);
+    return go_forward(sweep, &ahead, error) && go_back(sweep, &ahead, error);
 }
 
 // Reports steps under a lag, and moves the only mark past them. It may leave those whose lag reaches the end.
@@ -103,7 +103,7 @@ bool hmp_sweep_along(hmp_sweep *sweep, int64_t first, int64_t end, hmp_trail *tr
 }
 
 void hmp_sweep_free(hmp_sweep *sweep) {
-    hmp_trail_free(&sweep->window);
+    hmp_trail_free(&sweep->ahead);
     hmp_arena_free(&sweep->engine.scratch);
     hmp_arena_free(&sweep->kept);
     hmp_arena_free(&sweep->passing);

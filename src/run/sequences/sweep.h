@@ -49,7 +49,7 @@ struct hmp_sweep {
     int64_t short_length; // the rows of a sequence up to this long wait until all are there, so it cannot break off
     size_t kept_bytes;    // of stretches that wait for the pass back
 
-    hmp_trail window; // of a lag
+    hmp_trail ahead; // within a lag
     hmp_arena kept, passing;
 };
 

@@ -70,9 +70,9 @@ HMP_INLINE void hmp_multiply_block(double *to, const double *from, const double 
         return;
     }
     for (const double *end = to + block; to < end; to += span, from += span) {
-        const double *piece = table + *offset++, first = *piece;
+        const double *strip = table + *offset++, first = *strip;
         if (operand->reading == HMP_READ_RUNS)
-            HMP_EACH_LANE(i, span) to[i] = hmp_weight_product(from[i], piece[i], how);
+            HMP_EACH_LANE(i, span) to[i] = hmp_weight_product(from[i], strip[i], how);
         else
             HMP_EACH_LANE(i, span) to[i] = hmp_weight_product(from[i], first, how);
     }
@@ -88,11 +88,11 @@ HMP_INLINE void hmp_gather_block(double *table, const double *from, const hmp_ta
         return;
     }
     for (const double *end = from + block; from < end; from += span) {
-        double *piece = table + *offset++;
+        double *strip = table + *offset++;
         if (operand->reading == HMP_READ_RUNS)
-            HMP_EACH_LANE(i, span) piece[i] = hmp_plus(piece[i], from[i], maximises);
+            HMP_EACH_LANE(i, span) strip[i] = hmp_plus(strip[i], from[i], maximises);
         else
-            *piece = hmp_plus(*piece, hmp_total(from, span, maximises), maximises);
+            *strip = hmp_plus(*strip, hmp_total(from, span, maximises), maximises);
     }
 }
 

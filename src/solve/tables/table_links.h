@@ -31,9 +31,9 @@ HMP_INLINE void hmp_sum_rows(const hmp_table_cluster *at, hmp_link_size size, hm
     for (hmp_index r = 0; r < size.rows; r++, row += size.columns) {
         const double weight = weights[r];
 #pragma GCC unroll 8
-        for (int piece = 0; piece < width; piece += 4) {
+        for (int four = 0; four < width; four += 4) {
             HMP_EACH_LANE(i, HMP_MIN(width, 4)) {
-                sums[piece + i] = hmp_plus(sums[piece + i], row[piece + i] * weight, maximises);
+                sums[four + i] = hmp_plus(sums[four + i], row[four + i] * weight, maximises);
             }
         }
     }
@@ -91,8 +91,8 @@ HMP_INLINE void hmp_dot_rows(const hmp_table_cluster *at, hmp_link_size size, hm
     for (; done + 4 <= size.columns; done += 4) {
 #pragma GCC unroll 4
         for (int r = 0; r < count; r++) {
-            const double *piece = rows + (size_t)r * (size_t)size.columns + done;
-            HMP_EACH_LANE(i, 4) sums[r][i] += piece[i] * ratio[done + i];
+            const double *entries = rows + (size_t)r * (size_t)size.columns + done;
+            HMP_EACH_LANE(i, 4) sums[r][i] += entries[i] * ratio[done + i];
         }
     }
     for (int r = 0; r < count; r++) {

@@ -8,17 +8,17 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_BLOCK = 512, SHORTEST_PIECE = 4, FEWEST_BLOCKS_FOR_STEADY = 4 };
+enum { LONGEST_BLOCK = 512, SHORTEST_STRIP = 4, FEWEST_BLOCKS_FOR_STEADY = 4 };
 
 // Finds how far back from the last variable the operand's entries run on, or stay the same.
-static hmp_index find_pieces(const hmp_table_shape *shape, hmp_table_operand *operand) {
+static hmp_index find_strips(const hmp_table_shape *shape, hmp_table_operand *operand) {
     hmp_index first = shape->scope_count;
     bool repeats = first == shape->outer_end || operand->stride[first - 1] == 0;
     operand->span = 1;
     while (first > shape->outer_end && operand->stride[first - 1] == (repeats ? 0 : (size_t)operand->span))
         operand->span *= shape->sizes[--first];
     operand->reading = repeats ? HMP_READ_REPEATS : HMP_READ_RUNS;
-    if (operand->span == shape->block || operand->span >= SHORTEST_PIECE) return first;
+    if (operand->span == shape->block || operand->span >= SHORTEST_STRIP) return first;
     operand->reading = HMP_READ_SINGLY;
     operand->span = 1;
     return shape->scope_count;
@@ -35,7 +35,7 @@ static hmp_table_operand plan_operand(const hmp_table_shape *shape, const hmp_op
         operand.length *= (size_t)shape->sizes[slot];
         operand.is_steady &= slot == 0 || slot >= shape->outer_end;
     }
-    hmp_index end = find_pieces(shape, &operand);
+    hmp_index end = find_strips(shape, &operand);
     operand.is_steady &= operand.reading != HMP_READ_REPEATS || operand.span < shape->block;
 
     size_t *offset = HMP_NEW(arena, size_t, shape->block / operand.span), count = 1;

@@ -7,11 +7,11 @@
 #include "plan/schedule.h"
 #include "solve/tables/tables.h"
 
-// How an operand's entries line up with a block, which is made of pieces that are `span` long.
+// How an operand's entries line up with a block, which is made of strips that are `span` long.
 typedef enum {
-    HMP_READ_RUNS,    // a piece is a run of entries
-    HMP_READ_REPEATS, // a piece is one entry
-    HMP_READ_SINGLY,  // the pieces would be too short for vectors, so the span is 1
+    HMP_READ_RUNS,    // a strip is a run of entries
+    HMP_READ_REPEATS, // a strip is one entry
+    HMP_READ_SINGLY,  // the strips would be too short for vectors, so the span is 1
 } hmp_table_reading;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     bool is_steady; // it has no outer variable, so it is multiplied in once for all their states
     size_t length;
     const size_t *stride; // of each variable of the cluster; 0 for one that the operand lacks
-    const size_t *offset; // of each piece
+    const size_t *offset; // of each strip
 } hmp_table_operand;
 
 // An outlet is taken to eliminate a variable of one state, which is put first in its scope.
