@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hmp VERSION 0.1.0 DESCRIPTION "Distributed inference on large factor graphs" LANGUAGES C CXX)
+project(hmp VERSION 0.2.0 DESCRIPTION "Distributed inference on large factor graphs" LANGUAGES C CXX)
 
 include(CTest)
 include(cmake/Compiler.cmake)

@@ -57,8 +57,6 @@ hmp_file_version hmp_version_of(const char *path);
 hmp_sources hmp_list_sources(const char *input, hmp_files files, hmp_arena *arena);
 // Whether a job differs from when it got its result only in that its files are being cleared away.
 bool hmp_is_cleared_away(hmp_ledger *ledger, hmp_index job, hmp_files files, hmp_arena *arena);
-// Lists the sources of finished jobs whose entries have none, if they are still as they were.
-bool hmp_recover_sources(hmp_file_batch *batch, hmp_error *error);
 
 // batch_moves.c: inputs that have a new path
 

@@ -259,7 +259,6 @@ static void plan_files(planner *self, hmp_error *error) {
     hmp_ledger_hold(ledger, !self->batch->watches);
     bool good = hmp_ledger_refresh(ledger, error);
     if (good && self->is_first) good = hmp_follow_moves(self->batch, &self->plan->found.files, error);
-    if (good && self->is_first && self->batch->watches) good = hmp_recover_sources(self->batch, error);
     good = good && withdraw_jobs(self, error);
     for (hmp_index file = 0; good && file < self->plan->found.files.count; file++, hmp_arena_reset(&self->scratch))
         good = consider(self, &self->candidates[file], error);

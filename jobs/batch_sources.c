@@ -47,20 +47,3 @@ bool hmp_is_cleared_away(hmp_ledger *ledger, hmp_index job, hmp_files files, hmp
     }
     return then.count == 0 ? lacks : has_lost && (lacks || !has_new);
 }
-
-bool hmp_recover_sources(hmp_file_batch *batch, hmp_error *error) {
-    hmp_ledger *ledger = &batch->ledger;
-    hmp_arena arena = {0};
-    for (hmp_index job = 0; (size_t)job < ledger->jobs.count && error->status == HMP_OK; job++) {
-        hmp_arena_reset(&arena);
-        const hmp_ledger_entry entry = hmp_ledger_entry_of(ledger, job, &arena);
-        if (!hmp_has_result(entry.record) || hmp_ledger_sources_of(ledger, job, &arena).count > 0) continue;
-        const hmp_job_needs needs = hmp_survey_job(batch, entry.input, &arena);
-        if (needs.stamp.hash != entry.record.stamp) continue;
-        hmp_sources sources = hmp_list_sources(entry.input, needs.files, &arena);
-        sources.digest = entry.record.digest ^ needs.recipe;
-        hmp_ledger_amend(ledger, entry, sources, error);
-    }
-    hmp_arena_free(&arena);
-    return hmp_ledger_refresh(ledger, error);
-}

@@ -14,7 +14,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-// As "0.1.0".
+// As "MAJOR.MINOR.PATCH".
 const char *hmp_version(void);
 
 // ---- A graph

@@ -242,8 +242,7 @@ def await_done(hmp, *names):
     wait_until(lambda: {name: row["status"] for name, row in outcomes(hmp).items()} == dict.fromkeys(names, "done"), 20)
 
 
-@pytest.mark.parametrize("lists_sources", [True, False])
-def test_clearing_up_changes_nothing_in_a_service(hmp, lists_sources):
+def test_clearing_up_changes_nothing_in_a_service(hmp):
     for folder in "ab":
         hmp.write(f"in/{folder}/job.yaml", JOB)
         hmp.write(f"in/{folder}/fixes.csv", fixes())
@@ -251,8 +250,6 @@ def test_clearing_up_changes_nothing_in_a_service(hmp, lists_sources):
     hmp.write("in/coin.uai.evid", "1 0 0\n")
     jobs = ["a/job.yaml", "b/job.yaml", "coin.uai"]
     hmp("batch", "in", "-o", "out", *MODEL)
-    if not lists_sources:
-        forget_sources(hmp.folder / "out/.ledger")
     before = editions(hmp)
     del before["index.h5"]
 
