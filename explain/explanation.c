@@ -62,8 +62,7 @@ const hmp_context *hmp_start_quiet_run(hmp_quiet_run *run, hmp_settings settings
 void hmp_end_quiet_run(hmp_quiet_run *run) { hmp_facts_free(&run->facts); }
 
 bool hmp_has_beliefs(const hmp_error *outcome, hmp_error *error) {
-    return outcome->status == HMP_OK || outcome->status == HMP_INCOMPLETE ||
-           hmp_fail(error, outcome->status, "%s", outcome->message);
+    return outcome->status == HMP_OK || outcome->status == HMP_INCOMPLETE || hmp_fail_as(error, outcome);
 }
 
 void hmp_explanation_free(hmp_explanation *explanation) {

@@ -9,7 +9,6 @@
 #include "io/text/utf8.h"
 #include "signals.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -162,9 +161,7 @@ void hmp_end_checkpoints(const hmp_call *call, hmp_error *outcome) {
 // A checkpoint may have left no room even to begin.
 static hmp_sink *create_result(const hmp_team *team, const char *output, hmp_error *error) {
     hmp_sink *sink = hmp_result_create(team, output, error);
-    const bool is_full =
-        !sink && (strstr(error->message, strerror(ENOSPC)) || strstr(error->message, strerror(EDQUOT)));
-    if (!is_full || hmp_sum(team, team->rank == 0 && hmp_remove_checkpoint(output)) == 0) return sink;
+    if (!error->is_disk_full || hmp_sum(team, team->rank == 0 && hmp_remove_checkpoint(output)) == 0) return sink;
     *error = (hmp_error){0};
     return hmp_result_create(team, output, error);
 }

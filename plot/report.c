@@ -86,7 +86,7 @@ static void put_view(report *self, const hmp_view *view, bool is_first) {
     if (error.status == HMP_OK && svg)
         put_picture(self, view, svg);
     else if (is_first || error.status != HMP_BAD_INPUT)
-        hmp_fail(self->reader.error, error.status, "%s", error.message);
+        hmp_fail_as(self->reader.error, &error);
     free(svg);
 }
 

@@ -42,9 +42,12 @@ void hmp_remove_drafts(void) {
     }
 }
 
+bool hmp_means_disk_full(int code) { return code == ENOSPC || code == EDQUOT; }
+
 bool hmp_cannot_write(const char *path, int code, hmp_error *error) {
     bool wrong_path = code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG || code == ELOOP || code == EACCES ||
                       code == EPERM || code == EROFS;
+    if (error->status == HMP_OK) error->is_disk_full = hmp_means_disk_full(code);
     return hmp_fail(error, wrong_path ? HMP_BAD_INPUT : HMP_FAILED, "%s: cannot write: %s", path, strerror(code));
 }
 

@@ -42,6 +42,8 @@ void hmp_draft_end(hmp_draft *draft);
 // These report that a file cannot be written, for the reason `code`, an errno.
 bool hmp_cannot_write(const char *path, int code, hmp_error *error);
 bool hmp_draft_fail(const hmp_draft *draft, int code, hmp_error *error);
+// Whether this errno is of a full disk or a spent quota.
+bool hmp_means_disk_full(int code);
 
 // Removes every unpublished draft of this process. Safe in a signal handler.
 void hmp_remove_drafts(void);

@@ -56,8 +56,6 @@ static bool check_hdf5(writer *self, bool succeeded, const char *task) {
     return succeeded || hmp_fail(&self->error, HMP_FAILED, "%s: HDF5 could not %s", self->draft.path, task);
 }
 
-static bool is_full(int code) { return code == ENOSPC || code == EDQUOT; }
-
 // Returns 0, or an errno.
 static int allot(const writer *self, int64_t bytes) {
     return self->team->rank == 0 ? hmp_draft_allot(&self->draft, self->reserved, bytes) : 0;
@@ -67,7 +65,8 @@ static int allot(const writer *self, int64_t bytes) {
 // Writing into blocks that are already allotted is also faster, by a third on ext4.
 static bool reserve(writer *self, int64_t bytes) {
     int refusal = allot(self, bytes);
-    if (self->free_room && hmp_sum(self->team, is_full(refusal)) > 0 && self->free_room(self->room_context, true))
+    if (self->free_room && hmp_sum(self->team, hmp_means_disk_full(refusal)) > 0 &&
+        self->free_room(self->room_context, true))
         refusal = allot(self, bytes);
     if (refusal) hmp_draft_fail(&self->draft, refusal, &self->error);
     self->reserved += bytes;
@@ -120,7 +119,7 @@ static void put_stored(writer *self, hid_t dataset, hmp_row_span rows, const voi
     errno = 0;
     if (hmp_put_rows(dataset, rows, stored)) return;
     const int code = errno ? errno : EIO; // not every file system can reserve room
-    if (!is_full(code) || !self->free_room || !self->free_room(self->room_context, false) ||
+    if (!hmp_means_disk_full(code) || !self->free_room || !self->free_room(self->room_context, false) ||
         !hmp_put_rows(dataset, rows, stored))
         hmp_draft_fail(&self->draft, code, &self->error);
 }
@@ -280,7 +279,7 @@ hmp_sink *hmp_result_create(const hmp_team *team, const char *path, hmp_error *e
     *self = (writer){.sink = {declare, write_rows}, .team = team, .file = H5I_INVALID_HID, .arena = arena};
 
     if (open_draft(self, path) && create_file(self)) return &self->sink;
-    hmp_fail(error, self->error.status, "%s", self->error.message);
+    hmp_fail_as(error, &self->error);
     hmp_result_discard(&self->sink);
     return NULL;
 }

@@ -83,7 +83,7 @@ static void keep_first_fault(hmp_delimited *file) {
 
 bool hmp_delimited_check(hmp_delimited *file, hmp_error *error) {
     keep_first_fault(file);
-    if (file->fault.status != HMP_OK) hmp_fail(error, file->fault.status, "%s", file->fault.message);
+    if (file->fault.status != HMP_OK) hmp_fail_as(error, &file->fault);
     return hmp_agree(file->team, error);
 }
 

@@ -73,7 +73,7 @@ static bool meet(hmp_loop *loop, bool has_worked, bool *goes_on, hmp_error *erro
     hmp_keeper *keeper = loop->keeper;
     hmp_error cause = {0};
     bool stops = keeper && keeper->must_stop(keeper, &cause);
-    if (stops && cause.status != HMP_STOPPED) hmp_fail(error, cause.status, "%s", cause.message);
+    if (stops && cause.status != HMP_STOPPED) hmp_fail_as(error, &cause);
     int64_t votes[VOTES] = {has_worked, *goes_on, error->status != HMP_OK, stops, keeper && wants_save(keeper)};
     loop->team->reduce(loop->team, votes, VOTES, HMP_MAX_INT64);
     *goes_on = votes[GOES_ON];

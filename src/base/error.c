@@ -23,3 +23,8 @@ bool hmp_fail_at(hmp_error *error, const char *path, int64_t line, const char *f
     va_end(arguments);
     return hmp_fail(error, HMP_BAD_INPUT, "%s, line %lld: %s", path, (long long)line, cause);
 }
+
+bool hmp_fail_as(hmp_error *error, const hmp_error *cause) {
+    if (error->status == HMP_OK) *error = *cause;
+    return false;
+}

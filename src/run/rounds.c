@@ -245,7 +245,7 @@ static void blame(hmp_rounds *self, int32_t i, hmp_error *error) {
     hmp_error found = {0};
     bool names_factor =
         self->problem->blame(self->problem->model, self->first + i, self->parts[i].iteration->emptied, &found);
-    hmp_fail(names_factor ? error : &self->unblamed, found.status, "%s", found.message);
+    hmp_fail_as(names_factor ? error : &self->unblamed, &found);
 }
 
 // Returns the largest change on this rank, or infinity if the evidence is impossible.
@@ -368,8 +368,7 @@ static bool run_rounds(hmp_rounds *self, hmp_loop *loop, hmp_error *error) {
     int32_t limit = context->settings.rounds ? context->settings.rounds : USUAL_ROUNDS;
     while (self->course.outcome.rounds < limit && !self->course.outcome.has_converged)
         if (!run_spell(self, limit, loop, error)) return false;
-    if (!hmp_agree(context->team, &self->unblamed))
-        return hmp_fail(error, self->unblamed.status, "%s", self->unblamed.message);
+    if (!hmp_agree(context->team, &self->unblamed)) return hmp_fail_as(error, &self->unblamed);
     return true;
 }
 

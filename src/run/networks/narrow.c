@@ -27,7 +27,7 @@ static void report(void *model, const hmp_part *part, const hmp_beliefs *beliefs
     hmp_index stateless = hmp_stateless(&part->graph, beliefs);
     hmp_error found = {0};
     if (stateless != HMP_NONE && self->parts->blame(self->parts->model, number, stateless, &found))
-        hmp_fail(&self->blame, found.status, "%s", found.message);
+        hmp_fail_as(&self->blame, &found);
     for (hmp_index v = 0; v < part->graph.variable_count; v++)
         hmp_normalise(beliefs->values + beliefs->start[v], (size_t)part->graph.size[v]);
     self->parts->report(self->parts->model, number, beliefs);
