@@ -25,10 +25,11 @@ static bool explain_by_sort(const hmp_puzzle *puzzle, hmp_explanation *explanati
     const hmp_browser *browser = explanation->browser;
     const bool has_tracks = hmp_find_table(browser->result, "tracks");
     if (has_tracks && puzzle->variable) return hmp_cannot_explain(browser, "it has tracks, so ask about an --agent");
+    if (hmp_column_in(browser->result, "tracks", "heading")) return hmp_explain_poses(puzzle, explanation);
     if (has_tracks) return hmp_explain_tracks(puzzle, explanation);
-    if (hmp_find_table(browser->result, "poses") || hmp_find_table(browser->result, "arcs"))
-        return hmp_cannot_explain(browser, "a pose graph or a lattice cannot be explained");
+    if (hmp_find_table(browser->result, "arcs")) return hmp_cannot_explain(browser, "a lattice cannot be explained");
     if (!puzzle->variable) return hmp_cannot_explain(browser, "it has no tracks, so ask about a --variable");
+    if (hmp_find_table(browser->result, "poses")) return hmp_explain_poses(puzzle, explanation);
     return (hmp_find_table(browser->result, "variables") ? hmp_explain_series : hmp_explain_network)(puzzle,
                                                                                                      explanation);
 }

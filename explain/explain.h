@@ -13,10 +13,14 @@ typedef struct {
     double effort;        // how many times the usual work may be spent
 } hmp_puzzle;
 
+// How many of the observations that rank best are really left out. The ranking is rough, so a few are to spare.
+static inline double hmp_trials_wanted(const hmp_puzzle *puzzle) { return puzzle->count + 6 * puzzle->effort; }
+
 // The reasons come heaviest first. The explanation is to be freed whatever the outcome.
 bool hmp_explain(const hmp_puzzle *puzzle, hmp_explanation *explanation);
 
 // It calls one of these, by the sort of result. They may list their reasons in any order.
 bool hmp_explain_tracks(const hmp_puzzle *puzzle, hmp_explanation *explanation);
+bool hmp_explain_poses(const hmp_puzzle *puzzle, hmp_explanation *explanation);
 bool hmp_explain_network(const hmp_puzzle *puzzle, hmp_explanation *explanation);
 bool hmp_explain_series(const hmp_puzzle *puzzle, hmp_explanation *explanation);

@@ -48,6 +48,19 @@ void hmp_describe_states(hmp_explanation *explanation, const char *name, const c
     }
 }
 
+void hmp_describe_position(hmp_explanation *explanation, const char *subject, const double place[2], double sd,
+                           bool is_geographic) {
+    const int decimals = sd > 1e-6 ? hmp_decimals_for(sd) : 3, fine = is_geographic ? decimals + 5 : decimals;
+    const hmp_measure measures[] = {{is_geographic ? "longitude" : "x", fine},
+                                    {is_geographic ? "latitude" : "y", fine},
+                                    {"sd", decimals},
+                                    {"moved", decimals}};
+    for (size_t i = 0; i < HMP_COUNT(measures); i++) HMP_PUSH(explanation->measures, measures[i]);
+    explanation->belief =
+        hmp_format(explanation->browser->arena, "%s is at %s %.*f, %s %.*f, give or take %.*f m.", subject,
+                   measures[0].name, fine, place[0], measures[1].name, fine, place[1], decimals, sd);
+}
+
 double hmp_table_divergence(const double *belief, const double *other, size_t count) {
     double nats = 0;
     for (size_t i = 0; i < count; i++) nats += belief[i] > 0 ? belief[i] * log(belief[i] / other[i]) : 0;

@@ -50,6 +50,9 @@ int hmp_decimals_for(double sd);
 // Sets the belief and its measures, for a discrete variable.
 void hmp_describe_states(hmp_explanation *explanation, const char *name, const char *const *states,
                          const double *belief, size_t count);
+// Likewise for a position. hmp_position_figures has its measures' values.
+void hmp_describe_position(hmp_explanation *explanation, const char *subject, const double place[2], double sd,
+                           bool is_geographic);
 // The KL divergence of one distribution over some states from another.
 double hmp_table_divergence(const double *belief, const double *other, size_t count);
 

@@ -7,7 +7,6 @@
 #include "explain/tracks/stories.h"
 #include "explain/tracks/trials.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 // In the units of hmp_neighbourhood, for a few tenths of a second.
@@ -17,7 +16,7 @@ static const double particle_work = 1e5;
 // In nats from the result's belief: near enough to search no further, and as near as sampling can be expected to come.
 static const double close_match = 1e-4, fair_match = 0.05;
 enum { FURTHER_WORK = 4 }; // times the usual, for a belief that the usual does not account for
-enum { COST_OF_WALLS = 3, SPARE_TRIALS = 6, HELD_ROUNDS = 12, FEWEST_PARTICLES = 1000, MOST_PARTICLES = 20000 };
+enum { COST_OF_WALLS = 3, HELD_ROUNDS = 12, FEWEST_PARTICLES = 1000, MOST_PARTICLES = 20000 };
 
 // It must not move.
 typedef struct {
@@ -196,29 +195,16 @@ static void describe_belief(const inquiry *self) {
         HMP_PUSH(explanation->measures, (hmp_measure){"probability", 4});
         return;
     }
-    const bool is_geographic = hmp_is_geographic(&self->stored.space);
-    const double sd = hmp_spread_of(&self->belief.estimate);
-    const int decimals = sd > 1e-6 ? hmp_decimals_for(sd) : 3, fine = is_geographic ? decimals + 5 : decimals;
     double place[2];
     hmp_stored_place(&self->stored, self->state, place);
-    const hmp_measure measures[] = {{is_geographic ? "longitude" : "x", fine},
-                                    {is_geographic ? "latitude" : "y", fine},
-                                    {"sd", decimals},
-                                    {"moved", decimals}};
-    for (size_t i = 0; i < HMP_COUNT(measures); i++) HMP_PUSH(explanation->measures, measures[i]);
-    explanation->belief = hmp_format(arena, "At %s, %s is at %s %.*f, %s %.*f, give or take %.*f m.", time, name,
-                                     measures[0].name, fine, place[0], measures[1].name, fine, place[1], decimals, sd);
+    hmp_describe_position(explanation, hmp_format(arena, "At %s, %s", time, name), place,
+                          hmp_spread_of(&self->belief.estimate), hmp_is_geographic(&self->stored.space));
 }
 
 static const double *figures_of(const inquiry *self, const hmp_trial_outcome *outcome) {
-    const hmp_position_belief *estimate = &outcome->estimate;
-    double figures[] = {outcome->probability, NAN, NAN, NAN};
-    if (!self->topic.query && hmp_is_known(estimate)) {
-        hmp_coordinates_of(&self->plane, estimate->mean, figures);
-        figures[2] = hmp_spread_of(estimate);
-        figures[3] = hypot(estimate->mean[0], estimate->mean[1]);
-    }
-    return hmp_copy(self->explanation->browser->arena, figures, HMP_COUNT(figures), sizeof *figures);
+    hmp_arena *arena = self->explanation->browser->arena;
+    if (self->topic.query) return hmp_copy(arena, &outcome->probability, 1, sizeof outcome->probability);
+    return hmp_position_figures(&self->plane, &outcome->estimate, arena);
 }
 
 // Whatever the neighbourhood lacks is one Gaussian factor on the position, which stays as each clue is left out.
@@ -235,21 +221,13 @@ static hmp_trial_outcome with_remainder(const inquiry *self, hmp_trial_outcome o
     return outcome;
 }
 
-static int compare_scores(const void *left, const void *right, void *scores) {
-    const hmp_index a = *(const hmp_index *)left, b = *(const hmp_index *)right;
-    const double *score = scores;
-    return score[a] != score[b] ? HMP_COMPARE(score[b], score[a]) : HMP_COMPARE(a, b);
-}
-
 static bool try_clues(inquiry *self) {
-    hmp_error *error = self->stored.browser->error;
-    double *scores = hmp_score_trials(&self->trials, error);
-    if (!scores) return false;
-    hmp_index *order = hmp_sets_new(self->local.clue_count, &self->arena), failures = 0, doubts = 0, anchors = 0;
-    qsort_r(order, (size_t)self->local.clue_count, sizeof *order, compare_scores, scores);
+    const hmp_index *order = hmp_rank_trials(&self->trials, self->stored.browser->error);
+    if (!order) return false;
+    hmp_index failures = 0, doubts = 0, anchors = 0;
     const hmp_routes routes = hmp_find_routes(&self->local, &self->arena);
     const hmp_trial_outcome with = with_remainder(self, self->with_all);
-    const double wanted = self->puzzle->count + SPARE_TRIALS * self->puzzle->effort;
+    const double wanted = hmp_trials_wanted(self->puzzle);
     for (hmp_index i = 0; i < self->local.clue_count && i < wanted; i++) {
         hmp_trial_outcome without;
         if (!hmp_try_without(&self->trials, order[i], &without, &(hmp_error){0})) {

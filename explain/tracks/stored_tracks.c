@@ -140,8 +140,6 @@ static bool read_model(hmp_stored_tracks *stored) {
 
 static bool check_sort(const hmp_browser *browser) {
     const hmp_result *result = browser->result;
-    if (hmp_column_in(result, "tracks", "heading"))
-        return hmp_cannot_explain(browser, "robots cannot be explained, since the result does not keep their odometry");
     if (hmp_column_in(result, "agents", "existence"))
         return hmp_cannot_explain(browser, "tracks from detections cannot be explained, since leaving one out would "
                                            "change which are linked; the table residuals lists each object's");

@@ -77,9 +77,10 @@ static hmp_focus focus_of(const hmp_clue_trials *trials) {
     return focus;
 }
 
-double *hmp_score_trials(hmp_clue_trials *trials, hmp_error *error) {
+hmp_index *hmp_rank_trials(hmp_clue_trials *trials, hmp_error *error) {
     const hmp_focus focus = focus_of(trials);
-    return hmp_score_clues(&trials->gaussian, trials->local->clue_count, &focus, &trials->arena, error);
+    const hmp_clued_graph clued = {&trials->gaussian.part.graph, trials->gaussian.clue_of, trials->local->clue_count};
+    return hmp_rank_clues(&clued, &focus, &trials->arena, error);
 }
 
 static hmp_position_belief read_estimate(const hmp_clue_trials *trials, const hmp_part *part,

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "explain/explanation.h"
-#include "explain/tracks/estimate.h"
-#include "explain/tracks/influence.h"
+#include "explain/influence.h"
+#include "explain/position_belief.h"
+#include "explain/tracks/local_scene.h"
 
 typedef enum {
     HMP_LINEAR_TRIALS,   // every factor is Gaussian
@@ -34,7 +35,7 @@ typedef struct {
 bool hmp_start_trials(hmp_clue_trials *trials, hmp_error *error);
 void hmp_end_trials(hmp_clue_trials *trials);
 
-// Of each clue, as hmp_score_clues gives them; or NULL.
-double *hmp_score_trials(hmp_clue_trials *trials, hmp_error *error);
+// As hmp_rank_clues.
+hmp_index *hmp_rank_trials(hmp_clue_trials *trials, hmp_error *error);
 // With HMP_NONE, nothing is left out.
 bool hmp_try_without(hmp_clue_trials *trials, hmp_index clue, hmp_trial_outcome *outcome, hmp_error *error);

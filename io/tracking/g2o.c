@@ -86,7 +86,7 @@ static bool read_edge(reader *r, int size) {
         HMP_PUSH(r->ends, found->number);
     }
     double measured[SIZE] = {0};
-    hmp_pose_edge edge = {0};
+    hmp_pose_edge edge = {.line = r->line};
     if (!take_reals(r, measured, size)) return false;
     for (int i = 0; i < size; i++) {
         if (!take_reals(r, &edge.root[i * SIZE + i], size - i)) return false;

@@ -35,6 +35,7 @@ hmp_pose hmp_pose_between(hmp_pose from, hmp_pose to, double slopes[HMP_POSE_SIZ
 typedef struct {
     hmp_pose measured;
     double root[HMP_POSE_SIZE * HMP_POSE_SIZE]; // a lower triangle L, where L Lᵀ is the error's information
+    int32_t line;
 } hmp_pose_edge;
 extern const hmp_factor_kind hmp_relative_pose;
 

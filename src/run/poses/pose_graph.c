@@ -3,8 +3,10 @@
 
 #include "run/poses/pose_graph.h"
 
+#include "base/dense.h"
 #include "base/grouping.h"
 #include "run/poses/pose_tables.h"
+#include "run/poses/tangent_tables.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -194,6 +196,42 @@ static void write_tables(job *work, const hmp_least_squares *fit, hmp_error *err
     hmp_write_whole(work->context->sink, work->context->team, &poses, count);
 }
 
+// An edge from a pose to the next is odometry.
+static bool is_odometry(const hmp_pose_graph *poses, const hmp_index *ends) {
+    const hmp_index first = HMP_MIN(ends[0], ends[1]), last = HMP_MAX(ends[0], ends[1]);
+    hmp_index next = first + 1;
+    while (next < last && poses->vertices[next].is_landmark) next++;
+    return next == last && !poses->vertices[ends[1]].is_landmark;
+}
+
+static void write_edges(job *work) {
+    enum { FROM, TO, LINE, CHI2 };
+    const hmp_table_form form = {
+        "edges",
+        {{"from", HMP_COLUMN_INTEGER, .description = "the id of the pose that it was measured from"},
+         {"to", HMP_COLUMN_INTEGER, .description = "the id of the other vertex"},
+         {"line", HMP_COLUMN_INTEGER, .description = "in the file"},
+         {"chi2", HMP_COLUMN_REAL, "1", "its share of the run's"}}};
+    const hmp_pose_graph *poses = work->poses;
+    const hmp_context *context = work->context;
+    const hmp_rows rows = hmp_new_rows(&form, (size_t)poses->edge_count, &work->arena);
+    const hmp_tangent_rows places = hmp_new_tangent_rows(&work->fit);
+    for (hmp_index e = 0; e < poses->edge_count; e++) {
+        const hmp_index *ends = poses->ends + 2 * (size_t)e;
+        double residuals[HMP_POSE_SIZE];
+        hmp_residuals_at(&work->fit, (hmp_factor_id){0, e}, residuals);
+        for (int end = 0; end < 2; end++) rows.cells[FROM + end].integer[e] = poses->vertices[ends[end]].id;
+        rows.cells[LINE].integer[e] = poses->edges[e].line;
+        rows.cells[CHI2].real[e] = hmp_dot(residuals, residuals, HMP_POSE_SIZE);
+        if (!is_odometry(poses, ends)) places.observation[e] = e;
+    }
+    for (hmp_index v = 0; v < poses->vertex_count; v++) places.state[v] = v;
+    hmp_write_whole(context->sink, context->team, &rows, (size_t)poses->edge_count);
+    hmp_write_column(context->sink, context->team, "inputs",
+                     (hmp_column){"file", HMP_COLUMN_TEXT, .description = "path"}, (const void *)&poses->path, 1);
+    hmp_write_tangent(context, &work->fit, places);
+}
+
 bool hmp_solve_pose_graph(const hmp_context *context, hmp_pose_graph *poses, hmp_error *error) {
     job work = {context, poses};
     work.best = HMP_ZEROED(&work.arena, double, point_length(&work));
@@ -207,6 +245,7 @@ bool hmp_solve_pose_graph(const hmp_context *context, hmp_pose_graph *poses, hmp
         hmp_enter(context->monitor, HMP_WRITING);
         hmp_record_fit(context, &work.fit, work.fit.is_settled, error);
         write_tables(&work, &work.fit, error);
+        write_edges(&work);
     }
     hmp_end_loop(&loop);
     hmp_arena_free(&work.arena);

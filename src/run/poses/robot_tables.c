@@ -5,6 +5,7 @@
 #include "model/scene/borrowed_times.h"
 #include "model/tracks/track_account.h"
 #include "run/poses/pose_tables.h"
+#include "run/poses/tangent_tables.h"
 
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     hmp_arena *arena;
     hmp_times *times; // of each agent's rows in tracks
     bool *is_solved;  // of each agent
+    hmp_tangent_rows places;
 } report;
 
 static hmp_time grid_end(const hmp_scene *scene, const hmp_robot *robot, int end) {
@@ -106,6 +108,9 @@ static void write_tracks(const report *out, size_t count) {
             const hmp_pose_belief belief = hmp_is_robot(robot) ? belief_at(out, robot, time) : landmark_belief(out, a);
             rows.cells[HMP_AGENT_COLUMN].code[row] = a;
             hmp_fill_pose(&belief, rows.cells, row);
+            const hmp_index pose = hmp_pose_before(robot, time);
+            if (hmp_is_robot(robot) && robot->times.items[pose] == time)
+                out->places.state[robot->first + pose] = (int64_t)row;
             for (int c = HMP_X_COLUMN; c <= HMP_COV_Y_HEADING_COLUMN && !out->is_solved[a]; c++)
                 rows.cells[c].real[row] = NAN;
         }
@@ -134,6 +139,14 @@ static void write_agents(const report *out) {
     hmp_write_whole(out->context->sink, out->context->team, &rows, count);
 }
 
+static void trace_sightings(const report *out, const int64_t *residual_of_row) {
+    const hmp_robots *robots = out->robots;
+    int64_t *of_group[HMP_ROBOT_GROUPS] = {out->places.observation};
+    for (int g = 1; g < HMP_ROBOT_GROUPS; g++) of_group[g] = of_group[g - 1] + robots->graph.groups[g - 1].count;
+    for (const hmp_sighting_origin *at = robots->origins; at < robots->origins + robots->sighting_count; at++)
+        of_group[at->factor.group][at->factor.index] = residual_of_row[at->row - robots->rows];
+}
+
 // One row for each row of sightings, whose worst number speaks for it.
 static void write_residuals(const report *out) {
     enum { OTHER = HMP_TIME_COLUMN + 1, SOURCE, LINE, SDS, OUTLIER };
@@ -155,9 +168,11 @@ static void write_residuals(const report *out) {
         if (at->sighting.is_robust) outlier[i] = fmax(outlier[i], hmp_wild_sighting_probability(residual * residual));
     }
     const hmp_rows rows = hmp_new_rows(&form, (size_t)robots->sighting_count, out->arena);
+    int64_t *residual_of_row = HMP_NEW(out->arena, int64_t, robots->row_count);
     size_t count = 0;
     for (hmp_index i = 0; i < robots->row_count; i++) {
         if (isnan(worst[i])) continue;
+        residual_of_row[i] = (int64_t)count;
         rows.cells[HMP_AGENT_COLUMN].code[count] = robots->rows[i].agent;
         rows.cells[HMP_TIME_COLUMN].integer[count] = robots->rows[i].time;
         rows.cells[OTHER].code[count] = robots->rows[i].other;
@@ -166,6 +181,7 @@ static void write_residuals(const report *out) {
         rows.cells[SDS].real[count] = worst[i];
         rows.cells[OUTLIER].real[count++] = outlier[i];
     }
+    trace_sightings(out, residual_of_row);
     hmp_write_whole(out->context->sink, out->context->team, &rows, count);
 }
 
@@ -274,7 +290,8 @@ bool hmp_write_robots(const hmp_context *context, const hmp_solved_robots *solve
                         solved->doubt,
                         fit->arena,
                         HMP_NEW(fit->arena, hmp_times, roster->count),
-                        HMP_NEW(fit->arena, bool, roster->count)};
+                        HMP_NEW(fit->arena, bool, roster->count),
+                        hmp_new_tangent_rows(fit)};
     size_t states = 0;
     for (hmp_index a = 0; a < roster->count; a++) {
         if (list_times(&out, a, &states)) continue;
@@ -291,6 +308,7 @@ bool hmp_write_robots(const hmp_context *context, const hmp_solved_robots *solve
     write_agents(&out);
     write_residuals(&out);
     write_calibration(&out);
+    hmp_write_tangent(context, fit, out.places);
     hmp_write_input_paths(roster->scene, context->team, context->sink, fit->arena);
     return error->status == HMP_OK;
 }

@@ -121,6 +121,8 @@ double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail) {
     return finish_step(fit, &pass, detail);
 }
 
+void hmp_renew_tangent(const hmp_least_squares *fit) { measure(fit, true); }
+
 void hmp_find_step(hmp_least_squares *fit) {
     hmp_pass pass = pass_up(fit);
     find_beliefs(fit, &pass, HMP_WITH_COVARIANCES);

@@ -37,6 +37,8 @@ typedef enum { HMP_STEP_ALONE, HMP_WITH_COVARIANCES, HMP_WITH_LEVERAGES } hmp_st
 
 // Moves the point as far along one step as lowers the cost, and returns by how much that fell.
 double hmp_take_step(hmp_least_squares *fit, hmp_step_detail detail);
+// Makes the tangent's rows those at the point.
+void hmp_renew_tangent(const hmp_least_squares *fit);
 // Finds the step and the covariances, and leaves the point where it is.
 void hmp_find_step(hmp_least_squares *fit);
 

@@ -1,12 +1,15 @@
 // One more variable follows the focus, and beside each factor stands a silent one that also reads it. The solver gives
 // that one's joint belief, and the factor's rows are then divided out of it.
 
-#include "explain/tracks/influence.h"
+#include "explain/influence.h"
 
 #include "base/dense.h"
-#include "explain/tracks/estimate.h"
+#include "base/grouping.h"
+#include "explain/position_belief.h"
 #include "factor/evaluate.h"
 #include "solve/solver.h"
+
+#include <stdlib.h>
 
 enum { FOLLOWER_SIZE = 2, WIDEST = FOLLOWER_SIZE + HMP_MAX_TERMS };
 
@@ -20,10 +23,11 @@ bool hmp_solve_gaussian(const hmp_graph *graph, hmp_beliefs *beliefs, hmp_arena 
     return true;
 }
 
-// Factors of stored rows, all zero, whose first variable is the follower. `form` says what they read after it.
-static hmp_factors new_group(hmp_linear_form form, hmp_factors like, hmp_index follower, hmp_arena *arena) {
+// Factors of stored rows, all zero, whose first variable is the follower. `form` says what they read after it, which is
+// `others` terms in all.
+static hmp_factors new_group(hmp_linear_form form, int others, hmp_factors like, hmp_index follower, hmp_arena *arena) {
     hmp_factor_kind kind = {"probe", {form.rows, {FOLLOWER_SIZE, form.components[0], form.components[1]}}};
-    const int terms = FOLLOWER_SIZE + form.components[0] + form.components[1], arity = 1 + like.arity;
+    const int terms = FOLLOWER_SIZE + others, arity = 1 + like.arity;
     const hmp_factors group = {hmp_copy(arena, &kind, 1, sizeof kind),
                                like.count,
                                arity,
@@ -36,9 +40,9 @@ static hmp_factors new_group(hmp_linear_form form, hmp_factors like, hmp_index f
 
 // The follower is the focus plus noise, so it has the same covariance with all else.
 static hmp_factors tie_follower(const hmp_graph *graph, const hmp_focus *focus, hmp_arena *arena) {
-    const int fold = graph->folded_axes, terms = FOLLOWER_SIZE + focus->count * fold;
+    const int fold = HMP_MAX(graph->folded_axes, FOLLOWER_SIZE), terms = FOLLOWER_SIZE + focus->count * fold;
     const hmp_factors tie =
-        new_group((hmp_linear_form){FOLLOWER_SIZE, {fold, focus->count > 1 ? fold : 0}},
+        new_group((hmp_linear_form){FOLLOWER_SIZE, {fold, focus->count > 1 ? fold : 0}}, focus->count * fold,
                   (hmp_factors){.count = 1, focus->count, (hmp_index *)focus->variables}, graph->variable_count, arena);
     for (int r = 0; r < FOLLOWER_SIZE; r++) {
         const double *direction = r ? focus->directions.north : focus->directions.east;
@@ -51,11 +55,13 @@ static hmp_factors tie_follower(const hmp_graph *graph, const hmp_focus *focus, 
     return tie;
 }
 
-static hmp_factors probes_of(const hmp_graph *graph, const hmp_factors *group, hmp_arena *arena) {
+// Any variable after the second is read whole.
+static hmp_factors probes_of(const hmp_graph *graph, int g, hmp_arena *arena) {
+    const hmp_factors *group = &graph->groups[g];
     hmp_linear_form form = {1};
-    for (int slot = 0; slot < group->arity; slot++)
+    for (int slot = 0; slot < HMP_MIN(group->arity, 2); slot++)
         form.components[slot] = hmp_terms_read(graph, group->kind, slot, graph->size[group->variables[slot]]);
-    return new_group(form, *group, graph->variable_count, arena);
+    return new_group(form, hmp_factor_at(graph, (hmp_factor_id){g, 0}).terms, *group, graph->variable_count, arena);
 }
 
 typedef struct {
@@ -100,9 +106,9 @@ static double nats_of(const hmp_factor *factor, const double *probed, double noi
     return hmp_nats_from(&with, &without);
 }
 
-static bool has_clues(const hmp_traced_part *traced, int group) {
-    for (hmp_index f = 0; f < traced->part.graph.groups[group].count; f++)
-        if (traced->clue_of[group][f] != HMP_NONE) return true;
+static bool has_clues(const hmp_clued_graph *clued, int group) {
+    for (hmp_index f = 0; f < clued->graph->groups[group].count; f++)
+        if (clued->clue_of[group][f] != HMP_NONE) return true;
     return false;
 }
 
@@ -123,26 +129,34 @@ static hmp_graph with_follower(const hmp_graph *graph, const hmp_focus *focus, h
     return larger;
 }
 
-double *hmp_score_clues(const hmp_traced_part *gaussian, hmp_index clue_count, const hmp_focus *focus, hmp_arena *arena,
-                        hmp_error *error) {
-    const hmp_graph *graph = &gaussian->part.graph;
+static int compare_scores(const void *left, const void *right, void *scores) {
+    const hmp_index a = *(const hmp_index *)left, b = *(const hmp_index *)right;
+    const double *score = scores;
+    return score[a] != score[b] ? HMP_COMPARE(score[b], score[a]) : HMP_COMPARE(a, b);
+}
+
+// A clue's score is the sum of the roots of its factors' nats.
+hmp_index *hmp_rank_clues(const hmp_clued_graph *clued, const hmp_focus *focus, hmp_arena *arena, hmp_error *error) {
+    const hmp_graph *graph = clued->graph;
     hmp_graph probed = with_follower(graph, focus, arena);
     const hmp_factors *probes = probed.groups + probed.group_count;
     for (int g = 0; g < graph->group_count; g++)
-        if (has_clues(gaussian, g)) probed.groups[probed.group_count++] = probes_of(graph, &graph->groups[g], arena);
+        if (has_clues(clued, g)) probed.groups[probed.group_count++] = probes_of(graph, g, arena);
     if (!hmp_solve_gaussian(&probed, &(hmp_beliefs){0}, arena, error)) return NULL;
 
-    double *scores = HMP_ZEROED(arena, double, clue_count);
+    double *scores = HMP_ZEROED(arena, double, clued->clue_count);
     for (int g = 0; g < graph->group_count; g++) {
-        if (!has_clues(gaussian, g)) continue;
+        if (!has_clues(clued, g)) continue;
         for (hmp_index f = 0; f < probes->count; f++) {
             const hmp_factor factor = hmp_factor_at(graph, (hmp_factor_id){g, f});
             const size_t length = hmp_gaussian_length(FOLLOWER_SIZE + factor.terms);
-            if (gaussian->clue_of[g][f] != HMP_NONE)
-                scores[gaussian->clue_of[g][f]] +=
+            if (clued->clue_of[g][f] != HMP_NONE)
+                scores[clued->clue_of[g][f]] +=
                     sqrt(nats_of(&factor, probes->beliefs + (size_t)f * length, focus->variance));
         }
         probes++;
     }
-    return scores;
+    hmp_index *order = hmp_sets_new(clued->clue_count, arena);
+    qsort_r(order, (size_t)clued->clue_count, sizeof *order, compare_scores, scores);
+    return order;
 }

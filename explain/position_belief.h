@@ -1,6 +1,7 @@
 // Gaussian beliefs about a position, in the plane that touches the scene's space at the result's own estimate.
 #pragma once
 
+#include "base/memory.h"
 #include "model/scene/tangent_plane.h"
 
 typedef struct {
@@ -12,6 +13,9 @@ bool hmp_is_known(const hmp_position_belief *estimate);
 double hmp_spread_of(const hmp_position_belief *estimate);
 // The KL divergence of the first from the second, which is infinite if that knows nothing.
 double hmp_nats_from(const hmp_position_belief *belief, const hmp_position_belief *other);
+// Its two coordinates, its spread and its distance from the plane's origin, or NaN if it is not known.
+const double *hmp_position_figures(const hmp_tangent_plane *plane, const hmp_position_belief *estimate,
+                                   hmp_arena *arena);
 
 // What a belief has beyond the one that a neighbourhood alone gives: a shift; more covariance, where that one
 // is too sure; and more precision about its own mean, where it is not sure enough.

@@ -1,6 +1,6 @@
 // Arithmetic on Gaussians in the plane.
 
-#include "explain/tracks/estimate.h"
+#include "explain/position_belief.h"
 
 #include "base/dense.h"
 #include "solve/sites/sites.h"
@@ -35,6 +35,17 @@ double hmp_nats_from(const hmp_position_belief *belief, const hmp_position_belie
     hmp_apply(pulled, precision, shift, 2, 2);
     const double trace = hmp_dot(precision, belief->covariance, 4) + least_variance * (precision[0] + precision[3]);
     return fmax((trace - 2 + hmp_dot(shift, pulled, 2)) / 2 + growth, 0);
+}
+
+const double *hmp_position_figures(const hmp_tangent_plane *plane, const hmp_position_belief *estimate,
+                                   hmp_arena *arena) {
+    double figures[] = {NAN, NAN, NAN, NAN};
+    if (hmp_is_known(estimate)) {
+        hmp_coordinates_of(plane, estimate->mean, figures);
+        figures[2] = hmp_spread_of(estimate);
+        figures[3] = hypot(estimate->mean[0], estimate->mean[1]);
+    }
+    return hmp_copy(arena, figures, HMP_COUNT(figures), sizeof *figures);
 }
 
 // Sets `excess` to the positive part of more - less, in the directions where that is over a share of `more`.
