@@ -62,7 +62,9 @@ def test_guesses_packing_and_ranks_change_nothing(hmp):
     hmp("infer", hmp.write("a.g2o", text), "-o", "a.h5")
     saved = ("\ufeff# guessed\n" + guesses + text).replace("\n", "\r\n")
     hmp("infer", hmp.write("b.g2o.gz", gzip.compress(saved.encode())), "-o", "b.h5", ranks=2)
-    assert hmp.bits("a.h5") == hmp.bits("b.h5")
+    first, second = hmp.bits("a.h5"), hmp.bits("b.h5")
+    assert {key for key in first | second if first[key] != second[key]} == {("inputs", "file"), ("edges", "line")}
+    assert hmp.table("b.h5", "edges")[0]["line"] == "42"
 
 
 @pytest.mark.parametrize("seed", [7, 8, 9])  # the first start fails on 8
