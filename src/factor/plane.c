@@ -190,6 +190,32 @@ bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_
     return hmp_finish_sum(&sum, cavity, tilted);
 }
 
+// Rays that are one standard deviation apart have a second difference of 1 in their log masses. At 2.5, their sum is
+// still right to 0.1%.
+bool hmp_arc_moments(const hmp_radial *ring, const hmp_cavity *cavity, double angle, double spread,
+                     hmp_tilted *tilted) {
+    enum { MOST_A_SIDE = 16 };
+    const double sector = 1.2 * spread, sharpest = 2.5, faint = 10, fair = 4;
+    const hmp_streak middle = cast_ray(ring, cavity, ring->distance, angle).streak;
+    hmp_plane_sum sum = {0};
+    hmp_add_streak(&sum, &middle);
+    double best = middle.log_mass, first_rise = NAN;
+    for (int side = -1; side <= 1; side += 2) {
+        double last = middle.log_mass, rise = -first_rise;
+        for (int i = 1; last > best - faint; i++) {
+            const hmp_streak next = cast_ray(ring, cavity, ring->distance, angle + side * i * sector).streak;
+            if (i > MOST_A_SIDE || (last > best - fair && rise - (next.log_mass - last) > sharpest)) return false;
+            hmp_add_streak(&sum, &next);
+            rise = next.log_mass - last;
+            if (i == 1) first_rise = rise;
+            last = next.log_mass;
+            best = fmax(best, last);
+        }
+    }
+    sum.log_unit += log(sector);
+    return hmp_finish_sum(&sum, cavity, tilted);
+}
+
 // A ring is shared out among arcs round evenly spaced posts. Their windows are Gaussian, and overlap enough that the
 // arcs' own Gaussians add up without a ripple.
 static const double window_sd = 0.55;  // in spaces between posts

@@ -48,6 +48,9 @@ typedef struct {
 
 // The product with the cavity must have a finite integral.
 bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_tilted *tilted);
+// The same, far sooner, for a product that lies along one arc with no deep gap, near `angle` and about `spread` wide.
+// False if it turns out to be much narrower or wider somewhere.
+bool hmp_arc_moments(const hmp_radial *ring, const hmp_cavity *cavity, double angle, double spread, hmp_tilted *tilted);
 // As a kind's `split`, for a radial function that is a ring.
 int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *pieces);
 

@@ -36,7 +36,9 @@ static double residual(const hmp_factor *factor, const double *point, double *re
 
 // Updates the cavity's moments for a ring that is nearly straight across it: a Kalman step, and then the first order in
 // the curvature. With e the radial error and t the tangential offset, the log density has a further -bend e t².
-static bool cross_gentle_arc(const hmp_radial *ring, const double centre[2], hmp_tilted *tilted) {
+// One that bends more, but too little to cross the cavity twice, is summed along that arc alone.
+static bool cross_arc(const hmp_radial *ring, const hmp_cavity *cavity, hmp_tilted *tilted) {
+    const double *centre = cavity->centre;
     double *mean = tilted->mean, *covariance = tilted->covariance;
     double x = centre[0] + mean[0], y = centre[1] + mean[1], distance = sqrt(x * x + y * y);
     const double out[] = {x / distance, y / distance}, across[] = {-out[1], out[0]};
@@ -47,7 +49,10 @@ static bool cross_gentle_arc(const hmp_radial *ring, const double centre[2], hmp
     double total = ee + noise, gain = (ring->distance - distance) / total, left = noise / total;
     double e = -gain * noise, t = gain * et, bend = ring->precision / (2 * distance);
     double sag = (tt + t * t) / (2 * distance);
-    if (!(sag * (fabs(e) + sqrt(noise)) < 0.04 * noise && sqrt(ee) + fabs(gain * ee) < 0.1 * distance)) return false;
+    if (!(sqrt(ee) + fabs(gain * ee) < 0.1 * distance)) return false;
+    if (!(sag * (fabs(e) + sqrt(noise)) < 0.04 * noise))
+        return sag < 0.5 * sqrt(total - et * et / tt) && sag * fabs(gain) < 0.25 &&
+               hmp_arc_moments(ring, cavity, atan2(y, x) + t / distance, sqrt(tt - et * et / total) / distance, tilted);
 
     hmp_add_outer(covariance, -1 / total, with_e, 2);
     for (int i = 0; i < 2; i++) {
@@ -69,7 +74,7 @@ static bool cross_gentle_arc(const hmp_radial *ring, const double centre[2], hmp
 
 static bool tilted_moments(const hmp_factor *factor, const hmp_cavity *cavity, hmp_tilted *tilted) {
     const hmp_radial ring = ring_of(factor);
-    return (hmp_untilted(cavity, tilted) && cross_gentle_arc(&ring, cavity->centre, tilted)) ||
+    return (hmp_untilted(cavity, tilted) && cross_arc(&ring, cavity, tilted)) ||
            hmp_radial_moments(&ring, cavity, tilted);
 }
 

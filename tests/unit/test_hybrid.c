@@ -68,6 +68,7 @@ static const example examples[] = {
     {"gated position", &hmp_position, 1, {1, 4, 1}, {0, 0}, 3, .is_gated = true},
     {"ring", &hmp_range, 2, {0.25, 4}, {2, 0}, 3},
     {"arc", &hmp_range, 2, {0.25, 101}, {61, 79}, 1, .is_gentle = true},
+    {"bent arc", &hmp_range, 2, {0.25, 41}, {24, 32}, 3},
     {"gated ring", &hmp_range, 2, {0.25, 4}, {2, 0}, 3, .is_gated = true},
     {"contact", &hmp_proximity, 2, {3, 1}, {4, 1}, 3},
     {"unlikely contact", &hmp_proximity, 2, {3, 1}, {8, 1}, 1.5},
