@@ -227,6 +227,35 @@ void hmp_pool_absorb(const hmp_pool *messages, hmp_quadratic rows, double *log_g
     absorb_all(messages, rows, log_gains, HMP_NEW(scratch, double, (messages->size + 1) * LANES));
 }
 
+// A lane with fewer rows than others has rows of no weight, which change no bit.
+HMP_KERNEL static void absorb_each(const hmp_pool *messages, const hmp_quadratic *own, double *log_gains,
+                                   double *room) {
+    growing batch = {.row = room};
+    const int size = messages->size;
+    for (hmp_index k = 0; k < messages->count; k += LANES) {
+        const int lanes = HMP_MIN(LANES, messages->count - k);
+        int most = 0;
+        for (int lane = 0; lane < lanes; lane++) most = HMP_MAX(most, own[k + lane].count);
+        begin_batch(&batch, messages, k);
+        for (int r = 0; r < most; r++) {
+            hmp_clear_entries(batch.weight, 1, LANES);
+            hmp_clear_entries(room, (size_t)size + 1, LANES);
+            for (int lane = 0; lane < lanes; lane++) {
+                if (r >= own[k + lane].count) continue;
+                const double *row = own[k + lane].values + r * (size + 2);
+                batch.weight[lane] = row[0];
+                for (int j = 0; j <= size; j++) room[j * LANES + lane] = row[1 + j];
+            }
+            absorb_row(&batch, 0);
+        }
+        end_batch(&batch, lanes, log_gains + k);
+    }
+}
+
+void hmp_pool_absorb_each(const hmp_pool *messages, const hmp_quadratic *own, double *log_gains, hmp_arena *scratch) {
+    absorb_each(messages, own, log_gains, HMP_NEW(scratch, double, (messages->size + 1) * LANES));
+}
+
 // Weights are capped, or a pinned value that two messages round differently would seem to be a contradiction.
 HMP_INLINE void resolve_weights(double *restrict weights, const double *restrict row, int length) {
     HMP_EACH_LANE(lane, LANES) {

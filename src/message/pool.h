@@ -52,6 +52,8 @@ hmp_quadratic hmp_widen_rows(hmp_quadratic rows, int terms, const int *component
 
 // These multiply messages in place, and add to `log_gains` how the logarithm of each one's integral has changed.
 void hmp_pool_absorb(const hmp_pool *messages, hmp_quadratic rows, double *log_gains, hmp_arena *scratch);
+// Each member is multiplied by rows of its own.
+void hmp_pool_absorb_each(const hmp_pool *messages, const hmp_quadratic *own, double *log_gains, hmp_arena *scratch);
 // Each member is multiplied by its fellow in `gained` and divided by that in `lost`, either of which may be NULL.
 void hmp_pool_exchange(const hmp_pool *messages, const hmp_pool *gained, const hmp_pool *lost, double *log_gains,
                        hmp_arena *scratch);

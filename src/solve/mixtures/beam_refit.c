@@ -95,12 +95,16 @@ static void split_versions(refitter *work) {
     const size_t room = (size_t)versions * (HMP_MOST_PIECES + 1);
     work->first = HMP_ZEROED(scratch, hmp_index, versions + 1);
     work->origin = HMP_NEW(scratch, hmp_index, room);
-    work->log_gains = HMP_ZEROED(scratch, double, room);
-    work->sites = HMP_ZEROED(search->tape, hmp_quadratic, room);
+    work->log_gains = HMP_NEW(scratch, double, room);
+    hmp_quadratic *sites = HMP_NEW(scratch, hmp_quadratic, room);
     hmp_encounter encounter = {factor};
     bool has_split = false;
     for (hmp_index k = 0, next = 0; k < versions; work->first[++k] = next) {
-        if (work->is_spared[k]) work->origin[next++] = k;
+        if (work->is_spared[k]) {
+            work->log_gains[next] = 0;
+            sites[next] = (hmp_quadratic){0};
+            work->origin[next++] = k;
+        }
         if (importance[k] < 0) continue;
         encounter.belief = beliefs + (size_t)k * hmp_gaussian_length(terms);
         encounter.importance = importance[k];
@@ -109,23 +113,14 @@ static void split_versions(refitter *work) {
         for (hmp_index i = 0; i < pieces.count; i++, next++) {
             work->origin[next] = k;
             work->log_gains[next] = pieces.log_heights[i];
-            work->sites[next] = hmp_widen_rows(pieces.sites[i], terms, components, whole.size, search->tape);
+            sites[next] = hmp_widen_rows(pieces.sites[i], terms, components, whole.size, search->tape);
         }
         has_split |= pieces.count > 1;
         hmp_arena_rewind(scratch, mark);
     }
+    work->sites = hmp_copy(search->tape, sites, (size_t)work->first[versions], sizeof *sites);
     search->front.splittings += has_split;
     search->result->has_fitted_pieces |= has_split && !factor.group->kind->split;
-}
-
-void hmp_absorb_sites(const hmp_pool *messages, const hmp_quadratic *sites, double *log_gains, hmp_arena *scratch) {
-    for (hmp_index k = 0; k < messages->count; k++) {
-        const hmp_arena mark = *scratch;
-        const hmp_pool one = hmp_pick(messages, &k, 1, scratch);
-        hmp_pool_absorb(&one, sites[k], &log_gains[k], scratch);
-        hmp_copy_member(messages, k, &one, 0);
-        hmp_arena_rewind(scratch, mark);
-    }
 }
 
 // Lists each child's parent and version, if there is room for them, and counts them.
@@ -154,7 +149,7 @@ void hmp_refit_versions(hmp_search *search, const hmp_agenda_task *task) {
     refitter work = {search, task->factor, hmp_gate_on(graph, task->factor), beam->slots[slot]};
     split_versions(&work);
     const hmp_pool pool = hmp_pick(&work.block.pool, work.origin, work.first[work.block.pool.count], search->tape);
-    hmp_absorb_sites(&pool, work.sites, work.log_gains, &search->scratch);
+    hmp_pool_absorb_each(&pool, work.sites, work.log_gains, &search->scratch);
     const hmp_index count = list_children(&work, NULL, NULL);
     hmp_index *parent = HMP_NEW(search->tape, hmp_index, count), *version = HMP_NEW(search->tape, hmp_index, count);
     list_children(&work, parent, version);

@@ -144,7 +144,7 @@ static mixture without_sites(hmp_search *search, mixture all, const hmp_stand_in
         }
     }
     const hmp_pool messages = hmp_pool_messages(&all.block.pool, scratch);
-    hmp_absorb_sites(&messages, sites, HMP_ZEROED(scratch, double, count), scratch);
+    hmp_pool_absorb_each(&messages, sites, HMP_ZEROED(scratch, double, count), scratch);
     const hmp_pool cavities = hmp_pool_beliefs(&messages, scratch);
     for (hmp_index k = 0; k < count; k++)
         if (!(hmp_least_weight(&messages, k) > 0)) hmp_copy_member(&cavities, k, &all.block.pool, k);

@@ -126,8 +126,6 @@ void hmp_absorb_factor(hmp_search *search, hmp_factor_id factor, hmp_scope block
 int hmp_find_terms(const hmp_graph *graph, hmp_factor_id factor, hmp_scope block, int **components, hmp_arena *arena);
 // The variables of two blocks, in the order in which they will be eliminated.
 hmp_scope hmp_interleave(const hmp_search *search, hmp_scope a, hmp_scope b, hmp_arena *arena);
-// Multiplies each message by its own rows.
-void hmp_absorb_sites(const hmp_pool *messages, const hmp_quadratic *sites, double *log_gains, hmp_arena *scratch);
 int hmp_free_slot(const hmp_beam *beam);
 
 void hmp_choose(hmp_search *search, const hmp_agenda_task *task);
