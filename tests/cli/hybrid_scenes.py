@@ -141,6 +141,21 @@ def mirror(scene, name):
     scene.measure(name, scene.walker(name, (0, 5), 25, 1), [(-20, 0), (20, 0)], sd=0.5)
 
 
+def near_mirror(scene, name):
+    """The beacons are nearly in line, so the mirror image is a valley of its own, and a worse one."""
+    scene.measure(name, scene.walker(name, (0, 5), 25, 1), [(-60, 0), (0, 2), (60, 0)], sd=0.5)
+
+
+def cruising_mirror(scene, name):
+    scene.measure(name, scene.cruiser(name, 20, 0.2, 0.004), [(-60, 0), (0, 2), (60, 0)], sd=0.5)
+
+
+def beacons_in_turn(scene, name):
+    """It hears two of four at a time, so the line of its mirror image keeps changing."""
+    scene.measure(name, scene.walker(name, (0, 0), 20, 1), [(-60, -40), (60, -40), (60, 40), (-60, 40)], sd=0.5)
+    scene.rows["range"] = [row for row in scene.rows["range"] if (int(row[1][1:]) - row[2] // 400) % 4 < 2]
+
+
 def wild_ranges(scene, name):
     beacons = [(-60, -40), (60, -40), (0, 60)]
     path = scene.walker(name, (0, 0), 20, 1)

@@ -15,6 +15,10 @@ def columns(hmp, result, table, *names):
         return np.array([file[table][name][:] for name in names])
 
 
+def squared_errors(hmp, scene):
+    return np.concatenate(list(scene.squared_errors(hmp.folder / "job.h5").values()))
+
+
 @pytest.mark.parametrize("mode", ["smooth", "filter"])
 @pytest.mark.parametrize(
     ("story", "copies", "steps", "options", "held_as"),
@@ -33,7 +37,7 @@ def columns(hmp, result, table, *names):
 def test_intervals_cover_what_they_claim(hmp, story, copies, steps, options, held_as, mode):
     scene = Scene(story, copies, steps)
     hmp("track", scene.write(hmp.folder), "--mode", mode, *options)
-    squares = np.concatenate(list(scene.squared_errors(hmp.folder / "job.h5").values()))
+    squares = squared_errors(hmp, scene)
     assert squares.mean() == pytest.approx(2, abs=0.3)
     assert (squares < 5.99).mean() == pytest.approx(0.95, abs=0.03)
     assert (columns(hmp, "job.h5", "tracks", "message_type") == held_as).sum() >= len(squares)
@@ -49,6 +53,47 @@ def test_mirror_images_are_weighed_as_the_prior_weighs_them(hmp, story):
     [south, north] = sorted(zip(y[time == 0], weight[time == 0], strict=True))
     assert north[0] == pytest.approx(-south[0], abs=0.05)
     assert north[1] == pytest.approx(1 / (1 + np.exp(-2 * north[0] * centre / sd**2)), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("story", "steps"),
+    [(stories.mirror, 7000), (stories.ranges, 3000), (stories.wild_ranges, 1000), (stories.identities, 1000)],
+)
+def test_a_long_track_takes_few_rounds(hmp, story, steps):
+    """Sites that are all first fitted to the prior fling such a track away, and it takes up to 100 to come back."""
+    scene = Scene(story, 1, steps)
+    hmp("track", scene.write(hmp.folder))
+    assert int(hmp.facts("job.h5")["rounds"]) <= 6
+    assert np.median(squared_errors(hmp, scene)) < 5
+
+
+@pytest.mark.parametrize(
+    ("story", "steps", "seed", "parts"),
+    [
+        (stories.near_mirror, 3000, 0, 1),
+        (stories.near_mirror, 3000, 1, 5),
+        (stories.cruising_mirror, 2500, 1, 5),
+        (stories.beacons_in_turn, 1500, 0, 1),
+    ],
+)
+def test_a_track_is_on_the_right_side_of_its_beacons_all_the_way(hmp, story, steps, seed, parts):
+    """It crosses their line again and again, and after each crossing either side would do for a while."""
+    scene = Scene(story, 1, steps, seed)
+    hmp("track", scene.write(hmp.folder), "--parts", parts)
+    assert squared_errors(hmp, scene).mean() < 2.3
+
+
+@pytest.mark.parametrize(("story", "steps"), [(stories.wild_ranges, 1200), (stories.mirror, 2000)])
+def test_cutting_a_long_track_changes_little(hmp, story, steps):
+    """The first forgets within a few steps of a cut, and the second remembers its side through a whole part."""
+    job = Scene(story, 1, steps).write(hmp.folder)
+    hmp("track", job, "--parts", 1, "-o", "whole.h5")
+    hmp("track", job, "--parts", 3, "-o", "one.h5")
+    hmp("track", job, "--parts", 3, "-o", "two.h5", ranks=2)
+    assert hmp.bits("one.h5") == hmp.bits("two.h5")
+    assert largest_change(hmp, "whole.h5", "one.h5", Frame()) < 0.3
+    whole, cut = (float(hmp.facts(result)["log_evidence"]) for result in ("whole.h5", "one.h5"))
+    assert cut == pytest.approx(whole, abs=1)
 
 
 def strangers(scene, name):

@@ -5,6 +5,7 @@
 #include "run/hybrid/exchange.h"
 
 #include "run/hybrid/surroundings.h"
+#include "run/hybrid/utterances.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,6 +34,8 @@ typedef struct {
     hmp_density gaussian, said; // in the Gaussian stage, and last; as the neighbour holds them
     bool is_due;                // what it would say may have changed
     bool keeps_score;           // of the two ends, this one corrects the evidence
+    bool has_spoken;
+    bool is_whole, is_final; // as it was last found
 } line;
 
 typedef struct {
@@ -42,6 +45,7 @@ typedef struct {
     int32_t first_part;
     line **links; // [own part][port]
     HMP_LIST(hmp_parcel) outgoing;
+    int64_t sketches; // made in this round, which must be followed up
     hmp_arena arena;
 } exchanger;
 
@@ -126,13 +130,19 @@ static hmp_density as_held(const hmp_density *message, hmp_arena *arena) {
 static bool speak(exchanger *at, int32_t own, hmp_index number, hmp_error *error) {
     hmp_staged *staged = at->stage->parts[own];
     line *end = &at->links[own][number];
-    if (!end->is_due || end->said.type == HMP_CONSTANT) return true;
-    end->is_due = false;
+    if (!end->is_due || end->is_final || end->said.type == HMP_CONSTANT) return true;
     hmp_arena *scratch = at->stage->scratch;
     hmp_arena_reset(scratch);
     hmp_utterance found;
-    if (!hmp_find_message(at->untangler, staged, &staged->ports.items[number], &found, scratch, error)) return false;
+    if (!hmp_find_message(at->untangler, staged, &staged->ports.items[number], !end->has_spoken, &found, scratch,
+                          error))
+        return false;
+    end->is_due = found.is_sketch;
+    at->sketches += found.is_sketch;
     if (found.message.type == HMP_CONSTANT) return true;
+    end->has_spoken = true;
+    end->is_whole = found.is_whole;
+    end->is_final = found.is_final;
     const hmp_density held = as_held(&found.message, scratch);
     if (hmp_divergence(&held, &end->said, scratch) < worth_sending) return true;
     end->said = hmp_copy_density(&held, &at->arena);
@@ -157,16 +167,17 @@ static void hear(exchanger *at, const letter *news) {
     port->heard = hmp_copy_density(&held, at->stage->arena);
     for (hmp_index i = 0; i < staged->ports.count; i++)
         if (ports[i].is_linked && staged->pieces.of[ports[i].variable] == staged->pieces.of[port->variable])
-            at->links[own][i].is_due |= i == news->to.port ? promotes : matters;
+            at->links[own][i].is_due |= i == news->to.port ? promotes && !at->links[own][i].is_whole : matters;
 }
 
 // News crosses a part in each round. Round a loop of parts it might go on for ever.
 static bool talk(exchanger *at, hmp_error *error) {
-    for (int32_t round = 0; round <= at->stage->part_count; round++) {
+    for (int32_t round = 0; round <= at->stage->part_count + 1; round++) {
+        at->sketches = 0;
         for (int32_t own = 0; own < at->stage->own_count; own++)
             for (hmp_index i = 0; i < port_count(at, own) && error->status == HMP_OK; i++) speak(at, own, i, error);
         if (!hmp_agree(at->team, error)) return false;
-        if (hmp_sum(at->team, (int64_t)at->outgoing.count) == 0) break;
+        if (hmp_sum(at->team, (int64_t)at->outgoing.count + at->sketches) == 0) break;
         const hmp_parcels letters = deliver(at);
         for (size_t i = 0; i < letters.count; i++) hear(at, letters.items[i].data);
     }

@@ -12,14 +12,14 @@ typedef struct {
     double value;
 } border;
 
-static border *gather_borders(const hmp_stage *stage, double *const *values, size_t *count) {
+static border *gather_borders(const hmp_stage *stage, const hmp_piece_values *values, size_t *count) {
     HMP_LIST(border) own = {0};
     for (int32_t i = 0; i < stage->own_count; i++) {
         const hmp_staged *staged = stage->parts[i];
         for (hmp_index s = 0; staged && s < staged->part.shared_count; s++) {
-            const hmp_index piece = staged->pieces.of[staged->part.shared[s].variable];
+            const hmp_index piece = values[i].pieces.of[staged->part.shared[s].variable];
             if (piece != HMP_NONE)
-                HMP_PUSH(own, (border){staged->part.shared[s].key, {staged->number, piece}, values[i][piece]});
+                HMP_PUSH(own, (border){staged->part.shared[s].key, {staged->number, piece}, values[i].values[piece]});
         }
     }
     const hmp_team *team = stage->context.team;
@@ -29,7 +29,7 @@ static border *gather_borders(const hmp_stage *stage, double *const *values, siz
     return all;
 }
 
-void hmp_sum_over_pieces(const hmp_stage *stage, double *const *values) {
+void hmp_sum_over_pieces(const hmp_stage *stage, const hmp_piece_values *values) {
     const hmp_team *team = stage->context.team;
     const hmp_arena mark = *stage->scratch;
     size_t count = 0;
@@ -49,7 +49,7 @@ void hmp_sum_over_pieces(const hmp_stage *stage, double *const *values) {
     for (size_t i = 0; i < count; i++) {
         const int64_t own = borders[i].piece[0] - first;
         if (own >= 0 && own < stage->own_count)
-            values[own][borders[i].piece[1]] = sums[hmp_sets_leader(sets, piece[i])];
+            values[own].values[borders[i].piece[1]] = sums[hmp_sets_leader(sets, piece[i])];
     }
     hmp_names_free(&names);
     hmp_arena_rewind(stage->scratch, mark);

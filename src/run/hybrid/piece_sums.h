@@ -3,6 +3,11 @@
 
 #include "run/hybrid/stage.h"
 
-// Collective. `values` has a number for each piece of each of the stage's parts, [own part][piece]. Each becomes the
-// sum over all the pieces that shared variables join it to, added in the order of the parts.
-void hmp_sum_over_pieces(const hmp_stage *stage, double *const *values);
+typedef struct {
+    hmp_pieces pieces; // of one part, or spans of them
+    double *values;    // of each
+} hmp_piece_values;
+
+// Collective, with an item for each of this rank's parts. Each value becomes the sum over all the pieces that shared
+// variables join its own to, added in the order of the parts.
+void hmp_sum_over_pieces(const hmp_stage *stage, const hmp_piece_values *values);

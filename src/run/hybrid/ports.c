@@ -38,7 +38,8 @@ static standard_form standardise(const hmp_factors *others, const hmp_graph *gra
     return form;
 }
 
-// The factor on `size` components from `first` on. False if it ties them to the rest, or is flat in only some of them.
+// The factor on `size` components from `first` on. False if it ties them to the rest. Where it is flat in only some
+// directions, it is given a negligible precision there.
 static bool split_off(const standard_form *form, int first, int size, hmp_density *density, hmp_arena *arena) {
     double *block = HMP_NEW(arena, double, 2 * size * size), *covariance = block + size * size, largest = 0;
     for (int i = 0; i < size; i++)
@@ -51,11 +52,12 @@ static bool split_off(const standard_form *form, int first, int size, hmp_densit
         }
     *density = (hmp_density){HMP_CONSTANT, size};
     if (largest < negligible_precision) return true;
+    for (int i = 0; i < size; i++) block[i * size + i] += negligible_precision;
     hmp_invert(covariance, block, size);
     double *belief = HMP_NEW(arena, double, hmp_gaussian_length(size)), *next = belief;
     const double *sd = form->sd + first;
     for (int i = 0; i < size; i++) {
-        if (!(covariance[i * size + i] < 1 / negligible_precision)) return false;
+        if (!(covariance[i * size + i] < 2 / negligible_precision)) return false;
         for (int j = i; j < size; j++) *next++ = covariance[i * size + j] * sd[i] * sd[j];
         *next++ = form->mean[first + i] + sd[i] * hmp_dot(covariance + i * size, form->shift + first, size);
     }

@@ -2,11 +2,16 @@
 // image in the line of its beacons. Without beacons, the piece is moved rigidly from the first round's beliefs, which
 // are broad and lie between the modes, the opposite way to the one that it took. A piece that has not settled may be
 // torn between two modes, so it is moved both ways.
+//
+// A long track can be on the right side of its beacons here, and on the wrong side there. So the two solutions are
+// compared span by span, and each span takes the better one.
 
 #include "run/hybrid/rivals.h"
 
 #include "base/dense.h"
 #include "run/hybrid/piece_sums.h"
+#include "run/hybrid/surroundings.h"
+#include "solve/sites/beacons.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
 #include "solve/tangles/tangle.h"
@@ -15,7 +20,8 @@
 #include <string.h>
 
 static const double apart = 6; // standard deviations between two points
-enum { MOST_ROUNDS = 25 };
+// Of a descent. In a long piece, later rounds would only move the ends of the spans.
+enum { MOST_ROUNDS = 25, ROUNDS_IF_LONG = 6 };
 
 static bool can_linearise(hmp_site site) {
     const hmp_factor_kind *kind = site.sites->part->graph.groups[hmp_first_member(site.sites, site.number).group].kind;
@@ -23,15 +29,22 @@ static bool can_linearise(hmp_site site) {
            kind->residual.count <= site.bank->shape.rows;
 }
 
-// A small job is promoted whole on suspicion, which is surer. So are formulas.
+// A small job is promoted whole on suspicion, which is surer. So are formulas, and the pieces that the stage only
+// guides.
 static bool is_wanted(const hmp_stage *stage, hmp_staged *staged) {
     if (!staged || staged->part.start) return false;
     if (staged->part.graph.variable_count <= HMP_CHEAP_TO_SAMPLE * stage->share) return false;
-    for (hmp_index site = 0; site < staged->sites.count; site++)
-        if (hmp_is_suspect(&staged->sites, site) && !hmp_is_arbitrary_site(&staged->sites, site) &&
-            can_linearise(hmp_site_numbered(&staged->sites, site)))
-            return true;
-    return false;
+    const hmp_arena mark = *stage->scratch;
+    const bool *is_guided = hmp_find_guided(stage, staged);
+    bool is_found = false;
+    for (hmp_index site = 0; site < staged->sites.count && !is_found; site++) {
+        const hmp_index piece = hmp_first_label(staged->pieces.of, hmp_site_scope(&staged->sites, site));
+        is_found = piece != HMP_NONE && !is_guided[piece] && hmp_is_suspect(&staged->sites, site) &&
+                   !hmp_is_arbitrary_site(&staged->sites, site) &&
+                   can_linearise(hmp_site_numbered(&staged->sites, site));
+    }
+    hmp_arena_rewind(stage->scratch, mark);
+    return is_found;
 }
 
 // Replaces the means by those of the first round, plus `side` times a shift for each piece. That has the direction of
@@ -63,156 +76,176 @@ static void shift_rigidly(const hmp_staged *staged, int side, const hmp_beliefs 
     hmp_arena_rewind(scratch, mark);
 }
 
-// Sums over the pinned points in the plane that a piece's sites measure from.
+// Of the pieces of all the parts.
 typedef struct {
-    double count, origin[2], sum[2], squares[4];
-} beacons;
+    bool have_line, lack_line; // some do
+    bool are_long;             // most variables are in long ones, and most sites are about Gaussian
+} census;
 
-static beacons *find_beacons(hmp_staged *staged, hmp_arena *arena) {
-    beacons *all = HMP_ZEROED(arena, beacons, staged->pieces.count);
-    for (hmp_index number = 0; number < staged->sites.count && staged->part.graph.folded_axes == 2; number++) {
-        const hmp_index slot = hmp_site_numbered(&staged->sites, number).bank->shape.pinned_slot;
-        const hmp_scope scope = hmp_site_scope(&staged->sites, number);
-        const hmp_index piece = hmp_first_label(staged->pieces.of, scope);
-        if (slot == HMP_NONE || piece == HMP_NONE) continue;
-        const double *point = staged->pinned[scope.variables[slot]];
-        beacons *own = &all[piece];
-        if (own->count++ == 0) memcpy(own->origin, point, sizeof own->origin);
-        const double offset[] = {point[0] - own->origin[0], point[1] - own->origin[1]};
-        for (int i = 0; i < 2; i++) own->sum[i] += offset[i];
-        hmp_add_outer(own->squares, 1, offset, 2);
-    }
-    return all;
-}
-
-static bool has_line(const beacons *own) { return own->squares[0] + own->squares[3] > 0; }
-
-// Reflects each piece that has two beacons or more in the line that fits them best.
-static void reflect(hmp_staged *staged, const hmp_beliefs *means, hmp_arena *arena) {
-    const beacons *all = find_beacons(staged, arena);
-    for (hmp_index v = 0; v < staged->part.graph.variable_count; v++) {
-        if (staged->pieces.of[v] == HMP_NONE) continue;
-        beacons own = all[staged->pieces.of[v]];
-        if (!has_line(&own)) continue;
-        hmp_add_outer(own.squares, -1 / own.count, own.sum, 2);
-        const double angle = atan2(2 * own.squares[1], own.squares[0] - own.squares[3]) / 2;
-        const double normal[] = {-sin(angle), cos(angle)};
-        double level = hmp_dot(normal, own.origin, 2) + hmp_dot(normal, own.sum, 2) / own.count;
-        for (double *pair = means->values + means->start[v]; pair < means->values + means->start[v + 1]; pair += 2) {
-            const double height = hmp_dot(normal, pair, 2) - level;
-            for (int i = 0; i < 2; i++) pair[i] -= 2 * height * normal[i];
-            level = 0; // what follows the position is its rates
-        }
-    }
-}
-
-// Sets `with` and `without` if some piece has, or lacks, such a line.
-static void count_lines(hmp_stage *stage, int64_t *with, int64_t *without) {
-    int64_t has[2] = {0};
-    for (int32_t i = 0; i < stage->own_count; i++) {
-        hmp_staged *staged = stage->parts[i];
-        const beacons *all = staged ? find_beacons(staged, stage->arena) : NULL;
-        for (hmp_index v = 0; staged && v < staged->part.graph.variable_count; v++)
-            if (staged->pieces.of[v] != HMP_NONE) has[has_line(&all[staged->pieces.of[v]])] = 1;
-    }
-    stage->context.team->reduce(stage->context.team, has, HMP_COUNT(has), HMP_MAX_INT64);
-    *without = has[0];
-    *with = has[1];
-}
-
-typedef enum { AS_SOLVED, SHIFTED_BACK, SHIFTED_ON, AS_FOUND, MIRRORED } start;
-
-// `found` gets a copy of each part, solved from a start. The last two starts are made from the points of `best`.
-static bool descend(hmp_stage *stage, start from, hmp_staged **best, hmp_staged **found, hmp_error *error) {
+static census count_pieces(hmp_stage *stage) {
+    enum { WITHOUT_LINE, WITH_LINE, IN_LONG_PIECE, FITTING_SURPLUS, COUNTS };
+    int64_t counts[COUNTS] = {0};
     for (int32_t i = 0; i < stage->own_count; i++) {
         hmp_staged *staged = stage->parts[i];
         if (!staged) continue;
-        const hmp_beliefs means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
-        if (from >= AS_FOUND)
-            memcpy(means.values, best[i]->sites.point.values,
-                   means.start[staged->part.graph.variable_count] * sizeof(double));
-        if (from == MIRRORED) reflect(staged, &means, stage->arena);
-        if (from == SHIFTED_BACK || from == SHIFTED_ON)
-            shift_rigidly(staged, from == SHIFTED_ON ? 1 : -1, &means, stage->scratch);
-        found[i] = HMP_ZEROED(stage->arena, hmp_staged, 1);
-        found[i]->part = staged->part;
-        found[i]->part.start = means.values;
+        const bool *has_line = hmp_find_lines(&staged->sites, staged->pieces, stage->arena);
+        const hmp_index *sizes = hmp_piece_sizes(staged->pieces, staged->part.graph.variable_count, stage->arena);
+        for (hmp_index piece = 0; piece < staged->pieces.count; piece++) {
+            counts[has_line[piece] ? WITH_LINE : WITHOUT_LINE] += sizes[piece];
+            counts[IN_LONG_PIECE] += sizes[piece] >= HMP_LONG_PIECE ? sizes[piece] : 0;
+        }
+        for (hmp_index site = 0; site < staged->sites.count; site++)
+            counts[FITTING_SURPLUS] += staged->sites.state[site].misfit < HMP_GRAVE_MISFIT ? 1 : -1;
     }
-    hmp_stage trial = *stage;
-    trial.parts = found;
+    stage->context.team->reduce(stage->context.team, counts, COUNTS, HMP_SUM_INT64);
+    return (census){counts[WITH_LINE] > 0, counts[WITHOUT_LINE] > 0,
+                    2 * counts[IN_LONG_PIECE] > counts[WITH_LINE] + counts[WITHOUT_LINE] &&
+                        counts[FITTING_SURPLUS] > 0};
+}
+
+typedef enum { AS_SOLVED, SHIFTED_BACK, SHIFTED_ON, MIRRORED } start;
+
+typedef struct {
+    hmp_stage *stage;
+    int32_t rounds;     // of each descent
+    hmp_sites *best;    // of each of this rank's parts: a copy of its sites, with the best point so far
+    bool **is_rivalled; // [own part][variable]
+    int64_t moved;      // sites
+} search;
+
+// A copy of the sites that serves to find energies, at the means of these beliefs.
+static hmp_sites at_means(const hmp_staged *staged, const hmp_beliefs *beliefs, hmp_arena *arena) {
+    hmp_sites sites = staged->sites;
+    sites.point = hmp_list_means(&staged->part.graph, beliefs, arena);
+    return sites;
+}
+
+static search start_search(hmp_stage *stage) {
+    const search at = {stage, MOST_ROUNDS, HMP_ZEROED(stage->arena, hmp_sites, stage->own_count),
+                       HMP_ZEROED(stage->arena, bool *, stage->own_count)};
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        const hmp_staged *staged = stage->parts[i];
+        if (!staged) continue;
+        at.best[i] = at_means(staged, &staged->beliefs, stage->arena);
+        at.is_rivalled[i] = HMP_ZEROED(stage->arena, bool, staged->part.graph.variable_count);
+    }
+    return at;
+}
+
+static hmp_beliefs starting_point(const search *at, int32_t own, start from, hmp_arena *arena) {
+    hmp_staged *staged = at->stage->parts[own];
+    const hmp_beliefs point = hmp_list_means(&staged->part.graph, &staged->beliefs, arena);
+    if (from == SHIFTED_BACK || from == SHIFTED_ON) shift_rigidly(staged, from == SHIFTED_ON ? 1 : -1, &point, arena);
+    if (from != MIRRORED) return point;
+    memcpy(point.values, at->best[own].point.values, point.start[staged->part.graph.variable_count] * sizeof(double));
+    hmp_reflect(&staged->sites, staged->pieces, &point, arena);
+    return point;
+}
+
+// Sets the point that each part comes to from a start.
+static bool descend(const search *at, start from, hmp_sites *found, hmp_error *error) {
+    hmp_stage *stage = at->stage, trial = *stage;
+    hmp_arena memory = {0};
+    trial.arena = &memory;
+    trial.parts = HMP_ZEROED(&memory, hmp_staged *, stage->own_count);
     trial.judges = false;
     trial.context.settings.refit = HMP_LINEARISE;
-    trial.context.settings.rounds = from == AS_SOLVED ? 2 : MOST_ROUNDS;
-    bool is_done = hmp_settle(&trial, error);
+    trial.context.settings.rounds = from == AS_SOLVED && stage->is_settled ? 2 : at->rounds;
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        if (!stage->parts[i]) continue;
+        trial.parts[i] = HMP_ZEROED(&memory, hmp_staged, 1);
+        trial.parts[i]->part = stage->parts[i]->part;
+        trial.parts[i]->part.start = starting_point(at, i, from, &memory).values;
+    }
+    const bool is_done = hmp_settle(&trial, error);
     stage->work = trial.work;
     for (int32_t i = 0; is_done && i < stage->own_count; i++)
-        if (found[i]) found[i]->sites.point = hmp_list_means(&found[i]->part.graph, &found[i]->beliefs, stage->arena);
+        if (stage->parts[i]) found[i] = at_means(stage->parts[i], &trial.parts[i]->beliefs, stage->arena);
+    hmp_arena_free(&memory);
     return is_done;
 }
 
-static bool *find_apart(const hmp_staged *staged, const double *best, const hmp_beliefs *rival, hmp_arena *arena) {
+// How much less energy each span has at `far` than at the best point. One that goes on in other parts is judged by the
+// energy of all of it, so that it moves as one.
+static hmp_piece_values *find_leads(const search *at, const hmp_sites *far) {
+    const hmp_stage *stage = at->stage;
+    hmp_piece_values *leads = HMP_ZEROED(stage->arena, hmp_piece_values, stage->own_count);
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        if (!stage->parts[i]) continue;
+        const hmp_pieces spans = hmp_find_spans(&at->best[i], &far[i].point, stage->parts[i]->pieces.of, stage->arena);
+        double *lead = HMP_ZEROED(stage->arena, double, spans.count);
+        hmp_add_energies(&far[i], spans.of, lead, stage->scratch);
+        for (hmp_index span = 0; span < spans.count; span++) lead[span] *= -1;
+        hmp_add_energies(&at->best[i], spans.of, lead, stage->scratch);
+        leads[i] = (hmp_piece_values){spans, lead};
+    }
+    hmp_sum_over_pieces(stage, leads);
+    return leads;
+}
+
+// Of each span: somewhere the two points are far apart.
+static bool *find_apart(const search *at, int32_t own, hmp_pieces spans, const hmp_beliefs *rival) {
+    const hmp_staged *staged = at->stage->parts[own];
     const hmp_graph *graph = &staged->part.graph;
-    bool *is_apart = HMP_ZEROED(arena, bool, staged->pieces.count);
+    const double *best = at->best[own].point.values;
+    bool *is_apart = HMP_ZEROED(at->stage->arena, bool, spans.count);
     for (hmp_index v = 0; v < graph->variable_count; v++) {
         const hmp_triangle shape = {graph->size[v], 1};
         const double *belief = staged->beliefs.values + staged->beliefs.start[v];
-        for (int i = 0; i < shape.components && staged->pieces.of[v] != HMP_NONE; i++) {
+        for (int i = 0; i < shape.components && spans.of[v] != HMP_NONE; i++) {
             double gap = rival->values[rival->start[v] + (size_t)i] - best[rival->start[v] + (size_t)i];
-            is_apart[staged->pieces.of[v]] |= gap * gap > apart * apart * hmp_gaussian_covariance(belief, shape, i, i);
+            is_apart[spans.of[v]] |= gap * gap > apart * apart * hmp_gaussian_covariance(belief, shape, i, i);
         }
     }
     return is_apart;
 }
 
-// `lead` is how much less energy each piece has in `far`. Leaves `near` with the better point for each piece. Returns
-// whether any site was moved.
-static bool compare(hmp_stage *stage, hmp_staged *staged, hmp_staged *near, hmp_staged *far, const double *lead) {
-    const hmp_pieces pieces = staged->pieces;
-    bool *is_apart = find_apart(staged, near->sites.point.values, &far->sites.point, stage->arena), has_moved = false;
-
-    hmp_sites *sites = &staged->sites;
+// Takes the spans that are plainly better at `far`, and notes those that are about as good.
+static void compare(search *at, int32_t own, const hmp_beliefs *far, const hmp_piece_values *leads) {
+    const hmp_index *span_of = leads->pieces.of;
+    const double *lead = leads->values;
+    const bool *is_apart = find_apart(at, own, leads->pieces, far);
+    hmp_sites *sites = &at->stage->parts[own]->sites;
+    hmp_arena *scratch = at->stage->scratch;
     const hmp_beliefs point = sites->point;
-    const hmp_arena mark = *stage->scratch;
-    sites->point = far->sites.point;
+    const hmp_arena mark = *scratch;
+    sites->point = *far;
     for (hmp_index number = 0; number < sites->count; number++) {
         const hmp_site site = hmp_site_numbered(sites, number);
-        const hmp_index piece = hmp_first_label(pieces.of, hmp_site_scope(sites, number));
-        if (piece == HMP_NONE || !is_apart[piece] || !(lead[piece] > HMP_DECISIVE) || !can_linearise(site)) continue;
-        hmp_linearise_site(site, stage->scratch);
-        hmp_arena_rewind(stage->scratch, mark);
+        const hmp_index span = hmp_first_label(span_of, hmp_site_scope(sites, number));
+        if (span == HMP_NONE || !is_apart[span] || !(lead[span] > HMP_DECISIVE) || !can_linearise(site)) continue;
+        hmp_linearise_site(site, scratch);
+        hmp_arena_rewind(scratch, mark);
         hmp_site_state *state = &sites->state[number];
         *state = (hmp_site_state){state->log_scale, INFINITY, 1, HMP_FIRST_LEEWAY, 0, state->worst_misfit, 1};
-        has_moved = true;
+        at->moved++;
     }
     sites->point = point;
-    for (hmp_index v = 0; v < sites->graph.variable_count; v++)
-        if (pieces.of[v] != HMP_NONE && lead[pieces.of[v]] > HMP_DECISIVE)
-            hmp_copy_belief(&near->sites.point, v, &far->sites.point, v);
-    for (hmp_index piece = 0; piece < pieces.count; piece++) {
-        bool had_rival = staged->has_rival && staged->has_rival[piece] && !(lead[piece] > HMP_DECISIVE);
-        is_apart[piece] = had_rival || (is_apart[piece] && fabs(lead[piece]) <= HMP_DECISIVE);
+    for (hmp_index v = 0; v < sites->graph.variable_count; v++) {
+        const hmp_index span = span_of[v];
+        if (span == HMP_NONE || !(lead[span] >= -HMP_DECISIVE)) continue;
+        if (lead[span] > HMP_DECISIVE) hmp_copy_belief(&at->best[own].point, v, far, v);
+        at->is_rivalled[own][v] = lead[span] <= HMP_DECISIVE && (at->is_rivalled[own][v] || is_apart[span]);
     }
-    staged->has_rival = is_apart;
-    return has_moved;
 }
 
-// A piece that spans parts is judged by the energy of all of it, so that it moves as one.
-static bool try_start(hmp_stage *stage, start from, hmp_staged **near, int64_t *moved, hmp_error *error) {
-    hmp_staged **far = HMP_ZEROED(stage->arena, hmp_staged *, stage->own_count);
-    if (!descend(stage, from, near, far, error)) return false;
-    double **leads = HMP_ZEROED(stage->arena, double *, stage->own_count);
-    for (int32_t i = 0; i < stage->own_count; i++) {
-        if (!stage->parts[i]) continue;
-        const hmp_pieces pieces = stage->parts[i]->pieces;
-        leads[i] = HMP_ZEROED(stage->arena, double, pieces.count);
-        hmp_add_energies(&far[i]->sites, pieces.of, leads[i], stage->scratch);
-        for (hmp_index piece = 0; piece < pieces.count; piece++) leads[i][piece] *= -1;
-        hmp_add_energies(&near[i]->sites, pieces.of, leads[i], stage->scratch);
-    }
-    hmp_sum_over_pieces(stage, leads);
-    for (int32_t i = 0; i < stage->own_count; i++)
-        *moved += stage->parts[i] && compare(stage, stage->parts[i], near[i], far[i], leads[i]);
+static bool try_start(search *at, start from, hmp_error *error) {
+    hmp_sites *far = HMP_ZEROED(at->stage->arena, hmp_sites, at->stage->own_count);
+    if (!descend(at, from, far, error)) return false;
+    const hmp_piece_values *leads = find_leads(at, far);
+    for (int32_t i = 0; i < at->stage->own_count; i++)
+        if (at->stage->parts[i]) compare(at, i, &far[i].point, &leads[i]);
     return true;
+}
+
+static void mark_rivalled_pieces(const search *at) {
+    for (int32_t i = 0; i < at->stage->own_count; i++) {
+        hmp_staged *staged = at->stage->parts[i];
+        if (!staged) continue;
+        if (!staged->has_rival) staged->has_rival = HMP_ZEROED(at->stage->arena, bool, staged->pieces.count);
+        for (hmp_index v = 0; v < staged->part.graph.variable_count; v++)
+            if (at->is_rivalled[i][v]) staged->has_rival[staged->pieces.of[v]] = true;
+    }
 }
 
 static bool is_wanted_anywhere(const hmp_stage *stage) {
@@ -222,49 +255,34 @@ static bool is_wanted_anywhere(const hmp_stage *stage) {
 }
 
 bool hmp_seek_rivals(hmp_stage *stage, bool *has_moved, hmp_error *error) {
-    int64_t moved = 0, with_line = 0, without_line = 0;
     if (!is_wanted_anywhere(stage)) return true;
-    count_lines(stage, &with_line, &without_line);
-    hmp_staged **near = HMP_ZEROED(stage->arena, hmp_staged *, stage->own_count);
-    if (!descend(stage, AS_SOLVED, NULL, near, error)) return false;
-    if ((without_line || !stage->is_settled) && !try_start(stage, SHIFTED_BACK, near, &moved, error)) return false;
-    if (!stage->is_settled && !try_start(stage, SHIFTED_ON, near, &moved, error)) return false;
-    if (with_line && !stage->is_settled && !descend(stage, AS_FOUND, near, near, error)) return false;
-    if (with_line && !try_start(stage, MIRRORED, near, &moved, error)) return false;
-    *has_moved = hmp_sum(stage->context.team, moved) > 0;
+    const census pieces = count_pieces(stage);
+    search at = start_search(stage);
+    if (pieces.are_long) at.rounds = ROUNDS_IF_LONG;
+    const bool may_be_torn = !stage->is_settled && (pieces.lack_line || !pieces.are_long);
+    if (!descend(&at, AS_SOLVED, at.best, error)) return false;
+    if ((pieces.lack_line || may_be_torn) && !try_start(&at, SHIFTED_BACK, error)) return false;
+    if (may_be_torn && !try_start(&at, SHIFTED_ON, error)) return false;
+    if (pieces.have_line && !try_start(&at, MIRRORED, error)) return false;
+    mark_rivalled_pieces(&at);
+    *has_moved = hmp_sum(stage->context.team, at.moved) > 0;
     return true;
-}
-
-// Sets how much less energy each piece has in its mirror image, and returns whether that lies apart from it.
-static bool *weigh_reflection(hmp_stage *stage, hmp_staged *staged, double *lead) {
-    const hmp_beliefs means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
-    hmp_sites sites = staged->sites;
-    sites.point = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena);
-    reflect(staged, &sites.point, stage->arena);
-    bool *is_apart = find_apart(staged, means.values, &sites.point, stage->arena);
-    hmp_add_energies(&sites, staged->pieces.of, lead, stage->scratch);
-    for (hmp_index piece = 0; piece < staged->pieces.count; piece++) lead[piece] *= -1;
-    sites.point = means;
-    hmp_add_energies(&sites, staged->pieces.of, lead, stage->scratch);
-    return is_apart;
 }
 
 void hmp_weigh_reflections(hmp_stage *stage) {
     if (!is_wanted_anywhere(stage)) return;
-    double **leads = HMP_ZEROED(stage->arena, double *, stage->own_count);
-    bool **is_rival = HMP_ZEROED(stage->arena, bool *, stage->own_count);
+    const search at = start_search(stage);
+    hmp_sites *images = hmp_copy(stage->arena, at.best, (size_t)stage->own_count, sizeof *images);
+    for (int32_t i = 0; i < stage->own_count; i++)
+        if (stage->parts[i]) images[i].point = starting_point(&at, i, MIRRORED, stage->arena);
+    const hmp_piece_values *leads = find_leads(&at, images);
     for (int32_t i = 0; i < stage->own_count; i++) {
         if (!stage->parts[i]) continue;
-        leads[i] = HMP_ZEROED(stage->arena, double, stage->parts[i]->pieces.count);
-        is_rival[i] = weigh_reflection(stage, stage->parts[i], leads[i]);
+        const bool *is_apart = find_apart(&at, i, leads[i].pieces, &images[i].point);
+        for (hmp_index v = 0; v < images[i].graph.variable_count; v++) {
+            const hmp_index span = leads[i].pieces.of[v];
+            at.is_rivalled[i][v] = span != HMP_NONE && is_apart[span] && leads[i].values[span] >= -HMP_DECISIVE;
+        }
     }
-    hmp_sum_over_pieces(stage, leads);
-    for (int32_t i = 0; i < stage->own_count; i++) {
-        hmp_staged *staged = stage->parts[i];
-        if (!staged) continue;
-        for (hmp_index piece = 0; piece < staged->pieces.count; piece++)
-            is_rival[i][piece] = (is_rival[i][piece] && leads[i][piece] >= -HMP_DECISIVE) ||
-                                 (staged->has_rival && staged->has_rival[piece]);
-        staged->has_rival = is_rival[i];
-    }
+    mark_rivalled_pieces(&at);
 }

@@ -5,7 +5,9 @@
 
 #include "base/dense.h"
 #include "run/exact.h"
+#include "run/hybrid/filtered_start.h"
 #include "run/hybrid/rivals.h"
+#include "run/hybrid/surroundings.h"
 #include "run/windows/windows.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
@@ -15,7 +17,7 @@
 
 enum { USUAL_ROUNDS = 100, MOST_MENDS = 4, MOST_HALVINGS = 12, MOST_SHARED_IN_PIECE = 32, FULL_STEPS = 20 };
 
-enum { PATIENCE = 12, SITES_FOR_EACH_STRAGGLER = 500 };
+enum { PATIENCE = 12, PATIENCE_IF_FILTERED = 3, SITES_FOR_EACH_STRAGGLER = 500 };
 
 static int32_t most_rounds(const hmp_stage *stage) {
     return stage->context.settings.rounds ? stage->context.settings.rounds : USUAL_ROUNDS;
@@ -103,7 +105,7 @@ static bool find_pinned(hmp_stage *stage, hmp_error *error) {
     if (!(stage->filters ? filter_stand_in(stage, stage->parts[0], NULL, error) : with_solver(stage, solve, error)))
         return false;
     for (int32_t i = 0; i < stage->own_count; i++)
-        if (stage->parts[i]) note_pinned(stage, stage->parts[i]);
+        if (stage->parts[i] && !stage->parts[i]->pinned) note_pinned(stage, stage->parts[i]);
     return true;
 }
 
@@ -130,6 +132,7 @@ static bool make_stand_in(hmp_stage *stage, hmp_staged *staged, hmp_error *error
     if (!hmp_make_sites(&staged->sites, part, settings->refit, staged->pinned, hmp_memory_limit(settings), stage->arena,
                         error))
         return false;
+    staged->sites.takes_sides = stage->takes_sides;
     staged->stand_in = (hmp_part){staged->sites.graph, part->shared, part->shared_count};
     if (stage->judges) staged->pieces = hmp_find_pieces(&staged->sites, staged->pinned, stage->arena);
     if (stage->judges && part->shared_count) ask_for_shared_joints(staged, stage->arena);
@@ -213,11 +216,26 @@ static bool refit(hmp_stage *stage, double *change, hmp_error *error) {
 
 // A few sites that will not settle are not worth more rounds of the whole, since tangles will take them.
 static bool only_stragglers_remain(const hmp_stage *stage) {
+    if (stage->rounds < PATIENCE && !stage->course.has_sought_rivals) return false;
     int64_t margin = 0;
-    for (int32_t i = 0; i < stage->own_count; i++)
-        for (hmp_index site = 0; stage->parts[i] && site < stage->parts[i]->sites.count; site++)
-            margin += stage->parts[i]->sites.state[site].change < 1 ? 1 : -SITES_FOR_EACH_STRAGGLER;
-    return hmp_sum(stage->context.team, margin) > 0;
+    const hmp_arena mark = *stage->scratch;
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        const hmp_staged *staged = stage->parts[i];
+        const bool *is_guided = staged ? hmp_find_guided(stage, staged) : NULL;
+        for (hmp_index site = 0; staged && site < staged->sites.count; site++) {
+            const hmp_index piece = hmp_first_label(staged->pieces.of, hmp_site_scope(&staged->sites, site));
+            const bool straggles = !(staged->sites.state[site].change < 1) && (piece == HMP_NONE || !is_guided[piece]);
+            margin += straggles ? -SITES_FOR_EACH_STRAGGLER : stage->rounds >= PATIENCE;
+        }
+        hmp_arena_rewind(stage->scratch, mark);
+    }
+    return hmp_sum(stage->context.team, margin) >= 0;
+}
+
+static bool start_sites(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
+    const hmp_filter_use use = hmp_start_from_filters(stage);
+    if (use == HMP_FILTERED_LONG && stage->judges) stage->last_round = HMP_MIN(stage->last_round, PATIENCE_IF_FILTERED);
+    return use == HMP_UNFILTERED || solve_properly(stage, exact, error);
 }
 
 static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
@@ -227,6 +245,7 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
         stage->course.change = fitted ? INFINITY : 0;
         stage->course.energy = INFINITY;
         if (!solve_properly(stage, exact, error)) return false;
+        if (fitted && stage->rounds == 0 && !start_sites(stage, exact, error)) return false;
     }
     stage->course.is_midway = true;
     while (stage->course.change >= 1 && stage->rounds < stage->last_round) {
@@ -241,10 +260,10 @@ static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
         hmp_log_round(&stage->course.log, stage->course.change);
         for (int32_t i = 0; i < stage->own_count && stage->judges && stage->rounds == 0; i++) {
             hmp_staged *staged = stage->parts[i];
-            if (staged)
+            if (staged && !staged->first_means)
                 staged->first_means = hmp_list_means(&staged->part.graph, &staged->beliefs, stage->arena).values;
         }
-        if (stage->judges && !descends && stage->rounds >= PATIENCE && only_stragglers_remain(stage))
+        if (stage->judges && !descends && stage->course.change >= 1 && only_stragglers_remain(stage))
             stage->course.change = 0;
         stage->rounds++;
         if (!hmp_checkpoint(&stage->loop, error)) return false;
@@ -339,32 +358,8 @@ static bool prepare(hmp_stage *stage, hmp_error *error) {
     return hmp_agree(stage->context.team, error);
 }
 
-// The linear factors say little of a variable whose law is curved, and many sites on one spread overshoot if they are
-// all first fitted at once.
-static bool needs_filter(const hmp_graph *graph) {
-    for (const hmp_factors *group = graph->groups; group < graph->groups + graph->group_count; group++) {
-        const hmp_residual_form *form = &group->kind->residual;
-        if (group->kind->is_arbitrary && !group->gate && (form->subject_terms > 0 || form->count == 0)) return true;
-    }
-    return false;
-}
-
-static void start_from_filter(const hmp_stage *stage, hmp_staged *staged) {
-    hmp_arena memory = {0};
-    hmp_staged filtered = {.part = staged->part};
-    hmp_stage trial = {stage->context, 1, (hmp_staged *[]){&filtered}, 1, true, false, &memory, stage->scratch};
-    trial.context.settings.rounds = PATIENCE;
-    trial.context.monitor = &(hmp_monitor){0};
-    hmp_error error = {0};
-    if (prepare(&trial, &error) && run_filter(&trial, &filtered, &error) && isfinite(trial.evidence.log_evidence))
-        hmp_adopt_sites(&staged->sites, &filtered.sites);
-    hmp_arena_free(&memory);
-}
-
 bool hmp_settle(hmp_stage *stage, hmp_error *error) {
     if (!prepare(stage, error)) return false;
-    hmp_staged *lone = stage->part_count == 1 && stage->own_count == 1 ? stage->parts[0] : NULL;
-    if (lone && !stage->filters && !lone->part.start && needs_filter(&lone->part.graph)) start_from_filter(stage, lone);
     if (!(stage->filters ? run_filter(stage, stage->parts[0], error) : run_smoother(stage, error))) return false;
     if (stage->judges && !stage->filters && !stage->course.is_concluded) hmp_weigh_reflections(stage);
     for (int32_t i = 0; i < stage->own_count; i++)

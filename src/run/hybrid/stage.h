@@ -19,7 +19,7 @@ typedef struct {
     hmp_part stand_in;
     hmp_pieces pieces;
     const double *first_means; // after the first round, laid out as a point is
-    const bool *has_rival;     // of each piece: a far-off solution is about as good. NULL if none was sought
+    bool *has_rival;           // of each piece: a far-off solution is about as good. NULL if none was sought
     hmp_ports ports;
 
     double log_evidence; // what the choices, and later the sites' scales and the tangles, add to the stand-in's
@@ -35,7 +35,8 @@ typedef struct {
     bool filters;
     bool judges; // tangles may follow, so every misfit is wanted
     hmp_arena *arena, *scratch;
-    double share; // of the whole job that each part is
+    double share;     // of the whole job that each part is
+    bool takes_sides; // as in hmp_sites
 
     hmp_evidence evidence; // of the stand-ins, over all ranks. Its chi2 is NaN unless every site is linearised
     int32_t rounds, last_round;

@@ -22,7 +22,7 @@ static void keep_part(hmp_staged *staged, hmp_loop *loop, hmp_arena *arena) {
     if (loop->is_restoring && has.rivals) staged->has_rival = HMP_NEW(arena, bool, staged->pieces.count);
     if (has.point) HMP_KEEP(loop, "point", part, staged->sites.point.values, components);
     if (has.first_means) HMP_KEEP(loop, "first means", part, (double *)staged->first_means, components);
-    if (has.rivals) HMP_KEEP(loop, "rivals", part, (bool *)staged->has_rival, staged->pieces.count);
+    if (has.rivals) HMP_KEEP(loop, "rivals", part, staged->has_rival, staged->pieces.count);
     hmp_keep_ports(&staged->ports, loop, part, arena);
     hmp_keep_sites(&staged->sites, loop, part);
 }

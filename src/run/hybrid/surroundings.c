@@ -20,12 +20,6 @@ bool hmp_collect_gaussian(hmp_pass *pass, const hmp_graph *graph, int64_t memory
     return pass->region != NULL;
 }
 
-static bool is_vague(const double *belief, int size) {
-    for (int i = 0; i < size; i++)
-        if (!(hmp_gaussian_covariance(belief, (hmp_triangle){size, 1}, i, i) < HMP_VAGUE)) return true;
-    return false;
-}
-
 bool *hmp_bar_pieces(const hmp_staged *staged, bool filters, hmp_arena *arena) {
     const hmp_index *piece_of = staged->pieces.of;
     const hmp_graph *graph = &staged->stand_in.graph;
@@ -35,9 +29,25 @@ bool *hmp_bar_pieces(const hmp_staged *staged, bool filters, hmp_arena *arena) {
             is_barred[piece_of[staged->part.shared[i].variable]] = true;
     for (hmp_index m = 0; m < graph->message_count; m++) is_barred[piece_of[graph->messages[m].variables[0]]] = false;
     for (hmp_index v = 0; v < graph->variable_count && !filters; v++)
-        if (piece_of[v] != HMP_NONE && is_vague(staged->beliefs.values + staged->beliefs.start[v], graph->size[v]))
+        if (piece_of[v] != HMP_NONE && hmp_is_vague(staged->beliefs.values + staged->beliefs.start[v], graph->size[v]))
             is_barred[piece_of[v]] = true;
     return is_barred;
+}
+
+const bool *hmp_find_guided(const hmp_stage *stage, const hmp_staged *staged) {
+    const hmp_index *sizes = hmp_piece_sizes(staged->pieces, staged->part.graph.variable_count, stage->scratch);
+    const hmp_graph *graph = &staged->stand_in.graph;
+    bool *is_barred = hmp_bar_pieces(staged, false, stage->scratch);
+    const bool has_formulas = hmp_has_arbitrary(&staged->part.graph);
+    for (hmp_index p = 0; p < staged->pieces.count; p++) is_barred[p] |= has_formulas || sizes[p] < HMP_LONG_PIECE;
+    const bool *is_tree = hmp_find_trees(&staged->sites, staged->pieces, stage->scratch);
+    for (hmp_index m = 0; m < graph->message_count; m++) {
+        const hmp_index piece = staged->pieces.of[graph->messages[m].variables[0]];
+        is_barred[piece] |= !is_tree[piece];
+    }
+    const hmp_candidates candidates = {&staged->sites, staged->pieces, is_barred, .share = stage->share,
+                                       .has_rival = staged->has_rival};
+    return hmp_promote(&candidates, stage->scratch).is_whole;
 }
 
 typedef struct {

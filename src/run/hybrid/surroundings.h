@@ -12,6 +12,9 @@ typedef struct {
 
 // A piece stays Gaussian if it is improper, or if it shares too many variables to know what the other parts say of it.
 bool *hmp_bar_pieces(const hmp_staged *staged, bool filters, hmp_arena *arena);
+// Of each piece, in the stage's scratch: it is long, and a tangle will take it whole and hear other parts only at
+// ports. The stage is then only a guide to it, and need neither settle it nor look for its rivals.
+const bool *hmp_find_guided(const hmp_stage *stage, const hmp_staged *staged);
 // Sets the part's ports, in `arena`.
 bool hmp_find_ports(hmp_staged *staged, int64_t memory, hmp_arena *arena, hmp_error *error);
 

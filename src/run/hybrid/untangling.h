@@ -25,16 +25,6 @@ typedef struct {
     const char *doubt; // what the first solver that did not trust its answer said
 } hmp_untangler;
 
-// What a piece says at one of its ports, when it hears only the others.
-typedef struct {
-    hmp_density message; // a constant if no tangle reaches the port, so that the Gaussian stage has said it all
-    bool is_whole;       // the piece was promoted whole
-} hmp_utterance;
-
-// The message is in `arena`. It leaves the part as it was.
-bool hmp_find_message(hmp_untangler *untangler, hmp_staged *staged, const hmp_port *port, hmp_utterance *found,
-                      hmp_arena *arena, hmp_error *error);
-
 // The posterior is in `arena`. Corrects the part's evidence, and its answers.
 bool hmp_untangle(hmp_untangler *untangler, hmp_staged *staged, hmp_posterior *posterior, hmp_arena *arena,
                   hmp_error *error);

@@ -128,6 +128,16 @@ static void save_checkpoint(solver *work) {
     resume(work, front);
 }
 
+// The earliest task that the way back must reach. Doubt is judged by every choice, and a scaffold by every mode.
+static hmp_index earliest_wanted(const hmp_search *search) {
+    const hmp_agenda *agenda = &search->agenda;
+    if (!search->tangle->only_sends || search->result->has_fitted_pieces || search->front.most_doubt > most_doubt)
+        return 0;
+    hmp_index task = 0;
+    while (agenda->tasks[task].kind != HMP_TASK_REPORT || !agenda->is_sent[agenda->tasks[task].subject]) task++;
+    return task;
+}
+
 static bool smooth(solver *work) {
     hmp_search *search = &work->search;
     save_checkpoint(work);
@@ -136,9 +146,10 @@ static bool smooth(solver *work) {
         if (ends_stretch(work)) save_checkpoint(work);
     }
     const hmp_front last = search->front;
+    const hmp_index earliest = earliest_wanted(search);
     hmp_turn_round(search);
     come_back(work);
-    for (size_t i = work->checkpoints.count - 1; i > 0; i--) {
+    for (size_t i = work->checkpoints.count - 1; i > 0 && work->checkpoints.items[i].task > earliest; i--) {
         move_hindsight(work);
         resume(work, work->checkpoints.items[i - 1]);
         while (search->front.task < work->checkpoints.items[i].task) hmp_advance(search);

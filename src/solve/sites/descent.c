@@ -7,7 +7,6 @@
 #include "solve/sites/refits.h"
 #include "solve/sites/site_space.h"
 #include "solve/solver.h"
-#include "solve/tangles/promotion.h"
 #include "solve/tangles/tangle.h"
 
 #include <string.h>
@@ -64,6 +63,41 @@ static double energy_of(const hmp_factor *factor, const double *point, hmp_arena
         if (row[0] < HMP_PINNED / 2) energy += row[0] * error * error / 2;
     }
     return energy;
+}
+
+// What a linear factor on two variables would cost beyond its energy at either point, if each took another's side.
+static double cost_of_switching(const hmp_sites *sites, const hmp_beliefs *other, hmp_factor_id id,
+                                hmp_arena *scratch) {
+    const hmp_graph *graph = &sites->part->graph;
+    const hmp_arena mark = *scratch;
+    const hmp_factor factor = hmp_factor_at(graph, id);
+    const hmp_index *pair = hmp_scope_of(graph, id).variables;
+    double *point = HMP_NEW(scratch, double, factor.terms), energies[4];
+    for (int sides = 0; sides < 4; sides++) {
+        double *next = point;
+        for (int slot = 0; slot < 2; slot++) {
+            const hmp_beliefs *from = sides >> slot & 1 ? other : &sites->point;
+            const int count = hmp_terms_read(graph, factor.group->kind, slot, graph->size[pair[slot]]);
+            next = mempcpy(next, from->values + from->start[pair[slot]], (size_t)count * sizeof *next);
+        }
+        energies[sides] = energy_of(&factor, point, scratch);
+    }
+    hmp_arena_rewind(scratch, mark);
+    return fmax(energies[1], energies[2]) - fmax(energies[0], energies[3]);
+}
+
+hmp_pieces hmp_find_spans(const hmp_sites *sites, const hmp_beliefs *other, const hmp_index *piece_of,
+                          hmp_arena *arena) {
+    const hmp_graph *graph = &sites->part->graph;
+    hmp_index *sets = hmp_sets_new(graph->variable_count, arena);
+    for (hmp_factor_id id = {0}; id.group < graph->group_count; id.group++) {
+        const hmp_factors *group = &graph->groups[id.group];
+        const bool may_break = group->arity == 2 && hmp_is_plain(group);
+        for (id.index = 0; id.index < group->count && group->arity > 1; id.index++)
+            if (!may_break || !(cost_of_switching(sites, other, id, arena) < HMP_DECISIVE))
+                hmp_join_labelled(sets, piece_of, hmp_scope_of(graph, id));
+    }
+    return hmp_number_pieces(sites, piece_of, sets, arena);
 }
 
 static double energy_at_point(const hmp_sites *sites, hmp_factor_id id, hmp_arena *scratch) {

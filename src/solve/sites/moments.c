@@ -9,6 +9,7 @@
 // In standard deviations of the belief, or as a share of its precision.
 static const double settled_change = 0.01, settled_move = 0.04, no_move = 0.004;
 static const double least_step = 0.05;
+static const double torn_misfit = 0.5, spike_gain = 3; // nats
 enum { UNDAMPED_REFITS = 15 };
 
 // What a gated site's states say: first each that has members, and then all the others as one.
@@ -217,6 +218,17 @@ static bool depends_on_belief_alone(hmp_site site) {
            (!sites->choices.is_coupled && sites->sites_of_choice[hmp_choice_of(sites, site.number)] == 1);
 }
 
+// Tilts by exp(λ u·x), for one slanting direction u and a λ that moves the mean by half a standard deviation.
+static void lean(const hmp_frame *frame, hmp_tilted *tilted, hmp_arena *scratch) {
+    const int n = frame->size;
+    double *slant = HMP_NEW(scratch, double, 3 * n), *in_frame = slant + n, *move = in_frame + n;
+    for (int i = 0; i < n; i++) slant[i] = sqrt(i + 2);
+    hmp_apply_transposed(in_frame, frame->from, slant, n, n);
+    hmp_apply(move, tilted->covariance, in_frame, n, n);
+    const double scale = 0.5 / sqrt(hmp_dot(move, in_frame, n));
+    for (int i = 0; i < n; i++) tilted->mean[i] += scale * move[i];
+}
+
 void hmp_match_moments(hmp_site site, hmp_arena *scratch) {
     hmp_sites *sites = site.sites;
     hmp_site_state *state = &sites->state[site.number];
@@ -243,9 +255,20 @@ void hmp_match_moments(hmp_site site, hmp_arena *scratch) {
         return;
     }
     state->misfit = (float)tilted.misfit;
+    if (sites->takes_sides && tilted.misfit > torn_misfit) lean(&frame, &tilted, scratch);
     double change = frame.size == 2 ? step_toward(&frame, &tilted, state, scratch, 2)
                                     : step_toward(&frame, &tilted, state, scratch, frame.size);
     state->change = (float)fmin(fmax(change / settled_change, move / settled_move), 1e30);
+}
+
+bool hmp_is_too_vague(hmp_site site, hmp_arena *scratch) {
+    hmp_frame frame = hmp_start_frame(site, scratch);
+    hmp_find_cavity(&frame, scratch);
+    const hmp_index first = site.sites->first_member[site.number];
+    hmp_tilted tilted = hmp_new_tilted(frame.size, scratch);
+    if (!hmp_tilt(&frame, first, first + 1, &tilted, scratch) || tilted.misfit > HMP_GRAVE_MISFIT) return true;
+    double *room = HMP_NEW(scratch, double, frame.size *frame.size);
+    return site.bank->shape.is_gated && -half_log_determinant(tilted.covariance, frame.size, room) > spike_gain;
 }
 
 double hmp_linearised_misfit(hmp_site site, hmp_arena *scratch) {

@@ -27,6 +27,9 @@ void hmp_weigh_site(hmp_site site, hmp_arena *scratch);
 
 // From the belief of a linearised site, the divergence of its tilted belief.
 double hmp_linearised_misfit(hmp_site site, hmp_arena *scratch);
+// Whether its cavity is so wide that a curved factor leaves it far from Gaussian, or that the first alternative of a
+// choice is a spike in it.
+bool hmp_is_too_vague(hmp_site site, hmp_arena *scratch);
 // How far a watched factor is from 1, on average.
 double hmp_watched_misfit(hmp_site site, hmp_arena *scratch);
 void hmp_answer_question(hmp_site site, hmp_arena *scratch);

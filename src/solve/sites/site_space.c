@@ -40,6 +40,12 @@ hmp_dense_gaussian hmp_unpack_belief(const double *belief, int size, hmp_arena *
     return moments;
 }
 
+bool hmp_is_vague(const double *belief, int size) {
+    for (int i = 0; i < size; i++)
+        if (!(hmp_gaussian_covariance(belief, (hmp_triangle){size, 1}, i, i) < HMP_VAGUE)) return true;
+    return false;
+}
+
 int hmp_belief_in_space(hmp_site site, hmp_dense_gaussian *belief, hmp_arena *arena) {
     const int n = site.bank->size, width = site.bank->width;
     *belief = hmp_unpack_belief(hmp_site_belief(site), width, arena);

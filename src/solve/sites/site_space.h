@@ -12,6 +12,9 @@ typedef struct {
 // A belief on `size` components, as full matrices.
 hmp_dense_gaussian hmp_unpack_belief(const double *belief, int size, hmp_arena *arena);
 
+// Whether next to nothing is known of some component.
+bool hmp_is_vague(const double *belief, int size);
+
 // The site's belief. A coordinate of which nothing is known gets a very wide one. Returns how many of those there are.
 int hmp_belief_in_space(hmp_site site, hmp_dense_gaussian *belief, hmp_arena *arena);
 // The terms that a factor of this kind reads of the point of linearisation.

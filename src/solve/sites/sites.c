@@ -229,7 +229,7 @@ void hmp_adopt_sites(hmp_sites *sites, hmp_sites *others) {
         const hmp_site own = hmp_site_numbered(sites, number), other = hmp_site_numbered(others, number);
         const hmp_site_shape *shape = &own.bank->shape;
         const hmp_factor_id a = hmp_first_member(sites, number), b = hmp_first_member(others, number);
-        if (shape->is_gated || a.group != b.group || a.index != b.index ||
+        if ((shape->is_gated && sites->choices.is_coupled) || a.group != b.group || a.index != b.index ||
             memcmp(shape, &other.bank->shape, sizeof *shape) != 0)
             continue;
         memcpy(hmp_site_rows(own), hmp_site_rows(other),

@@ -51,6 +51,8 @@ typedef struct {
 } hmp_site_state;
 
 #define HMP_FIRST_LEEWAY 0.9F
+// In nats. A site that fits worse than this is far from Gaussian.
+#define HMP_GRAVE_MISFIT 0.1
 
 // Between rounds, all that changes is the banks' rows and trails, `state`, `log_mass`, `point` and the choices' arrays.
 typedef struct {
@@ -60,6 +62,7 @@ typedef struct {
     hmp_bank *banks;
     int bank_count;
     const double *const *pinned; // each variable's mean, if it is pinned and otherwise NULL
+    bool takes_sides;            // a site that is torn between modes leans one way, so that one of them soon wins
     hmp_arena *arena;
 
     hmp_index count;
@@ -79,7 +82,8 @@ typedef struct {
 bool hmp_make_sites(hmp_sites *sites, const hmp_part *part, hmp_refit refit, const double *const *pinned,
                     int64_t memory, hmp_arena *arena, hmp_error *error);
 
-// Starts from the rows that other sites of the same part have, wherever they are of the same shape and not gated.
+// Starts from the rows that other sites of the same part have, wherever they are of the same shape. A site whose
+// choice hangs on others stays as it is.
 void hmp_adopt_sites(hmp_sites *sites, hmp_sites *others);
 
 // Keeps all that changes but the point, with the sites' beliefs and the questions' answers, for a checkpoint.

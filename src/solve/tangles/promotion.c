@@ -8,6 +8,7 @@
 #include "solve/tangles/tangle.h"
 
 #include "graph/neighbours.h"
+#include "graph/subgraph.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,54 +22,6 @@ enum {
     MOST_SAMPLED_WIDTH = 12, // variables that matter at once, beyond which a solver does no better than the stage
     MOST_MIXED_WIDTH = 40,
 };
-
-static void join_labelled(hmp_index *sets, const hmp_index *labels, hmp_scope scope, hmp_index leader) {
-    for (hmp_index i = 0; i < scope.count; i++)
-        if (labels[scope.variables[i]] != HMP_NONE) hmp_sets_join(sets, leader, scope.variables[i]);
-}
-
-static hmp_index first_labelled(const hmp_index *labels, hmp_scope scope) {
-    for (hmp_index i = 0; i < scope.count; i++)
-        if (labels[scope.variables[i]] != HMP_NONE) return scope.variables[i];
-    return HMP_NONE;
-}
-
-static void join_by_factors(const hmp_graph *graph, const hmp_index *labels, hmp_index *sets) {
-    for (int g = 0; g < graph->group_count; g++)
-        for (hmp_index f = 0; f < graph->groups[g].count && graph->groups[g].arity > 1; f++) {
-            hmp_scope scope = hmp_scope_of(graph, (hmp_factor_id){g, f});
-            join_labelled(sets, labels, scope, first_labelled(labels, scope));
-        }
-}
-
-void hmp_join_by_choices(const hmp_sites *sites, const hmp_index *labels, hmp_index *sets, hmp_arena *scratch) {
-    if (sites->part->choices.variable_count == 0) return;
-    hmp_index count = 0;
-    const hmp_index *family = hmp_find_components(&sites->part->choices, scratch, &count);
-    hmp_index *leaders = hmp_filled(scratch, (size_t)count, HMP_NONE);
-    for (hmp_index site = 0; site < sites->count; site++) {
-        const hmp_index choice = hmp_choice_of(sites, site);
-        if (choice == HMP_NONE) continue;
-        hmp_index *leader = &leaders[family[choice]];
-        if (*leader == HMP_NONE) *leader = first_labelled(labels, hmp_site_scope(sites, site));
-        join_labelled(sets, labels, hmp_site_scope(sites, site), *leader);
-    }
-}
-
-hmp_pieces hmp_find_pieces(const hmp_sites *sites, const double *const *pinned, hmp_arena *arena) {
-    const hmp_index count = sites->graph.variable_count;
-    hmp_index *sets = hmp_sets_new(count, arena);
-    const hmp_arena mark = *arena;
-    hmp_index *free = HMP_NEW(arena, hmp_index, count);
-    for (hmp_index v = 0; v < count; v++) free[v] = pinned && pinned[v] ? HMP_NONE : 0;
-    join_by_factors(&sites->part->graph, free, sets);
-    hmp_join_by_choices(sites, free, sets, arena);
-    hmp_pieces pieces = {hmp_sets_number(sets, count), sets};
-    for (hmp_index v = 0; v < count; v++)
-        if (free[v] == HMP_NONE) sets[v] = HMP_NONE;
-    hmp_arena_rewind(arena, mark);
-    return pieces;
-}
 
 static double tolerance_at(const hmp_sites *sites, hmp_index site) {
     const hmp_scope scope = hmp_site_scope(sites, site);
@@ -107,9 +60,10 @@ bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site) {
 }
 
 typedef struct {
-    hmp_index size, links; // its variables, and its factors on more than one
+    hmp_index size;
     bool is_bad, is_suspect, needs_particles, has_priority;
-    bool hides_modes; // it has formulas, or choices among agents or curved factors, so a search for rivals is no use
+    bool hides_modes; // a search for rivals is no use: it has formulas, or choices among agents or curved factors, or
+                      // it is long and its curved factors were once no fit at all
 } verdict;
 
 typedef struct {
@@ -120,15 +74,6 @@ typedef struct {
     hmp_promotion result;
     hmp_arena scratch;
 } promoter;
-
-static void count_links(promoter *promote) {
-    const hmp_graph *graph = &promote->sites->graph;
-    for (hmp_factor_id id = {0}; id.group < graph->group_count; id.group++)
-        for (id.index = 0; id.index < graph->groups[id.group].count && graph->groups[id.group].arity > 1; id.index++) {
-            const hmp_index piece = hmp_first_label(promote->piece_of, hmp_scope_of(graph, id));
-            if (piece != HMP_NONE) promote->verdicts[piece].links++;
-        }
-}
 
 static void judge_pieces(promoter *promote) {
     const hmp_sites *sites = promote->sites;
@@ -150,6 +95,8 @@ static void judge_pieces(promoter *promote) {
         piece->is_bad |= hmp_fits_badly(sites, site);
         piece->needs_particles |= !hmp_is_gated_linear(sites, site);
         piece->hides_modes |= hmp_is_arbitrary_site(sites, site);
+        piece->hides_modes |= isinf(sites->state[site].worst_misfit) && piece->size >= HMP_LONG_PIECE &&
+                              !hmp_is_gated_linear(sites, site) && hmp_is_smooth_site(sites, site);
         piece->hides_modes |=
             choice != HMP_NONE && (sites->sites_of_choice[choice] > 1 || !hmp_is_gated_linear(sites, site));
     }
@@ -161,6 +108,7 @@ static bool choose_whole_pieces(promoter *promote) {
     double suspects[2] = {0};
     for (const verdict *piece = promote->verdicts; piece < promote->verdicts + candidates->pieces.count; piece++)
         suspects[piece->needs_particles] += piece->is_suspect ? piece->size : 0;
+    const bool *is_tree = hmp_find_trees(promote->sites, candidates->pieces, &promote->scratch);
     bool any = false;
     for (hmp_index p = 0; p < candidates->pieces.count; p++) {
         const verdict *piece = &promote->verdicts[p];
@@ -169,8 +117,7 @@ static bool choose_whole_pieces(promoter *promote) {
         const double cheap = piece->needs_particles ? HMP_CHEAP_TO_SAMPLE : HMP_CHEAP_TO_MIX;
         bool is_cheap = piece->has_priority ? piece->size <= 10 * cheap
                                             : suspects[piece->needs_particles] <= cheap * candidates->share;
-        is_cheap |=
-            !piece->needs_particles && piece->links < piece->size; // a lone track mixes as fast as the stage ran
+        is_cheap |= !piece->needs_particles && is_tree[p]; // a lone track mixes as fast as the stage ran
         promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
                                       (piece->is_suspect && (is_cheap || piece->hides_modes)) ||
                                       (piece->is_bad && candidates->needs_whole);
@@ -186,16 +133,18 @@ static void take(promoter *promote, hmp_scope scope) {
 
 static void dilate(promoter *promote, int hops) {
     const hmp_graph *graph = &promote->sites->graph;
-    const size_t count = (size_t)graph->variable_count;
-    hmp_index *taken = promote->result.piece, *before = HMP_NEW(&promote->scratch, hmp_index, count);
-    for (int hop = 0; hop < hops; hop++) {
-        memcpy(before, taken, count * sizeof *before);
-        for (int g = 0; g < graph->group_count; g++)
-            for (hmp_index f = 0; f < graph->groups[g].count && graph->groups[g].arity > 1; f++) {
-                hmp_scope scope = hmp_scope_of(graph, (hmp_factor_id){g, f});
-                if (hmp_first_label(before, scope) != HMP_NONE) take(promote, scope);
-            }
-    }
+    hmp_index *taken = promote->result.piece, *queue = HMP_NEW(&promote->scratch, hmp_index, graph->variable_count);
+    hmp_buckets near;
+    if (!hmp_find_neighbours(graph, &promote->scratch, &near)) return;
+    hmp_index queued = 0;
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        if (taken[v] != HMP_NONE) queue[queued++] = v;
+    for (hmp_index hop = 0, done = 0; hop < hops; hop++)
+        for (const hmp_index end = queued; done < end; done++) {
+            const hmp_scope next = hmp_bucket_of(near, queue[done]);
+            for (const hmp_index *v = next.variables; v < next.variables + next.count; v++)
+                if (taken[*v] == HMP_NONE && (taken[*v] = promote->piece_of[*v]) != HMP_NONE) queue[queued++] = *v;
+        }
 }
 
 static void surround_bad_sites(promoter *promote) {
@@ -213,12 +162,12 @@ static void narrow_to_focus(promoter *promote, hmp_index focus) {
     const hmp_index piece = promote->piece_of[focus];
     const verdict *judged = &promote->verdicts[piece];
     result->is_touched[piece] &= result->is_whole[piece] || result->piece[focus] != HMP_NONE;
-    if (judged->needs_particles || judged->hides_modes || (candidates->has_rival && candidates->has_rival[piece]))
-        return;
+    const bool has_rival = candidates->has_rival && candidates->has_rival[piece];
+    if (!candidates->reach && (judged->needs_particles || judged->hides_modes || has_rival)) return;
     result->is_whole[piece] = false;
     for (hmp_index v = 0; v < promote->sites->graph.variable_count; v++)
         result->piece[v] = v == focus ? piece : HMP_NONE;
-    dilate(promote, FOCAL_REACH);
+    dilate(promote, candidates->reach ? candidates->reach : FOCAL_REACH);
 }
 
 // A choice is in a tangle with all that it gates, and a question with all its variables, or not at all.
@@ -228,10 +177,8 @@ static void close_over_choices(promoter *promote) {
     hmp_index *sets = hmp_sets_new(count, &promote->scratch);
     hmp_join_by_choices(sites, promote->piece_of, sets, &promote->scratch);
     for (const hmp_bank *bank = sites->banks; bank < sites->banks + sites->bank_count; bank++)
-        for (hmp_index i = 0; bank->shape.role == HMP_ASKED && i < bank->factors->count; i++) {
-            hmp_scope scope = hmp_site_scope(sites, bank->first + i);
-            join_labelled(sets, promote->piece_of, scope, first_labelled(promote->piece_of, scope));
-        }
+        for (hmp_index i = 0; bank->shape.role == HMP_ASKED && i < bank->factors->count; i++)
+            hmp_join_labelled(sets, promote->piece_of, hmp_site_scope(sites, bank->first + i));
     bool *is_taken = HMP_ZEROED(&promote->scratch, bool, hmp_sets_number(sets, count));
     for (hmp_index v = 0; v < count; v++) is_taken[sets[v]] |= promote->result.piece[v] != HMP_NONE;
     for (hmp_index v = 0; v < count; v++)
@@ -245,7 +192,7 @@ static void absorb_wide_borders(promoter *promote) {
     const hmp_index count = graph->variable_count, *taken = promote->result.piece;
     hmp_index *left = HMP_NEW(&promote->scratch, hmp_index, count), *sets = hmp_sets_new(count, &promote->scratch);
     for (hmp_index v = 0; v < count; v++) left[v] = taken[v] == HMP_NONE ? 0 : HMP_NONE;
-    join_by_factors(graph, left, sets);
+    hmp_join_by_factors(graph, left, sets);
     hmp_index *border = HMP_ZEROED(&promote->scratch, hmp_index, hmp_sets_number(sets, count));
     hmp_index *counted_by = hmp_filled(&promote->scratch, (size_t)count, HMP_NONE);
     for (int pass = 0; pass < 2; pass++)
@@ -324,7 +271,6 @@ hmp_promotion hmp_promote(const hmp_candidates *candidates, hmp_arena *arena) {
                                    HMP_ZEROED(arena, bool, piece_count), HMP_ZEROED(arena, bool, piece_count),
                                    candidates->focus ? *candidates->focus : HMP_NONE}};
     promote.verdicts = HMP_ZEROED(&promote.scratch, verdict, piece_count);
-    count_links(&promote);
     judge_pieces(&promote);
     if (choose_whole_pieces(&promote)) {
         surround_bad_sites(&promote);

@@ -1,27 +1,7 @@
 // Which variables a Gaussian stage holds too badly, so that they should be solved again in tangles.
 #pragma once
 
-#include "solve/sites/sites.h"
-
-// The pieces of a part that no factor or choice joins. A pinned variable joins nothing, and is in none.
-typedef struct {
-    hmp_index count;
-    const hmp_index *of; // each variable's, or HMP_NONE
-} hmp_pieces;
-
-// `pinned` may be NULL.
-hmp_pieces hmp_find_pieces(const hmp_sites *sites, const double *const *pinned, hmp_arena *arena);
-
-// The label of the first of these variables that has one, or HMP_NONE.
-static inline hmp_index hmp_first_label(const hmp_index *labels, hmp_scope scope) {
-    for (hmp_index i = 0; i < scope.count; i++)
-        if (labels[scope.variables[i]] != HMP_NONE) return labels[scope.variables[i]];
-    return HMP_NONE;
-}
-
-// Joins, in disjoint sets of variables, those that choices tie together, directly or through tables. Only the variables
-// with a label count.
-void hmp_join_by_choices(const hmp_sites *sites, const hmp_index *labels, hmp_index *sets, hmp_arena *scratch);
+#include "solve/sites/pieces.h"
 
 // How many variables in a whole job are worth promoting on suspicion alone.
 enum { HMP_CHEAP_TO_SAMPLE = 600, HMP_CHEAP_TO_MIX = 10000 };
@@ -36,6 +16,7 @@ typedef struct {
     const bool *has_rival;  // of each piece: it is known to have a second mode. May be NULL
     hmp_scope unsure;       // variables of which another part says more than a Gaussian can
     const hmp_index *focus; // if not NULL, only this variable's belief is wanted
+    int reach;              // if not 0, nothing further than so many factors from the focus is promoted
 } hmp_candidates;
 
 typedef struct {

@@ -33,6 +33,7 @@ typedef struct {
     const double *choice_guess; // the probability of each state of each choice, in order
 
     const bool *is_sent; // of each moment: its belief is wanted in its own type. NULL if none is
+    bool only_sends;     // nothing else in the result is wanted, so a solver may leave it unset
     double effort;       // scales the particles or hypotheses: 1 as a rule, less in a large job, more with priority
     int32_t particles;   // if not 0, the user asked for this many
     uint64_t seed;       // differs from tangle to tangle
