@@ -51,7 +51,7 @@ static void add_fix(builder *build, hmp_index state, const hmp_event *event) {
         .velocity_variance = hmp_real_in(&columns[HMP_FIX_VELOCITY_VARIANCE], row)};
     hmp_point_in(&build->stored->space, event->reading, fit.point);
     for (int axis = 0; axis < build->factors.space.axes; axis++) {
-        fit.major[axis] = hmp_real_in(&columns[HMP_FIX_MAJOR + axis], row);
+        fit.major[axis] = (float)hmp_real_in(&columns[HMP_FIX_MAJOR + axis], row);
         fit.velocity[axis] = hmp_real_in(&columns[HMP_FIX_VELOCITY + axis], row);
     }
     build->sources[HMP_FIX_FACTORS][build->factors.groups[HMP_FIX_FACTORS].count] = event;

@@ -2,8 +2,6 @@
 
 #include "factor/adaptive.h"
 
-#include "factor/ellipse.h"
-
 static const double unscaled = 1;
 
 hmp_adaptive_factors hmp_new_adaptive_factors(hmp_fix_space space, const hmp_index room[HMP_ADAPTIVE_GROUPS],
@@ -48,14 +46,15 @@ static hmp_step steady_step(const hmp_traits *traits, const double drift[HMP_DRI
 hmp_step hmp_step_within(const hmp_traits *traits, const hmp_fit *from, const hmp_time times[2]) {
     hmp_time next = from->next_time;
     if (next == INT64_MAX) return steady_step(traits, from->drift, times[1] - times[0]);
-    hmp_step step = {.keep = 1};
-    hmp_time width = (next - from->time) / HMP_STAIRS, start = times[0];
+    hmp_step step = {.keep = 1}, unit = {0};
+    hmp_time width = (next - from->time) / HMP_STAIRS, start = times[0], length = 0;
     for (int stair = 0; stair < HMP_STAIRS; stair++) {
         hmp_time end = stair + 1 < HMP_STAIRS ? HMP_MIN(from->time + (stair + 1) * width, times[1]) : times[1];
         if (end <= start) continue;
-        double drift[HMP_DRIFTS];
-        for (int d = 0; d < HMP_DRIFTS; d++) drift[d] = from->drift[d] * from->profile[d][stair];
-        step = hmp_join_steps(step, steady_step(traits, drift, end - start));
+        const double drift[] = {from->drift[HMP_MANOEUVRE] * from->profile[stair],
+                                from->drift[HMP_WANDERING] * hmp_tilted_stair(from->tilt, stair)};
+        if (end - start != length) unit = hmp_unit_step(traits->of[HMP_DAMPING], hmp_seconds(length = end - start));
+        step = hmp_join_steps(step, hmp_scaled_step(unit, drift, hmp_seconds(length)));
         start = end;
     }
     if (from->surprise == 0 || times[1] != next) return step;

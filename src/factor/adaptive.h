@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "factor/damped_velocity.h"
+#include "factor/ellipse.h"
 
 // What is learnt of each track. All but the last three are variances, and the first are the drifts.
 enum {
@@ -25,24 +26,33 @@ typedef struct {
 
 enum { HMP_STAIRS = 6 };
 
-// A fix, as it is solved.
+// A fix, as it is solved. These are most of a run's memory, so what needs few digits is a float.
 typedef struct {
     hmp_time time, next_time; // the second is of the next fix, or INT64_MAX
     double point[3];
-    double variance[2], major[3];          // along the major and the minor axis; only an ellipse has that direction
+    double variance[2];                    // along the major and the minor axis
     double velocity[3], velocity_variance; // as reported; the variance is infinite if none was
     double drift[HMP_DRIFTS];              // from here to the next fix
-    float profile[HMP_DRIFTS][HMP_STAIRS]; // times this, in each equal share of that interval
     // A filter cannot know of a manoeuvre before the fix that shows it. That fix then comes with a jolt: this many
     // times the noise of the whole interval from here.
     double surprise;
-    double speed_squared; // as estimated, at a track's first fix
-    float sd, outlier;    // if it is no outlier, and the probability that it is
-    float
-        lasting; // a variance that averaging does not lessen, which is added to the positions from here to the next fix
-    bool is_stale;   // its receiver had frozen
-    hmp_index agent; // once it is on its way to be solved
+    float profile[HMP_STAIRS]; // the manoeuvres' drift is multiplied by this, in each equal share of the interval
+    float tilt;                // and the wander by hmp_tilted_stair of this
+    float major[3];            // the direction of an ellipse
+    float speed_squared;       // as estimated, at a track's first fix
+    float sd, outlier;         // if it is no outlier, and the probability that it is
+    float lasting;             // a variance that averaging does not lessen, added to positions up to the next fix
+    hmp_index agent;           // once it is on its way to be solved
+    bool is_stale;             // its receiver had frozen
 } hmp_fit;
+
+static inline double hmp_tilted_stair(double tilt, int stair) {
+    return 1 + tilt * (2.0 * stair / (HMP_STAIRS - 1) - 1);
+}
+
+static inline void hmp_frame_of(const hmp_fit *fit, double frame[3][3]) {
+    hmp_ellipse_frame(fit->point, (const double[]){fit->major[0], fit->major[1], fit->major[2]}, frame);
+}
 
 enum { HMP_FIX_FACTORS, HMP_VELOCITY_FACTORS, HMP_STEP_FACTORS, HMP_ADAPTIVE_GROUPS };
 

@@ -13,9 +13,9 @@ static void unit_cross(const double a[3], const double b[3], double product[3]) 
 }
 
 void hmp_ellipse_frame(const double point[3], const double major[3], double frame[3][3]) {
-    for (int i = 0; i < 3; i++) frame[0][i] = major[i];
     unit_cross(point, major, frame[1]);
     unit_cross(major, frame[1], frame[2]);
+    hmp_cross3(frame[1], frame[2], frame[0]); // `major` need not be quite a unit vector
 }
 
 static void fill(const hmp_factor_batch *batch, hmp_linear_row *rows) {

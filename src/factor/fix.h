@@ -2,7 +2,6 @@
 #pragma once
 
 #include "factor/adaptive.h"
-#include "factor/ellipse.h"
 
 typedef struct {
     hmp_fit fit;

@@ -96,7 +96,7 @@ double hmp_folded_covariance(const double *values, int components, int i, const 
 
 void hmp_round_off_ellipse(const double *values, int components, const hmp_fit *at, hmp_round_belief *belief) {
     double frame[3][3];
-    hmp_ellipse_frame(at->point, at->major, frame);
+    hmp_frame_of(at, frame);
     for (int i = 0; i < components; i++) {
         for (int axis = 0; axis < 3; axis++)
             belief->mean[i][axis] = hmp_gaussian_mean(values, (hmp_triangle){3 * components, 1}, 3 * i + axis, 0);

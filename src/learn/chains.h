@@ -26,7 +26,7 @@ typedef struct {
     hmp_index fix_count;
 } hmp_chains;
 
-// What a step between two states was made from.
+// What a step between two states was made from. Its size is a power of two, without which gcc's vector code is slow.
 typedef struct {
     hmp_step unit;
     double seconds, drift[HMP_DRIFTS];

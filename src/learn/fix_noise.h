@@ -1,7 +1,6 @@
 // The noise of a fix's position and of its velocity, from its track's traits.
 #pragma once
 
-#include "factor/ellipse.h"
 #include "learn/chains.h"
 #include "learn/weigh.h"
 
@@ -80,7 +79,7 @@ HMP_INLINE hmp_expectation hmp_expect_position(hmp_fix_space space, const hmp_ro
     hmp_expectation found = hmp_expect_report(belief, 0, fit->point);
     if (!space.has_ellipses) return found;
     double frame[3][3];
-    hmp_ellipse_frame(fit->point, fit->major, frame);
+    hmp_frame_of(fit, frame);
     for (int i = 0; i < 2; i++) found.miss[i] = hmp_dot3(fit->point, frame[i]) - hmp_dot3(belief->mean[0], frame[i]);
     return found;
 }

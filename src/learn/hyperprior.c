@@ -50,20 +50,18 @@ hmp_traits hmp_first_traits(const hmp_hyperprior *prior, const hmp_guesses *own)
     return traits;
 }
 
-void hmp_update_traits(const hmp_hyperprior *prior, const hmp_trait_score *score, hmp_traits *traits,
-                       hmp_trait_pool *pool) {
-    for (int t = 0; t < HMP_USUAL_SPEED; t++) {
-        double curvature = score->expected[t] / 2, offset = 0;
-        if (curvature > 0 && isfinite(curvature + score->found[t])) {
-            double ratio = hmp_clamp(score->found[t] / score->expected[t], 1 / largest_ratio, largest_ratio);
-            double own_offset = log(traits->of[t] * ratio) - prior->mean[t];
-            double trust = curvature / (curvature + 1 / prior->variance[t]);
-            offset = trust * own_offset;
-            pool->weight[t] += trust;
-            pool->shift[t] += offset;
-            pool->squares[t] += offset * offset;
-        }
-        traits->of[t] = exp(hmp_clamp(prior->mean[t] + offset, prior->low[t], prior->high[t]));
+HMP_KERNEL void hmp_update_traits(const hmp_hyperprior *prior, const hmp_trait_score *score, hmp_traits *traits,
+                                  hmp_trait_pool *pool) {
+    HMP_EACH_LANE(t, HMP_USUAL_SPEED) {
+        const double curvature = score->expected[t] / 2;
+        const bool is_informed = (curvature > 0) & (fabs(curvature + score->found[t]) < INFINITY);
+        const double ratio = HMP_MIN(HMP_MAX(score->found[t] / score->expected[t], 1 / largest_ratio), largest_ratio);
+        const double trust = is_informed ? curvature / (curvature + 1 / prior->variance[t]) : 0;
+        const double offset = is_informed ? trust * (hmp_log(traits->of[t] * ratio) - prior->mean[t]) : 0;
+        pool->weight[t] += trust;
+        pool->shift[t] += offset;
+        pool->squares[t] += offset * offset;
+        traits->of[t] = hmp_exp(HMP_MIN(HMP_MAX(prior->mean[t] + offset, prior->low[t]), prior->high[t]));
     }
 }
 

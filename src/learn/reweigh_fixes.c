@@ -9,18 +9,18 @@ void hmp_reset_weights(const hmp_chain *chain, const hmp_traits *traits) {
     for (hmp_fix *fix = chain->run.fixes; fix < chain->run.fixes + chain->run.count; fix++) {
         hmp_noise_term terms[HMP_NOISE_TERMS];
         fix->tail = fix->speed_tail = 1;
-        fix->fit.speed_squared = fix->fit.surprise = fix->fit.outlier = 0;
+        fix->fit.surprise = fix->fit.speed_squared = fix->fit.outlier = fix->fit.tilt = 0;
+        for (int s = 0; s < HMP_STAIRS; s++) fix->fit.profile[s] = 1;
         hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
         hmp_set_position_noise(fix, &noise, noise.usual);
         fix->fit.velocity_variance =
             isnan(fix->velocity_doubt) ? INFINITY : hmp_velocity_noise(fix, traits, terms).usual[0];
         for (int d = 0; d < HMP_DRIFTS; d++) {
             fix->level[d] = fix->burst[d] = 1;
-            for (int s = 0; s < HMP_STAIRS; s++) fix->fit.profile[d][s] = 1;
             fix->fit.drift[d] = traits->of[d];
         }
     }
-    chain->run.fixes->fit.speed_squared = 1e4 * traits->of[HMP_USUAL_SPEED];
+    chain->run.fixes->fit.speed_squared = hmp_bounded_scale(1e4 * traits->of[HMP_USUAL_SPEED]);
 }
 
 HMP_INLINE hmp_expectation position_belief(hmp_fix_space space, const double *values, const hmp_round_belief *belief,
@@ -28,7 +28,7 @@ HMP_INLINE hmp_expectation position_belief(hmp_fix_space space, const double *va
     hmp_expectation found = hmp_expect_position(space, belief, fit);
     if (!space.has_ellipses) return found;
     double frame[3][3];
-    hmp_ellipse_frame(fit->point, fit->major, frame);
+    hmp_frame_of(fit, frame);
     for (int i = 0; i < 3; i++)
         found.covariance[i] = hmp_folded_covariance(values, 2, 0, frame[i / 2], 0, frame[i > 0]);
     return found;
@@ -82,7 +82,8 @@ static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *cha
         hmp_round_belief belief;
         hmp_noise_term terms[HMP_NOISE_TERMS];
         hmp_read_round_belief(space, values, 2, fit, &belief);
-        if (state == chain->first_state) fit->speed_squared = hmp_dot3(belief.mean[1], belief.mean[1]);
+        if (state == chain->first_state)
+            fit->speed_squared = hmp_bounded_scale(hmp_dot3(belief.mean[1], belief.mean[1]));
         if (hmp_is_weighed(fix)) {
             hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
             noise.smoothness = smoothness;
@@ -179,7 +180,7 @@ bool hmp_has_sound_weights(const hmp_chain *chain) {
         const hmp_fit *fit = &fix->fit;
         double sum =
             hmp_dot3(fit->point, fit->point) + fit->variance[0] + fit->variance[1] + fit->speed_squared + fit->surprise;
-        for (int d = 0; d < HMP_DRIFTS; d++) sum += fit->drift[d] * fit->profile[d][0];
+        sum += fit->drift[HMP_MANOEUVRE] * fit->profile[0] + fit->drift[HMP_WANDERING] * fit->tilt;
         if (!isfinite(sum) || isnan(fit->velocity_variance)) return false;
     }
     return true;

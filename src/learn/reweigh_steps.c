@@ -1,7 +1,6 @@
 // The drift of each interval between fixes, on three scales: the track's, times a level that changes slowly, as when
 // a ship leaves its berth, times a burst of its own, as when it turns. Levels and bursts have inverse gamma priors.
 
-#include "factor/ellipse.h"
 #include "learn/reweigh.h"
 
 static const double stair_freedom = 0.1; // of the prior on a profile
@@ -85,8 +84,7 @@ static void place_manoeuvre(hmp_fit *from, const slopes *slope, double damping, 
     for (int stair = HMP_STAIRS - 1; stair >= 0; stair--, noise = hmp_join_steps(noise, coast)) {
         double found = trace_of_product(slope->uu, noise.pp, noise.pv, noise.vv);
         double expected = trace_of_product(slope->n, noise.pp, noise.pv, noise.vv);
-        from->profile[HMP_MANOEUVRE][stair] =
-            (float)((fmax(found, 0) + stair_freedom) / (fmax(expected, 0) + stair_freedom));
+        from->profile[stair] = (float)((fmax(found, 0) + stair_freedom) / (fmax(expected, 0) + stair_freedom));
     }
 }
 
@@ -172,16 +170,19 @@ HMP_INLINE void remember(step_score *sum, const step_score *latest) {
 }
 
 // Between a quiet spell and a busy one, the drift is greater at the busy end.
+static double tilt_of(int drift, const step_score *earlier, const step_score *later) {
+    const double before = (earlier->found[drift] + stair_freedom) / (earlier->expected[drift] + stair_freedom);
+    const double after = (later->found[drift] + stair_freedom) / (later->expected[drift] + stair_freedom);
+    return steepest_tilt * (after - before) / (after + before);
+}
+
 static void tilt_profiles(hmp_fit *fit, const step_score *earlier, const step_score *later) {
-    for (int d = 0; d < HMP_DRIFTS; d++) {
-        double before = (earlier->found[d] + stair_freedom) / (earlier->expected[d] + stair_freedom);
-        double after = (later->found[d] + stair_freedom) / (later->expected[d] + stair_freedom);
-        double tilt = steepest_tilt * (after - before) / (after + before), weights[HMP_STAIRS], sum = 0;
-        for (int stair = 0; stair < HMP_STAIRS; stair++)
-            sum += weights[stair] = fit->profile[d][stair] * (1 + tilt * (2.0 * stair / (HMP_STAIRS - 1) - 1));
-        for (int stair = 0; stair < HMP_STAIRS; stair++)
-            fit->profile[d][stair] = (float)(weights[stair] * HMP_STAIRS / sum);
-    }
+    const double tilt = tilt_of(HMP_MANOEUVRE, earlier, later);
+    double weights[HMP_STAIRS], sum = 0;
+    for (int stair = 0; stair < HMP_STAIRS; stair++)
+        sum += weights[stair] = fit->profile[stair] * hmp_tilted_stair(tilt, stair);
+    for (int stair = 0; stair < HMP_STAIRS; stair++) fit->profile[stair] = (float)(weights[stair] * HMP_STAIRS / sum);
+    fit->tilt = (float)tilt_of(HMP_WANDERING, earlier, later);
 }
 
 // These are of the interval that follows each fix.

@@ -94,7 +94,9 @@ static hmp_fix make_fix(const hmp_space *space, const hmp_event *event, const de
         const double sd = accuracy->reading[fix.is_relative ? 0 : i];
         fix.accuracy[i] = (float)(sd * sd);
     }
-    on_ground(&place, accuracy ? sin(accuracy->sd) : 1, accuracy ? cos(accuracy->sd) : 0, fix.fit.major);
+    double major[3];
+    on_ground(&place, accuracy ? sin(accuracy->sd) : 1, accuracy ? cos(accuracy->sd) : 0, major);
+    for (int axis = 0; axis < 3; axis++) fix.fit.major[axis] = (float)major[axis];
     return fix;
 }
 
