@@ -12,8 +12,8 @@ typedef struct {
     float tail, speed_tail;  // its own variances over those of fixes like it: of the position, and of the velocity
     float level[HMP_DRIFTS]; // the drift hereabouts over the track's
     float burst[HMP_DRIFTS]; // the drift up to the next fix over that
+    hmp_index copy;          // if it repeats a position at which its object seems to be still, which repeat it is; or 0
     bool is_relative;        // its accuracy is a dilution of precision, which says nothing in metres
-    bool is_held;            // it repeats the position before it, and its object seems to be there still
 } hmp_fix;
 
 // Some of a track's fixes in order: those from `first` to `end`, and a few on either side to give them a context.
@@ -27,6 +27,12 @@ HMP_INLINE float hmp_bounded_scale(double scale) { return (float)HMP_MIN(scale, 
 static inline double hmp_squared_distance(const double a[3], const double b[3]) {
     const double gap[] = {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
     return hmp_dot3(gap, gap);
+}
+
+// The share of `count` votes, each 1 or -1, by which their sum exceeds so many of its standard errors under chance.
+static inline double hmp_beyond_chance(double sum, double count, double errors) {
+    const double chance = errors * sqrt(fmax(count, 0));
+    return sum > chance ? (sum - chance) / (count - chance) : 0;
 }
 
 // These two are from the fix before.

@@ -18,7 +18,7 @@ void hmp_add_chains(hmp_chains *chains, const hmp_fix_run *run, hmp_index source
         hmp_index from = HMP_MAX(first - HMP_CHAIN_MARGIN, 0),
                   count = HMP_MIN(end + HMP_CHAIN_MARGIN, run->count) - from;
         const hmp_fix_run cut = {run->fixes + from, first - from, end - from, count};
-        HMP_PUSH(chains->chains, (hmp_chain){cut, source, (float)hmp_steady_turning(&cut)});
+        HMP_PUSH(chains->chains, (hmp_chain){cut, source, (float)hmp_find_smoothness(&cut)});
         chains->fix_count += count;
     }
 }

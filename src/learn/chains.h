@@ -13,7 +13,7 @@ enum { HMP_CHAIN_MARGIN = 24 };
 typedef struct {
     hmp_fix_run run;
     hmp_index source; // the number of the run that it was cut from
-    float turning;    // from 0, if its turns come at random, to 1 if it always keeps to one
+    float smoothness; // from 0, if its manoeuvres come at random, to 1 if it always keeps to one
     // In the graph as it was last built.
     hmp_index first_state, first_step, step_count;
 } hmp_chain;

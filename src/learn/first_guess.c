@@ -10,7 +10,7 @@ enum { MOST_SAMPLES = 128 }; // of a run
 enum { JUMP_CONTEXT = 6 }; // steps on either side. A shorter stay in a far place is left to be judged as outliers
 static const double least_jump = 25; // squared, in units of other steps
 
-// A fix and the nearest at other times on either side. A track's ends lack one of those.
+// A fix and the nearest at other times on either side, but for stale ones. A track's ends lack one of those.
 typedef struct {
     const hmp_fit *before, *at, *after;
     double seconds[2], velocity[2][3]; // of the steps to it and from it
@@ -24,8 +24,9 @@ static void measure_step(const hmp_fit *from, const hmp_fit *to, double *seconds
 static corner corner_at(const hmp_fix_run *run, hmp_index number) {
     corner found = {.at = &run->fixes[number].fit};
     hmp_index before = number, after = number;
-    while (before >= 0 && run->fixes[before].fit.time == found.at->time) before--;
-    while (after < run->count && run->fixes[after].fit.time == found.at->time) after++;
+    while (before >= 0 && (run->fixes[before].fit.time == found.at->time || run->fixes[before].fit.is_stale)) before--;
+    while (after < run->count && (run->fixes[after].fit.time == found.at->time || run->fixes[after].fit.is_stale))
+        after++;
     if (before >= 0) measure_step(found.before = &run->fixes[before].fit, found.at, found.seconds, found.velocity[0]);
     if (after < run->count)
         measure_step(found.at, found.after = &run->fixes[after].fit, found.seconds + 1, found.velocity[1]);
@@ -70,8 +71,10 @@ static void guess_at(const hmp_fix *fix, const corner *turn, double weight, hmp_
 void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses) {
     hmp_index stride = stride_of(run);
     for (hmp_index i = run->first; i < run->end; i += stride) {
-        corner turn = corner_at(run, i);
-        if (turn.after) guess_at(&run->fixes[i], &turn, stride, guesses);
+        hmp_index fresh = i;
+        while (fresh > 0 && run->fixes[fresh].fit.is_stale) fresh--;
+        const corner turn = corner_at(run, fresh);
+        if (turn.after && !turn.at->is_stale) guess_at(&run->fixes[fresh], &turn, stride, guesses);
     }
 }
 
@@ -95,7 +98,7 @@ static bool is_jump(const hmp_fix_run *run, hmp_index to) {
 
 // Whether the steps to a fix and from it are alike, and far faster than is usual. An outlier's are opposed.
 static bool is_swift(const hmp_fix_run *run, hmp_index i, const hmp_traits *traits) {
-    if (i < 0 || i >= run->count || !hmp_starts_state(run, i)) return false;
+    if (i < 0 || i >= run->count || !hmp_starts_state(run, i) || run->fixes[i].fit.is_stale) return false;
     const corner turn = corner_at(run, i);
     const double slower =
         fmin(hmp_dot3(turn.velocity[0], turn.velocity[0]), hmp_dot3(turn.velocity[1], turn.velocity[1]));
@@ -128,25 +131,29 @@ void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits) {
     }
 }
 
-// Upward for a turn to the left, and as long as the area that the steps to a fix and from it span.
-static void find_turn(const hmp_fix *fix, double turn[3]) {
-    double before[3], after[3];
-    for (int axis = 0; axis < 3; axis++) {
-        before[axis] = fix->fit.point[axis] - fix[-1].fit.point[axis];
-        after[axis] = fix[1].fit.point[axis] - fix->fit.point[axis];
-    }
-    hmp_cross3(before, after, turn);
+// The change of velocity at a fix, and the turn, which is upward if it is to the left.
+enum { ACCELERATION, TURN, MANOEUVRE_SIGNS };
+static void find_manoeuvre(const hmp_fix *fix, double signs[MANOEUVRE_SIGNS][3]) {
+    double seconds, before[3], after[3];
+    measure_step(&fix[-1].fit, &fix->fit, &seconds, before);
+    measure_step(&fix->fit, &fix[1].fit, &seconds, after);
+    for (int axis = 0; axis < 3; axis++) signs[ACCELERATION][axis] = after[axis] - before[axis];
+    hmp_cross3(before, after, signs[TURN]);
 }
 
-// Turns that are three fixes apart share no fix, so under the model they go the same way only by chance.
-double hmp_steady_turning(const hmp_fix_run *run) {
-    double turns[4][3], votes = 0, count = 0;
+// Manoeuvres that are three fixes apart share no fix, so under the model they go the same way only by chance. Signs
+// that agree by a share s come from a correlation of sin(π s / 2), which is r³ if it is r from one fix to the next.
+// Such accelerations have (1 - r) / (1 + r) of the roughness of white ones.
+double hmp_find_smoothness(const hmp_fix_run *run) {
+    double signs[4][MANOEUVRE_SIGNS][3], votes[MANOEUVRE_SIGNS] = {0};
     for (hmp_index i = 1; i + 1 < run->count; i++) {
-        find_turn(&run->fixes[i], turns[i % 4]);
-        if (i <= 3) continue;
-        const double agreement = hmp_dot3(turns[i % 4], turns[(i - 3) % 4]);
-        votes += (agreement > 0) - (agreement < 0);
-        count++;
+        find_manoeuvre(&run->fixes[i], signs[i % 4]);
+        for (int kind = 0; kind < MANOEUVRE_SIGNS && i > 3; kind++) {
+            const double agreement = hmp_dot3(signs[i % 4][kind], signs[(i - 3) % 4][kind]);
+            votes[kind] += (agreement > 0) - (agreement < 0);
+        }
     }
-    return count > 0 ? fmax(votes - sqrt(count), 0) / (count + 1 - sqrt(count)) : 0;
+    const double share = hmp_beyond_chance(fmax(votes[ACCELERATION], votes[TURN]), run->count - 5, 3);
+    const double correlation = share > 0 ? cbrt(sin(M_PI_2 * share)) : 0;
+    return 2 * correlation / (1 + correlation);
 }

@@ -6,8 +6,8 @@
 
 void hmp_guess_traits(const hmp_fix_run *run, hmp_guesses *guesses);
 
-// The share by which the turns that go the same way as an earlier one outnumber the others, beyond chance.
-double hmp_steady_turning(const hmp_fix_run *run);
+// The share of the roughness that the model expects of a track's motion, but that its lasting manoeuvres rule out.
+double hmp_find_smoothness(const hmp_fix_run *run);
 
 // Lets a track leap or dash where it plainly does. Learning alone would take the fixes there for outliers.
 void hmp_guess_bursts(const hmp_fix_run *run, const hmp_traits *traits);

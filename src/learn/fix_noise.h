@@ -51,7 +51,7 @@ HMP_INLINE hmp_report_noise hmp_position_noise(const hmp_fix *fix, const hmp_tra
 
 // How surely a held fix is a copy of the one before. Only on a grid as wide as the noise do two agree by chance.
 HMP_INLINE double hmp_copied_share(const hmp_fix *fix, const hmp_report_noise *noise) {
-    return fix->is_held ? HMP_MAX(1 - 24 * fix->rounding / noise->usual[1], 0) : 0;
+    return fix->copy ? HMP_MAX(1 - 24 * fix->rounding / noise->usual[1], 0) : 0;
 }
 
 HMP_INLINE hmp_report_noise hmp_velocity_noise(const hmp_fix *fix, const hmp_traits *traits, hmp_noise_term terms[2]) {
@@ -95,8 +95,9 @@ HMP_INLINE void hmp_reweigh_position(hmp_fix *fix, const hmp_verdict *verdict, c
     fix->fit.outlier = (float)verdict->outlier;
     score->found[HMP_OUTLIER_RATE] += 2 * verdict->outlier;
     score->expected[HMP_OUTLIER_RATE] += 2 * noise.outlier_rate;
-    if (isnan(fix->stated))
-        hmp_score_terms(terms, HMP_NOISE_TERMS, traits, verdict, 1 - hmp_copied_share(fix, &noise), score);
+    // Copies show no noise. They count for little, but enough to keep the track on them if nothing else shows any.
+    const double say = 1 - hmp_copied_share(fix, &noise) * fix->copy / (fix->copy + 1);
+    if (isnan(fix->stated)) hmp_score_terms(terms, HMP_NOISE_TERMS, traits, verdict, say, score);
 }
 
 HMP_INLINE void hmp_reweigh_velocity(hmp_fix *fix, const hmp_verdict *verdict, const hmp_traits *traits,

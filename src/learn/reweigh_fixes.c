@@ -71,8 +71,6 @@ HMP_KERNEL static void weigh_reports(const report *reports, hmp_index count, hmp
 static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *chain, report *reports) {
     const hmp_traits *traits = &graph->traits[chain->source];
     const hmp_fix_space space = graph->chains->space;
-    // Accelerations with a correlation of r have (1 - r) / (1 + r) of the roughness of white ones.
-    const double smoothness = 2 * chain->turning / (1 + chain->turning);
     hmp_index count = 0;
     for (hmp_index i = 0, state = chain->first_state - 1; i < chain->run.count; i++) {
         hmp_fix *fix = &chain->run.fixes[i];
@@ -86,7 +84,7 @@ static hmp_index list_reports(const hmp_chain_graph *graph, const hmp_chain *cha
             fit->speed_squared = hmp_bounded_scale(hmp_dot3(belief.mean[1], belief.mean[1]));
         if (hmp_is_weighed(fix)) {
             hmp_report_noise noise = hmp_position_noise(fix, traits, terms);
-            noise.smoothness = smoothness;
+            noise.smoothness = chain->smoothness;
             set_report(&reports[count++], position_belief(space, values, &belief, fit), fit->variance, noise);
         }
         if (!isnan(fix->velocity_doubt))

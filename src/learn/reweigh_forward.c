@@ -171,11 +171,11 @@ void hmp_reweigh_forward(const hmp_chain_graph *graph, const hmp_chain *chain) {
         from.seconds = hmp_seconds_before(fix);
         hmp_fix as_solved = *before;
         set_level(before, &past, from.traits);
-        double burst = burst_for(&from, before, fix);
+        const double burst = fix->fit.is_stale ? 1 : burst_for(&from, before, fix);
         before->fit.surprise = burst - 1;
         expected = forecast(&from, before->fit.drift, burst);
         weigh(&from, &expected, fix);
-        remember(&past, &from, &as_solved, fix);
+        if (!fix->fit.is_stale) remember(&past, &from, &as_solved, fix);
     }
     set_level(&run->fixes[run->count - 1], &past, from.traits);
 }

@@ -64,10 +64,22 @@ static double seconds_unseen(stays all, const stay *at) {
         longest = fmax(longest, other->length);
         fastest = fmax(fastest, other->speed);
     }
-    const bool is_live_nearby = (at > all.first && is_brief(at - 1)) || (at + 1 < all.last && is_brief(at + 1));
+    const bool is_live_nearby = (at - all.first >= 2 && is_brief(at - 1) && is_brief(at - 2)) ||
+                                (all.last - at >= 2 && is_brief(at + 1) && is_brief(at + 2));
     const bool jumps = at->length > least_jump * fmax(longest, fastest * seconds_between(at->end - 1, at->end));
-    const bool could_get_there = at->speed < widest_detour * fastest;
+    // A first position may be one that the receiver kept from long before.
+    const bool could_get_there = at == all.first || at->speed < widest_detour * fastest;
     return is_live_nearby && jumps && could_get_there ? widest_detour * at->length / fastest : 0;
+}
+
+// Whether the few stays before one, or the first few, have as many rows each, as when a receiver is read more often
+// than it updates. Returns that number, or 0.
+static ptrdiff_t cadence_at(stays all, const stay *at) {
+    if (all.last - all.first < NEARBY_MOVES) return 0;
+    const stay *first = at - HMP_MIN(at - all.first, NEARBY_MOVES);
+    for (const stay *other = first; other < first + NEARBY_MOVES; other++)
+        if (other->end - other->first != first->end - first->first || !really_moves(other)) return 0;
+    return first->end - first->first;
 }
 
 // NaN if there is none.
@@ -96,6 +108,7 @@ static void set_aside(hmp_fix *fix, const hmp_fix *fresh, double reach) {
 
 static void judge_stay(stays all, const stay *at, bool looks_ahead) {
     const double unseen = looks_ahead ? seconds_unseen(all, at) : 0, speed = speed_under_way(all, at);
+    const ptrdiff_t cadence = cadence_at(all, at);
     int claims = 0;
     for (hmp_fix *fix = at->first + 1; fix < at->end; fix++) {
         const double seconds = seconds_between(at->first, fix);
@@ -104,10 +117,12 @@ static void judge_stay(stays all, const stay *at, bool looks_ahead) {
         claims += claims_to_move;
         if (unseen > 0 && seconds_between(fix, at->end) < unseen)
             set_aside(fix, at->first, at->length);
+        else if (fix - at->first < cadence)
+            set_aside(fix, at->first, at == all.first ? at->length : at[-1].length);
         else if (claims_to_move || claims >= SURE_CLAIMS)
             set_aside(fix, at->first, speed * seconds);
         else
-            fix->is_held = true;
+            fix->copy = (hmp_index)(fix - at->first);
     }
 }
 

@@ -64,10 +64,11 @@ def test_times_that_slip_are_told_from_fixes_that_are_missed(hmp, is_rounded):
     assert_covers(solve(hmp, fixes, times=times), truth, 3 if is_rounded else 0.5)
 
 
-@pytest.mark.parametrize("size", [1, 5])
-def test_a_steady_turn_does_not_hide_the_noise(hmp, size):
-    time, truth, _, _ = circle()
-    assert_covers(solve(hmp, size * truth + noise(3, 3, 1, 120), times=time), size * truth, 4.5)
+@pytest.mark.parametrize(("size", "swings"), [(1, False), (5, False), (5, True)])
+def test_smooth_motion_does_not_hide_the_noise(hmp, size, swings):
+    time, place, _, _ = circle()
+    truth = size * (place.real if swings else place)
+    assert_covers(solve(hmp, truth + noise(3, 3, 1, 120), times=time), truth, 4.5)
     assert columns(hmp, "out.h5", "agents")["sd"] == pytest.approx(3, rel=0.2)
 
 
@@ -91,10 +92,11 @@ def test_a_frozen_receiver_is_told_from_a_stop(hmp, stops):
     assert "the result's own belief" in hmp("explain", "out.h5", "--agent", 3, "--time", 110).stdout
 
 
-def test_a_receiver_that_is_read_faster_than_it_updates_does_not_lag(hmp):
+@pytest.mark.parametrize("mode", ["smooth", "filter"])
+def test_a_receiver_that_is_read_faster_than_it_updates_does_not_lag(hmp, mode):
     truth = cruises(5)
     fixes = np.repeat((truth + noise(3, 1, *truth.shape))[:, ::5], 5, 1)
-    assert_covers(solve(hmp, fixes), truth, 1.5, np.s_[10:190])
+    assert_covers(solve(hmp, fixes, "--mode", mode), truth, 1.5 if mode == "smooth" else 3, np.s_[30:])
 
 
 @pytest.mark.parametrize("mode", ["smooth", "filter"])

@@ -7,6 +7,7 @@
 
 enum { NEARBY_STEPS = 16, LEAST_CROSSINGS = 3, MOST_CELLS = 8 };
 static const double metres_per_degree = 111195;
+static const double straight = 0.98;      // a chord over its two steps
 static const double lattice_slack = 0.05; // of a cell, for a lattice that was then printed in decimals
 
 static double step_to(hmp_fix_rows track, hmp_index i, int axis) {
@@ -102,19 +103,22 @@ static hmp_time tick_of(const hmp_fix_run *run) {
 }
 
 // Fixes at a steady rate that is not quite a whole number of ticks get an odd interval now and then, but no odd step.
-// Returns the share by which such slips outnumber the odd intervals that are real, less what chance could give.
+// On straight runs, returns the share by which such slips outnumber the odd intervals that are real, less what chance
+// could give.
 static double share_of_slips(const hmp_fix_run *run, hmp_time tick) {
     double votes = 0, count = 0;
     for (const hmp_fix *fix = run->fixes + 2; fix < run->fixes + run->count; fix++) {
         const hmp_time before = interval_to(fix - 1), after = interval_to(fix);
         if (before == 0 || after == 0 || (after - before != tick && before - after != tick)) continue;
-        const double squared_ratio = hmp_squared_step_to(fix) / hmp_squared_step_to(fix - 1);
-        const double halfway = (double)after / (double)before; // between 1 and the square of that
-        if (!(squared_ratio > 0) || isinf(squared_ratio)) continue;
-        votes += (squared_ratio < halfway) == (after > before) ? 1 : -1;
+        const double lengths[] = {sqrt(hmp_squared_step_to(fix - 1)), sqrt(hmp_squared_step_to(fix))};
+        const double chord = sqrt(hmp_squared_distance(fix[-2].fit.point, fix->fit.point));
+        if (lengths[0] * lengths[1] == 0 || chord < straight * (lengths[0] + lengths[1])) continue;
+        // Halfway between equal steps, and steps that are as their intervals.
+        const double halfway = lengths[0] * sqrt((double)after / (double)before);
+        votes += (lengths[1] < halfway) == (after > before) ? 1 : -1;
         count++;
     }
-    return count > 0 ? fmax(votes - sqrt(count), 0) / (count + 1 - sqrt(count)) : 0;
+    return hmp_beyond_chance(votes, count, 1);
 }
 
 // A time that is off puts a fix ahead or behind. The variance of that is shared between the two axes.
