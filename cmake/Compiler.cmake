@@ -3,6 +3,7 @@
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF) # also keeps the compiler from fusing a*b+c in some vector widths and not in others
 set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF) # so that the level is always stated, for clang-tidy too
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -213,13 +213,15 @@ static void read_tables(store *self, heading *head) {
     if (bytes == sizeof *head) memcpy(head, words, bytes);
     const double *memory = hmp_read_words(self->source, "memory", &self->scratch, &bytes, &self->failure);
     for (size_t i = 0; i < bytes / sizeof *memory; i++) HMP_PUSH(self->keeper.memory, memory[i]);
+    self->source_bytes = hmp_count_words(self->source, "data") * WORD;
     const array *arrays = hmp_read_words(self->source, "arrays", &self->scratch, &bytes, &self->failure);
     for (size_t i = 0; i < bytes / sizeof *arrays; i++) {
         if (hmp_names_add(&self->keys, &arrays[i].key, sizeof arrays[i].key) != (hmp_index)i)
             hmp_fail(&self->failure, HMP_FAILED, "an array is there twice");
+        if (arrays[i].start < 0 || arrays[i].bytes < 0 || arrays[i].bytes > self->source_bytes - arrays[i].start)
+            hmp_fail(&self->failure, HMP_FAILED, "an array lies outside the data");
         HMP_PUSH(self->arrays, arrays[i]);
     }
-    self->source_bytes = hmp_count_words(self->source, "data") * WORD;
 }
 
 // Returns what is wrong with the checkpoint, or NULL if the run can go on from it.

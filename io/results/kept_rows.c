@@ -27,11 +27,17 @@ void hmp_forget_rows(hmp_kept_rows *kept) {
     kept->runs.count = 0;
 }
 
+static bool could_be_in_file(const hmp_column_place *column, hmp_row_run run) {
+    return run.first >= 0 && run.count > 0 && run.count <= LONGEST_RUN && column->offset >= 0 && column->size > 0 &&
+           (double)column->offset + ((double)run.first + (double)run.count) * (double)column->size < 0x1p62;
+}
+
 static bool sum_run(const hmp_column_store *stored, hmp_row_run run, uint64_t *checksum) {
     *checksum = 0;
     for (const hmp_column_place *at = stored->columns; at < stored->columns + stored->column_count; at++)
         if (at->table == run.table &&
-            !hmp_hash_span(stored->file, at->offset + run.first * at->size, run.count * at->size, checksum))
+            !(could_be_in_file(at, run) &&
+              hmp_hash_span(stored->file, at->offset + run.first * at->size, run.count * at->size, checksum)))
             return false;
     return true;
 }

@@ -10,8 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-static const int64_t powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
-                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
 hmp_decimal_marks hmp_unstated_decimal_marks(void) {
     return (hmp_decimal_marks){0,
@@ -162,9 +162,9 @@ __attribute__((noinline)) static bool read_unusual_decimal(hmp_decimal_marks *ma
 bool hmp_read_decimal(hmp_decimal_marks *marks, const hmp_cell *cell, hmp_decimal *number) {
     short_number found;
     if (!read_short(marks, cell, false, &found)) return read_unusual_decimal(marks, cell, number);
-    const int64_t fraction = found.digits - found.whole * powers_of_ten[found.decimals];
+    const int64_t fraction = found.digits - found.whole * (int64_t)powers_of_ten[found.decimals];
     *number = (hmp_decimal){found.is_negative, (uint64_t)found.whole,
-                            (uint64_t)(fraction * powers_of_ten[18 - found.decimals])};
+                            (uint64_t)(fraction * (int64_t)powers_of_ten[18 - found.decimals])};
     return true;
 }
 
@@ -231,7 +231,7 @@ bool hmp_read_real(hmp_decimal_marks *marks, const hmp_cell *cell, const char *h
     short_number found;
     if (!read_short(marks, cell, hemispheres != NULL, &found))
         return read_unusual_real(marks, cell, hemispheres, value);
-    *value = (double)found.digits / (double)((1 - 2 * found.is_negative) * powers_of_ten[found.decimals]);
+    *value = (double)found.digits / ((1 - 2 * found.is_negative) * powers_of_ten[found.decimals]);
     return true;
 }
 
