@@ -72,8 +72,8 @@ static void survey_fixes(learner *learn) {
     learn->context->team->reduce(learn->context->team, &learn->survey, DOUBLES_IN(learn->survey), HMP_MAX_DOUBLE);
 }
 
-// The fixes go in `lasting`, since what is learnt of them is left there.
-static void make_chains(learner *learn, bool filters, hmp_arena *lasting) {
+// The fixes go in `kept`, since what is learnt of them is left there.
+static void make_chains(learner *learn, bool filters, hmp_arena *kept) {
     hmp_fix_stretches *gathered = &learn->gathered;
     const hmp_roster *roster = gathered->tracks.roster;
     hmp_swap_margins(learn->context->team, gathered, HMP_CHAIN_MARGIN * EVENTS_PER_FIX, &learn->arena);
@@ -91,7 +91,7 @@ static void make_chains(learner *learn, bool filters, hmp_arena *lasting) {
             hmp_judge_repeats(&run, !filters, scratch);
             hmp_add_chains(&learn->parts[p], &run, *own.first);
         }
-        hmp_copy_fixes(&learn->parts[p], lasting);
+        hmp_copy_fixes(&learn->parts[p], kept);
     }
 }
 
@@ -339,8 +339,8 @@ bool hmp_choose_motion(const hmp_context *context, hmp_scene *scene, hmp_error *
     return scene->motion != HMP_MOTION_ADAPTIVE ||
            hmp_fail(error, HMP_BAD_INPUT,
                     "the adaptive motion learns its own noise and outliers, from position fixes alone. With a noise, "
-                    "other sensors, "
-                    "a map, queries, --messages or agents' own motions, use constant_velocity or random_walk");
+                    "other sensors, a map, queries, --messages or agents' own motions, use constant_velocity or "
+                    "random_walk");
 }
 
 static void keep_learner(learner *learn, hmp_loop *loop) {

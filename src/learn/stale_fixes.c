@@ -9,6 +9,7 @@ static const double alike = 0.25;        // the squared relative difference with
 static const double least_jump = 1.5;    // in length and in speed, over the moves nearby
 static const double widest_detour = 4;   // the way that an object went, over the straight line
 static const double widest_mismatch = 4; // between a speed and its report
+static const double regular = 0.1;       // the share by which the times between updates may differ
 static const double no_say = 1e3;        // a stale fix's sd, over how far its object may have gone
 
 // With the move to the next stay, which is timed from the first fix of each, as if all repeats were stale.
@@ -72,14 +73,18 @@ static double seconds_unseen(stays all, const stay *at) {
     return is_live_nearby && jumps && could_get_there ? widest_detour * at->length / fastest : 0;
 }
 
-// Whether the few stays before one, or the first few, have as many rows each, as when a receiver is read more often
-// than it updates. Returns that number, or 0.
-static ptrdiff_t cadence_at(stays all, const stay *at) {
+// Whether the few stays before one, or the first few, are alike in rows and in time, as when a receiver is read more
+// often than it updates. Returns the seconds between updates, or 0.
+static double cadence_at(stays all, const stay *at) {
     if (all.last - all.first < NEARBY_MOVES) return 0;
     const stay *first = at - HMP_MIN(at - all.first, NEARBY_MOVES);
-    for (const stay *other = first; other < first + NEARBY_MOVES; other++)
-        if (other->end - other->first != first->end - first->first || !really_moves(other)) return 0;
-    return first->end - first->first;
+    const double period = seconds_between(first->first, first->end);
+    for (const stay *other = first; other < first + NEARBY_MOVES; other++) {
+        const double slip = fabs(seconds_between(other->first, other->end) - period);
+        if (other->end - other->first != first->end - first->first || slip > regular * period) return 0;
+        if (is_brief(other) || !really_moves(other)) return 0;
+    }
+    return period;
 }
 
 // NaN if there is none.
@@ -108,7 +113,7 @@ static void set_aside(hmp_fix *fix, const hmp_fix *fresh, double reach) {
 
 static void judge_stay(stays all, const stay *at, bool looks_ahead) {
     const double unseen = looks_ahead ? seconds_unseen(all, at) : 0, speed = speed_under_way(all, at);
-    const ptrdiff_t cadence = cadence_at(all, at);
+    const double cadence = cadence_at(all, at);
     int claims = 0;
     for (hmp_fix *fix = at->first + 1; fix < at->end; fix++) {
         const double seconds = seconds_between(at->first, fix);
@@ -117,7 +122,7 @@ static void judge_stay(stays all, const stay *at, bool looks_ahead) {
         claims += claims_to_move;
         if (unseen > 0 && seconds_between(fix, at->end) < unseen)
             set_aside(fix, at->first, at->length);
-        else if (fix - at->first < cadence)
+        else if (seconds < cadence)
             set_aside(fix, at->first, at == all.first ? at->length : at[-1].length);
         else if (claims_to_move || claims >= SURE_CLAIMS)
             set_aside(fix, at->first, speed * seconds);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from test_archives import circle, fates, track
-from test_tracking import columns
+from test_tracking import assert_close, assert_same_bits, columns
 
 CHI2_95 = 5.991
 
@@ -49,6 +49,17 @@ def test_rounding_is_not_averaged_away(hmp, grid, options):
 def test_noise_that_is_wider_than_the_grid_is_averaged_away(hmp):
     truth = cruises(0)
     assert_covers(solve(hmp, np.round(truth + noise(3, 1, *truth.shape))), truth, 0.25)
+
+
+def test_lasting_errors_do_not_depend_on_parts_or_ranks(hmp):
+    options = ("--at", hmp.write("at.csv", "time\n-9\n-0.5\n"), "--step", 0.5)
+    rows = [(t, place.real, place.imag) for t, place in enumerate(np.round(cruises(0.05, 1)[0]))]
+    whole = track(hmp, "time,x,y", rows, *options)
+    assert whole["var_x"].min() > 0.05
+    for ranks in (1, 3):
+        hmp("track", "fixes.csv", *options, "--parts", 200, "-o", f"{ranks}.h5", ranks=ranks)
+    assert_same_bits(hmp, "1.h5", "3.h5")
+    assert_close(whole, columns(hmp, "3.h5"), 1e-6)
 
 
 def test_degrees_are_rounded_in_metres(hmp):
