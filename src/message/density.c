@@ -8,6 +8,16 @@
 
 enum { HEADER = 3, DIVERGENCE_DRAWS = 4096 };
 
+#define TYPE_ROW(name, label, key, operations) {key, &(operations)},
+static const struct {
+    const char *key;
+    const hmp_density_operations *operations;
+} types[] = {HMP_EACH_MESSAGE_TYPE(TYPE_ROW)};
+
+const char *hmp_key_of_type(hmp_message_type type) { return types[type].key; }
+
+const hmp_density_operations *hmp_operations_of(const hmp_density *density) { return types[density->type].operations; }
+
 void hmp_moments(const hmp_density *density, double *belief) { hmp_operations_of(density)->moments(density, belief); }
 
 void hmp_log_density_at(const hmp_density *density, const double *points, hmp_index count, double *out,
@@ -38,7 +48,7 @@ double *hmp_draw(const hmp_density *density, hmp_index count, hmp_random *random
 }
 
 hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_allowance *allowance) {
-    return hmp_operations_of_type(type)->from(density, allowance);
+    return types[type].operations->from(density, allowance);
 }
 
 hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *log_scale) {
@@ -51,19 +61,9 @@ hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *l
     return result;
 }
 
-hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_allowance *allowance,
-                         double *log_scale) {
-    bool is_swapped = hmp_operations_of(b)->rank > hmp_operations_of(a)->rank;
-    const hmp_density *holder = is_swapped ? b : a, *other = is_swapped ? a : b;
-    *log_scale = 0;
-    return other->type == HMP_CONSTANT ? *holder
-                                       : hmp_operations_of(holder)->multiply(holder, other, allowance, log_scale);
-}
-
 // Points whose weighted mean of a function is its expectation. A Gaussian's are exact for quadratics.
 static hmp_density quadrature(const hmp_density *p, const hmp_density *q, hmp_arena *arena) {
     if (p->type == HMP_PARTICLES) return *p;
-    if (p->type == HMP_TABLE) return hmp_table_particles(p, arena);
     if (p->type == HMP_GAUSSIAN && q->type == HMP_GAUSSIAN) return hmp_sigma_points(p, arena);
     hmp_random fixed = hmp_random_stream(0, 0, 0);
     return hmp_convert(p, HMP_PARTICLES,

@@ -12,7 +12,6 @@
 // gaussian   1           a belief on `size` components and one axis, as in message/gaussian.h
 // mixture    any         such beliefs, one after another
 // particles  any         points, [component][particle]
-// table      its states  NULL: state s is the point s, and `size` is 1
 // constant   0           NULL: it is 1 everywhere
 typedef struct {
     hmp_message_type type;
@@ -33,7 +32,6 @@ static inline const double *hmp_term_of(const hmp_density *density, hmp_index k)
 typedef struct {
     hmp_index terms;     // the most in a mixture
     hmp_index particles; // how many to draw
-    hmp_index states;    // of a table: state s takes what lies nearer to s than to any other
     hmp_random *random;
     hmp_arena *arena;
 } hmp_allowance;
@@ -48,11 +46,11 @@ double *hmp_draw(const hmp_density *density, hmp_index count, hmp_random *random
 
 hmp_density hmp_convert(const hmp_density *density, hmp_message_type type, const hmp_allowance *allowance);
 
-// The normalised product, in the type that holds it best. `log_scale` gets the logarithm of its integral. If that is
-// -infinity, the two have nothing in common and the product is a constant.
-hmp_density hmp_multiply(const hmp_density *a, const hmp_density *b, const hmp_allowance *allowance, double *log_scale);
+// The logarithm of the integral of their product, in closed form. Any other type is first fitted with a mixture. It is
+// 0 if either is a constant.
+double hmp_log_overlap(const hmp_density *a, const hmp_density *b, hmp_arena *scratch);
 
-// KL(p ‖ q) in nats. It is exact between Gaussians and between tables, and otherwise found by a fixed quadrature.
+// KL(p ‖ q) in nats. It is exact between Gaussians, and otherwise found by a fixed quadrature.
 double hmp_divergence(const hmp_density *p, const hmp_density *q, hmp_arena *arena);
 
 // A peak with less probability than this counts as part of the heaviest.

@@ -78,12 +78,10 @@ static hmp_density from(const hmp_density *other, const hmp_allowance *allowance
 }
 
 const hmp_density_operations hmp_gaussian_operations = {
-    .rank = 1,
     .term_length = hmp_gaussian_length,
     .moments = hmp_mixture_moments,
     .log_density = hmp_mixture_log_density,
     .draw = hmp_mixture_draw,
     .as_mixture = hmp_mixture_shortened,
     .from = from,
-    .multiply = hmp_mixture_multiply,
 };

@@ -1,6 +1,7 @@
-// Mixtures of Gaussians. Their products are in closed form, and are then shortened.
+// Mixtures of Gaussians.
 
 #include "base/elementary.h"
+#include "base/weights.h"
 #include "message/merging.h"
 #include "message/operations.h"
 
@@ -116,36 +117,35 @@ static hmp_pool messages_of(const hmp_density *density, hmp_arena *arena) {
     return hmp_pool_messages(&beliefs, arena);
 }
 
-hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
-                                 double *log_scale) {
-    hmp_arena *arena = allowance->arena;
-    const hmp_index count = density->count * other->count;
-    hmp_pool own = messages_of(density, arena), theirs = messages_of(other, arena);
-    hmp_index *left = HMP_NEW(arena, hmp_index, count), *right = HMP_NEW(arena, hmp_index, count);
-    double *weights = HMP_NEW(arena, double, count), *log_gains = HMP_NEW(arena, double, count);
-    const double *log_integrals = hmp_pool_log_integrals(&theirs, arena);
+double hmp_log_overlap(const hmp_density *a, const hmp_density *b, hmp_arena *scratch) {
+    enum { MOST_TERMS = 32 };
+    if (a->type == HMP_CONSTANT || b->type == HMP_CONSTANT) return 0;
+    const hmp_arena mark = *scratch;
+    const hmp_allowance allowance = {MOST_TERMS, .arena = scratch};
+    const hmp_density first = from(a, &allowance), second = from(b, &allowance);
+    const hmp_index count = first.count * second.count;
+    hmp_pool own = messages_of(&first, scratch), theirs = messages_of(&second, scratch);
+    hmp_index *left = HMP_NEW(scratch, hmp_index, count), *right = HMP_NEW(scratch, hmp_index, count);
+    double *logs = HMP_NEW(scratch, double, count);
+    const double *log_integrals = hmp_pool_log_integrals(&theirs, scratch);
     for (hmp_index k = 0; k < count; k++) {
-        left[k] = k / other->count;
-        right[k] = k % other->count;
-        weights[k] = density->weights[left[k]] * other->weights[right[k]];
-        log_gains[k] = -log_integrals[right[k]];
+        left[k] = k / second.count;
+        right[k] = k % second.count;
+        logs[k] = log(first.weights[left[k]] * second.weights[right[k]]) - log_integrals[right[k]];
     }
-    own = hmp_pick(&own, left, count, arena);
-    theirs = hmp_pick(&theirs, right, count, arena);
-    hmp_pool_exchange(&own, &theirs, NULL, log_gains, arena);
-    own = hmp_pool_beliefs(&own, arena);
-    hmp_density product = {density->type, density->size, count, weights, hmp_pool_terms(&own, arena)};
-    product = hmp_reweigh(&product, log_gains, log_scale);
-    return product.type == HMP_MIXTURE ? hmp_mixture_shortened(&product, allowance->terms, arena) : product;
+    own = hmp_pick(&own, left, count, scratch);
+    theirs = hmp_pick(&theirs, right, count, scratch);
+    hmp_pool_exchange(&own, &theirs, NULL, logs, scratch);
+    const double log_overlap = hmp_exponentiate(logs, count, logs);
+    hmp_arena_rewind(scratch, mark);
+    return log_overlap;
 }
 
 const hmp_density_operations hmp_mixture_operations = {
-    .rank = 2,
     .term_length = hmp_gaussian_length,
     .moments = hmp_mixture_moments,
     .log_density = hmp_mixture_log_density,
     .draw = hmp_mixture_draw,
     .as_mixture = hmp_mixture_shortened,
     .from = from,
-    .multiply = hmp_mixture_multiply,
 };

@@ -1,12 +1,10 @@
-// What a type of message supplies. A new type is one file, and its place in the lists of type.h.
+// What a type of message supplies. A new type is one file, and a row in the list of type.h.
 #pragma once
 
 #include "message/density.h"
 #include "message/pool.h"
 
-struct hmp_density_operations {
-    // Of two types, the one with the higher rank holds their product.
-    int rank;
+typedef struct {
     size_t (*term_length)(int size);
 
     void (*moments)(const hmp_density *density, double *belief);
@@ -19,15 +17,12 @@ struct hmp_density_operations {
     hmp_density (*as_mixture)(const hmp_density *density, hmp_index most, hmp_arena *arena);
     // Another type's density in this type.
     hmp_density (*from)(const hmp_density *other, const hmp_allowance *allowance);
+} hmp_density_operations;
 
-    // `other` is no constant, and its type ranks no higher.
-    hmp_density (*multiply)(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
-                            double *log_scale);
-};
+#define HMP_DECLARE_OPERATIONS(name, label, key, operations) extern const hmp_density_operations operations;
+HMP_EACH_MESSAGE_TYPE(HMP_DECLARE_OPERATIONS)
 
-static inline const hmp_density_operations *hmp_operations_of(const hmp_density *density) {
-    return hmp_operations_of_type(density->type);
-}
+const hmp_density_operations *hmp_operations_of(const hmp_density *density);
 
 // The same terms, with each weight multiplied by the exponential of its gain. The gains' array becomes the weights'.
 hmp_density hmp_reweigh(const hmp_density *density, double *log_gains, double *log_scale);
@@ -39,11 +34,7 @@ void hmp_mixture_log_density(const hmp_density *density, const double *points, h
 void hmp_mixture_draw(const hmp_density *density, const hmp_index *terms, hmp_index count, hmp_random *random,
                       double *points, hmp_arena *arena);
 hmp_density hmp_mixture_shortened(const hmp_density *density, hmp_index most, hmp_arena *arena);
-hmp_density hmp_mixture_multiply(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
-                                 double *log_scale);
 
-// A table is particles at the whole numbers.
-hmp_density hmp_table_particles(const hmp_density *table, hmp_arena *arena);
 // How many equally weighted particles these are worth.
 double hmp_effective_count(const hmp_density *particles);
 // The mixture of at most `most` terms that the particles give good reason for. It has their moments.

@@ -3,8 +3,6 @@
 #include "message/operations.h"
 
 enum { FITTED_TERMS = 12 };
-// A product that leaves less than this share of the particles' worth is drawn afresh, where the two overlap.
-static const double least_survival = 0.02;
 
 static size_t term_length(int size) { return (size_t)size; }
 
@@ -62,28 +60,11 @@ static hmp_density from(const hmp_density *other, const hmp_allowance *allowance
                          hmp_draw(other, allowance->particles, allowance->random, allowance->arena)};
 }
 
-static hmp_density multiply(const hmp_density *density, const hmp_density *other, const hmp_allowance *allowance,
-                            double *log_scale) {
-    hmp_density smooth = *other;
-    if (other->type == HMP_PARTICLES) smooth = hmp_fit_mixture(other, FITTED_TERMS, allowance->arena);
-    double *log_gains = HMP_NEW(allowance->arena, double, density->count);
-    hmp_log_density_at(&smooth, density->terms, density->count, log_gains, allowance->arena);
-    hmp_density product = hmp_reweigh(density, log_gains, log_scale);
-    if (product.count && hmp_effective_count(&product) >= least_survival * hmp_effective_count(density)) return product;
-    hmp_density fit = hmp_fit_mixture(density, FITTED_TERMS, allowance->arena);
-    hmp_allowance roomy = *allowance;
-    roomy.terms = fit.count * smooth.count;
-    product = hmp_multiply(&fit, &smooth, &roomy, log_scale);
-    return product.count ? from(&product, allowance) : product;
-}
-
 const hmp_density_operations hmp_particle_operations = {
-    .rank = 3,
     .term_length = term_length,
     .moments = moments,
     .log_density = log_density,
     .draw = draw,
     .as_mixture = hmp_fit_mixture,
     .from = from,
-    .multiply = multiply,
 };

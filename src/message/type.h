@@ -1,19 +1,20 @@
 // The ways in which a message or a belief can be held.
 #pragma once
 
-typedef enum { HMP_GAUSSIAN, HMP_MIXTURE, HMP_PARTICLES, HMP_TABLE, HMP_CONSTANT, HMP_TYPE_COUNT } hmp_message_type;
+// Each has its name, its label in results, the key under which `run` counts its beliefs, and what it supplies, as
+// operations.h sets out. Results store the place in this list, so a new type goes at the end.
+#define HMP_EACH_MESSAGE_TYPE(ROW)                                               \
+    ROW(HMP_GAUSSIAN, "gaussian", "gaussian_beliefs", hmp_gaussian_operations)   \
+    ROW(HMP_MIXTURE, "mixture", "mixture_beliefs", hmp_mixture_operations)       \
+    ROW(HMP_PARTICLES, "particles", "particle_beliefs", hmp_particle_operations) \
+    ROW(HMP_CONSTANT, "constant", NULL, hmp_constant_operations)
 
-// In that order, as the labels of a column.
-#define HMP_TYPE_LABELS "gaussian mixture particles table constant"
+#define HMP_TYPE_NAME(name, label, key, operations) name,
+typedef enum { HMP_EACH_MESSAGE_TYPE(HMP_TYPE_NAME) HMP_TYPE_COUNT } hmp_message_type;
 
-// What each supplies is set out in operations.h.
-typedef struct hmp_density_operations hmp_density_operations;
-extern const hmp_density_operations hmp_gaussian_operations, hmp_mixture_operations, hmp_particle_operations,
-    hmp_table_operations, hmp_constant_operations;
+// As the labels of a column.
+#define HMP_TYPE_LABEL(name, label, key, operations) " " label
+#define HMP_TYPE_LABELS (&HMP_EACH_MESSAGE_TYPE(HMP_TYPE_LABEL)[1])
 
-static inline const hmp_density_operations *hmp_operations_of_type(hmp_message_type type) {
-    static const hmp_density_operations *const operations[HMP_TYPE_COUNT] = {
-        &hmp_gaussian_operations, &hmp_mixture_operations, &hmp_particle_operations, &hmp_table_operations,
-        &hmp_constant_operations};
-    return operations[type];
-}
+// NULL for a type that holds no belief.
+const char *hmp_key_of_type(hmp_message_type type);

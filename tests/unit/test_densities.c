@@ -8,19 +8,18 @@
 
 #include <cmocka.h>
 
-enum { STATES = 12, PARTICLES = 20000, SIDE = 200 };
+enum { PARTICLES = 20000, SIDE = 200 };
 
 // On a line: variance and mean. In the plane: the variance of x, the covariance, x, the variance of y, and y.
 static const double line_weights[] = {0.3, 0.7}, line_terms[] = {0.5, 3, 1.2, 7.5}, line_gaussian[] = {4, 5};
 static const double plane_weights[] = {0.5, 0.2, 0.3};
 static const double plane_terms[] = {1, 0.6, -4, 0.8, 1, 0.5, -0.2, 3, 0.4, 4, 0.7, 0, 3.5, 1.5, -3};
-static const double table_weights[STATES] = {0, 0.05, 0.1, 0.2, 0.05, 0.05, 0.1, 0.25, 0.1, 0.05, 0.05, 0};
 static const hmp_density line = {HMP_MIXTURE, 1, 2, line_weights, line_terms};
 static const hmp_density plane = {HMP_MIXTURE, 2, 3, plane_weights, plane_terms};
 
 static hmp_arena arena;
 static hmp_random stream;
-static const hmp_allowance allowance = {16, PARTICLES, STATES, &stream, &arena};
+static const hmp_allowance allowance = {16, PARTICLES, &stream, &arena};
 
 static void assert_near(double value, double expected, double tolerance) {
     if (!(fabs(value - expected) <= tolerance)) fail_msg("%.12g is not within %g of %.12g", value, tolerance, expected);
@@ -30,17 +29,15 @@ static double normal(double x, const double belief[2]) {
     return exp(-(x - belief[1]) * (x - belief[1]) / (2 * belief[0])) / sqrt(2 * M_PI * belief[0]);
 }
 
-// One density of each type on a line. The particles are drawn from the mixture.
+// One density of each type on a line. Any other type is made from the mixture.
 static hmp_density example(hmp_message_type type) {
     if (type == HMP_GAUSSIAN) return hmp_gaussian_density(line_gaussian, 1);
-    if (type == HMP_TABLE) return (hmp_density){HMP_TABLE, 1, STATES, table_weights};
     if (type == HMP_CONSTANT) return (hmp_density){HMP_CONSTANT, 1};
-    return type == HMP_MIXTURE ? line : hmp_convert(&line, HMP_PARTICLES, &allowance);
+    return type == HMP_MIXTURE ? line : hmp_convert(&line, type, &allowance);
 }
 
 static double height(hmp_message_type type, double x) {
     if (type == HMP_GAUSSIAN) return normal(x, line_gaussian);
-    if (type == HMP_TABLE) return x > -0.5 && x < STATES - 0.5 ? table_weights[lround(x)] : 0;
     if (type == HMP_CONSTANT) return 1;
     return line_weights[0] * normal(x, line_terms) + line_weights[1] * normal(x, line_terms + 2);
 }
@@ -49,9 +46,9 @@ typedef struct {
     double mass, mean, variance;
 } summary;
 
-// Of the product of two examples, over the whole numbers if either is a table.
+// Of the product of two examples.
 static summary integrate(hmp_message_type a, hmp_message_type b) {
-    const int steps = a == HMP_TABLE || b == HMP_TABLE ? 1 : 50;
+    const int steps = 50;
     summary sum = {0};
     for (int i = -15 * steps; i < 25 * steps; i++) {
         const double x = (double)i / steps, mass = height(a, x) * height(b, x) / steps;
@@ -71,27 +68,14 @@ static double tolerance_for(hmp_message_type a, hmp_message_type b) {
     return a == HMP_PARTICLES || b == HMP_PARTICLES ? 0.03 : 1e-9;
 }
 
-static void every_pair_of_types_multiplies(void **state) {
+static void every_pair_of_types_overlaps(void **state) {
     (void)state;
     for (hmp_message_type a = 0; a < HMP_TYPE_COUNT; a++)
         for (hmp_message_type b = 0; b < HMP_TYPE_COUNT; b++) {
             const hmp_density left = example(a), right = example(b);
-            double log_scale = NAN;
-            const hmp_density product = hmp_multiply(&left, &right, &allowance, &log_scale);
-            if (a == HMP_CONSTANT && b == HMP_CONSTANT) {
-                assert_int_equal(product.type, HMP_CONSTANT);
-                continue;
-            }
-            assert_summary(&product, integrate(a, b), tolerance_for(a, b));
-            assert_near(log_scale, log(integrate(a, b).mass), tolerance_for(a, b));
+            const double expected = a == HMP_CONSTANT && b == HMP_CONSTANT ? 0 : log(integrate(a, b).mass);
+            assert_near(hmp_log_overlap(&left, &right, &arena), expected, tolerance_for(a, b));
         }
-}
-
-static double share_of_state(hmp_message_type type, int state) {
-    const double low = state > 0 ? state - 0.5 : -15, high = state < STATES - 1 ? state + 0.5 : 25;
-    double sum = 0;
-    for (int i = 0; i < 4000; i++) sum += height(type, low + (high - low) * (i + 0.5) / 4000) * (high - low) / 4000;
-    return type == HMP_CONSTANT ? 1.0 / STATES : sum;
 }
 
 static void every_type_converts_to_every_other(void **state) {
@@ -102,10 +86,7 @@ static void every_type_converts_to_every_other(void **state) {
             assert_int_equal(converted.type, to);
             double belief[2];
             hmp_moments(&converted, belief);
-            if (to == HMP_TABLE)
-                for (int s = 0; s < STATES; s++)
-                    assert_near(converted.weights[s], share_of_state(from, s), from == HMP_PARTICLES ? 0.01 : 1e-6);
-            else if (from == HMP_CONSTANT || to == HMP_CONSTANT)
+            if (from == HMP_CONSTANT || to == HMP_CONSTANT)
                 assert_near(belief[0] / HMP_UNKNOWN, 1, 0.05);
             else
                 assert_summary(&converted, integrate(from, HMP_CONSTANT), tolerance_for(from, to));
@@ -114,9 +95,10 @@ static void every_type_converts_to_every_other(void **state) {
 
 static void divergences_match_their_integrals(void **state) {
     (void)state;
-    for (hmp_message_type p = 0; p < HMP_CONSTANT; p++)
-        for (hmp_message_type q = 0; q < HMP_TABLE; q++) {
-            const int steps = p == HMP_TABLE ? 1 : 50;
+    for (hmp_message_type p = 0; p < HMP_TYPE_COUNT; p++)
+        for (hmp_message_type q = 0; q < HMP_TYPE_COUNT; q++) {
+            if (p == HMP_CONSTANT || q == HMP_CONSTANT) continue;
+            const int steps = 50;
             double expected = 0;
             for (int i = -10 * steps; i < 20 * steps; i++) {
                 const double x = (double)i / steps;
@@ -128,40 +110,28 @@ static void divergences_match_their_integrals(void **state) {
     const hmp_density a = hmp_gaussian_density(plane_terms, 2),
                       round = hmp_gaussian_density((double[]){2, 0, 0, 2, 0}, 2);
     assert_near(hmp_divergence(&a, &round, &arena), ((1.8 + 17) / 2 - 2 + log(4 / 0.44)) / 2, 1e-12);
-    const hmp_density gaussian = example(HMP_GAUSSIAN), table = example(HMP_TABLE), constant = example(HMP_CONSTANT);
-    assert_true(isinf(hmp_divergence(&gaussian, &table, &arena)));
-    assert_true(hmp_divergence(&table, &table, &arena) == 0 && hmp_divergence(&constant, &constant, &arena) == 0);
+    const hmp_density gaussian = example(HMP_GAUSSIAN), constant = example(HMP_CONSTANT);
+    assert_true(isinf(hmp_divergence(&gaussian, &constant, &arena)));
+    assert_true(hmp_divergence(&constant, &constant, &arena) == 0);
 }
 
-static void a_product_in_the_plane_matches_the_grid(void **state) {
+static void an_overlap_in_the_plane_matches_the_grid(void **state) {
     (void)state;
     const hmp_density other = {HMP_MIXTURE, 2, 2, line_weights, (double[]){9, -4, 0, 5, 1, 2, 1, 2, 6, -1}};
-    double *points = HMP_NEW(&arena, double, 5 * SIDE * SIDE), *logs = points + 2 * SIDE * SIDE, log_scale = 0;
+    double *points = HMP_NEW(&arena, double, 4 * SIDE * SIDE), *logs = points + 2 * SIDE * SIDE;
     for (int i = 0; i < SIDE * SIDE; i++) {
         points[i] = 0.1 * (i % SIDE) - 10;
         points[SIDE * SIDE + i] = 0.1 * (i - i % SIDE) / SIDE - 10;
     }
-    const hmp_density product = hmp_multiply(&plane, &other, &allowance, &log_scale),
-                      *all[] = {&plane, &other, &product};
-    for (int k = 0; k < 3; k++) hmp_log_density_at(all[k], points, SIDE * SIDE, logs + k * SIDE * SIDE, &arena);
-    double masses[2] = {0};
+    hmp_log_density_at(&plane, points, SIDE * SIDE, logs, &arena);
+    hmp_log_density_at(&other, points, SIDE * SIDE, logs + SIDE * SIDE, &arena);
+    double mass = 0, overlap = 0;
     for (int i = 0; i < SIDE * SIDE; i++) {
-        assert_near(logs[i] + logs[SIDE * SIDE + i], log_scale + logs[2 * SIDE * SIDE + i], 1e-9);
-        masses[0] += exp(logs[i]) / 100;
-        masses[1] += exp(logs[2 * SIDE * SIDE + i]) / 100;
+        mass += exp(logs[i]) / 100;
+        overlap += exp(logs[i] + logs[SIDE * SIDE + i]) / 100;
     }
-    assert_near(masses[0], 1, 1e-6);
-    assert_near(masses[1], 1, 1e-6);
-}
-
-// No particle lies within the Gaussian, so weighing them would leave one.
-static void a_sharp_product_is_drawn_afresh(void **state) {
-    (void)state;
-    const hmp_density particles = example(HMP_PARTICLES), sharp = hmp_gaussian_density((double[]){1e-12, 7}, 1);
-    double log_scale = 0;
-    const hmp_density product = hmp_multiply(&sharp, &particles, &allowance, &log_scale);
-    assert_summary(&product, (summary){1, 7, 1e-12}, 0.03);
-    assert_near(log_scale, log(height(HMP_MIXTURE, 7)), 0.05);
+    assert_near(mass, 1, 1e-6);
+    assert_near(hmp_log_overlap(&plane, &other, &arena), log(overlap), 1e-6);
 }
 
 static void modes_are_peaks_and_not_terms(void **state) {
@@ -218,11 +188,10 @@ static int free_arena(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_pair_of_types_multiplies),
+        cmocka_unit_test(every_pair_of_types_overlaps),
         cmocka_unit_test(every_type_converts_to_every_other),
         cmocka_unit_test(divergences_match_their_integrals),
-        cmocka_unit_test(a_product_in_the_plane_matches_the_grid),
-        cmocka_unit_test(a_sharp_product_is_drawn_afresh),
+        cmocka_unit_test(an_overlap_in_the_plane_matches_the_grid),
         cmocka_unit_test(modes_are_peaks_and_not_terms),
         cmocka_unit_test(a_shortened_mixture_keeps_its_moments_and_its_far_terms),
         cmocka_unit_test(every_type_survives_packing),

@@ -184,12 +184,6 @@ static bool talk(exchanger *at, hmp_error *error) {
     return true;
 }
 
-static double log_overlap(const hmp_density *a, const hmp_density *b, hmp_arena *scratch) {
-    double log_scale = 0;
-    hmp_multiply(a, b, &(hmp_allowance){MOST_TERMS * MOST_TERMS, .arena = scratch}, &log_scale);
-    return log_scale;
-}
-
 // Both ends' tangles count the overlap of a line's two messages in their evidence, so it is taken off once (Bethe).
 // The Gaussian stage had taken off that of the two Gaussians.
 static void count_overlaps(const exchanger *at, int32_t own) {
@@ -198,9 +192,8 @@ static void count_overlaps(const exchanger *at, int32_t own) {
         const hmp_port *port = &staged->ports.items[i];
         const line *end = &at->links[own][i];
         if (!end->keeps_score) continue;
-        hmp_arena_reset(at->stage->scratch);
-        staged->log_evidence += log_overlap(&port->gaussian, &end->gaussian, at->stage->scratch) -
-                                log_overlap(&port->heard, &end->said, at->stage->scratch);
+        staged->log_evidence += hmp_log_overlap(&port->gaussian, &end->gaussian, at->stage->scratch) -
+                                hmp_log_overlap(&port->heard, &end->said, at->stage->scratch);
     }
 }
 

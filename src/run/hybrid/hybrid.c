@@ -177,9 +177,8 @@ static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error)
     if (!isnan(outcome->chi2)) hmp_fact_real(run, "chi2", outcome->chi2);
     hmp_record_tally(context, drive->tally, drive->problem->part_count, HMP_MAX(drive->rounds, 1));
     hmp_fact_integer(run, "tangles", account->tangles);
-    hmp_fact_integer(run, "gaussian_beliefs", account->variables[HMP_GAUSSIAN]);
-    hmp_fact_integer(run, "mixture_beliefs", account->variables[HMP_MIXTURE]);
-    hmp_fact_integer(run, "particle_beliefs", account->variables[HMP_PARTICLES]);
+    for (hmp_message_type type = 0; type < HMP_TYPE_COUNT; type++)
+        if (hmp_key_of_type(type)) hmp_fact_integer(run, hmp_key_of_type(type), account->variables[type]);
     if (!drive->untangler.promotes) return is_settled;
     if (account->handed_over > 0 && context->settings.messages != HMP_AUTO_MESSAGES)
         hmp_note(context->monitor,

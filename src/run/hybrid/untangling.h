@@ -7,12 +7,12 @@
 // Sums over parts.
 typedef struct {
     int64_t tangles;
-    int64_t handed_over;                  // those that the type first chosen could not hold
-    int64_t variables[HMP_PARTICLES + 1]; // by the type that held them
-    int64_t misfits;                      // sites that fit badly, and that no tangle took
-    int64_t grave_misfits;                // those of them that fit very badly
-    int64_t unsettled;                    // likewise, sites that did not settle
-    int64_t inexact;                      // sites and tangles that approximate
+    int64_t handed_over;               // those that the type first chosen could not hold
+    int64_t variables[HMP_TYPE_COUNT]; // by the type that held them
+    int64_t misfits;                   // sites that fit badly, and that no tangle took
+    int64_t grave_misfits;             // those of them that fit very badly
+    int64_t unsettled;                 // likewise, sites that did not settle
+    int64_t inexact;                   // sites and tangles that approximate
 } hmp_account;
 
 typedef struct {
