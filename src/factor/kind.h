@@ -6,7 +6,7 @@
 #include "graph/graph.h"
 #include "message/gaussian.h"
 
-enum { HMP_MAX_AXES = 3, HMP_MAX_ROWS = 6, HMP_MAX_TERMS = 12, HMP_MAX_LINEAR_ARITY = 4, HMP_MOST_PIECES = 48 };
+enum { HMP_MAX_AXES = 3, HMP_MAX_ROWS = 6, HMP_MAX_TERMS = 12, HMP_MAX_LINEAR_ARITY = 4, HMP_MOST_SHARDS = 48 };
 
 // Some factors of one group, one in each lane.
 typedef struct {
@@ -113,8 +113,8 @@ struct hmp_factor_kind {
     hmp_residual_form residual;
     // False if the product has no finite moments.
     bool (*tilted_moments)(const hmp_factor *factor, const hmp_cavity *cavity, hmp_tilted *tilted);
-    // The same product as a sum of up to `most` pieces, each about Gaussian. Returns how many there are.
-    int (*split)(const hmp_factor *factor, const hmp_cavity *cavity, int most, hmp_tilted *pieces);
+    // The same product as a sum of up to `most` shards, each about Gaussian. Returns how many there are.
+    int (*split)(const hmp_factor *factor, const hmp_cavity *cavity, int most, hmp_tilted *shards);
     hmp_proposal proposal;
     // For the sampler of crowds, which softens the factor and needs its gradient in vector lanes.
     hmp_radial_form (*radial)(const hmp_factor *factor);

@@ -226,8 +226,8 @@ enum { FEWEST_POSTS = 8, POSTS_IN_REACH = 4 };
 typedef struct {
     int64_t posts; // round the whole ring
     int count;
-    int64_t post[HMP_MOST_PIECES];
-    hmp_plane_sum sum[HMP_MOST_PIECES];
+    int64_t post[HMP_MOST_SHARDS];
+    hmp_plane_sum sum[HMP_MOST_SHARDS];
 } arcs;
 
 // Adds the ray to those arcs in its reach that are open, and opens any that it gives a log mass of `least`. False if
@@ -260,7 +260,7 @@ static int compare_rays(const void *a, const void *b) {
     return HMP_COMPARE(((const ray *)b)->streak.log_mass, ((const ray *)a)->streak.log_mass);
 }
 
-int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *pieces) {
+int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *shards) {
     const double sd = 1 / sqrt(ring->precision), radius = fmax(ring->distance, sd);
     const double space = fmin(sqrt(2 * most_sag * sd / radius) / window_sd, 2 * M_PI / FEWEST_POSTS);
     fan all;
@@ -283,7 +283,7 @@ int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, h
         hmp_add_outer(found.sum[arc].scatter, found.sum[arc].mass * width * width, (double[]){-sin(angle), cos(angle)},
                       2);
         found.sum[arc].log_unit += log(all.sector);
-        count += hmp_finish_sum(&found.sum[arc], cavity, &pieces[count]);
+        count += hmp_finish_sum(&found.sum[arc], cavity, &shards[count]);
     }
     return count;
 }

@@ -52,7 +52,7 @@ bool hmp_radial_moments(const hmp_radial *radial, const hmp_cavity *cavity, hmp_
 // False if it turns out to be much narrower or wider somewhere.
 bool hmp_arc_moments(const hmp_radial *ring, const hmp_cavity *cavity, double angle, double spread, hmp_tilted *tilted);
 // As a kind's `split`, for a radial function that is a ring.
-int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *pieces);
+int hmp_split_ring(const hmp_radial *ring, const hmp_cavity *cavity, int most, hmp_tilted *shards);
 
 // The squared distance between the two positions of point i.
 static inline double hmp_squared_gap(const hmp_points *points, size_t i) {

@@ -78,9 +78,9 @@ static bool tilted_moments(const hmp_factor *factor, const hmp_cavity *cavity, h
            hmp_radial_moments(&ring, cavity, tilted);
 }
 
-static int split(const hmp_factor *factor, const hmp_cavity *cavity, int most, hmp_tilted *pieces) {
+static int split(const hmp_factor *factor, const hmp_cavity *cavity, int most, hmp_tilted *shards) {
     const hmp_radial ring = ring_of(factor);
-    return hmp_split_ring(&ring, cavity, most, pieces);
+    return hmp_split_ring(&ring, cavity, most, shards);
 }
 
 static bool draw(const hmp_factor *factor, int slot, const hmp_points *points, hmp_random *random) {

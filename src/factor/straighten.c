@@ -9,19 +9,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-// End e is of piece e / 2.
+// End e is of scrap e / 2.
 typedef struct {
     double tolerance;
-    hmp_segments pieces, walls; // the short ones, and the outcome
+    hmp_segments scraps, walls; // the short ones, and the outcome
     hmp_index *joint;           // of each end
     hmp_buckets ends_at;        // each joint
     HMP_LIST(hmp_place) line;
     HMP_LIST(size_t) stops; // places in the line that chords are still to reach, the nearest last
-    bool *is_used;          // each piece
+    bool *is_used;          // each scrap
 } straightener;
 
 static hmp_place place_of(const straightener *self, hmp_index end) {
-    return end % 2 ? self->pieces.items[end / 2].to : self->pieces.items[end / 2].from;
+    return end % 2 ? self->scraps.items[end / 2].to : self->scraps.items[end / 2].from;
 }
 
 // The end that meets this one, if just one does.
@@ -72,9 +72,9 @@ static void follow(straightener *self, hmp_index end) {
         self->is_used[end / 2] = true;
         HMP_PUSH(self->line, place_of(self, end ^ 1));
     }
-    size_t pieces = self->line.count - 1, first = end == HMP_NONE ? 0 : find_corner(self, 0, pieces);
+    size_t scraps = self->line.count - 1, first = end == HMP_NONE ? 0 : find_corner(self, 0, scraps);
     for (size_t i = 1; i <= first; i++) HMP_PUSH(self->line, self->line.items[i]);
-    cut_line(self, first, first + pieces);
+    cut_line(self, first, first + scraps);
 }
 
 static bool is_short(hmp_segment wall, double shortest) {
@@ -82,8 +82,8 @@ static bool is_short(hmp_segment wall, double shortest) {
     return x * x + y * y < shortest * shortest;
 }
 
-static void join_pieces(straightener *self, hmp_arena *scratch) {
-    hmp_index end_count = 2 * (hmp_index)self->pieces.count;
+static void join_scraps(straightener *self, hmp_arena *scratch) {
+    hmp_index end_count = 2 * (hmp_index)self->scraps.count;
     hmp_names joints = {0};
     self->joint = HMP_NEW(scratch, hmp_index, end_count);
     for (hmp_index end = 0; end < end_count; end++) {
@@ -91,7 +91,7 @@ static void join_pieces(straightener *self, hmp_arena *scratch) {
         self->joint[end] = hmp_names_add(&joints, &(hmp_place){place.x + 0.0, place.y + 0.0}, sizeof place); // -0 is 0
     }
     self->ends_at = hmp_bucket(self->joint, end_count, joints.count, scratch);
-    self->is_used = HMP_ZEROED(scratch, bool, self->pieces.count);
+    self->is_used = HMP_ZEROED(scratch, bool, self->scraps.count);
     hmp_names_free(&joints);
     for (hmp_index end = 0; end < end_count; end++)
         if (partner_of(self, end) == HMP_NONE) follow(self, end);
@@ -103,15 +103,15 @@ const hmp_wall_map *hmp_straighten_walls(const hmp_wall_map *map, double shortes
     const hmp_segment *walls = hmp_walls_of(map, &count);
     straightener self = {tolerance};
     for (size_t i = 0; i < count; i++)
-        if (is_short(walls[i], shortest)) HMP_PUSH(self.pieces, walls[i]);
-    if (self.pieces.count == 0) return map;
+        if (is_short(walls[i], shortest)) HMP_PUSH(self.scraps, walls[i]);
+    if (self.scraps.count == 0) return map;
     for (size_t i = 0; i < count; i++)
         if (!is_short(walls[i], shortest)) HMP_PUSH(self.walls, walls[i]);
     hmp_arena scratch = {0};
-    join_pieces(&self, &scratch);
+    join_scraps(&self, &scratch);
     map = hmp_new_wall_map((const double(*)[4])self.walls.items, self.walls.count, arena);
     hmp_arena_free(&scratch);
-    free(self.pieces.items);
+    free(self.scraps.items);
     free(self.walls.items);
     free(self.line.items);
     free(self.stops.items);

@@ -26,10 +26,10 @@ void hmp_rows_of_message(const double *message, int components, double *to) {
 
 HMP_KERNEL static void add_row(const double *row, int length, double scale, const double *points, size_t count,
                                double *out) {
-    enum { STRETCH = 256 };
-    for (size_t first = 0; first < count; first += STRETCH) {
-        const int width = (int)HMP_MIN(STRETCH, count - first);
-        double residual[STRETCH];
+    enum { CHUNK = 256 };
+    for (size_t first = 0; first < count; first += CHUNK) {
+        const int width = (int)HMP_MIN(CHUNK, count - first);
+        double residual[CHUNK];
         HMP_EACH_LANE(i, width) residual[i] = points[first + i] - row[length];
         for (int j = 1; j < length; j++) HMP_EACH_LANE(i, width) residual[i] += row[j] * points[j * count + first + i];
         HMP_EACH_LANE(i, width) out[first + i] += scale * residual[i] * residual[i];

@@ -89,7 +89,7 @@ void hmp_retrace(hmp_search *search, const hmp_beam_trace *trace) {
     case HMP_ELIMINATED: restore_variables(search, trace); break;
     case HMP_BRANCHED: return_to_parents(search, trace); break;
     case HMP_THINNED: hmp_thin_back(search, trace); break;
-    case HMP_REFITTED: hmp_check_pieces(search, trace->refitted); break;
+    case HMP_REFITTED: hmp_check_shards(search, trace->refitted); break;
     case HMP_NOTED: hmp_report_noted(search, trace); break;
     }
     hmp_arena_reset(&search->scratch);

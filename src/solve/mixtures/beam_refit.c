@@ -1,5 +1,5 @@
 // Takes in an awkward factor. It is refitted against each version of its block, and a hypothesis has a child for each
-// piece that its version splits it into.
+// shard that its version splits it into.
 
 #include "factor/evaluate.h"
 #include "message/log_weights.h"
@@ -19,7 +19,7 @@ typedef struct {
     const hmp_gate *gate;
     hmp_slot block; // as it was
 
-    // Each version has some new ones, from first[version] on: itself if some hypothesis needs that, then its pieces.
+    // Each version has some new ones, from first[version] on: itself if some hypothesis needs that, then its shards.
     hmp_index *first;
     bool *is_spared;
     hmp_index *origin;
@@ -92,7 +92,7 @@ static void split_versions(refitter *work) {
                                           factor.group->kind->tilted_moments ? widest_widening : flat_widening),
                    read = hmp_pool_marginal(&whole, components, terms, scratch);
     const double *beliefs = hmp_pool_terms(&read, scratch), *importance = find_importance(work);
-    const size_t room = (size_t)versions * (HMP_MOST_PIECES + 1);
+    const size_t room = (size_t)versions * (HMP_MOST_SHARDS + 1);
     work->first = HMP_ZEROED(scratch, hmp_index, versions + 1);
     work->origin = HMP_NEW(scratch, hmp_index, room);
     work->log_gains = HMP_NEW(scratch, double, room);
@@ -109,18 +109,18 @@ static void split_versions(refitter *work) {
         encounter.belief = beliefs + (size_t)k * hmp_gaussian_length(terms);
         encounter.importance = importance[k];
         const hmp_arena mark = *scratch;
-        const hmp_split pieces = hmp_split_factor(&encounter, scratch);
-        for (hmp_index i = 0; i < pieces.count; i++, next++) {
+        const hmp_split shards = hmp_split_factor(&encounter, scratch);
+        for (hmp_index i = 0; i < shards.count; i++, next++) {
             work->origin[next] = k;
-            work->log_gains[next] = pieces.log_heights[i];
-            sites[next] = hmp_widen_rows(pieces.sites[i], terms, components, whole.size, search->tape);
+            work->log_gains[next] = shards.log_heights[i];
+            sites[next] = hmp_widen_rows(shards.sites[i], terms, components, whole.size, search->tape);
         }
-        has_split |= pieces.count > 1;
+        has_split |= shards.count > 1;
         hmp_arena_rewind(scratch, mark);
     }
     work->sites = hmp_copy(search->tape, sites, (size_t)work->first[versions], sizeof *sites);
     search->front.splittings += has_split;
-    search->result->has_fitted_pieces |= has_split && !factor.group->kind->split;
+    search->result->has_fitted_shards |= has_split && !factor.group->kind->split;
 }
 
 // Lists each child's parent and version, if there is room for them, and counts them.
@@ -128,9 +128,9 @@ static hmp_index list_children(const refitter *work, hmp_index *parent, hmp_inde
     const hmp_beam *beam = &work->search->front.beam;
     hmp_index count = 0;
     for (hmp_index h = 0; h < beam->count; h++) {
-        const hmp_index old = work->block.column[h], pieces = work->first[old] + work->is_spared[old];
+        const hmp_index old = work->block.column[h], shards = work->first[old] + work->is_spared[old];
         const bool is_split = holds(work, beam, h);
-        for (hmp_index k = is_split ? pieces : work->first[old]; k < (is_split ? work->first[old + 1] : pieces); k++) {
+        for (hmp_index k = is_split ? shards : work->first[old]; k < (is_split ? work->first[old + 1] : shards); k++) {
             if (!isfinite(work->log_gains[k])) continue;
             if (parent) {
                 parent[count] = h;

@@ -86,7 +86,7 @@ static hmp_density beliefs_on_terms(hmp_search *search, const mixture *all, hmp_
     return shortened(&read, all->weights, likeness, &search->scratch);
 }
 
-void hmp_check_pieces(hmp_search *search, hmp_factor_id factor) {
+void hmp_check_shards(hmp_search *search, hmp_factor_id factor) {
     const hmp_graph *graph = &search->tangle->graph;
     if (search->result->breaks_constraint || hmp_is_smooth_kind(graph->groups[factor.group].kind)) return;
     const mixture all = mixture_on(search, hmp_scope_of(graph, factor));

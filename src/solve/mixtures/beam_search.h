@@ -11,7 +11,7 @@ typedef struct {
     hmp_index widest;    // and where that would lose too much, as long as the front has credit
     hmp_index versions;  // the most of one block
     double tolerance;    // of merging, while the beam is not full
-    double refit_effort; // scales the points and pieces of awkward factors
+    double refit_effort; // scales the points and shards of awkward factors
 } hmp_beam_limits;
 
 // All that the way forward needs to go on from a task. Its pools hold messages.
@@ -158,5 +158,5 @@ void hmp_turn_round(hmp_search *search);
 // Takes the hindsight back over one trace, and reports what that has for the result.
 void hmp_retrace(hmp_search *search, const hmp_beam_trace *trace);
 void hmp_report_noted(hmp_search *search, const hmp_beam_trace *trace);
-// Later evidence can draw the pieces of a factor to where it is zero. If it has, the result is unsettled.
-void hmp_check_pieces(hmp_search *search, hmp_factor_id factor);
+// Later evidence can draw the shards of a factor to where it is zero. If it has, the result is unsettled.
+void hmp_check_shards(hmp_search *search, hmp_factor_id factor);

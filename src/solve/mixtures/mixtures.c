@@ -1,6 +1,6 @@
 // The mixture solver: a beam of joint hypotheses goes forward along the tangle's timeline, and then comes back.
 //
-// A smoother keeps only a checkpoint for each stretch of the way, and makes each stretch's trail again when it gets
+// A smoother keeps only a checkpoint for each leg of the way, and makes each leg's trail again when it gets
 // back there. So its memory hardly grows with the tangle. A filter comes back over each time's trail at once.
 
 #include "base/elementary.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STRETCH_BYTES = 8 << 20, STRETCH_BEAMS = 32, HINDSIGHT_BYTES = 1 << 19 };
+enum { LEG_BYTES = 8 << 20, LEG_BEAMS = 32, HINDSIGHT_BYTES = 1 << 19 };
 // A beam that had no room for this much probability may have lost the truth, and is trusted only if the Gaussian stage
 // bears it out.
 static const double most_doubt = 0.1;
@@ -45,7 +45,7 @@ static hmp_beam_limits choose_limits(const hmp_tangle *tangle, const hmp_agenda 
     const double tasks = HMP_MAX(agenda->task_count, 1), branchings = HMP_MAX(agenda->branchings, 1);
     const double triangle = (double)hmp_gaussian_length(agenda->largest_block), columns = columns_of(agenda);
     const double bulk = fmax(triangle / (double)hmp_gaussian_length(8), 1); // against two states of a track
-    const double room = (double)tangle->memory / (8 * STRETCH_BEAMS * sizeof(double));
+    const double room = (double)tangle->memory / (8 * LEG_BEAMS * sizeof(double));
     const double enumerable = fmin(effort * 0x1p23 / (tasks * bulk), room / (triangle + columns));
     const double width = hmp_clamp(effort * 4e6 / (tasks * columns), 256 * priority, 0x1p14 * priority);
     const double versions =
@@ -114,11 +114,11 @@ static bool filter(solver *work) {
     return true;
 }
 
-// A question stays in the stretch of the factor before it, whose sites it may need.
-static bool ends_stretch(const solver *work) {
+// A question stays in the leg of the factor before it, whose sites it may need.
+static bool ends_leg(const solver *work) {
     const hmp_search *search = &work->search;
     return search->front.task < search->agenda.task_count && !search->agenda.tasks[search->front.task].follows_real &&
-           hmp_arena_bytes(search->tape) > STRETCH_BYTES + STRETCH_BEAMS * work->tapes.bytes;
+           hmp_arena_bytes(search->tape) > LEG_BYTES + LEG_BEAMS * work->tapes.bytes;
 }
 
 static void save_checkpoint(solver *work) {
@@ -131,7 +131,7 @@ static void save_checkpoint(solver *work) {
 // The earliest task that the way back must reach. Doubt is judged by every choice, and a scaffold by every mode.
 static hmp_index earliest_wanted(const hmp_search *search) {
     const hmp_agenda *agenda = &search->agenda;
-    if (!search->tangle->only_sends || search->result->has_fitted_pieces || search->front.most_doubt > most_doubt)
+    if (!search->tangle->only_sends || search->result->has_fitted_shards || search->front.most_doubt > most_doubt)
         return 0;
     hmp_index task = 0;
     while (agenda->tasks[task].kind != HMP_TASK_REPORT || !agenda->is_sent[agenda->tasks[task].subject]) task++;
@@ -143,7 +143,7 @@ static bool smooth(solver *work) {
     save_checkpoint(work);
     while (search->front.task < search->agenda.task_count) {
         if (!hmp_advance(search)) return false;
-        if (ends_stretch(work)) save_checkpoint(work);
+        if (ends_leg(work)) save_checkpoint(work);
     }
     const hmp_front last = search->front;
     const hmp_index earliest = earliest_wanted(search);
@@ -185,7 +185,7 @@ static void weigh_likeliest(solver *work) {
     search->front.beam.favour = NULL;
     while (search->front.task < search->agenda.task_count) {
         if (!hmp_advance(search)) return;
-        if (ends_stretch(work)) resume(work, search->front);
+        if (ends_leg(work)) resume(work, search->front);
     }
     search->result->log_map = search->front.log_scale + search->front.beam.weights[0];
 }
@@ -232,7 +232,7 @@ static bool is_borne_out(const hmp_search *search) {
 static bool solve(solver *work, hmp_error *error) {
     hmp_search *search = &work->search;
     const double least_bytes =
-        STRETCH_BEAMS * HMP_LANES * sizeof(double) * (double)hmp_gaussian_length(search->agenda.largest_block);
+        LEG_BEAMS * HMP_LANES * sizeof(double) * (double)hmp_gaussian_length(search->agenda.largest_block);
     if (least_bytes > (double)search->tangle->memory)
         return hmp_refuse_plan(least_bytes, search->tangle->memory, error);
     const bool is_solved = search->tangle->filters ? filter(work) : smooth(work);

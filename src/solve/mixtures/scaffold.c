@@ -1,4 +1,4 @@
-// Against a vague belief a curved factor is fitted with pieces whose sum ripples, and the modes that come of them keep
+// Against a vague belief a curved factor is fitted with shards whose sum ripples, and the modes that come of them keep
 // that error in their weights for good. So once the modes are known, the tangle is solved again with a scaffold: a
 // choice of a Gaussian round each mode of its first variable, which is divided out a little later. Every refit is then
 // gentle.
@@ -55,7 +55,7 @@ static void erect(hmp_tangle *tangle, const hmp_density *modes, hmp_index first,
 bool hmp_solve_by_scaffolded_mixtures(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena,
                                       hmp_error *error) {
     if (!hmp_solve_by_mixtures(tangle, result, arena, error)) return false;
-    if (tangle->filters || result->likeliest || !result->has_fitted_pieces || !hmp_is_smooth(&tangle->graph))
+    if (tangle->filters || result->likeliest || !result->has_fitted_shards || !hmp_is_smooth(&tangle->graph))
         return true;
     const hmp_timeline *timeline = &tangle->timeline;
     const hmp_index first = first_split_after(timeline, result->modes, INT64_MIN);

@@ -1,4 +1,4 @@
-// Where a Gaussian fits a factor times a belief, that is the one piece. Otherwise, unless the kind splits it, the
+// Where a Gaussian fits a factor times a belief, that is the one shard. Otherwise, unless the kind splits it, the
 // product is covered with weighted points, by importance sampling that adapts its proposal, and a mixture is fitted to
 // those. The points are a low-discrepancy sequence, so nothing here is random.
 
@@ -14,7 +14,7 @@
 #include <string.h>
 
 enum { MOST_POINTS = 16384, LEAST_POINTS = 512, GLANCE_POINTS = 256, PROPOSAL_TERMS = 8, MOST_ROUNDS = 8 };
-enum { MOST_FITTED_PIECES = 32, FEWEST_OWN_PIECES = 8 };
+enum { MOST_FITTED_SHARDS = 32, FEWEST_OWN_SHARDS = 8 };
 static const double harmless_misfit = 0.001, harmless_cost = 1e-4; // in nats; the cost is weighed by importance
 static const double enough_worth = 0.15, least_worth = 0.04;       // as shares of the points
 
@@ -91,16 +91,16 @@ static moments exact_moments(const view *at) {
 }
 
 // The product as the kind itself splits it.
-static hmp_density own_pieces(const view *at, int most) {
+static hmp_density own_shards(const view *at, int most) {
     const hmp_cavity cavity = cavity_of(at);
     const size_t length = hmp_gaussian_length(cavity.size);
-    hmp_tilted pieces[HMP_MOST_PIECES];
-    for (int k = 0; k < most; k++) pieces[k] = hmp_new_tilted(cavity.size, at->arena);
-    const int count = at->factor->group->kind->split(at->factor, &cavity, most, pieces);
+    hmp_tilted shards[HMP_MOST_SHARDS];
+    for (int k = 0; k < most; k++) shards[k] = hmp_new_tilted(cavity.size, at->arena);
+    const int count = at->factor->group->kind->split(at->factor, &cavity, most, shards);
     double *logs = HMP_NEW(at->arena, double, count), *terms = HMP_NEW(at->arena, double, (size_t)count *length);
     for (int k = 0; k < count; k++) {
-        logs[k] = pieces[k].log_mass;
-        write_belief(&cavity, &pieces[k], terms + (size_t)k * length);
+        logs[k] = shards[k].log_mass;
+        write_belief(&cavity, &shards[k], terms + (size_t)k * length);
     }
     hmp_exponentiate(logs, count, logs);
     return (hmp_density){HMP_MIXTURE, cavity.size, count, logs, terms};
@@ -229,20 +229,20 @@ static void write_rows(const view *at, const double *message, double power, doub
     }
 }
 
-// Each piece is a term of the product over the cavity.
-static hmp_split pieces_of(const view *at, const hmp_density *product, double log_mean) {
+// Each shard is a term of the product over the cavity.
+static hmp_split shards_of(const view *at, const hmp_density *product, double log_mean) {
     const int size = product->size, length = size * (at->factor->terms + 2);
-    hmp_split pieces = {product->count, HMP_NEW(at->arena, hmp_quadratic, product->count),
+    hmp_split shards = {product->count, HMP_NEW(at->arena, hmp_quadratic, product->count),
                         HMP_NEW(at->arena, double, product->count)};
     double *message = HMP_NEW(at->arena, double, hmp_gaussian_length(size));
     for (hmp_index k = 0; k < product->count; k++) {
         const double log_integral = hmp_message_of_belief(hmp_term_of(product, k), size, message);
-        pieces.log_heights[k] = log_mean + log(product->weights[k]) + at->log_integral - log_integral;
-        pieces.sites[k] = (hmp_quadratic){2 * size, HMP_ZEROED(at->arena, double, 2 * length)};
-        write_rows(at, message, 1, pieces.sites[k].values);
-        write_rows(at, at->message, -1, pieces.sites[k].values + length);
+        shards.log_heights[k] = log_mean + log(product->weights[k]) + at->log_integral - log_integral;
+        shards.sites[k] = (hmp_quadratic){2 * size, HMP_ZEROED(at->arena, double, 2 * length)};
+        write_rows(at, message, 1, shards.sites[k].values);
+        write_rows(at, at->message, -1, shards.sites[k].values + length);
     }
-    return pieces;
+    return shards;
 }
 
 // Whether the factor is the same wherever the cavity has weight, as a wall far away is.
@@ -269,19 +269,19 @@ hmp_split hmp_split_factor(const hmp_encounter *encounter, hmp_arena *arena) {
     const moments exact = exact_moments(&at);
     const hmp_density whole = hmp_gaussian_density(exact.belief, at.cavity.size);
     if (exact.belief && (exact.misfit < harmless_misfit || exact.misfit * encounter->importance < harmless_cost))
-        return pieces_of(&at, &whole, exact.log_mean);
+        return shards_of(&at, &whole, exact.log_mean);
     double log_mean = 0;
-    if (!exact.belief && is_level(&at, &log_mean)) return pieces_of(&at, &at.cavity, log_mean);
+    if (!exact.belief && is_level(&at, &log_mean)) return shards_of(&at, &at.cavity, log_mean);
     const bool splits_itself = exact.belief && encounter->factor.group->kind->split;
     const double root = sqrt(encounter->importance);
     hmp_density product =
-        splits_itself ? own_pieces(&at, (int)fmin(FEWEST_OWN_PIECES + 4 * HMP_MOST_PIECES * root, HMP_MOST_PIECES))
+        splits_itself ? own_shards(&at, (int)fmin(FEWEST_OWN_SHARDS + 4 * HMP_MOST_SHARDS * root, HMP_MOST_SHARDS))
                       : sample_product(&at, exact.belief, &log_mean);
     if (!splits_itself && product.count)
-        product = hmp_fit_closely(&product, (hmp_index)fmin(2 + MOST_FITTED_PIECES * root, MOST_FITTED_PIECES),
+        product = hmp_fit_closely(&product, (hmp_index)fmin(2 + MOST_FITTED_SHARDS * root, MOST_FITTED_SHARDS),
                                   HMP_MAX(at.point_count / 2, LEAST_POINTS), arena);
-    if (!exact.belief) return pieces_of(&at, &product, log_mean);
-    return pieces_of(&at, product.count > 1 ? &product : &whole, exact.log_mean);
+    if (!exact.belief) return shards_of(&at, &product, log_mean);
+    return shards_of(&at, product.count > 1 ? &product : &whole, exact.log_mean);
 }
 
 double hmp_forbidden_share(const hmp_encounter *encounter, hmp_arena *scratch) {

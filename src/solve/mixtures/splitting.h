@@ -8,10 +8,10 @@
 typedef struct {
     hmp_factor factor;
     const double *belief;
-    double importance; // how much this belief matters, up to 1. More of it buys more points and more pieces
+    double importance; // how much this belief matters, up to 1. More of it buys more points and more shards
 } hmp_encounter;
 
-// Where the belief has any weight, the factor is about the sum of its pieces. There are none if it is zero there.
+// Where the belief has any weight, the factor is about the sum of its shards. There are none if it is zero there.
 typedef struct {
     hmp_index count;
     hmp_quadratic *sites; // on the factor's terms

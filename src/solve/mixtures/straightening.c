@@ -1,5 +1,5 @@
 // The residuals are regressed on points of the belief, which shows whether they could fold back to a second mode, and
-// then on points of the product, which gives the piece. What a line leaves unexplained adds to its noise.
+// then on points of the product, which gives the shard. What a line leaves unexplained adds to its noise.
 
 #include "solve/mixtures/straightening.h"
 

@@ -1,4 +1,4 @@
-// One linear piece in place of a formula that is nearly straight wherever a belief has weight.
+// One linear shard in place of a formula that is nearly straight wherever a belief has weight.
 #pragma once
 
 #include "solve/mixtures/splitting.h"
@@ -7,5 +7,5 @@
 // way about that variable.
 bool hmp_may_straighten(const hmp_factors *group);
 
-// There is no piece if the factor bends too much.
+// There is no shard if the factor bends too much.
 hmp_split hmp_straighten(const hmp_encounter *encounter, hmp_arena *arena);

@@ -1,4 +1,4 @@
-// Each solver has a blind spot. A mixture's pieces have tails, which later evidence can draw through a hard constraint.
+// Each solver has a blind spot. A mixture's terms have tails, which later evidence can draw through a hard constraint.
 // Particles lose the history of choices that looks poor until later evidence favours it. So each stands behind the
 // other.
 

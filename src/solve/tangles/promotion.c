@@ -18,7 +18,7 @@ static const double tolerable_misfit = 0.01; // nats
 enum {
     REACH = 8,               // how many factors away from a bad site its tangle goes
     FOCAL_REACH = 32,        // how far from a focus choices still matter
-    MOST_BORDER = 8,         // tangled variables next to one stretch of the rest, whose message is on them all
+    MOST_BORDER = 8,         // tangled variables next to one region of the rest, whose message is on them all
     MOST_SAMPLED_WIDTH = 12, // variables that matter at once, beyond which a solver does no better than the stage
     MOST_MIXED_WIDTH = 40,
 };

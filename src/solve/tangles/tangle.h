@@ -1,4 +1,4 @@
-// A tangle is a connected piece of a graph that one Gaussian fits badly, cut out with Gaussian messages in place of
+// A tangle is a connected region of a graph that one Gaussian fits badly, cut out with Gaussian messages in place of
 // all the rest. The mixture solver and the particle solver each take any tangle.
 #pragma once
 
@@ -55,7 +55,7 @@ typedef struct {
     // Only the mixture solver gives these.
     bool is_exact;          // it dropped, merged and refitted nothing
     bool breaks_constraint; // its beliefs lie where a factor is zero
-    bool has_fitted_pieces; // it split some awkward factor by fitting a mixture to points
+    bool has_fitted_shards; // it split some awkward factor by fitting a mixture to points
     hmp_index *likeliest;   // if not NULL, it gets each choice's state in the most likely assignment of them all
     double log_map;         // that assignment's share of the evidence, as a log
 } hmp_untangled;
