@@ -182,8 +182,9 @@ static bool is_swarm(timeline all) {
 static hmp_index evidence_of_agents(const hmp_agent_check *check, timeline all, grouping found, hmp_index stretches) {
     if (found.agents < 2) return 0;
     hmp_index fewest = HMP_MIN(HMP_MAX(all.count / 10, 2), 12);
-    // One agent with a coarse clock has fixes that share their time too, but no column then tells them all apart.
-    const hmp_index explained = found.nearer + (20 * found.doubles < found.abreast ? found.abreast : 0);
+    // One agent with a coarse clock has fixes that share their time too, but their labels then coincide by chance.
+    const bool beats_chance = 4 * (int64_t)found.agents * found.doubles < found.abreast;
+    const hmp_index explained = found.nearer + (beats_chance ? found.abreast : 0);
     if (explained >= fewest && 4 * explained >= 3 * found.returns) return 1 + explained;
     if (2 * found.agents > all.count) return check->thinning > 0 && is_swarm(all);
     if (found.leaps >= 2 && stretches <= 2 * found.agents) return found.leaps;

@@ -158,6 +158,7 @@ def test_agents_that_roam_one_place_are_found_by_the_order_of_their_rows(hmp):
     [
         ("shift", lambda i: (i + 5000 * (i // 50), i + 5000 * (i // 50), i // 50)),  # it travels on in each pause
         ("satellites", lambda i: (i // 2, i, 7 + i * i % 5)),
+        ("dBm", lambda i: (i // 2, i, random.Random(i).randrange(-80, -60))),
     ],
 )
 def test_one_agents_log_is_not_taken_for_several(hmp, heading, row):
