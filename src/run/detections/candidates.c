@@ -113,6 +113,11 @@ static double chance_of(const hmp_link_round *round, hmp_index chain) {
     return round->linking->real[round->chains.detection[round->chains.first_state[chain]]];
 }
 
+// A lone detection that the last round took for clutter. It may join a likelier chain, but not another of its sort.
+static bool is_faint(const hmp_link_round *round, hmp_index chain) {
+    return is_lone(round, chain) && chance_of(round, chain) < faint_chance;
+}
+
 // Where a chain starts.
 typedef struct {
     double x, y;
@@ -138,7 +143,7 @@ typedef struct {
 typedef struct {
     const hmp_link_round *round;
     const hmp_match_piece *pieces;
-    head_index likely, faint; // the faint are lone detections that the last round took for clutter
+    head_index likely, faint;
     gap gaps[HMP_LONGEST_GAP];
     HMP_LIST(hmp_match_link) links;
 } finder;
@@ -152,7 +157,7 @@ static head_index index_heads(const finder *find, bool wants_faint, hmp_arena *a
     for (hmp_index scan = 0, chain = 0, count = 0; scan < scan_count; heads.start[++scan] = count) {
         heads.most_appeal[scan] = -INFINITY;
         for (; chain < chains->count && chains->scan[chains->first_state[chain]] == scan; chain++) {
-            if ((is_lone(round, chain) && chance_of(round, chain) < faint_chance) != wants_faint) continue;
+            if (is_faint(round, chain) != wants_faint) continue;
             const hmp_detection *first = &round->detections->items[chains->detection[chains->first_state[chain]]];
             const double rarity = exp(-first->log_density),
                          pull = chance_of(round, chain) * exp(-find->pieces[chain].birth);
@@ -223,7 +228,7 @@ static void weigh_successors(finder *find, hmp_index chain, hmp_index horizon) {
         from.prior = over->prior;
         from.room = log(from.prior / volume / from.least_weight);
         weigh_heads(find, &from, &find->likely);
-        weigh_heads(find, &from, &find->faint);
+        if (!is_faint(round, chain)) weigh_heads(find, &from, &find->faint);
     }
 }
 
