@@ -84,6 +84,13 @@ def test_a_few_objects_are_found_among_a_hundred_false_detections_a_scan(hmp):
     assert hits > 0.9 * max(len(found), np.isfinite(paths[..., 0]).sum())
 
 
+def test_clutter_alone_gives_no_track(hmp):
+    draw = np.random.default_rng(0)
+    rows = [(scan, *draw.uniform(0, 1000, 2)) for scan in range(60) for _ in range(100)]
+    hmp("track", hmp.write("radar.csv", "time,x,y\n" + "".join(f"{t},{x},{y}\n" for t, x, y in rows)), "--anonymous")
+    assert hmp.table("radar.h5", "agents") == []
+
+
 def test_objects_that_are_often_missed_in_heavy_clutter_are_followed(hmp):
     draw = np.random.default_rng(3)
     paths = draw.uniform(0, 1000, (8, 2)) + np.arange(100)[:, None, None] * draw.normal(0, 5, (8, 2))

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_DETECTIONS = 50000000, LONGEST_FILLED_GAP = 256 };
+enum { MOST_DETECTIONS = 50000000, LONGEST_FILLED_GAP = 256, POINTS_IN_CELL = 200 };
 static const double worst_merit = -2, best_merit = 4, overlap_demerit = 3;
 static const double edge_share = 0.03; // of the field of view
 
@@ -137,14 +137,12 @@ static void fit_density(hmp_detections *detections) {
     double spread = covariance[0] + covariance[n + 1];
     for (int c = 0; c < n; c++)
         covariance[c * (n + 1)] += c < HMP_LOG_WIDTH ? 1e-3 * spread + 1e-12 : covariance[c * (n + 1)] / 10 + 2e-5;
-    double constant = -hmp_invert(precision, covariance, n) - n * log(2 * M_PI) / 2, logs = 0;
+    double constant = -hmp_invert(precision, covariance, n) - n * log(2 * M_PI) / 2;
     for (hmp_detection *at = detections->items; at < end; at++) {
         for (int c = 0; c < n; c++) away[c] = at->value[c] - mean[c];
         hmp_apply(pulled, precision, away, n, n);
         at->log_density = constant - fmin(hmp_dot(away, pulled, n), 2.0 * n) / 2; // the tails are heavier than that
-        logs += at->log_density + 2 * log(at->scale);
     }
-    detections->usual_density = exp(logs / detections->count);
 }
 
 static double margin_of(double score, bool is_probability) {
@@ -174,18 +172,57 @@ static double half_extent(const hmp_detections *detections, const hmp_detection 
     return detections->channels == HMP_CHANNELS ? exp(at->value[HMP_LOG_WIDTH + axis]) / 2 : 0;
 }
 
-static void find_edges(hmp_detections *detections) {
-    hmp_detection *end = detections->items + detections->count;
-    for (int axis = 0; axis < 2; axis++) {
-        double low = INFINITY, high = -INFINITY;
-        for (const hmp_detection *at = detections->items; at < end; at++) {
-            low = fmin(low, at->value[axis]);
-            high = fmax(high, at->value[axis]);
+// The field of view.
+typedef struct {
+    double low[2], high[2];
+} view;
+
+static view view_of(const hmp_detections *detections) {
+    view seen = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    for (const hmp_detection *at = detections->items; at < detections->items + detections->count; at++)
+        for (int axis = 0; axis < 2; axis++) {
+            seen.low[axis] = fmin(seen.low[axis], at->value[axis]);
+            seen.high[axis] = fmax(seen.high[axis], at->value[axis]);
         }
-        for (hmp_detection *at = detections->items; at < end; at++)
-            at->is_at_edge |= fmin(at->value[axis] - low, high - at->value[axis]) <
-                              edge_share * (high - low) + (axis ? 0 : half_extent(detections, at, axis));
+    return seen;
+}
+
+static void find_edges(hmp_detections *detections, const view *seen) {
+    for (hmp_detection *at = detections->items; at < detections->items + detections->count; at++)
+        for (int axis = 0; axis < 2; axis++)
+            at->is_at_edge |=
+                fmin(at->value[axis] - seen->low[axis], seen->high[axis] - at->value[axis]) <
+                edge_share * (seen->high[axis] - seen->low[axis]) + (axis ? 0 : half_extent(detections, at, axis));
+}
+
+static int cell_of(const view *seen, int side, const hmp_detection *at) {
+    int cell = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        const double share = (at->value[axis] - seen->low[axis]) / (seen->high[axis] - seen->low[axis]);
+        cell = cell * side + (int)hmp_clamp(share * side, 0, side - 1);
     }
+    return cell;
+}
+
+// Where clutter is denser than its density says, chance links look like evidence, and join up into false tracks. So a
+// point's density is raised to that of its cell in a coarse grid.
+static void heed_crowding(hmp_detections *detections, const view *seen, hmp_arena *arena) {
+    const int side = (int)sqrt((double)detections->count / POINTS_IN_CELL);
+    const double width = seen->high[0] - seen->low[0], height = seen->high[1] - seen->low[1];
+    if (side == 0 || HMP_MIN(width, height) <= HMP_MAX(width, height) / 100) return;
+    double *counts = HMP_ZEROED(arena, double, side *side);
+    hmp_detection *end = detections->items + detections->count;
+    for (const hmp_detection *at = detections->items; at < end; at++) counts[cell_of(seen, side, at)]++;
+    const double one = (double)side * side / (width * height * detections->count);
+    for (hmp_detection *at = detections->items; at < end; at++)
+        at->log_density = fmax(at->log_density, log(one * counts[cell_of(seen, side, at)]));
+}
+
+static double usual_density(const hmp_detections *detections) {
+    double logs = 0;
+    for (const hmp_detection *at = detections->items; at < detections->items + detections->count; at++)
+        logs += at->log_density + 2 * log(at->scale);
+    return exp(logs / detections->count);
 }
 
 // A box that lies within a better one, or around it, is usually a second detection of the same object.
@@ -241,7 +278,12 @@ bool hmp_gather_detections(const hmp_team *team, hmp_scene *scene, hmp_arena *ar
     form_scans(detections, arena);
     fit_density(detections);
     weigh_scores(detections, arena);
-    find_edges(detections);
-    if (detections->channels == HMP_CHANNELS) find_overlaps(detections);
+    const view seen = view_of(detections);
+    find_edges(detections, &seen);
+    if (detections->channels == HMP_CHANNELS)
+        find_overlaps(detections);
+    else
+        heed_crowding(detections, &seen, arena);
+    detections->usual_density = usual_density(detections);
     return true;
 }

@@ -48,14 +48,12 @@ static void fit_rates(const hmp_detections *detections, const hmp_linking *linki
     }
 }
 
-// Whether the links find about as many objects as the model that made them expects, or so few that chance in the
-// clutter would give as many. A model that is fitted to such tracks only grows wider.
+// Whether the links find about as many objects as the model that made them expects.
 static bool has_settled(const hmp_detections *detections, const hmp_association *found) {
     hmp_detector_model next = found->model;
     fit_rates(detections, &found->linking, &next);
-    const bool is_steady = fabs(log(next.objects / found->model.objects)) < settled_share;
-    const bool is_empty = next.objects < 2 * sqrt(next.clutter / detections->scan_count);
-    return found->rounds >= MOST_ROUNDS || (found->rounds >= FEWEST_ROUNDS && (is_steady || is_empty));
+    return found->rounds >= MOST_ROUNDS ||
+           (found->rounds >= FEWEST_ROUNDS && fabs(log(next.objects / found->model.objects)) < settled_share);
 }
 
 // Every STRIDE-th detection of each chain.
