@@ -43,27 +43,24 @@ HMP_INLINE double hmp_sum_of_few(const double *values, const int size) {
 HMP_INLINE hmp_index hmp_pass_along(const hmp_chain chain, const int size, bool maximises, int64_t *exponent,
                                     double *faintest) {
     double message[HMP_FEW], least[HMP_FEW];
-    HMP_EACH_LANE(c, size) message[c] = chain.past[c], least[c] = 1;
+    for (int c = 0; c < size; c++) message[c] = chain.past[c], least[c] = 1;
     hmp_index link = 0;
     for (; link < chain.links - 1; link++) {
         const double *evidence = chain.evidence.values + hmp_evidence_at(&chain, link, size);
         const double *matrix = chain.matrices.values + chain.matrices.entry[link];
-        double weighed[HMP_FEW * HMP_FEW], past[HMP_FEW], scale = 1;
-#pragma GCC unroll 4
-        for (int r = 0; r < size; r++) // this need not wait for the message
-            HMP_EACH_LANE(c, size) weighed[r * size + c] = matrix[r * size + c] * evidence[r];
-        HMP_EACH_LANE(r, size) past[r] = message[r];
-        hmp_sum_few_rows(weighed, past, message, size, maximises);
+        double weights[HMP_FEW], scale = 1;
+        for (int r = 0; r < size; r++) weights[r] = message[r] * evidence[r];
+        hmp_sum_few_rows(matrix, weights, message, size, maximises);
         const double total = hmp_sum_of_few(message, size); // as good as the largest, and quicker to find
         if (__builtin_expect(!(total >= 0x1p-128 && total <= 0x1p32), false)) {
             if (!hmp_find_scale(total, &scale, exponent)) break;
-            HMP_EACH_LANE(c, size) {
+            for (int c = 0; c < size; c++) {
                 least[c] = HMP_MIN(least[c], message[c] > 0 ? message[c] : 1);
                 message[c] *= scale;
             }
         }
         chain.notes[link].scale = scale;
-        HMP_EACH_LANE(c, size) {
+        for (int c = 0; c < size; c++) {
             least[c] = HMP_MIN(least[c], message[c] > 0 ? message[c] : 1);
             chain.mail[(size_t)link * (size_t)size + (size_t)c] = message[c];
         }
@@ -76,7 +73,7 @@ HMP_INLINE hmp_index hmp_pass_along(const hmp_chain chain, const int size, bool 
 HMP_INLINE hmp_index hmp_spread_along(const hmp_chain chain, const int size, double *restrict marginals) {
     double ratio[HMP_FEW], columns[HMP_FEW * HMP_FEW] = {0};
     hmp_index left = chain.links, transposed = HMP_NONE;
-    HMP_EACH_LANE(c, size) ratio[c] = hmp_message_into(&chain, left, size)[c];
+    for (int c = 0; c < size; c++) ratio[c] = hmp_message_into(&chain, left, size)[c];
     for (; left > 0; left--) {
         const hmp_index link = left - 1, entry = chain.matrices.entry[link];
         const size_t place = hmp_evidence_at(&chain, link, size);
@@ -87,22 +84,24 @@ HMP_INLINE hmp_index hmp_spread_along(const hmp_chain chain, const int size, dou
         transposed = entry;
         double future[HMP_FEW], belief[HMP_FEW];
         hmp_sum_few_rows(columns, ratio, future, size, false);
-        HMP_EACH_LANE(r, size) {
+        for (int r = 0; r < size; r++) {
             future[r] *= scale * evidence[r];
             belief[r] = future[r] * past[r];
         }
         if (__builtin_expect(!(hmp_sum_of_few(belief, size) < 2), false)) break;
-        HMP_EACH_LANE(r, size) marginals[(size_t)link * (size_t)size + (size_t)r] = belief[r];
-        if (chain.messages) HMP_EACH_LANE(r, size) chain.messages[link].values[r] = belief[r];
-        if (chain.evidence.beliefs) HMP_EACH_LANE(r, size) chain.evidence.beliefs[place + (size_t)r] += belief[r];
+        for (int r = 0; r < size; r++) marginals[(size_t)link * (size_t)size + (size_t)r] = belief[r];
+        if (chain.messages)
+            for (int r = 0; r < size; r++) chain.messages[link].values[r] = belief[r];
+        if (chain.evidence.beliefs)
+            for (int r = 0; r < size; r++) chain.evidence.beliefs[place + (size_t)r] += belief[r];
         for (int r = 0; chain.matrices.beliefs && r < size; r++) {
             const double weight = past[r] * evidence[r];
             double *to = chain.matrices.beliefs + entry + r * size;
-            HMP_EACH_LANE(c, size) to[c] += matrix[r * size + c] * weight * scale * ratio[c];
+            for (int c = 0; c < size; c++) to[c] += matrix[r * size + c] * weight * scale * ratio[c];
         }
-        HMP_EACH_LANE(r, size) ratio[r] = past[r] >= HMP_FAINTEST_WEIGHT ? future[r] : 0;
+        for (int r = 0; r < size; r++) ratio[r] = past[r] >= HMP_FAINTEST_WEIGHT ? future[r] : 0;
     }
-    HMP_EACH_LANE(c, size) hmp_message_into(&chain, left, size)[c] = ratio[c];
+    for (int c = 0; c < size; c++) hmp_message_into(&chain, left, size)[c] = ratio[c];
     return left;
 }
 

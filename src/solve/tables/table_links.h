@@ -46,7 +46,7 @@ HMP_INLINE uint64_t hmp_rank_of(double weight) { return hmp_bits_of(weight) << 1
 // In pairs, which takes less time than in turn.
 HMP_INLINE void hmp_sum_few_rows(const double *matrix, const double *weights, double *restrict sums, const int size,
                                  bool maximises) {
-    HMP_EACH_LANE(c, size) {
+    for (int c = 0; c < size; c++) {
         const double first = hmp_plus(matrix[c] * weights[0], matrix[size + c] * weights[1], maximises);
         double second = size > 2 ? matrix[2 * size + c] * weights[2] : 0;
         if (size > 3) second = hmp_plus(second, matrix[3 * size + c] * weights[3], maximises);
