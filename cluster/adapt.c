@@ -14,6 +14,7 @@
 #include "partition/track_layout.h"
 #include "run/windows/windows.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,7 @@ static void make_chains(learner *learn, bool filters, hmp_arena *kept) {
     learn->part_count = gathered->end_part - gathered->first_part;
     learn->parts = HMP_NEW(&learn->arena, hmp_chains, learn->part_count);
     learn->plans = HMP_ZEROED(&learn->arena, const hmp_region *, learn->part_count);
+    int64_t stale = 0;
     for (int32_t p = 0; p < learn->part_count; p++) {
         hmp_arena *scratch = &learn->engine.scratch;
         hmp_arena_reset(scratch);
@@ -88,11 +90,16 @@ static void make_chains(learner *learn, bool filters, hmp_arena *kept) {
             const hmp_events events = hmp_widened_events(gathered, *own.first, scratch);
             const hmp_fix_run run =
                 hmp_make_fixes(roster, stretch_of(learn, *own.first), events, &learn->survey, scratch);
-            hmp_judge_repeats(&run, !filters, scratch);
+            stale += hmp_judge_repeats(&run, !filters, scratch);
             hmp_add_chains(&learn->parts[p], &run, *own.first);
         }
         hmp_copy_fixes(&learn->parts[p], kept);
     }
+    stale = hmp_sum(learn->context->team, stale);
+    if (stale)
+        hmp_note(learn->context->monitor,
+                 "set aside %" PRId64 " stale position%s, repeated by a receiver that had frozen", stale,
+                 hmp_plural(stale));
 }
 
 #define EACH_CHAIN(chain, part) \
@@ -316,6 +323,9 @@ static void record_usual(hmp_monitor *monitor, const hmp_noise_evidence *evidenc
         tracks->variances[HMP_FIRST_SENSOR_VARIANCE + entry] = has_sd ? usual[HMP_PLAIN_FIX] : NAN;
     hmp_note(monitor, "learnt an adaptive model of each track, with a usual noise of %.3g", sqrt(usual[HMP_MANOEUVRE]));
     if (has_sd) hmp_note(monitor, "learnt a usual sd of %.3g m for each position", sqrt(usual[HMP_PLAIN_FIX]));
+    if (evidence->rounding > evidence->fixes * usual[HMP_PLAIN_FIX] / 4)
+        hmp_note(monitor, "the positions are rounded, which adds an sd of %.3g m",
+                 sqrt(evidence->rounding / evidence->fixes));
     if (evidence->fixes > 0 && evidence->telling == 0)
         hmp_note(monitor,
                  "too few positions differ to learn their sd, so the covariances allow for %.3g m; --sd states it",

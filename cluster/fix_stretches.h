@@ -20,7 +20,7 @@ typedef struct {
 // Of one of this rank's parts, counted from its first.
 static inline hmp_stretch_list hmp_stretches_in(const hmp_fix_stretches *gathered, int32_t part) {
     const hmp_buckets parts = gathered->tracks.stretches_of;
-    const size_t number = (size_t)(gathered->first_part + part);
+    const int32_t number = gathered->first_part + part;
     return (hmp_stretch_list){parts.items + parts.start[number], parts.items + parts.start[number + 1]};
 }
 

@@ -29,6 +29,7 @@ void hmp_add_noise_evidence(const hmp_fix_run *run, hmp_noise_evidence *evidence
         const hmp_fix *fix = &run->fixes[i];
         if (!hmp_states_no_accuracy(fix)) continue;
         evidence->fixes++;
+        evidence->rounding += fix->rounding;
         if (i == 0 || fix->copy) continue;
         evidence->telling += i >= 3 || !hmp_starts_state(run, i) || fix->velocity_doubt == 0;
         if (fix[-1].fit.is_stale || (i + 1 < run->count && fix[1].fit.is_stale)) continue;

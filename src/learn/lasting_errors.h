@@ -6,8 +6,8 @@
 
 // What a file's fixes that state no accuracy could tell of their own noise. It is all sums of doubles.
 typedef struct {
-    double fixes;
-    double telling; // those that can tell noise from motion, which a track's first three cannot
+    double fixes, rounding; // their number, and the sum of the variances that their grids add
+    double telling;         // those that can tell noise from motion, which a track's first three cannot
     // The variance that noise would need, to explain by itself each bend in a track, or each step of a track too short
     // to bend. They are kept as the sum of their logarithms, and their number.
     double bends[2], steps[2];

@@ -131,9 +131,12 @@ static void judge_stay(stays all, const stay *at, bool looks_ahead) {
     }
 }
 
-void hmp_judge_repeats(const hmp_fix_run *run, bool looks_ahead, hmp_arena *scratch) {
-    if (run->count == 0) return;
+hmp_index hmp_judge_repeats(const hmp_fix_run *run, bool looks_ahead, hmp_arena *scratch) {
+    if (run->count == 0) return 0;
     const stays all = list_stays(run, scratch);
     for (const stay *at = all.first; at <= all.last; at++)
         if (!is_brief(at)) judge_stay(all, at, looks_ahead);
+    hmp_index stale = 0;
+    for (hmp_index i = run->first; i < run->end; i++) stale += run->fixes[i].fit.is_stale;
+    return stale;
 }
