@@ -362,3 +362,11 @@ def test_a_file_that_crashes_hdf5_is_refused(hmp):
     done = hmp("batch", "graph.h5", "coin.uai", "--large", "1", "-o", "out", status=3)
     assert "graph.h5: the file is damaged" in done.stderr
     assert (hmp.folder / "out" / "coin.h5").exists()
+
+
+def test_a_gap_in_odometry_is_never_passed_over_in_silence(hmp):
+    hmp.write("job.yaml", "observations: {sensor: odometry, file: steps.csv, agent: r}")
+    hmp.write("steps.csv", "time,distance,turn\n0,0,0\n1,1,0\n2,,\n3,1,0\n")
+    assert "skipped 1 row with no reading" in hmp("track", "job.yaml").stderr
+    hmp.write("steps.csv", "time,distance,turn\n0,0,0\n1,1,0\n2,1,\n3,1,0\n")
+    assert "steps.csv, line 4: a step of odometry needs both" in hmp.refusal("track", "job.yaml", ranks=2)

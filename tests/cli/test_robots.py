@@ -204,7 +204,7 @@ def test_a_robot_that_nothing_ties_to_the_map_is_unsolved(hmp, team):
 @pytest.mark.parametrize(
     ("row", "option", "cause"),
     [
-        ("1,5,4,1,0", [], 'seen.csv:2: agent "4" has no odometry'),
+        ("1,5,4,1,0", [], 'seen.csv, line 2: agent "4" has no odometry'),
         ("1,5,1,1,0", [], "sees itself"),
         ("6,5,1,1,0", [], "is a landmark"),
         ("1,5,6,1,45", [], "bearing (deg)"),

@@ -17,8 +17,8 @@ typedef struct {
 } builder;
 
 static bool refuse(const builder *build, const hmp_robot_row *row, hmp_index agent, const char *cause) {
-    return hmp_fail(build->error, HMP_BAD_INPUT, "%s:%" PRId64 ": agent \"%.80s\" %s",
-                    hmp_input_of(build->robots, row)->path, row->line, build->robots->roster.agents[agent].name, cause);
+    return hmp_fail_at(build->error, hmp_input_of(build->robots, row)->path, row->line, "agent \"%.80s\" %s",
+                       build->robots->roster.agents[agent].name, cause);
 }
 
 // A rate holds until the next row, and a step is the move since the last. So the first step only says when it starts.

@@ -90,6 +90,11 @@ static bool says_something(const hmp_robot_row *row, const hmp_input_kind *kind)
     return kind == &hmp_at_input || (!isnan(row->value[0]) && (kind == &hmp_range_input || !isnan(row->value[1])));
 }
 
+// A rate can go on holding, but a step that is passed over would be missing from the whole path after it.
+static bool is_half_a_step(const hmp_robot_row *row, const hmp_input_kind *kind) {
+    return kind == &hmp_odometry_input && row->value[2] == 0 && !isnan(row->value[0]) != !isnan(row->value[1]);
+}
+
 static int compare_rows(const void *left, const void *right) {
     const hmp_robot_row *a = left, *b = right;
     if (a->agent != b->agent) return HMP_COMPARE(a->agent, b->agent);
@@ -105,12 +110,20 @@ bool hmp_gather_robots(const hmp_team *team, hmp_scene *scene, hmp_arena *arena,
     if (!hmp_call_roster(team, scene, arena, &robots->roster, error)) return false;
     HMP_LIST(hmp_robot_row) mine = {0};
     for (int i = 0; i < scene->input_count; i++) {
-        for (size_t row = 0; row < scene->inputs[i].records.count; row++) {
+        const hmp_input *input = &scene->inputs[i];
+        for (size_t row = 0; row < input->records.count; row++) {
             hmp_robot_row found = read_row(&robots->roster, i, row);
-            if (says_something(&found, scene->inputs[i].kind)) HMP_PUSH(mine, found);
+            if (is_half_a_step(&found, input->kind))
+                hmp_fail_at(error, input->path, found.line, "a step of odometry needs both its distance and its turn");
+            if (says_something(&found, input->kind))
+                HMP_PUSH(mine, found);
+            else
+                robots->blanks += input->kind != &hmp_agents_input && input->kind != &hmp_at_input;
         }
         hmp_records_free(&scene->inputs[i].records);
+        if (!hmp_agree(team, error)) return free(mine.items), false;
     }
+    robots->blanks = hmp_sum(team, robots->blanks);
     int64_t total = hmp_sum(team, (int64_t)mine.count);
     if (total <= MOST_ROWS) {
         robots->rows = team->gather(team, mine.items, mine.count * sizeof *mine.items, arena, &(size_t){0});

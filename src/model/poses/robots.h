@@ -57,6 +57,7 @@ typedef struct {
     hmp_roster roster;
     hmp_robot_row *rows;
     hmp_index row_count;
+    int64_t blanks; // sensors' rows that lack a value
     hmp_time epoch; // from which paths count their seconds
 
     hmp_robot *robots; // for each agent

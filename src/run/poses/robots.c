@@ -7,6 +7,8 @@
 #include "run/poses/robot_start.h"
 #include "run/poses/robot_tables.h"
 
+#include <inttypes.h>
+
 enum { USUAL_ROUNDS = 100 };
 static const double tolerance = 1e-4, settled_noise = 0.05;
 
@@ -46,6 +48,9 @@ static bool track(const hmp_context *context, hmp_scene *scene, hmp_least_square
         return hmp_fail(error, HMP_BAD_INPUT, "robots take only --messages gaussian and --refit linearise");
     hmp_robots robots;
     if (!hmp_gather_robots(context->team, scene, fit.arena, &robots, error)) return false;
+    if (robots.blanks)
+        hmp_note(context->monitor, "skipped %" PRId64 " row%s with no reading", robots.blanks,
+                 hmp_plural(robots.blanks));
     hmp_enter(context->monitor, HMP_PLANNING);
     if (!hmp_build_robots(&robots, fit.arena, error)) return false;
     fit.graph = &robots.graph;
