@@ -17,10 +17,12 @@ JOBS = {
     "ranges, one track": (stories.ranges, 1, 33_000),
     "ranges, many tags": (stories.ranges, 33_000, 1),
     "ranges, a mirror image": (stories.mirror, 1, 50_000),
+    "ranges, beacons nearly in line": (stories.near_mirror, 1, 50_000),
     "ranges with outliers": (stories.wild_ranges, 1, 33_000),
     "wrong identities": (stories.identities, 1, 33_000),
     "silence": (stories.silence, 1, 50_000),
     "walls": (stories.walls, 1, 30_000),
+    "walls, in a corridor": (stories.corridor, 1, 10_000),
 }
 
 

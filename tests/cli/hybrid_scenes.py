@@ -203,6 +203,13 @@ def walls(scene, name, every=6, **model):
     scene.fix(name, scene.walker(name, (-2, 0), 1, 2, allows), every, sd=1, **model)
 
 
+def corridor(scene, name):
+    """It is always near a wall, so the work grows with the steps. In the open, that depends on where it strays."""
+    scene.rows["map"] = [(x, -1e4, x, 1e4) for x in (-12, 12)]
+    path = scene.walker(name, (-2, 0), 1, 2, lambda place, move: abs(place[0] + move[0]) < 12)
+    scene.fix(name, path, 6, sd=1)
+
+
 def wild_mirror(scene, name):
     path = scene.walker(name, (0, 25), 25, 0.3)
     scene.measure(name, path, [(-20, 0), (20, 0)], sd=0.5, outliers={"probability": 0.1, "sd": 10})

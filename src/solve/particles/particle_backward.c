@@ -1,5 +1,5 @@
 // The way back. Following each particle's ancestors would soon lead them all to one. So at each generation every path
-// is offered another particle's past, and takes it by Metropolis' rule. That costs O(N) a step. If the paths still
+// is offered another particle's past, and takes it by Metropolis' rule. That costs O(N) a step. Where the paths still
 // have too much in common, they are moved in blocks.
 
 #include <math.h>
@@ -17,6 +17,7 @@ typedef struct {
     hmp_index *copied;    // of each slot: the generation of the relic that was copied last
     hmp_index *offered;
     bool *taken;
+    bool *is_stale; // of each stage: the paths have too few ancestors there, or nearby
 } backward_pass;
 
 // A move may have changed a slot after this relic was left. That later value holds for the paths that have not
@@ -59,11 +60,18 @@ static double effective_ancestors(backward_pass *pass) {
     return (double)paths * (double)paths / (double)squares;
 }
 
-// Returns the fewest effective ancestors that the paths have in any generation.
-static double trace_paths(backward_pass *pass) {
+// A generation holds the stages since the one before it.
+static void judge_generation(backward_pass *pass, hmp_index number) {
+    const hmp_generation *generations = pass->run->population.generations.items;
+    if (effective_ancestors(pass) >= fmin(ENOUGH_ANCESTORS, (double)pass->run->mover.count / 8)) return;
+    const hmp_index first = number > 0 ? generations[number - 1].stage - HMP_MOVE_REACH : 0;
+    const hmp_index end = HMP_MIN(generations[number].stage + HMP_MOVE_REACH, pass->run->plan->stage_count);
+    for (hmp_index stage = HMP_MAX(first, 0); stage < end; stage++) pass->is_stale[stage] = true;
+}
+
+static void trace_paths(backward_pass *pass) {
     hmp_population *population = &pass->run->population;
     const size_t paths = pass->run->mover.count;
-    double fewest = (double)paths;
     size_t end = population->relics.count;
     for (hmp_index number = (hmp_index)population->generations.count - 1; number >= 0; number--) {
         const hmp_generation *generation = &population->generations.items[number];
@@ -75,20 +83,22 @@ static double trace_paths(backward_pass *pass) {
             offer_pasts(pass, number, population->relics.items + first, end - first);
         for (; end > first; end--) hmp_give_back(population, population->relics.items[end - 1].values);
         hmp_give_back(population, generation->parents);
-        fewest = fmin(fewest, effective_ancestors(pass));
+        judge_generation(pass, number);
     }
-    return fewest;
 }
 
 // Blocks of each length in turn. Their ends fall elsewhere in the next sweep.
-static void sweep(hmp_mover *mover, bool is_shifted) {
+static void sweep(hmp_mover *mover, const bool *is_stale, bool is_shifted) {
     const hmp_index stages = mover->stage + 1;
     for (hmp_index length = HMP_MOVE_REACH; length > 0; length /= 4) {
         if (length / 4 >= stages) continue;
-        for (hmp_index first = is_shifted && length < stages ? -length / 2 : 0; first < stages; first += length)
-            hmp_move_stages(mover, HMP_MAX(first, 0), HMP_MIN(first + length, stages) - 1, false);
+        for (hmp_index first = is_shifted && length < stages ? -length / 2 : 0; first < stages; first += length) {
+            const hmp_index from = HMP_MAX(first, 0), end = HMP_MIN(first + length, stages);
+            if (memchr(is_stale + from, true, (size_t)(end - from))) hmp_move_stages(mover, from, end - 1, false);
+        }
     }
-    for (hmp_index stage = 0; stage < stages; stage++) hmp_move_choices(mover, stage);
+    for (hmp_index stage = 0; stage < stages; stage++)
+        if (is_stale[stage]) hmp_move_choices(mover, stage);
 }
 
 void hmp_run_backward(hmp_particle_run *run) {
@@ -108,6 +118,7 @@ void hmp_run_backward(hmp_particle_run *run) {
         .copied = HMP_NEW(arena, hmp_index, plan->slot_count),
         .offered = HMP_NEW(arena, hmp_index, mover->count),
         .taken = HMP_NEW(arena, bool, mover->count),
+        .is_stale = HMP_ZEROED(arena, bool, plan->stage_count),
     };
     for (size_t i = 0; i < mover->count; i++) pass.ancestors[i] = (hmp_index)(i * population->count / mover->count);
     for (hmp_index slot = 0; slot < plan->slot_count; slot++)
@@ -115,8 +126,8 @@ void hmp_run_backward(hmp_particle_run *run) {
     mover->batch.values = population->values = pass.values;
     mover->population = NULL;
     mover->power = 1;
-    if (trace_paths(&pass) < fmin(ENOUGH_ANCESTORS, (double)mover->count / 8))
-        for (int i = 0; i < SWEEPS; i++) sweep(mover, i % 2);
+    trace_paths(&pass);
+    for (int i = 0; i < SWEEPS; i++) sweep(mover, pass.is_stale, i % 2);
 
     for (hmp_index stage = plan->weighed_stages; stage < plan->stage_count; stage++) {
         hmp_open_slots(population, stage);
