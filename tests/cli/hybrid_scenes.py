@@ -156,6 +156,10 @@ def beacons_in_turn(scene, name):
     scene.rows["range"] = [row for row in scene.rows["range"] if (int(row[1][1:]) - row[2] // 400) % 4 < 2]
 
 
+def ring(scene, name):
+    scene.measure(name, scene.walker(name, (30, 0), 20, 0.3), [(0, 0)], sd=0.5)
+
+
 def wild_ranges(scene, name):
     beacons = [(-60, -40), (60, -40), (0, 60)]
     path = scene.walker(name, (0, 0), 20, 1)

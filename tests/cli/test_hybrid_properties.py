@@ -83,6 +83,16 @@ def test_a_track_is_on_the_right_side_of_its_beacons_all_the_way(hmp, story, ste
     assert squared_errors(hmp, scene).mean() < 2.3
 
 
+@pytest.mark.parametrize(
+    ("story", "copies", "steps"), [(stories.cruising_mirror, 10, 250), (stories.ring, 16, 40), (stories.ring, 32, 20)]
+)
+def test_many_short_tracks_keep_their_modes(hmp, story, copies, steps):
+    """The job is too large to be promoted on suspicion alone. A lost mode puts the truth 50 sd away or more."""
+    scene = Scene(story, copies, steps)
+    hmp("track", scene.write(hmp.folder))
+    assert squared_errors(hmp, scene).max() < 40
+
+
 @pytest.mark.parametrize(("story", "steps"), [(stories.wild_ranges, 1200), (stories.mirror, 2000)])
 def test_cutting_a_long_track_changes_little(hmp, story, steps):
     """The first forgets within a few steps of a cut, and the second remembers its side through a whole part."""

@@ -20,8 +20,8 @@
 #include <string.h>
 
 static const double apart = 6; // standard deviations between two points
-// Of a descent. In a long piece, later rounds would only move the ends of the spans.
-enum { MOST_ROUNDS = 25, ROUNDS_IF_LONG = 6 };
+// Of a descent. In a piece of very many variables, later rounds would only move the ends of the spans.
+enum { MOST_ROUNDS = 25, ROUNDS_IF_LONG = 6, VERY_LONG = 300 };
 
 static bool can_linearise(hmp_site site) {
     const hmp_factor_kind *kind = site.sites->part->graph.groups[hmp_first_member(site.sites, site.number).group].kind;
@@ -33,7 +33,7 @@ static bool can_linearise(hmp_site site) {
 // guides.
 static bool is_wanted(const hmp_stage *stage, hmp_staged *staged) {
     if (!staged || staged->part.start) return false;
-    if (staged->part.graph.variable_count <= HMP_CHEAP_TO_SAMPLE * stage->share) return false;
+    if (hmp_is_small_job(stage, staged)) return false;
     const hmp_arena mark = *stage->scratch;
     const bool *is_guided = hmp_find_guided(stage, staged);
     bool is_found = false;
@@ -79,7 +79,7 @@ static void shift_rigidly(const hmp_staged *staged, int side, const hmp_beliefs 
 // Of the pieces of all the parts.
 typedef struct {
     bool have_line, lack_line; // some do
-    bool are_long;             // most variables are in long ones, and most sites are about Gaussian
+    bool are_long;             // most variables are in very long ones, and most sites are about Gaussian
 } census;
 
 static census count_pieces(hmp_stage *stage) {
@@ -88,11 +88,11 @@ static census count_pieces(hmp_stage *stage) {
     for (int32_t i = 0; i < stage->own_count; i++) {
         hmp_staged *staged = stage->parts[i];
         if (!staged) continue;
-        const bool *has_line = hmp_find_lines(&staged->sites, staged->pieces, stage->arena);
+        const int *beacons = hmp_count_beacons(&staged->sites, staged->pieces, stage->arena);
         const hmp_index *sizes = hmp_piece_sizes(staged->pieces, staged->part.graph.variable_count, stage->arena);
         for (hmp_index piece = 0; piece < staged->pieces.count; piece++) {
-            counts[has_line[piece] ? WITH_LINE : WITHOUT_LINE] += sizes[piece];
-            counts[IN_LONG_PIECE] += sizes[piece] >= HMP_LONG_PIECE ? sizes[piece] : 0;
+            counts[beacons[piece] > 1 ? WITH_LINE : WITHOUT_LINE] += sizes[piece];
+            counts[IN_LONG_PIECE] += sizes[piece] >= VERY_LONG ? sizes[piece] : 0;
         }
         for (hmp_index site = 0; site < staged->sites.count; site++)
             counts[FITTING_SURPLUS] += staged->sites.state[site].misfit < HMP_GRAVE_MISFIT ? 1 : -1;
@@ -269,6 +269,21 @@ bool hmp_seek_rivals(hmp_stage *stage, bool *has_moved, hmp_error *error) {
     return true;
 }
 
+// A lone track round a lone beacon fits as well when it is turned, and the stage shrinks that ring to one arc.
+static void mark_rings(const hmp_stage *stage, hmp_staged *staged) {
+    hmp_sites *sites = &staged->sites;
+    const hmp_arena mark = *stage->scratch;
+    const int *beacons = hmp_count_beacons(sites, staged->pieces, stage->scratch);
+    const bool *is_tree = hmp_find_trees(sites, staged->pieces, stage->scratch);
+    for (hmp_index site = 0; site < sites->count; site++) {
+        const hmp_index piece = hmp_first_label(staged->pieces.of, hmp_site_scope(sites, site));
+        if (piece == HMP_NONE || beacons[piece] != 1 || !is_tree[piece]) continue;
+        staged->has_rival[piece] |=
+            sites->state[site].worst_misfit > HMP_GRAVE_MISFIT && can_linearise(hmp_site_numbered(sites, site));
+    }
+    hmp_arena_rewind(stage->scratch, mark);
+}
+
 void hmp_weigh_reflections(hmp_stage *stage) {
     if (!is_wanted_anywhere(stage)) return;
     const search at = start_search(stage);
@@ -285,4 +300,6 @@ void hmp_weigh_reflections(hmp_stage *stage) {
         }
     }
     mark_rivalled_pieces(&at);
+    for (int32_t i = 0; i < stage->own_count; i++)
+        if (stage->parts[i]) mark_rings(stage, stage->parts[i]);
 }

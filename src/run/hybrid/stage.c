@@ -17,7 +17,7 @@
 
 enum { USUAL_ROUNDS = 100, MOST_MENDS = 4, MOST_HALVINGS = 12, MOST_SHARED_IN_PIECE = 32, FULL_STEPS = 20 };
 
-enum { PATIENCE = 12, PATIENCE_IF_FILTERED = 3, SITES_FOR_EACH_STRAGGLER = 500 };
+enum { PATIENCE = 12, PATIENCE_IF_HASTY = 3, SITES_FOR_EACH_STRAGGLER = 500 };
 
 static int32_t most_rounds(const hmp_stage *stage) {
     return stage->context.settings.rounds ? stage->context.settings.rounds : USUAL_ROUNDS;
@@ -214,9 +214,10 @@ static bool refit(hmp_stage *stage, double *change, hmp_error *error) {
     return hmp_agree(stage->context.team, error);
 }
 
-// A few sites that will not settle are not worth more rounds of the whole, since tangles will take them.
+// A few sites that will not settle are not worth more rounds of the whole, since tangles will take them. Nor are any
+// number in pieces that the stage only guides.
 static bool only_stragglers_remain(const hmp_stage *stage) {
-    if (stage->rounds < PATIENCE && !stage->course.has_sought_rivals) return false;
+    if (stage->rounds < (stage->course.is_hasty ? PATIENCE_IF_HASTY : PATIENCE)) return false;
     int64_t margin = 0;
     const hmp_arena mark = *stage->scratch;
     for (int32_t i = 0; i < stage->own_count; i++) {
@@ -234,7 +235,7 @@ static bool only_stragglers_remain(const hmp_stage *stage) {
 
 static bool start_sites(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     const hmp_filter_use use = hmp_start_from_filters(stage);
-    if (use == HMP_FILTERED_LONG && stage->judges) stage->last_round = HMP_MIN(stage->last_round, PATIENCE_IF_FILTERED);
+    stage->course.is_hasty = use == HMP_FILTERED_LONG;
     return use == HMP_UNFILTERED || solve_properly(stage, exact, error);
 }
 

@@ -47,9 +47,14 @@ typedef struct {
     struct {
         double change, energy;
         hmp_round_log log;
+        bool is_hasty; // it started from a filter of long tracks, so a few rounds make it a good guide
         bool is_midway, has_sought_rivals, is_concluded, has_exchanged;
     } course;
 } hmp_stage;
+
+static inline bool hmp_is_small_job(const hmp_stage *stage, const hmp_staged *staged) {
+    return staged->part.graph.variable_count <= HMP_CHEAP_TO_SAMPLE * stage->share;
+}
 
 // Collective over the stage's team, with the same outcome on each rank. Sites that do not settle are no failure.
 bool hmp_settle(hmp_stage *stage, hmp_error *error);

@@ -38,8 +38,9 @@ const bool *hmp_find_guided(const hmp_stage *stage, const hmp_staged *staged) {
     const hmp_index *sizes = hmp_piece_sizes(staged->pieces, staged->part.graph.variable_count, stage->scratch);
     const hmp_graph *graph = &staged->stand_in.graph;
     bool *is_barred = hmp_bar_pieces(staged, false, stage->scratch);
-    const bool has_formulas = hmp_has_arbitrary(&staged->part.graph);
-    for (hmp_index p = 0; p < staged->pieces.count; p++) is_barred[p] |= has_formulas || sizes[p] < HMP_LONG_PIECE;
+    // For these, a stage that settles may still be the answer.
+    const bool may_stand = hmp_has_arbitrary(&staged->part.graph) || hmp_is_small_job(stage, staged);
+    for (hmp_index p = 0; p < staged->pieces.count; p++) is_barred[p] |= may_stand || sizes[p] < HMP_LONG_PIECE;
     const bool *is_tree = hmp_find_trees(&staged->sites, staged->pieces, stage->scratch);
     for (hmp_index m = 0; m < graph->message_count; m++) {
         const hmp_index piece = staged->pieces.of[graph->messages[m].variables[0]];

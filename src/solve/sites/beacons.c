@@ -55,10 +55,11 @@ static line fit_line(beacons own) {
     return best;
 }
 
-bool *hmp_find_lines(hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena) {
+int *hmp_count_beacons(hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena) {
     const beacons *all = find_beacons(sites, pieces, arena);
-    bool *found = HMP_NEW(arena, bool, pieces.count);
-    for (hmp_index piece = 0; piece < pieces.count; piece++) found[piece] = has_line(&all[piece]);
+    int *found = HMP_NEW(arena, int, pieces.count);
+    for (hmp_index piece = 0; piece < pieces.count; piece++)
+        found[piece] = has_line(&all[piece]) ? 2 : all[piece].count > 0;
     return found;
 }
 

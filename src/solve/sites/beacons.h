@@ -4,9 +4,9 @@
 
 #include "solve/sites/pieces.h"
 
-// Of each piece: it has beacons in two places or more.
-bool *hmp_find_lines(hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena);
-// Reflects each such piece in the line that fits its beacons best.
+// Of each piece: in how many places it has beacons, up to 2.
+int *hmp_count_beacons(hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena);
+// Reflects each piece that has two in the line that fits its beacons best.
 void hmp_reflect(hmp_sites *sites, hmp_pieces pieces, const hmp_beliefs *point, hmp_arena *arena);
 
 // Of each piece: every few steps, it has ranges to beacons so far out of line that only one place fits them.

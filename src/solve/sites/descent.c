@@ -93,7 +93,7 @@ hmp_pieces hmp_find_spans(const hmp_sites *sites, const hmp_beliefs *other, cons
     for (hmp_factor_id id = {0}; id.group < graph->group_count; id.group++) {
         const hmp_factors *group = &graph->groups[id.group];
         const bool may_break = group->arity == 2 && hmp_is_plain(group);
-        for (id.index = 0; id.index < group->count && group->arity > 1; id.index++)
+        for (id.index = 0; id.index < group->count && group->arity > 1 && !group->kind->has_no_site; id.index++)
             if (!may_break || !(cost_of_switching(sites, other, id, arena) < HMP_DECISIVE))
                 hmp_join_labelled(sets, piece_of, hmp_scope_of(graph, id));
     }

@@ -16,8 +16,8 @@ hmp_index *hmp_piece_sizes(hmp_pieces pieces, hmp_index variable_count, hmp_aren
 // Of each piece: it has no loop, as a lone track has none.
 bool *hmp_find_trees(const hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena);
 
-// In variables. In a piece this long, some place is nearly always slow to settle.
-enum { HMP_LONG_PIECE = 300 };
+// In variables. A piece this long can be in one mode here, and in another there.
+enum { HMP_LONG_PIECE = 32 };
 
 // The label of the first of these variables that has one, or HMP_NONE.
 static inline hmp_index hmp_first_label(const hmp_index *labels, hmp_scope scope) {
