@@ -13,7 +13,7 @@
 #include "message/table.h"
 #include "solve/tangles/tangle.h"
 
-enum { MOST_STEPS = 60, CELLS = 401, MIDDLE = CELLS / 2, REGIMES = 2 };
+enum { MOST_STEPS = 200, CELLS = 401, MIDDLE = CELLS / 2, REGIMES = 2 };
 static const double cell = 0.04, prior_mean = 0.8, prior_variance = 4;
 static const double step_variance[REGIMES] = {0.09, 1}, stays[] = {0.9, 0.1, 0.2, 0.8}, first_regime[] = {0.7, 0.3};
 
@@ -40,7 +40,10 @@ static double log_normal(double error, double variance) {
     return -(error * error / variance + log(variance) + HMP_LOG_TWO_PI) / 2;
 }
 
+static size_t evaluations[MOST_STEPS];
+
 static void size_log_density(const hmp_factor *factor, const hmp_points *points, double *out) {
+    evaluations[factor->entry] += points->count;
     for (size_t i = 0; i < points->count; i++)
         out[i] = log_normal(fabs(points->term[0][i]) - hmp_column_of(factor, 0), factor->group->shared[0]);
 }
@@ -224,7 +227,7 @@ static void filters(void **state) {
 
 static void smooths_a_long_chain(void **state) {
     (void)state;
-    assert_matches_grid((chain){MOST_STEPS, 0.3});
+    assert_matches_grid((chain){60, 0.3});
 }
 
 static void tempers_a_late_sharp_factor(void **state) {
@@ -262,12 +265,27 @@ static void finds_a_contradiction(void **state) {
     assert_int_equal(error.status, HMP_IMPOSSIBLE);
 }
 
+// One surprise leaves the paths few ancestors, but only there.
+static void moves_paths_only_where_they_are_alike(void **state) {
+    (void)state;
+    enum { FAR = 70, SURPRISE = 170 };
+    chain model = {MOST_STEPS, 0.3, .particles = 2048};
+    for (int t = 0; t < model.steps; t++) model.seen[t] = t < SURPRISE ? 2.5 : 4.5;
+    workshop shop;
+    outcome found;
+    build(&shop, &model);
+    memset(evaluations, 0, sizeof evaluations);
+    assert_true(solve(&shop, &found, &(hmp_error){0}));
+    assert_true(evaluations[SURPRISE] > 4 * evaluations[FAR]);
+    assert_in_range(evaluations[FAR], 1, 5 * model.particles); // a draw and two offers, in a run and a quarter
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_both_modes),          cmocka_unit_test(filters),
         cmocka_unit_test(smooths_a_long_chain),      cmocka_unit_test(tempers_a_late_sharp_factor),
         cmocka_unit_test(samples_a_switching_model), cmocka_unit_test(owns_up_to_too_few_particles),
-        cmocka_unit_test(finds_a_contradiction),
+        cmocka_unit_test(finds_a_contradiction),     cmocka_unit_test(moves_paths_only_where_they_are_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
