@@ -124,6 +124,7 @@ static bool fold_part(slider *slide, const hmp_tracks *tracks, int32_t number, h
     if (!pass.region) return false;
     solver->collect(&pass, arena);
     *evidence = pass.evidence;
+    evidence->log_evidence += part.log_constant;
     for (hmp_index outlet = 0; outlet < pass.region->outlet_count; outlet++) {
         hmp_scope scope = pass.region->outlets[outlet];
         for (hmp_index i = 0; i < scope.count; i++) {

@@ -114,6 +114,7 @@ static bool filter_part(hmp_exact *exact, node *leaf, hmp_error *error) {
     if (!hmp_resume_windows(&exact->engine, &leaf->part, exact->loop, &leaf->trail, &beliefs, error)) return false;
     if (leaf->trail.marks.count) return true;
     leaf->evidence = leaf->trail.evidence;
+    leaf->evidence.log_evidence += leaf->part.log_constant;
     hmp_trail_free(&leaf->trail);
     report_part(exact, leaf, &beliefs);
     return true;

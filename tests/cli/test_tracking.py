@@ -184,6 +184,20 @@ def test_a_filter_knows_nothing_before_the_first_fix(hmp):
     assert [(row["time"], row["x"]) for row in hmp.table("out.h5", "tracks")] == [("1", ""), ("5", "1")]
 
 
+@pytest.mark.parametrize("past", [("--mode", "filter"), ("--lag", 2)])
+def test_a_velocity_that_is_stated_later_spoils_no_earlier_state(hmp, past):
+    hmp.write("agents.csv", "agent,time,x,y,sd,vx,vy,velocity_sd\nlate,10,0,0,20,0,0,2\nearly,1,3,3,0,1,0,2\n")
+    hmp.write("fixes.csv", "agent,time,x,y\nearly,10,12,3\n")
+    hmp.write("offsets.csv", "agent,other,time,dx,dy\nlate,early,1,3,0\nearly,late,5,3,-1\n")
+    job = hmp.write("job.yaml", JOB)
+    hmp("track", job, "--step", 2.5, *past, "-o", "past.h5")
+    hmp("track", job, "-o", "all.h5")
+    rows = {(row["agent"], row["time"]): row for row in hmp.table("past.h5", "tracks")}
+    assert float(rows["early", "2.5"]["var_x"]) == pytest.approx(2**2 * 1.5**2 + NOISE**2 * 1.5**3 / 3)
+    assert float(rows["late", "1"]["var_vx"]) == pytest.approx(WIDE**2)
+    assert float(hmp.facts("past.h5")["log_evidence"]) == pytest.approx(float(hmp.facts("all.h5")["log_evidence"]))
+
+
 @pytest.mark.parametrize(
     ("agents", "complaint"),
     [

@@ -70,6 +70,7 @@ static void clip_agent(const hmp_scene *scene, hmp_agent *agent, hmp_time from, 
     if (agent->prior && if_between(hmp_prior_time(agent), from, until) == HMP_NO_TIME) {
         hmp_prior *role = hmp_copy(arena, agent->prior, 1, sizeof *role);
         role->time = HMP_NO_TIME;
+        role->has_velocity_elsewhere = !isnan(role->velocity_sd);
         role->position[0] = role->position[1] = role->velocity[0] = role->velocity[1] = role->velocity_sd = NAN;
         agent->prior = role;
     }

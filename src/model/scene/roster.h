@@ -22,6 +22,7 @@ typedef struct {
     double velocity[2], velocity_sd;
     float priority;
     bool has_detector;
+    bool has_velocity_elsewhere; // it states one, outside the window of time at hand
 } hmp_prior;
 
 typedef struct {

@@ -32,16 +32,12 @@ static void add_position_prior(hmp_track_builder *build, hmp_group_draft *draft,
     }
 }
 
-// The wide prior is at the first evidence, and not the first state, so that asking for an earlier state changes
-// nothing.
-static void add_velocity_prior(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch) {
+static void add_stated_velocity(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch) {
     const hmp_roster *roster = build->tracks->roster;
-    const hmp_agent *agent = &roster->agents[stretch->agent];
-    const hmp_prior *prior = agent->prior;
+    const hmp_prior *prior = roster->agents[stretch->agent].prior;
     const hmp_space *space = hmp_space_of(roster, stretch->agent);
     double velocity[HMP_MAX_AXES] = {0}, scale = 1;
-    bool is_stated = hmp_states_velocity(agent);
-    if (is_stated && !isnan(prior->velocity[0])) {
+    if (!isnan(prior->velocity[0])) {
         scale = hmp_scale_at(space, prior->position);
         hmp_point_in(space, prior->position, velocity);
         hmp_spot place = hmp_place_in(space, velocity);
@@ -49,8 +45,20 @@ static void add_velocity_prior(hmp_track_builder *build, hmp_group_draft *draft,
             velocity[axis] =
                 scale * scale * (prior->velocity[0] * place.east[axis] + prior->velocity[1] * place.north[axis]);
     }
-    add_prior(build, draft, stretch, is_stated ? prior->time : agent->first_evidence,
-              is_stated ? scale * prior->velocity_sd : wide_velocity_sd, velocity);
+    add_prior(build, draft, stretch, prior->time, scale * prior->velocity_sd, velocity);
+}
+
+// It is at the first evidence, and not the first state, so that asking for an earlier state changes nothing. A filter
+// also needs it until a stated prior comes, or the boundless variance would take every digit of what is tied to it.
+// It is then no part of the model, so its density is taken out of the evidence.
+static void add_wide_velocity(hmp_track_builder *build, hmp_group_draft *draft, const hmp_stretch *stretch) {
+    const hmp_agent *agent = &build->tracks->roster->agents[stretch->agent];
+    const bool is_stated = hmp_states_velocity(agent);
+    if (is_stated && !(build->tracks->scene->filter && agent->first_evidence < agent->prior->time)) return;
+    if (!falls_in(stretch, agent->first_evidence)) return;
+    add_prior(build, draft, stretch, agent->first_evidence, wide_velocity_sd, (double[HMP_MAX_AXES]){0});
+    if (is_stated || (agent->prior && agent->prior->has_velocity_elsewhere))
+        build->variables.part->log_constant += log(2 * M_PI * wide_velocity_sd * wide_velocity_sd);
 }
 
 static void add_priors(hmp_track_builder *build) {
@@ -64,9 +72,9 @@ static void add_priors(hmp_track_builder *build) {
         if (!hmp_is_placed(build->tracks, stretch->agent)) continue;
         add_position_prior(build, positions, stretch);
         const hmp_agent *agent = &build->tracks->roster->agents[stretch->agent];
-        if (agent->motion == HMP_MOTION_CONSTANT_VELOCITY ||
-            (agent->motion == HMP_MOTION_ADAPTIVE && hmp_states_velocity(agent)))
-            add_velocity_prior(build, velocities, stretch);
+        if (agent->motion == HMP_MOTION_CONSTANT_VELOCITY) add_wide_velocity(build, velocities, stretch);
+        if (hmp_components_of(agent->motion) > 1 && hmp_states_velocity(agent))
+            add_stated_velocity(build, velocities, stretch);
     }
 }
 
