@@ -53,11 +53,22 @@ static bool is_steady(const stay *from) {
            hmp_squared_distance(from->velocity, from[1].velocity) < alike * hmp_dot3(from->velocity, from[1].velocity);
 }
 
+// A vehicle is slow in the step before a stop and in a step after it. So one move on either side is enough only where
+// positions are repeated all along.
+static bool goes_on_steadily(stays all, const stay *at) {
+    if (at == all.first || all.last - at < 2) return false;
+    const int reach = is_brief(at - 1) || is_brief(at + 1) ? 2 : 1;
+    const stay *first = at - HMP_MIN(at - all.first, reach), *last = at + HMP_MIN(all.last - 1 - at, reach);
+    for (const stay *from = first; from < last; from++)
+        if (!is_steady(from)) return false;
+    return true;
+}
+
 // How many seconds before the next stay the object must have left, to judge by the moves nearby. After a real stop it
 // is late, and sets off at a usual speed. After a freeze it is on time, or else comes by a jump.
 static double seconds_unseen(stays all, const stay *at) {
     if (at == all.last || !really_moves(at)) return 0;
-    if (at > all.first && is_steady(at - 1) && is_steady(at)) return INFINITY;
+    if (goes_on_steadily(all, at)) return INFINITY;
     const stay *first = at - HMP_MIN(at - all.first, NEARBY_MOVES), *last = at + HMP_MIN(all.last - at, NEARBY_MOVES);
     double longest = 0, fastest = 0;
     for (const stay *other = first; other <= last; other++) {
