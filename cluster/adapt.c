@@ -32,6 +32,7 @@ typedef struct {
     hmp_traits *traits; // of each stretch's track; only this rank's are kept up
     hmp_hyperprior prior;
     int rounds_done;
+    bool filters;
 
     hmp_engine engine;
     hmp_arena arena, round;
@@ -74,7 +75,7 @@ static void survey_fixes(learner *learn) {
 }
 
 // The fixes go in `kept`, since what is learnt of them is left there.
-static void make_chains(learner *learn, bool filters, hmp_arena *kept) {
+static void make_chains(learner *learn, hmp_arena *kept) {
     hmp_fix_stretches *gathered = &learn->gathered;
     const hmp_roster *roster = gathered->tracks.roster;
     hmp_swap_margins(learn->context->team, gathered, HMP_CHAIN_MARGIN * EVENTS_PER_FIX, &learn->arena);
@@ -90,7 +91,7 @@ static void make_chains(learner *learn, bool filters, hmp_arena *kept) {
             const hmp_events events = hmp_widened_events(gathered, *own.first, scratch);
             const hmp_fix_run run =
                 hmp_make_fixes(roster, stretch_of(learn, *own.first), events, &learn->survey, scratch);
-            stale += hmp_judge_repeats(&run, !filters, scratch);
+            stale += hmp_judge_repeats(&run, !learn->filters, scratch);
             hmp_add_chains(&learn->parts[p], &run, *own.first);
         }
         hmp_copy_fixes(&learn->parts[p], kept);
@@ -226,6 +227,7 @@ static void finish_part(learner *learn, const hmp_chain_graph *built) {
         hmp_reweigh_steps(built, chain, true, &unused, &learn->engine.scratch);
         const double shown = hmp_reweigh_fixes(built, chain, &unused, &learn->engine.scratch);
         hmp_add_lasting_errors(chain, &learn->traits[chain->source], shown, unlearnt);
+        if (!learn->filters) hmp_blend_lasting_errors(built, chain, true, &learn->engine.scratch);
     }
 }
 
@@ -257,12 +259,15 @@ static void filter(learner *learn, int round, hmp_error *error) {
         hmp_arena_reset(&learn->round);
         hmp_chain_graph built = hmp_build_chains(part, learn->traits, true, &learn->round);
         if (!hmp_solve_windows(&learn->engine, &built.part, NULL, &built.beliefs, &(hmp_evidence){0}, error)) return;
-        EACH_CHAIN(chain, *part) hmp_reweigh_forward(&built, chain);
+        EACH_CHAIN(chain, *part) {
+            if (round + 1 == ROUNDS + FORWARD_ROUNDS) hmp_blend_lasting_errors(&built, chain, false, &learn->round);
+            hmp_reweigh_forward(&built, chain);
+        }
     }
 }
 
-static bool run_rounds(learner *learn, bool filters, hmp_loop *loop, hmp_error *error) {
-    for (int total = ROUNDS + (filters ? FORWARD_ROUNDS : 0); learn->rounds_done < total;) {
+static bool run_rounds(learner *learn, hmp_loop *loop, hmp_error *error) {
+    for (int total = ROUNDS + (learn->filters ? FORWARD_ROUNDS : 0); learn->rounds_done < total;) {
         int round = learn->rounds_done++;
         if (round < ROUNDS && !smooth(learn, round, error)) return false;
         if (round >= ROUNDS) filter(learn, round, error);
@@ -380,19 +385,20 @@ static void keep_course(void *state, hmp_loop *loop) {
 
 bool hmp_adapt(const hmp_context *context, const hmp_event_list *list, hmp_tracks *tracks, hmp_arena *arena,
                hmp_loop *loop, hmp_error *error) {
-    learner learn = {context, .engine = {&hmp_gaussian_solver, hmp_memory_limit(&context->settings), context->monitor}};
+    learner learn = {context, .filters = tracks->scene->filter,
+                     .engine = {&hmp_gaussian_solver, hmp_memory_limit(&context->settings), context->monitor}};
     bool is_learnt = hmp_gather_fixes(context, tracks->roster, list, &learn.arena, &learn.gathered, error);
     if (is_learnt) {
         hmp_enter(context->monitor, HMP_SOLVING);
         survey_fixes(&learn);
-        make_chains(&learn, tracks->scene->filter, arena);
+        make_chains(&learn, arena);
         check_speed_unit(&learn);
         weigh_noise_evidence(&learn);
         guess_traits(&learn);
         course *kept = hmp_copy(arena, &(course){&learn, tracks, arena}, 1, sizeof *kept);
         *loop = (hmp_loop){"adaptation", context->team, keep_course, kept};
-        is_learnt = hmp_begin_loop(loop, context->monitor, error) &&
-                    (loop->is_steady || run_rounds(&learn, tracks->scene->filter, loop, error));
+        is_learnt =
+            hmp_begin_loop(loop, context->monitor, error) && (loop->is_steady || run_rounds(&learn, loop, error));
     }
     if (is_learnt && !loop->is_steady) {
         give_up_on_overflows(&learn, tracks->roster);

@@ -71,3 +71,38 @@ void hmp_add_lasting_errors(const hmp_chain *chain, const hmp_traits *traits, do
                                               (hmp_states_no_accuracy(fix) ? unlearnt : 0));
     }
 }
+
+// The share that each fix has in the position at its time.
+static double *find_says(const hmp_chain_graph *graph, const hmp_chain *chain, hmp_arena *arena) {
+    double *says = HMP_NEW(arena, double, chain->run.count);
+    for (hmp_index i = 0, state = chain->first_state - 1; i < chain->run.count; i++) {
+        const hmp_fit *fit = &chain->run.fixes[i].fit;
+        state += hmp_starts_state(&chain->run, i);
+        hmp_round_belief belief;
+        hmp_read_round_belief(graph->chains->space, hmp_chain_belief(graph, state), 2, fit, &belief);
+        says[i] = fmin(2 * belief.covariance[0][0] / (fit->variance[0] + fit->variance[1]), 1);
+    }
+    return says;
+}
+
+// What a position has from its fix and from those on one side. It is NaN until there is one that is not stale.
+static double carry(double lasting, const hmp_fit *fit, double say) {
+    if (fit->is_stale) return lasting;
+    return isnan(lasting) ? fit->lasting : lasting + say * (fit->lasting - lasting);
+}
+
+// The better side prevails.
+void hmp_blend_lasting_errors(const hmp_chain_graph *graph, const hmp_chain *chain, bool looks_ahead,
+                              hmp_arena *scratch) {
+    const hmp_fix_run *run = &chain->run;
+    const hmp_arena mark = *scratch;
+    const double *says = find_says(graph, chain, scratch);
+    double *earlier = HMP_NEW(scratch, double, run->count), later = NAN;
+    for (hmp_index i = 0; i < run->count; i++)
+        earlier[i] = carry(i ? earlier[i - 1] : NAN, &run->fixes[i].fit, says[i]);
+    for (hmp_index i = run->count - 1; i >= 0; i--) {
+        if (looks_ahead) later = carry(later, &run->fixes[i].fit, says[i]);
+        run->fixes[i].fit.lasting = (float)fmax(fmin(earlier[i], later), 0);
+    }
+    hmp_arena_rewind(scratch, mark);
+}

@@ -19,3 +19,7 @@ double hmp_unlearnt_variance(const hmp_noise_evidence *evidence);
 
 // Once the traits are learnt. `shown` is the share of the stated variances that the fixes' scatter bears out.
 void hmp_add_lasting_errors(const hmp_chain *chain, const hmp_traits *traits, double shown, double unlearnt);
+// A position has the errors of the fixes that place it, and a poor or stale fix leaves that to its neighbours. So each
+// fix's lasting error is blended with theirs, by its say in the graph's beliefs. A filter has only earlier ones.
+void hmp_blend_lasting_errors(const hmp_chain_graph *graph, const hmp_chain *chain, bool looks_ahead,
+                              hmp_arena *scratch);
