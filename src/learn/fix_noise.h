@@ -43,7 +43,7 @@ HMP_INLINE hmp_report_noise hmp_position_noise(const hmp_fix *fix, const hmp_tra
         if (fix->rounding > 0)
             noise.freedom /= HMP_MAX(1 - fix->rounding / noise.usual[1], 0.01); // rounding has no tail
     } else {
-        noise.usual[0] = noise.usual[1] = fix->stated > 0 ? HMP_MAX(fix->stated, fix->rounding) : 0;
+        noise.usual[0] = noise.usual[1] = fix->stated;
         noise.freedom = INFINITY;
     }
     return noise;

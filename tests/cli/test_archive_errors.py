@@ -12,6 +12,13 @@ def noise(seed, sd, *shape):
     return np.random.default_rng(seed).normal(0, sd, (*shape, 2)) @ [1, 1j]
 
 
+def drifting(sd, memory, shape):
+    errors = noise(3, sd, *shape)
+    for step in range(1, shape[1]):
+        errors[:, step] = memory * errors[:, step - 1] + (1 - memory**2) ** 0.5 * errors[:, step]
+    return errors
+
+
 def cruises(speed, agents=8, steps=200):
     """True places, a second apart, of objects whose velocity drifts."""
     starts = noise(1, 100, agents, 1)
@@ -38,11 +45,28 @@ def stale_steps(hmp):
     return np.array([fate == "stale" for _, fate in sorted(fates(hmp).items())]).reshape(-1, 200)
 
 
-@pytest.mark.parametrize(("grid", "options"), [(1, ()), (7.3, ()), (1, ("--sd", 0.05)), (1, ("--mode", "filter"))])
+@pytest.mark.parametrize(("grid", "options"), [(1, ()), (7.3, ()), (1, ("--sd", 0.3)), (1, ("--mode", "filter"))])
 def test_rounding_is_not_averaged_away(hmp, grid, options):
     truth = cruises(0.02 * grid)
     fixes = np.round((truth + noise(3, 0.05 * grid, *truth.shape)) / grid) * grid
     assert_covers(solve(hmp, fixes, *options), truth, 0.4 * grid)
+    assert not stale_steps(hmp).any()
+
+
+def test_a_stated_sd_is_believed_of_an_object_that_moves_on_a_grid(hmp):
+    truth = 10 * np.cumsum(np.random.default_rng(0).choice([0, 1, 1j, -1, -1j], (2, 200)), 1)
+    places, variances = solve(hmp, truth, "--sd", 0.1)
+    assert np.median(abs(places - truth)) < 0.1
+    assert np.median(variances) < 0.15**2
+
+
+def test_a_spell_with_fewer_decimals_is_rounded_and_not_frozen(hmp):
+    truth = cruises(0.1)
+    fixes = np.round(truth + noise(3, 0.02, *truth.shape), 3)
+    fixes[:, 50:150] = np.round(fixes[:, 50:150])
+    found = solve(hmp, fixes)
+    assert_covers(found, truth, 0.4, np.s_[50:150])
+    assert_covers(found, truth, 0.03, np.s_[160:])
     assert not stale_steps(hmp).any()
 
 
@@ -103,6 +127,13 @@ def test_a_frozen_receiver_is_told_from_a_stop(hmp, stops):
     assert "the result's own belief" in hmp("explain", "out.h5", "--agent", 3, "--time", 110).stdout
 
 
+def test_slow_steps_on_either_side_of_a_stop_do_not_make_it_a_freeze(hmp):
+    truth = np.cumsum(np.tile([300, 300, 110, 0, 0, 0, 290, 110, 300, 300], (1, 20)), 1) + 0j
+    held = np.searchsorted(truth[0].real, truth[0].real)
+    solve(hmp, (truth + noise(3, 3, *truth.shape))[:, held])
+    assert not stale_steps(hmp).any()
+
+
 @pytest.mark.parametrize("mode", ["smooth", "filter"])
 def test_a_receiver_that_is_read_faster_than_it_updates_does_not_lag(hmp, mode):
     truth = cruises(5)
@@ -130,7 +161,14 @@ def test_noisy_positions_do_not_bias_the_unit_of_speeds(hmp, speed, unit):
 @pytest.mark.parametrize("stated", [{"sd": 3}, {"accuracy": 3 * 2**0.5}])
 def test_a_stated_accuracy_is_averaged_only_if_it_shows_as_scatter(hmp, memory, stated):
     truth = cruises(5)
-    errors = noise(3, 3, *truth.shape)
-    for step in range(1, 200):
-        errors[:, step] = memory * errors[:, step - 1] + (1 - memory**2) ** 0.5 * errors[:, step]
-    assert_covers(solve(hmp, truth + errors, **stated), truth, 3.2 if memory else 1.3)
+    assert_covers(solve(hmp, truth + drifting(3, memory, truth.shape), **stated), truth, 3.2 if memory else 1.3)
+
+
+@pytest.mark.parametrize("mode", ["smooth", "filter"])
+def test_a_poor_or_stale_fix_has_the_lasting_error_of_its_neighbours(hmp, mode):
+    truth = cruises(5, 20)
+    sds = np.where(np.arange(200) % 10 == 5, 500, 3)
+    found = solve(hmp, truth + sds * drifting(1, 0.9, truth.shape), "--mode", mode, accuracy=sds * 2**0.5)
+    assert_covers(found, truth, 5, np.s_[5::10])
+    repeated = np.repeat((truth + drifting(3, 0.9, truth.shape))[:, ::2], 2, 1)
+    assert_covers(solve(hmp, repeated, "--mode", mode, "--sd", 3), truth, 3.5, np.s_[21::2])

@@ -5,7 +5,7 @@
 
 #include <float.h>
 
-enum { NEARBY_STEPS = 16, LEAST_CROSSINGS = 3, MOST_CELLS = 8 };
+enum { NEARBY_STEPS = 16, LEAST_CROSSINGS = 3, LEAST_CHANGES = 8, MOST_CELLS = 8 };
 static const double metres_per_degree = 111195;
 static const double straight = 0.98;      // a chord over its two steps
 static const double lattice_slack = 0.05; // of a cell, for a lattice that was then printed in decimals
@@ -26,16 +26,21 @@ static double refine(double grid, double value, double size) {
     return grid > 100 * slack ? grid : 0;
 }
 
+static double refine_by_step(double grid, hmp_fix_rows track, hmp_index i) {
+    for (int axis = 0; axis < 2; axis++) {
+        const double step = step_to(track, i, axis);
+        if (step > 0) grid = refine(grid, step, step + fabs(track.rows[i]->reading[axis]));
+    }
+    return grid;
+}
+
 // From the steps, so that the origin does not matter, unless there are none.
 static double decimal_grid(hmp_fix_rows track) {
     double grid = 1;
     bool moves = false;
     for (hmp_index i = 1; i < track.count && grid > 0; i++) {
-        for (int axis = 0; axis < 2; axis++) {
-            const double step = step_to(track, i, axis);
-            if (step > 0) grid = refine(grid, step, step + fabs(track.rows[i]->reading[axis]));
-            moves |= step > 0;
-        }
+        grid = refine_by_step(grid, track, i);
+        moves |= step_to(track, i, 0) + step_to(track, i, 1) > 0;
     }
     for (int axis = 0; axis < 2 && !moves; axis++)
         grid = refine(grid, track.rows[0]->reading[axis], fabs(track.rows[0]->reading[axis]));
@@ -71,19 +76,43 @@ double hmp_find_lattice(hmp_fix_rows track, int axis) {
 
 // A coordinate that stays the same in a share s of the steps nearby has errors whose correlation is about 2 s - 1.
 // A cell on the Earth is narrower than it is tall: the fix has the mean variance, and what lasts has the greater.
-static void round_positions(const hmp_fix_run *run, hmp_fix_rows track, double grid) {
+// A stated sd is the whole of a fix's error, so it leaves rounding nothing to add.
+static void round_positions(hmp_fix *fixes, hmp_fix_rows track, double grid) {
     const double cell = track.is_geographic ? grid * metres_per_degree : grid, variance = cell * cell / 12;
     int stays[2] = {0};
-    for (hmp_index i = 0, first = 1, end = 1; i < run->count; i++) {
-        for (; end < HMP_MIN(i + NEARBY_STEPS + 1, run->count); end++)
+    for (hmp_index i = 0, first = 1, end = 1; i < track.count; i++) {
+        for (; end < HMP_MIN(i + NEARBY_STEPS + 1, track.count); end++)
             for (int axis = 0; axis < 2; axis++) stays[axis] += step_to(track, end, axis) == 0;
         for (; first <= i - NEARBY_STEPS; first++)
             for (int axis = 0; axis < 2; axis++) stays[axis] -= step_to(track, first, axis) == 0;
         const int excess = 2 * HMP_MAX(stays[0], stays[1]) - (end - first);
-        hmp_fix *fix = &run->fixes[i];
+        hmp_fix *fix = &fixes[i];
         const double narrowing = track.is_geographic ? cos(track.rows[i]->reading[1] * (M_PI / 180)) : 1;
         fix->rounding = hmp_bounded_scale(variance * (1 + narrowing * narrowing) / 2);
-        if (excess > 0) fix->fit.lasting = hmp_bounded_scale(variance * excess / (end - first));
+        fix->fit.lasting = excess > 0 && isnan(fix->stated) ? hmp_bounded_scale(variance * excess / (end - first)) : 0;
+    }
+}
+
+static bool changes_step(hmp_fix_rows track, hmp_index i, double grid) {
+    return fabs(step_to(track, i, 0) - step_to(track, i - 1, 0)) +
+               fabs(step_to(track, i, 1) - step_to(track, i - 1, 1)) >
+           grid / 2;
+}
+
+// A track that is joined from several sources may have fewer decimals for a spell. Its steps must vary, or it may be a
+// steady speed.
+static void round_spells(hmp_fix *fixes, hmp_fix_rows track, double usual_grid) {
+    for (hmp_index first = 0, end = 1; end < track.count; first = end++) {
+        double grid = 1;
+        int changes = 0;
+        for (; end < track.count; end++) {
+            const double finer = refine_by_step(grid, track, end);
+            if (finer <= 2 * usual_grid || (finer < grid && changes >= LEAST_CHANGES)) break;
+            grid = finer;
+            changes += end > first + 1 && changes_step(track, end, grid);
+        }
+        if (changes >= LEAST_CHANGES)
+            round_positions(fixes + first, (hmp_fix_rows){track.rows + first, end - first, track.is_geographic}, grid);
     }
 }
 
@@ -141,6 +170,7 @@ void hmp_find_rounding(const hmp_fix_run *run, hmp_fix_rows track, const double 
         grid = fmax(grid, hmp_find_lattice(track, axis));
         if (file_lattice[axis] > grid && fits_lattice(track, axis, file_lattice[axis])) grid = file_lattice[axis];
     }
-    if (grid > 0) round_positions(run, track, grid);
+    if (grid > 0) round_positions(run->fixes, track, grid);
+    round_spells(run->fixes, track, grid);
     round_times(run);
 }
