@@ -8,6 +8,7 @@
 #include "flat_states.h"
 #include "run/exact.h"
 #include "run/hybrid/hybrid.h"
+#include "solve/gaussian/gaussian.h"
 #include "solve/tables/tables.h"
 
 #include <math.h>
@@ -154,7 +155,7 @@ static void report_beliefs(void *model, const hmp_part *part, const hmp_beliefs 
 }
 
 static bool solve_exactly(const hmp_context *context, job *work, hmp_outcome *outcome, hmp_error *error) {
-    const hmp_problem problem = {&hmp_gaussian_solver, work->division.part_count, work, build, report_beliefs};
+    const hmp_problem problem = {&hmp_improper_gaussian_solver, work->division.part_count, work, build, report_beliefs};
     hmp_exact *exact = hmp_exact_new(context, &problem, &work->arena);
     hmp_evidence evidence = {0};
     const bool is_solved = hmp_exact_solve(exact, &evidence, error);

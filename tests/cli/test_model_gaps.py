@@ -105,6 +105,20 @@ def test_an_input_with_a_known_slope_is_estimated(hmp):
     assert moments(hmp, "x")[:, 1] == approx([3, 0.25])
 
 
+@pytest.mark.parametrize(("steps", "options"), [(40, ["--mode", "filter"]), (40, ["--lag", 2]), (9000, [])])
+def test_a_sum_of_free_things_is_the_one_walk_that_it_amounts_to(hmp, steps, options):
+    def solve(walks, mean):
+        laws = {name: {"first": "flat", "mean": f"{name}(t-1)", "sd": sd} for name, sd in walks.items()}
+        laws |= {"total": {"mean": mean, "sd": 0.1}, "y": {"mean": "total", "sd": 0.5}}
+        infer(hmp, write_model(hmp, {"each_step": laws, "data": "d.csv"}), *options)
+        return moments(hmp, "total")
+
+    write_csv(hmp, y=np.random.default_rng(0).normal(size=steps).cumsum())
+    alone = solve({"a": float(np.hypot(0.3 * 0.3, 1.7 * 0.7))}, "a")
+    np.testing.assert_allclose(solve({"a": 0.3, "b": 0.7}, "0.3 * a + 1.7 * b"), alone, atol=1e-8)
+    assert {row["variance"] for row in hmp.table("r.h5", "estimates") if row["variable"] in "ab"} == {"inf"}
+
+
 def test_a_flat_start_that_is_never_read_favours_no_case(hmp):
     level = {"first": "flat", "given": "d", "cases": [{"mean": mean, "sd": 1} for mean in ("level(t-1)", 0)]}
     steps = {"d": {"states": 2}, "level": level, "y": {"mean": "level", "sd": 1}}

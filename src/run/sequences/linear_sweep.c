@@ -5,6 +5,7 @@
 
 #include "model/laws/unrolled.h"
 #include "run/windows/windows.h"
+#include "solve/gaussian/gaussian.h"
 
 #include <string.h>
 
@@ -105,7 +106,7 @@ static bool filter(hmp_sweep *sweep, const hmp_stretch *stretch, hmp_mark in, hm
 
 hmp_sweep hmp_linear_sweep(hmp_sweep sweep) {
     static const hmp_stretch_solver solver = {cut, collect, send, distribute, filter};
-    sweep.engine.solver = &hmp_gaussian_solver;
+    sweep.engine.solver = &hmp_improper_gaussian_solver;
     sweep.solver = &solver;
     sweep.short_length = HMP_LINEAR_STRETCH;
     sweep.kept_bytes = 32 << 20;

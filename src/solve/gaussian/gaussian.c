@@ -1,7 +1,9 @@
 // The Gaussian solver: the passes up and down a planned cluster tree, one batch at a time.
 
-#include "message/gaussian_kernels.h"
+#include "solve/gaussian/gaussian.h"
+
 #include "solve/gaussian/gaussian_plan.h"
+#include "solve/gaussian/rank_kernels.h"
 
 #include <math.h>
 
@@ -17,6 +19,8 @@ typedef struct {
     double *triangle; // of the batch at hand
     double *row;      // on its way into that triangle
     double *letter;   // a message or belief on its way from or to lanes that are scattered
+
+    hmp_row_history history; // if the rank is to be kept
 } workspace;
 
 typedef struct {
@@ -55,9 +59,18 @@ HMP_INLINE void absorb(workspace *work, const cluster *at, const double *row_wei
     hmp_copy_entries(weight, row_weight, 1, lanes);
     const int width = at->shape.components + at->shape.axes, count = at->batch->count;
     double *pivot = work->triangle + hmp_triangle_row(at->shape, first) * lanes;
+    const hmp_row_history past = work->history;
+    if (past.bulk) {
+        hmp_clear_entries(past.bulk, (size_t)at->shape.components, lanes);
+        hmp_clear_entries(past.precision, (size_t)at->shape.components, lanes);
+    }
     for (int i = first; i <= at->reach; pivot += (width - i) * lanes, i++) {
         if (lanes == 1 && weight[0] == 0) return;
-        if (lanes > 1 || work->row[i] != 0) hmp_rotate(pivot, work->row + i * lanes, weight, width - i, lanes);
+        if (lanes == 1 && work->row[i] == 0) continue;
+        if (past.bulk)
+            hmp_rotate_keeping_rank(pivot, work->row + i * lanes, weight, past, at->shape, i, lanes);
+        else
+            hmp_rotate(pivot, work->row + i * lanes, weight, width - i, lanes);
     }
     for (int j = at->shape.components; j < width; j++) {
         const double *left = work->row + j * lanes;
@@ -285,6 +298,7 @@ static workspace *new_workspace(const hmp_graph *graph, const hmp_gaussian_plan 
     work->factors.axes = graph->axes * hmp_fold_of(graph);
     work->graph = graph;
     work->plan = plan;
+    work->history = (hmp_row_history){0};
     work->triangle = HMP_NEW(scratch, double, plan->longest_triangle);
     work->letter = HMP_NEW(scratch, double, plan->longest_triangle);
     work->row = HMP_NEW(scratch, double, (plan->most_components + graph->axes) * HMP_LANES);
@@ -304,9 +318,13 @@ static hmp_evidence evidence_of(const workspace *work) {
     return (hmp_evidence){(work->graph->freedom * (log(ratio) + (double)exponent * M_LN2) - chi2) / 2, chi2};
 }
 
-static void collect(hmp_pass *pass, hmp_arena *scratch) {
+void hmp_collect_gaussians(hmp_pass *pass, bool keeps_rank, hmp_arena *scratch) {
     const hmp_gaussian_plan *plan = (const hmp_gaussian_plan *)pass->region;
     workspace *work = pass->work = new_workspace(pass->graph, plan, scratch);
+    const size_t room = (size_t)plan->most_components * HMP_LANES;
+    if (keeps_rank)
+        work->history = (hmp_row_history){HMP_NEW(scratch, double, room), HMP_NEW(scratch, double, room),
+                                          HMP_NEW(scratch, double, room)};
     collect_batches(work);
     pass->evidence = evidence_of(work);
     hmp_index outlet_count = plan->schedule.outlet_count;
@@ -315,19 +333,38 @@ static void collect(hmp_pass *pass, hmp_arena *scratch) {
         pass->outlets[outlet] = work->mail + plan->places[plan->schedule.batch_count - outlet_count + outlet].mail;
 }
 
-static hmp_triangle shape_of(const hmp_graph *graph, hmp_scope scope) {
+static void collect(hmp_pass *pass, hmp_arena *scratch) { hmp_collect_gaussians(pass, false, scratch); }
+
+void hmp_find_free_components(const hmp_pass *pass, hmp_free_components *found) {
+    const workspace *work = pass->work;
+    for (hmp_index number = 0; number < work->plan->schedule.batch_count; number++) {
+        const hmp_batch *batch = &work->plan->schedule.batches[number];
+        const hmp_gaussian_shape *shape = &work->plan->shapes[batch->shape];
+        double *row = work->conditionals + work->plan->places[number].conditional;
+        for (int i = 0; i < shape->eliminated; i++) {
+            double *target = row + (shape->triangle.components - i) * batch->lanes;
+            for (int lane = 0; lane < batch->count; lane++)
+                if (row[lane] == 0) HMP_PUSH(*found, (hmp_free_component){&row[lane], &target[lane]});
+            row = target + shape->triangle.axes * batch->lanes;
+        }
+    }
+}
+
+hmp_triangle hmp_gaussian_shape_of(const hmp_graph *graph, hmp_scope scope) {
     hmp_triangle shape = {0, graph->axes};
     for (hmp_index i = 0; i < scope.count; i++) shape.components += graph->size[scope.variables[i]];
     return shape;
 }
 
-static size_t length(const hmp_graph *graph, hmp_scope scope) { return hmp_triangle_length(shape_of(graph, scope)); }
+static size_t length(const hmp_graph *graph, hmp_scope scope) {
+    return hmp_triangle_length(hmp_gaussian_shape_of(graph, scope));
+}
 
 static void distribute(const hmp_pass *pass, const hmp_beliefs *beliefs) {
     const hmp_graph *graph = pass->graph;
     for (hmp_index outlet = 0; outlet < pass->region->outlet_count; outlet++) {
         hmp_scope scope = pass->region->outlets[outlet];
-        hmp_triangle shape = shape_of(graph, scope);
+        hmp_triangle shape = hmp_gaussian_shape_of(graph, scope);
         for (hmp_index i = 0, first = 0; i < scope.count; first += graph->size[scope.variables[i++]])
             hmp_gaussian_marginal(pass->outlets[outlet], shape, first, graph->size[scope.variables[i]],
                                   beliefs->values + beliefs->start[scope.variables[i]]);
