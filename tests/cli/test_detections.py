@@ -99,3 +99,22 @@ def test_objects_that_are_often_missed_in_heavy_clutter_are_followed(hmp):
     hmp("track", hmp.write("radar.csv", "time,x,y\n" + "".join(f"{t},{x},{y}\n" for t, x, y in rows)), "--anonymous")
     found = [(int(row["time"]), float(row["x"]), float(row["y"])) for row in hmp.table("radar.h5", "tracks")]
     assert sum(np.hypot(*(paths[scan] - (x, y)).T).min() < 15 for scan, x, y in found) > 0.9 * 800
+
+
+@pytest.mark.parametrize(
+    ("speeds", "sd", "clutter", "reach"),
+    [([0] * 5, 0, 10, 1000), ([1] * 10 + [20] * 3, 0.5, 2, 1000), ([5] * 3, 1, 20, 100)],
+    ids=["still to the last digit", "a few fast among slow", "clutter in one corner"],
+)
+def test_unevenness_loses_no_object_and_makes_few(hmp, speeds, sd, clutter, reach):
+    draw = np.random.default_rng(4)
+    starts = draw.uniform(200, 1000, (len(speeds), 2)) @ [1, 1j]
+    velocities = speeds * np.exp(2j * np.pi * draw.random(len(speeds)))
+    rows = []
+    for scan in range(40):
+        seen = starts + scan * velocities + draw.normal(0, sd, (len(speeds), 2)) @ [1, 1j]
+        rows += [(scan, at.real, at.imag) for at in [*seen, *draw.uniform(0, reach, (clutter, 2)) @ [1, 1j]]]
+    hmp("track", hmp.write("radar.csv", "time,x,y\n" + "".join(f"{t},{x},{y}\n" for t, x, y in rows)), "--anonymous")
+    lengths = [int(row["states"]) for row in hmp.table("radar.h5", "agents")]
+    assert lengths.count(40) == len(speeds)
+    assert len(lengths) <= len(speeds) + 4

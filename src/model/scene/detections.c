@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-enum { MOST_DETECTIONS = 50000000, LONGEST_FILLED_GAP = 256, POINTS_IN_CELL = 200 };
+enum { MOST_DETECTIONS = 50000000, LONGEST_FILLED_GAP = 256 };
+enum { POINTS_IN_CELL = 100, POINTS_IN_CELL_A_SCAN = 2, MOST_HALVINGS = 24 };
 static const double worst_merit = -2, best_merit = 4, overlap_demerit = 3;
 static const double edge_share = 0.03; // of the field of view
 
@@ -195,27 +196,46 @@ static void find_edges(hmp_detections *detections, const view *seen) {
                 edge_share * (seen->high[axis] - seen->low[axis]) + (axis ? 0 : half_extent(detections, at, axis));
 }
 
-static int cell_of(const view *seen, int side, const hmp_detection *at) {
-    int cell = 0;
-    for (int axis = 0; axis < 2; axis++) {
-        const double share = (at->value[axis] - seen->low[axis]) / (seen->high[axis] - seen->low[axis]);
-        cell = cell * side + (int)hmp_clamp(share * side, 0, side - 1);
+// A rectangle of the view, and the points in it.
+typedef struct {
+    view bounds;
+    hmp_detection **first, **end;
+    int depth;
+} cell;
+
+// Leaves the lower half of its longer side in `whole`, and returns the upper.
+static cell halve(cell *whole) {
+    const view *bounds = &whole->bounds;
+    const int axis = bounds->high[1] - bounds->low[1] > bounds->high[0] - bounds->low[0];
+    const double middle = (bounds->low[axis] + bounds->high[axis]) / 2;
+    whole->depth++;
+    cell upper = *whole;
+    for (hmp_detection **at = whole->first; at < whole->end; at++) {
+        hmp_detection *point = *at;
+        if (point->value[axis] >= middle) continue;
+        *at = *upper.first;
+        *upper.first++ = point;
     }
-    return cell;
+    whole->end = upper.first;
+    whole->bounds.high[axis] = upper.bounds.low[axis] = middle;
+    return upper;
 }
 
 // Where clutter is denser than its density says, chance links look like evidence, and join up into false tracks. So a
-// point's density is raised to that of its cell in a coarse grid.
+// point's density is raised to that of its cell. Cells are halved while they hold more than still objects would give.
 static void heed_crowding(hmp_detections *detections, const view *seen, hmp_arena *arena) {
-    const int side = (int)sqrt((double)detections->count / POINTS_IN_CELL);
     const double width = seen->high[0] - seen->low[0], height = seen->high[1] - seen->low[1];
-    if (side == 0 || HMP_MIN(width, height) <= HMP_MAX(width, height) / 100) return;
-    double *counts = HMP_ZEROED(arena, double, side *side);
-    hmp_detection *end = detections->items + detections->count;
-    for (const hmp_detection *at = detections->items; at < end; at++) counts[cell_of(seen, side, at)]++;
-    const double one = (double)side * side / (width * height * detections->count);
-    for (hmp_detection *at = detections->items; at < end; at++)
-        at->log_density = fmax(at->log_density, log(one * counts[cell_of(seen, side, at)]));
+    if (detections->count < POINTS_IN_CELL || HMP_MIN(width, height) <= HMP_MAX(width, height) / 100) return;
+    hmp_detection **points = HMP_NEW(arena, hmp_detection *, detections->count);
+    for (hmp_index i = 0; i < detections->count; i++) points[i] = &detections->items[i];
+    const int64_t most = HMP_MAX(POINTS_IN_CELL, (int64_t)POINTS_IN_CELL_A_SCAN * detections->scan_count);
+    cell waiting[MOST_HALVINGS + 1] = {{*seen, points, points + detections->count}};
+    for (int count = 1; count > 0;) {
+        cell at = waiting[--count];
+        while (at.end - at.first > most && at.depth < MOST_HALVINGS) waiting[count++] = halve(&at);
+        const double density = ldexp((double)(at.end - at.first), at.depth) / (width * height * detections->count);
+        for (; at.first < at.end; at.first++) (*at.first)->log_density = fmax((*at.first)->log_density, log(density));
+    }
 }
 
 static double usual_density(const hmp_detections *detections) {

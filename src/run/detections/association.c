@@ -16,8 +16,10 @@ static hmp_detector_model first_guess(const hmp_detections *detections, hmp_aren
     hmp_detector_model model = {.objects = objects, each_scan - objects, {births, births}, {0.02, 0.02}, detected};
     for (int c = 0; c < HMP_CHANNELS; c++) {
         double square = c < HMP_LOG_WIDTH ? move : 0.01, damping = 0.02;
-        model.near[c] = model.far[c] = (hmp_channel_model){
-            square / 2, {2 * damping * square * (c < HMP_LOG_WIDTH ? 1 : 0.01), square / 20}, damping};
+        // The fastest objects need only be within reach of a stray step, which is three times wilder.
+        const double squared_rate = c < HMP_LOG_WIDTH ? fmax(move, moves.fastest / 9) : square / 100;
+        model.near[c] = model.far[c] =
+            (hmp_channel_model){square / 2, {2 * damping * squared_rate, square / 20}, damping};
     }
     return model;
 }

@@ -38,7 +38,7 @@ static samples take_samples(const hmp_detections *detections, hmp_arena *arena) 
     for (hmp_index i = 0; i < end; i += HMP_MAX(1, end / MOST_SAMPLED)) {
         const hmp_detection *from = &detections->items[i];
         const double square = nearest_in(detections, from->scan + 1, from);
-        if (square == 0 || isinf(square)) continue;
+        if (isinf(square)) continue;
         found.to_next[found.count] = square;
         found.by_chance[found.count++] = nearest_in(detections, from->scan, from);
     }
@@ -47,24 +47,51 @@ static samples take_samples(const hmp_detections *detections, hmp_arena *arena) 
     return found;
 }
 
-hmp_moves hmp_survey_moves(const hmp_detections *detections, hmp_arena *scratch) {
-    const samples seen = take_samples(detections, scratch);
-    if (seen.count == 0) return (hmp_moves){1e-4, 1};
-    const double count = (double)seen.count;
-    double *share = HMP_NEW(scratch, double, seen.count); // that moved no further than each distance
-    double clearest = significant, all = 0;
-    for (size_t near = 1, chance = 0; near <= seen.count; near++) {
-        while (chance < seen.count - 1 && seen.by_chance[chance] <= seen.to_next[near - 1]) chance++;
-        const double excess = (double)near - (double)chance, clearness = excess / sqrt((double)(near + chance));
-        share[near - 1] = excess / (count - (double)chance);
+// Objects that move alike.
+typedef struct {
+    size_t near, chance; // how many samples of each sort are as short as their moves, or shorter
+    double share;        // of the samples that slower objects have left; 0 if there are none
+    double usual, fast;  // squares of their moves
+} group;
+
+// The clearest excess beyond the slower objects.
+static group next_group(const samples *seen, const group *slower, double *shares) {
+    const double left = (double)(seen->count - slower->near), scale = left / (double)(seen->count - slower->chance);
+    group found = {0};
+    double clearest = significant;
+    for (size_t near = slower->near + 1, chance = slower->chance; near <= seen->count; near++) {
+        while (chance < seen->count - 1 && seen->by_chance[chance] <= seen->to_next[near - 1]) chance++;
+        const double count = (double)(near - slower->near), expected = scale * (double)(chance - slower->chance);
+        const double clearness = (count - expected) / sqrt(count + expected);
+        shares[near - 1] = (count - expected) / (left - expected);
         if (clearness <= clearest) continue;
         clearest = clearness;
-        all = share[near - 1];
+        found = (group){near, chance, shares[near - 1]};
     }
-    // If none show, there are no more than chance could hide.
-    const double hidden = significant / sqrt(count);
-    if (all == 0) return (hmp_moves){seen.to_next[(size_t)(count * fmin(hidden, 1.0 / 3))], hidden};
-    size_t usual = 0;
-    while (share[usual] < fmin(all / 2, 1.0 / 3)) usual++;
-    return (hmp_moves){seen.to_next[usual], all};
+    if (found.share == 0) return found;
+    size_t at = slower->near;
+    while (shares[at] < fmin(found.share / 2, 1.0 / 3)) at++;
+    found.usual = seen->to_next[at];
+    while (shares[at] < 0.9 * found.share) at++;
+    found.fast = seen->to_next[at];
+    return found;
+}
+
+hmp_moves hmp_survey_moves(const hmp_detections *detections, hmp_arena *scratch) {
+    const samples seen = take_samples(detections, scratch);
+    // Detections that are repeated to the last digit are of objects, but give no scale.
+    group found = {0};
+    while (found.near < seen.count && seen.to_next[found.near] == 0) found.near++;
+    if (found.near == seen.count) return (hmp_moves){1e-4, 1e-4, 1};
+    const double still = (double)found.near / (double)seen.count, *moved = seen.to_next + found.near;
+    const double count = (double)(seen.count - found.near);
+    double *shares = HMP_NEW(scratch, double, seen.count);
+    found = next_group(&seen, &found, shares);
+    // If none show, there are no more than chance could hide, and any still ones are best served by the least move.
+    const double hidden = significant / sqrt(count), share = found.share > 0 ? found.share : hidden;
+    const double quantile = still > hidden / 2 ? 0 : fmin(hidden, 1.0 / 3);
+    const double usual = found.share > 0 ? found.usual : moved[(size_t)(count * quantile)];
+    hmp_moves moves = {usual, usual, still + (1 - still) * share};
+    for (; found.share > 0; found = next_group(&seen, &found, shares)) moves.fastest = found.fast;
+    return moves;
 }
