@@ -13,6 +13,7 @@ import pytest
 import test_detections
 import test_pose_graphs
 import test_robots
+import test_tracking
 from conftest import ROOT, wait_until
 
 MODEL = ("--noise", 0.5, "--sd", 3)
@@ -113,7 +114,12 @@ def poses(hmp):
     return "infer", hmp.write("a.g2o", test_pose_graphs.text_of(edges + wrong))
 
 
+def round_a_beacon(hmp):
+    return "track", test_tracking.round_a_beacon(hmp, 200, 40), "--mode", "filter"
+
+
 JOBS = {
+    "filter with a beacon": round_a_beacon,
     "filter of one part": lambda hmp: (*fleet(hmp, 2, 5000), *MODEL, "--mode", "filter", "--parts", 1),
     "lag": lambda hmp: (*fleet(hmp, 16, 3500), *MODEL, "--lag", 0.5),
     "lag with learnt noise": lambda hmp: (*fleet(hmp, 2, 30), "--motion", "random_walk", "--sd", 3, "--lag", 5),

@@ -104,6 +104,30 @@ def test_a_linked_team_equals_a_dense_solve(hmp, mode, parts, ranks):
         assert int(hmp.facts("out.h5")["bytes_sent"]) > 0
 
 
+def round_a_beacon(hmp, agents, steps):
+    """Agents that each keep their own time, and see two uncertain beacons. The first two also see each other."""
+    draw = random.Random(0)
+    times = [(agent, step + draw.random()) for agent in range(agents) for step in range(steps)]
+    offsets = [(agent, draw.choice("pq"), time, draw.gauss(0, 9), 0) for agent, time in times if time < steps - 1]
+    fixes = [(agent, time, draw.gauss(0, 9), 0) for agent, time in times if time > steps - 1 or draw.random() < 0.2]
+    hmp.write("agents.csv", "agent,x,y,sd,motion\np,0,0,5,static\nq,9,0,5,static\n")
+    hmp.write("fixes.csv", csv_text("agent,time,x,y", fixes))
+    hmp.write("offsets.csv", csv_text("agent,other,time,dx,dy", [*offsets, (0, 1, steps - 2.5, 1, 0)]))
+    return hmp.write("job.yaml", JOB)
+
+
+def test_a_filter_round_a_beacon_sets_idle_agents_aside_and_loses_nothing(hmp):
+    """A lag that reaches no later row is the filter, but keeps every agent at hand."""
+    job = round_a_beacon(hmp, 60, 6)
+    hmp("track", job, "--mode", "filter", "-o", "filter.h5")
+    hmp("track", job, "--lag", 1e-9, "-o", "lag.h5")
+    assert_close(columns(hmp, "filter.h5"), columns(hmp, "lag.h5"))
+    filtered, lagged = hmp.facts("filter.h5"), hmp.facts("lag.h5")
+    for key in ("log_evidence", "chi2"):
+        assert float(filtered[key]) == pytest.approx(float(lagged[key]), rel=1e-9)
+    assert int(filtered["messages"]) < int(lagged["messages"]) / 3
+
+
 def test_neither_ranks_nor_the_order_of_rows_change_a_bit(hmp):
     team = Team(seed=1)
     hmp("track", team.write(hmp).name, "--parts", 5, "-o", "one.h5")

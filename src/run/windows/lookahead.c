@@ -4,10 +4,8 @@
 
 static hmp_joints copy_joints(const hmp_pane *pane, hmp_joints joints, hmp_arena *arena) {
     joints.items = hmp_copy(arena, joints.items, (size_t)joints.count, sizeof *joints.items);
-    for (hmp_joint *at = joints.items; at < joints.items + joints.count; at++) {
-        *at = hmp_copy_joint(pane->engine->solver, pane->whole, *at, arena);
-        at->variables = hmp_copy(arena, at->variables, (size_t)at->count, sizeof *at->variables);
-    }
+    for (hmp_joint *at = joints.items; at < joints.items + joints.count; at++)
+        *at = hmp_copy_whole_joint(pane, *at, arena);
     return joints;
 }
 

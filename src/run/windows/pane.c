@@ -43,6 +43,11 @@ static void add_message(hmp_pane *pane, hmp_joint message, hmp_arena *arena) {
     HMP_PUSH(pane->messages, hmp_copy_joint(pane->engine->solver, &pane->graph, message, arena));
 }
 
+hmp_joint hmp_copy_whole_joint(const hmp_pane *pane, hmp_joint joint, hmp_arena *arena) {
+    joint.variables = hmp_copy(arena, joint.variables, (size_t)joint.count, sizeof *joint.variables);
+    return hmp_copy_joint(pane->engine->solver, pane->whole, joint, arena);
+}
+
 void hmp_add_joints(hmp_pane *pane, hmp_joints messages, hmp_arena *arena) {
     for (hmp_index m = 0; m < messages.count; m++) add_message(pane, messages.items[m], arena);
 }

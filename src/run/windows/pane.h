@@ -32,6 +32,9 @@ typedef struct {
 hmp_pane hmp_new_pane(hmp_engine *engine, const hmp_graph *whole, const hmp_timetable *timetable, hmp_arena *arena);
 void hmp_pane_free(hmp_pane *pane);
 
+// A joint on variables of the whole part, with variables and values of its own.
+hmp_joint hmp_copy_whole_joint(const hmp_pane *pane, hmp_joint joint, hmp_arena *arena);
+
 // Starts a graph that has only these messages. What is added is copied into `arena`.
 void hmp_start_pane(hmp_pane *pane, hmp_joints messages, hmp_arena *arena);
 void hmp_add_joints(hmp_pane *pane, hmp_joints messages, hmp_arena *arena);

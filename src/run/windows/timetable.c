@@ -39,7 +39,9 @@ static void look_ahead(const hmp_timeline *timeline, const hmp_index *moments, h
 
 static void use(const hmp_timetable *table, hmp_index variable, hmp_index window) {
     table->first_window[variable] = HMP_MIN(table->first_window[variable], window);
-    table->last_window[variable] = HMP_MAX(table->last_window[variable], window);
+    hmp_index *last = &table->last_window[variable], *but_one = &table->last_window_but_one[variable];
+    if (window != *last) *but_one = HMP_MAX(*but_one, HMP_MIN(*last, window));
+    *last = HMP_MAX(*last, window);
 }
 
 // The messages count as the group after the last.
@@ -59,10 +61,8 @@ static void sort_factors(hmp_timetable *table, const hmp_part *part, const hmp_i
     table->moments = hmp_bucket(window_of, timeline->moment_count, table->window_count, arena);
     table->first_window = hmp_filled(arena, (size_t)graph->variable_count, INT32_MAX);
     table->last_window = HMP_ZEROED(arena, hmp_index, graph->variable_count);
-    for (hmp_index m = 0; m < timeline->moment_count; m++) {
-        use(table, timeline->variable[m], window_of[m]);
-        use(table, timeline->variable[m], window_of[m] + 1); // its belief is read from the next window's prior
-    }
+    table->last_window_but_one = HMP_ZEROED(arena, hmp_index, graph->variable_count);
+    for (hmp_index m = 0; m < timeline->moment_count; m++) use(table, timeline->variable[m], window_of[m]);
     table->factors = HMP_NEW(arena, hmp_buckets, graph->group_count);
     for (int group = 0; group < graph->group_count; group++) {
         hmp_index *windows = HMP_NEW(arena, hmp_index, graph->groups[group].count);
@@ -99,5 +99,8 @@ hmp_timetable hmp_make_timetable(const hmp_part *part, const hmp_index *componen
     for (hmp_index m = 0; m < graph->message_count; m++)
         windows[m] = first_of[component[graph->messages[m].variables[0]]];
     table.messages = sort_group(&table, graph, graph->group_count, windows, arena);
+    for (hmp_index m = 0; m < timeline->moment_count; m++) // its belief is read from the next window's prior
+        if (table.last_window[timeline->variable[m]] == window_of[m])
+            use(&table, timeline->variable[m], window_of[m] + 1);
     return table;
 }

@@ -12,7 +12,8 @@ typedef struct {
     hmp_buckets moments, messages;
     hmp_buckets *factors;                  // of each group
     hmp_index *first_window, *last_window; // in which each variable is used
-    hmp_index *last_in_sight;              // the last window that is within each one's lag; NULL if there is no lag
+    hmp_index *last_window_but_one;
+    hmp_index *last_in_sight; // the last window that is within each one's lag; NULL if there is no lag
 } hmp_timetable;
 
 // No factor joins two components. If `component` is NULL, they are found.

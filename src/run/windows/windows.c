@@ -5,6 +5,7 @@
 #include "run/windows/windows.h"
 
 #include "run/windows/lookahead.h"
+#include "run/windows/resting.h"
 
 #include <string.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     hmp_pane pane;
     hmp_lookahead ahead;
     hmp_joints prior;
+    hmp_resting resting;
     hmp_arena arenas[2]; // windows take turns, since each reads the prior from the other's
 } slider;
 
@@ -69,7 +71,7 @@ static bool answer(slider *slide, hmp_index window, hmp_arena *arena, const hmp_
     return true;
 }
 
-enum { PRIOR_MARK, BELIEFS_MARK };
+enum { PRIOR_MARK, BELIEFS_MARK, RESTING_MARK };
 
 static void take_up(slider *slide, const hmp_beliefs *beliefs, hmp_arena *arena) {
     const hmp_mark *marks = slide->trail->marks.items;
@@ -77,14 +79,22 @@ static void take_up(slider *slide, const hmp_beliefs *beliefs, hmp_arena *arena)
                             marks[PRIOR_MARK].bytes};
     slide->prior.items = hmp_marked_messages(prior, arena, &slide->prior.count);
     memcpy(beliefs->values, marks[BELIEFS_MARK].data, marks[BELIEFS_MARK].bytes);
+    hmp_index count = 0;
+    const hmp_joint *resting = hmp_marked_messages(marks[RESTING_MARK], arena, &count);
+    for (hmp_index m = 0; m < count; m++) hmp_lay_to_rest(&slide->resting, resting[m]);
     hmp_erase_marks(slide->trail);
+}
+
+static void leave_messages(const slider *slide, hmp_joints messages, hmp_arena *arena) {
+    hmp_leave_mark(slide->trail, hmp_mark_of_messages(slide->engine->solver, &slide->part->graph, messages.items,
+                                                      messages.count, arena));
 }
 
 static void break_off(const slider *slide, const hmp_beliefs *beliefs, hmp_arena *arena) {
     const size_t bytes = beliefs->start[slide->part->timeline->moment_count] * sizeof(double);
-    hmp_leave_mark(slide->trail, hmp_mark_of_messages(slide->engine->solver, &slide->part->graph, slide->prior.items,
-                                                      slide->prior.count, arena));
+    leave_messages(slide, slide->prior, arena);
     hmp_leave_mark(slide->trail, (hmp_mark){beliefs->values, bytes});
+    leave_messages(slide, hmp_list_resting(&slide->resting, arena), arena);
 }
 
 // Taking up the work again costs as much as starting it did, so it goes on for longer than that before it breaks off.
@@ -96,6 +106,7 @@ static bool slide_along(slider *slide, hmp_beliefs *beliefs, hmp_error *error) {
     const hmp_reviser clocks = slide->reviser ? *slide->reviser : (hmp_reviser){0};
     slide->timetable = hmp_make_timetable(part, clocks.component, clocks.component_count, scratch);
     slide->pane = hmp_new_pane(slide->engine, &part->graph, &slide->timetable, scratch);
+    slide->resting = hmp_new_resting(&slide->pane, part->timeline, &slide->trail->evidence, scratch);
     *beliefs = hmp_new_moment_beliefs(slide->engine->solver, &part->graph, part->timeline, scratch);
     hmp_trail *trail = slide->trail;
     if (trail->marks.count) take_up(slide, beliefs, scratch);
@@ -109,12 +120,14 @@ static bool slide_along(slider *slide, hmp_beliefs *beliefs, hmp_error *error) {
         hmp_arena_reset(arena);
         solved = revise(slide, window, arena, error) && fold(slide, window, arena, error) &&
                  answer(slide, window, arena, beliefs, error);
+        if (solved) slide->prior = hmp_pass_on_prior(&slide->resting, slide->prior, window, arena);
         if (solved && slide->loop && hmp_is_save_due(slide->loop) && hmp_clock() > earliest_break)
             break_off(slide, beliefs, arena);
     }
     hmp_arena_free(&slide->arenas[0]);
     hmp_arena_free(&slide->arenas[1]);
     hmp_lookahead_free(&slide->ahead);
+    hmp_resting_free(&slide->resting);
     hmp_pane_free(&slide->pane);
     return solved;
 }
