@@ -6,7 +6,7 @@ cmake_minimum_required(VERSION 3.23)
 project(hmp_examples LANGUAGES C)
 
 if(NOT TARGET hmp::hmp)
-  find_package(hmp 0.1 REQUIRED)
+  find_package(hmp 0.2 REQUIRED)
 endif()
 
 add_executable(bearings bearings.c)
