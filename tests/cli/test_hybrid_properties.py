@@ -91,6 +91,20 @@ def test_many_short_tracks_keep_their_modes(hmp, story, copies, steps):
     assert squared_errors(hmp, scene).max() < 40
 
 
+def test_a_long_track_round_one_beacon_keeps_the_whole_ring(hmp):
+    """Ranges say nothing of the angle, so at the start it is as the prior has it on that circle."""
+    scene = Scene(stories.ring, 1, 2000, seed=4)
+    hmp("track", scene.write(hmp.folder))
+    _, _, centre, _, sd, *_ = scene.rows["agents"][0]
+    time, x, y, xx, yy = columns(hmp, "job.h5", "tracks", "time", "x", "y", "var_x", "var_y")
+    [start] = np.flatnonzero((time == 0) & (xx > 1))
+    ring = np.sqrt((x**2 + y**2 + xx + yy)[start]) * np.cos(np.linspace(0, 2 * np.pi, 360, endpoint=False))
+    weights = np.exp(ring * centre / sd**2)
+    spread = np.sqrt(np.cov(ring, aweights=weights, ddof=0))
+    assert x[start] == pytest.approx(np.average(ring, weights=weights), abs=0.25 * spread)
+    assert np.sqrt(xx[start]) == pytest.approx(spread, rel=0.25)
+
+
 @pytest.mark.parametrize(("story", "steps"), [(stories.wild_ranges, 1200), (stories.mirror, 2000)])
 def test_cutting_a_long_track_changes_little(hmp, story, steps):
     """The first forgets within a few steps of a cut, and the second remembers its side through a whole part."""

@@ -1,6 +1,7 @@
 // Takes in an awkward factor. It is refitted against each version of its block, and a hypothesis has a child for each
 // shard that its version splits it into.
 
+#include "base/weights.h"
 #include "factor/evaluate.h"
 #include "message/log_weights.h"
 #include "message/table.h"
@@ -12,6 +13,8 @@
 // A kind that has its own moments can be found in a far wider one, which then takes in modes that the stage missed.
 static const double flat_widening = 1e4, widest_widening = 1e8;
 enum { CAREFUL_SPLITTINGS = 12 };
+// A version with this share of the heaviest's weight is its peer. However long the tangle, peers have this importance.
+static const double peer_share = 0.01, least_peer_importance = 2e-3;
 
 typedef struct {
     hmp_search *search;
@@ -81,6 +84,15 @@ static double *find_importance(refitter *work) {
     return importance;
 }
 
+// A coarser fit foretells the next step a little worse. Over a long track that adds up, and the light versions along a
+// ring would die out. So where splitting is cheap, all that matter get the same care.
+static void level_importance(double *importance, hmp_index versions) {
+    const double peak = importance[hmp_heaviest(importance, (size_t)versions)];
+    for (hmp_index k = 0; k < versions; k++)
+        if (importance[k] > 0)
+            importance[k] = fmax(peak, least_peer_importance) * fmin(importance[k] / (peer_share * peak), 1);
+}
+
 static void split_versions(refitter *work) {
     hmp_search *search = work->search;
     hmp_arena *scratch = &search->scratch;
@@ -91,7 +103,9 @@ static void split_versions(refitter *work) {
     const hmp_pool whole = proper_beliefs(search, &work->block,
                                           factor.group->kind->tilted_moments ? widest_widening : flat_widening),
                    read = hmp_pool_marginal(&whole, components, terms, scratch);
-    const double *beliefs = hmp_pool_terms(&read, scratch), *importance = find_importance(work);
+    const double *beliefs = hmp_pool_terms(&read, scratch);
+    double *importance = find_importance(work);
+    if (factor.group->kind->split) level_importance(importance, versions);
     const size_t room = (size_t)versions * (HMP_MOST_SHARDS + 1);
     work->first = HMP_ZEROED(scratch, hmp_index, versions + 1);
     work->origin = HMP_NEW(scratch, hmp_index, room);
