@@ -15,6 +15,12 @@ hmp_buckets hmp_bucket(const hmp_index *keys, hmp_index count, hmp_index key_cou
     return (hmp_buckets){start, items};
 }
 
+hmp_index *hmp_look_up(const hmp_index *table, const hmp_index *keys, hmp_index count, hmp_arena *arena) {
+    hmp_index *values = HMP_NEW(arena, hmp_index, count);
+    for (hmp_index i = 0; i < count; i++) values[i] = table[keys[i]];
+    return values;
+}
+
 size_t *hmp_run_starts(const hmp_index *lengths, int64_t count, hmp_arena *arena) {
     size_t *start = HMP_NEW(arena, size_t, count + 1);
     start[0] = 0;

@@ -11,6 +11,9 @@ typedef struct {
 // A thing whose key is HMP_NONE is left out.
 hmp_buckets hmp_bucket(const hmp_index *keys, hmp_index count, hmp_index key_count, hmp_arena *arena);
 
+// The table's entry for each key.
+hmp_index *hmp_look_up(const hmp_index *table, const hmp_index *keys, hmp_index count, hmp_arena *arena);
+
 // Where each of some runs of these lengths starts, when they are laid end to end; and then where the last ends.
 size_t *hmp_run_starts(const hmp_index *lengths, int64_t count, hmp_arena *arena);
 

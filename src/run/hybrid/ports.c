@@ -3,6 +3,7 @@
 #include "run/hybrid/ports.h"
 
 #include "base/dense.h"
+#include "base/grouping.h"
 #include "solve/tangles/grafting.h"
 
 // A precision says nothing if it is below this, in units of the belief's variances.
@@ -74,6 +75,49 @@ void hmp_add_ports(hmp_ports *ports, const hmp_factors *others, const hmp_graph 
         ports->items[ports->count + slot] = (hmp_port){others->variables[slot], .gaussian = said, .heard = said};
     }
     ports->count += others->arity;
+}
+
+// The form on some of its components, as a row for each axis of their precision.
+static double *rows_on(const standard_form *form, hmp_scope components, hmp_arena *arena) {
+    const int n = components.count;
+    const hmp_index *own = components.variables;
+    double *rows = HMP_ZEROED(arena, double, n *(n + 2)), *block = HMP_NEW(arena, double, 2 * n * n),
+           *axes = block + n * n;
+    for (int i = 0; i < n * n; i++) block[i] = form->precision[own[i / n] * form->size + own[i % n]];
+    hmp_diagonalise(block, axes, n);
+    for (int r = 0; r < n; r++) {
+        double *row = rows + r * (n + 2);
+        if (block[r * n + r] < negligible_precision) continue;
+        row[0] = block[r * n + r];
+        for (int i = 0; i < n; i++) {
+            row[1 + i] = axes[r * n + i] / form->sd[own[i]];
+            row[1 + n] += row[1 + i] * form->mean[own[i]] + axes[r * n + i] * form->shift[own[i]] / row[0];
+        }
+    }
+    return rows;
+}
+
+int hmp_separate_cuts(const hmp_factors *others, const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_factors *cuts,
+                      hmp_arena *arena) {
+    const standard_form form = standardise(others, graph, beliefs, arena);
+    hmp_index *slot_of = HMP_NEW(arena, hmp_index, form.size), *cut_of = hmp_sets_new(others->arity, arena);
+    for (int slot = 0, i = 0; slot < others->arity; slot++)
+        for (int c = 0; c < graph->size[others->variables[slot]]; c++) slot_of[i++] = slot;
+    for (int i = 0; i < form.size * form.size; i++)
+        if (!(fabs(form.precision[i]) < negligible_precision))
+            hmp_sets_join(cut_of, slot_of[i / form.size], slot_of[i % form.size]);
+    const hmp_index count = hmp_sets_number(cut_of, others->arity);
+    const hmp_buckets slots = hmp_bucket(cut_of, others->arity, count, arena),
+                      components = hmp_bucket(hmp_look_up(cut_of, slot_of, form.size, arena), form.size, count, arena);
+    for (hmp_index cut = 0; cut < count; cut++) {
+        const hmp_scope scope = hmp_bucket_of(slots, cut), own = hmp_bucket_of(components, cut);
+        cuts[cut] = (hmp_factors){hmp_copy(arena, &(hmp_factor_kind){"cut", {own.count}}, 1, sizeof(hmp_factor_kind)),
+                                  1,
+                                  scope.count,
+                                  hmp_look_up(others->variables, scope.variables, scope.count, arena),
+                                  {rows_on(&form, own, arena)}};
+    }
+    return count;
 }
 
 void hmp_attach_port(hmp_cut *cut, const hmp_port *port, hmp_index moment, hmp_arena *arena) {

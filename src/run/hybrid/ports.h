@@ -25,6 +25,11 @@ static inline bool hmp_has_news(const hmp_port *port) { return port->heard.type 
 void hmp_add_ports(hmp_ports *ports, const hmp_factors *others, const hmp_graph *graph, const hmp_beliefs *beliefs,
                    hmp_arena *arena);
 
+// Writes `others` as one factor for each set of variables that it ties together, such as those at one end of a stretch,
+// and returns how many. A solver that goes forward takes a factor only once it has come to all of its variables.
+int hmp_separate_cuts(const hmp_factors *others, const hmp_graph *graph, const hmp_beliefs *beliefs, hmp_factors *cuts,
+                      hmp_arena *arena);
+
 // Gives a tangle what was heard, as a choice among the mixture's terms, and its stand-in the port's Gaussian.
 // `moment` is the tangle's own, of the port's variable.
 void hmp_attach_port(hmp_cut *cut, const hmp_port *port, hmp_index moment, hmp_arena *arena);

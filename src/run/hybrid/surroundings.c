@@ -150,11 +150,12 @@ static void list_outlets(hmp_surroundings *around, hmp_arena *arena) {
                 (hmp_joint){region->outlets[i].count, region->outlets[i].variables, around->pass.outlets[i]};
 }
 
-// Adds to `others` a factor for each of these pieces that shares variables: what the other parts say of it.
+// Gives `others` a factor for each of these pieces that shares variables: what the other parts say of it.
 static bool hear_others(const hmp_staged *staged, bool *is_wanted, hmp_graph *others, int64_t memory, hmp_arena *arena,
                         hmp_error *error) {
     const hmp_graph *stand_in = &staged->stand_in.graph;
-    hmp_factors *factors = others->groups + others->group_count;
+    hmp_factors *factors = HMP_NEW(arena, hmp_factors, stand_in->message_count);
+    *others = (hmp_graph){.groups = factors};
     int count = 0;
     for (hmp_index m = 0; m < stand_in->message_count; m++)
         if (is_wanted[staged->pieces.of[stand_in->messages[m].variables[0]]])
@@ -169,12 +170,12 @@ static bool hear_others(const hmp_staged *staged, bool *is_wanted, hmp_graph *ot
     hmp_gaussian_solver.distribute(&pass, &unwanted);
     hmp_arena_rewind(arena, mark);
     for (int i = 0; i < count; i++) leave_others(&factors[i], arena);
-    others->group_count += count;
+    others->group_count = count;
     return true;
 }
 
 bool hmp_find_ports(hmp_staged *staged, int64_t memory, hmp_arena *arena, hmp_error *error) {
-    hmp_graph others = {.groups = HMP_NEW(arena, hmp_factors, staged->part.shared_count)};
+    hmp_graph others;
     bool *is_wanted = hmp_bar_pieces(staged, false, arena);
     for (hmp_index piece = 0; piece < staged->pieces.count; piece++) is_wanted[piece] = !is_wanted[piece];
     if (!hear_others(staged, is_wanted, &others, memory, arena, error)) return false;
@@ -196,7 +197,11 @@ bool hmp_collect_surroundings(hmp_surroundings *around, const hmp_staged *staged
         if (promotion->is_touched[piece] && port->gaussian.count && !is_replaced && port->variable != promotion->focus)
             others.groups[others.group_count++] = hmp_terms_as_factors(&port->gaussian, port->variable, arena);
     }
-    if (!hear_others(staged, is_unheard, &others, memory, arena, error)) return false;
+    hmp_graph joint;
+    if (!hear_others(staged, is_unheard, &joint, memory, arena, error)) return false;
+    for (int i = 0; i < joint.group_count; i++)
+        others.group_count += hmp_separate_cuts(&joint.groups[i], &staged->part.graph, &staged->beliefs,
+                                                others.groups + others.group_count, arena);
     *around = (hmp_surroundings){
         select_graph(&(selection){staged, promotion, true}, others.groups, others.group_count, arena)};
     if (!hmp_collect_gaussian(&around->pass, &around->graph, memory, arena, error)) return false;

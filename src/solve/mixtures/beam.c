@@ -41,12 +41,6 @@ hmp_beam hmp_copy_beam(const hmp_beam *beam, hmp_arena *arena) {
     return copy;
 }
 
-hmp_index *hmp_look_up(const hmp_index *table, const hmp_index *keys, hmp_index count, hmp_arena *arena) {
-    hmp_index *values = HMP_NEW(arena, hmp_index, count);
-    for (hmp_index i = 0; i < count; i++) values[i] = table[keys[i]];
-    return values;
-}
-
 static double *pick_reals(const double *values, const hmp_index *rows, hmp_index count, hmp_arena *arena) {
     if (!values) return NULL;
     double *picked = HMP_NEW(arena, double, count);

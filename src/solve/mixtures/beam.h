@@ -7,6 +7,7 @@
 // The arrays that a beam points to are never changed, but for its weights, its slots and the values of its pools.
 #pragma once
 
+#include "base/grouping.h"
 #include "graph/graph.h"
 #include "message/merging.h"
 
@@ -33,7 +34,6 @@ hmp_beam hmp_new_beam(int slot_count, hmp_arena *arena);
 hmp_beam hmp_copy_beam(const hmp_beam *beam, hmp_arena *arena);
 // A beam whose rows are copies of these. It shares the pools.
 hmp_beam hmp_pick_rows(const hmp_beam *beam, const hmp_index *rows, hmp_index count, hmp_arena *arena);
-hmp_index *hmp_look_up(const hmp_index *table, const hmp_index *keys, hmp_index count, hmp_arena *arena);
 
 // Groups the rows that agree in all of these columns. The groups have no weights.
 hmp_groups hmp_distinct_rows(const hmp_index *const *columns, int column_count, hmp_index rows, hmp_arena *arena);
