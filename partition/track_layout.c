@@ -3,15 +3,20 @@
 
 #include "partition/track_layout.h"
 
+#include "graph/subgraph.h"
 #include "partition/metis_cut.h"
 #include "partition/part_count.h"
 #include "partition/stretches.h"
+#include "run/hybrid/hybrid.h"
 
 #include <stdlib.h>
 
 enum {
     SHORTEST_STRETCH = 32,    // on average, unless --parts needs shorter
     SMALL_HYBRID_WORK = 2000, // cutting a crew with less would cost accuracy and gain nothing
+    // No mixture crosses a cut through several agents at once. So a crew that tangles could hold is cut only if vast.
+    SMALL_TEAM = 12,
+    SMALL_TEAM_WORK = 500000,
 };
 
 typedef struct {
@@ -19,7 +24,7 @@ typedef struct {
     const hmp_roster *roster;
     const hmp_event_list *list;
     hmp_layout *layout;
-    bool is_hybrid;
+    bool is_hybrid, may_tangle;
     hmp_crews crews;
     hmp_index *crew_of;           // each agent
     int32_t *first_part, *shares; // of each crew: its parts
@@ -75,8 +80,12 @@ static bool *find_indivisible(divider *divide) {
     const hmp_roster *roster = divide->roster;
     bool *is_indivisible = HMP_NEW(&divide->scratch, bool, divide->crews.count);
     bool are_all = roster->scene->filter || hmp_is_entangled(roster->scene);
-    for (hmp_index crew = 0; crew < divide->crews.count; crew++)
-        is_indivisible[crew] = are_all || (divide->is_hybrid && divide->crews.work[crew] < SMALL_HYBRID_WORK);
+    for (hmp_index crew = 0; crew < divide->crews.count; crew++) {
+        const hmp_index members = hmp_bucket_of(divide->crews.members, crew).count;
+        const bool is_small_team = divide->may_tangle && members > 1 && members <= SMALL_TEAM;
+        const int64_t least_cut = is_small_team ? SMALL_TEAM_WORK : SMALL_HYBRID_WORK;
+        is_indivisible[crew] = are_all || (divide->is_hybrid && divide->crews.work[crew] < least_cut);
+    }
     for (const hmp_link *asked = roster->asked; asked < roster->asked + roster->scene->query_count; asked++)
         if (asked->b != HMP_NONE) is_indivisible[divide->crew_of[asked->a]] = true;
     return is_indivisible;
@@ -228,7 +237,12 @@ static bool divide_scene(divider *divide, const hmp_context *context, hmp_arena 
 
 bool hmp_lay_out_tracks(const hmp_context *context, const hmp_roster *roster, const hmp_event_list *list,
                         hmp_arena *arena, hmp_layout *layout, hmp_error *error) {
-    divider divide = {context->team, roster, list, layout, hmp_needs_hybrid(context, roster->scene)};
+    divider divide = {context->team,
+                      roster,
+                      list,
+                      layout,
+                      hmp_needs_hybrid(context, roster->scene),
+                      hmp_promotes(&context->settings)};
     bool is_divided = divide_scene(&divide, context, arena, error);
     hmp_arena_free(&divide.scratch);
     return is_divided;

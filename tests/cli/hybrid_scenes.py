@@ -160,6 +160,19 @@ def ring(scene, name):
     scene.measure(name, scene.walker(name, (30, 0), 20, 0.3), [(0, 0)], sd=0.5)
 
 
+def convoy(scene, name, bystanders=0):
+    """The follower has ranges to just the leader and one beacon. Each bystander is seen once, at the start."""
+    beacons = [(-60, -40), (60, -40), (0, 60)]
+    leader, follower = scene.walker(f"{name}-a", (0, 0), 20, 1), scene.walker(f"{name}-b", (10, 0), 20, 1)
+    scene.measure(f"{name}-a", leader, beacons, sd=0.5)
+    scene.measure(f"{name}-b", follower, beacons[:1], sd=0.5)
+    gaps = np.hypot(*(leader - follower).T) + scene.errors("range", (scene.steps, 1))[:, 0]
+    scene.rows["range"] += [(f"{name}-a", f"{name}-b", *row) for row in zip(scene.times(), gaps, strict=True)]
+    for i in range(bystanders):
+        scene.rows["agents"].append((f"{name}-c{i}", scene.start, 90, i, 0.1, "", "", "", "", "false"))
+        scene.rows["range"].append((f"{name}-a", f"{name}-c{i}", scene.start, np.hypot(*(leader[0] - (90, i)))))
+
+
 def wild_ranges(scene, name):
     beacons = [(-60, -40), (60, -40), (0, 60)]
     path = scene.walker(name, (0, 0), 20, 1)

@@ -119,6 +119,28 @@ def test_cutting_a_long_track_changes_little(hmp, story, steps):
     assert cut == pytest.approx(whole, abs=1)
 
 
+def large_convoy(scene, name):
+    """It has too many agents to be kept in one part."""
+    stories.convoy(scene, name, bystanders=11)
+
+
+@pytest.mark.parametrize(("story", "seed"), [(stories.convoy, 30), (large_convoy, 10), (large_convoy, 19)])
+def test_agents_that_range_to_each_other_may_be_given_parts(hmp, story, seed):
+    """A tangle that starts blind, or from the wrong side, puts the follower over 100 sd away."""
+    job = Scene(story, 1, 600, seed).write(hmp.folder)
+    hmp("track", job, "--parts", 1, "-o", "whole.h5")
+    hmp("track", job, "--parts", 6, "-o", "cut.h5")
+    assert largest_change(hmp, "whole.h5", "cut.h5", Frame()) < 1
+
+
+def test_a_mode_that_is_lost_at_a_cut_is_not_passed_as_sound(hmp):
+    scene = Scene(large_convoy, 1, 600, seed=27)
+    job = scene.write(hmp.folder)
+    assert "--parts 1" in hmp("track", job, "--parts", 6, "-o", "cut.h5", status=3).stderr
+    hmp("track", job, "--parts", 1)
+    assert squared_errors(hmp, scene).max() < 40
+
+
 def strangers(scene, name):
     """Who is where has several modes, and the likeliest shows only late."""
     stories.identities(scene, name, sd=60, wrong=0.5)

@@ -196,7 +196,7 @@ static bool record(driver *drive, hmp_hybrid_outcome *outcome, hmp_error *error)
 }
 
 // To ask for the EKF or the UKF is to ask for Gaussian messages, unless others are named.
-static bool promotes(const hmp_settings *settings) {
+bool hmp_promotes(const hmp_settings *settings) {
     if (settings->messages != HMP_AUTO_MESSAGES) return settings->messages != HMP_GAUSSIAN_MESSAGES;
     return settings->refit != HMP_LINEARISE && settings->refit != HMP_SIGMA_POINTS;
 }
@@ -206,7 +206,7 @@ bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *prob
     const hmp_team *team = context->team;
     driver drive = {context,
                     problem,
-                    {context, 1.0 / HMP_MAX(problem->part_count, 1), problem->filters, promotes(&context->settings),
+                    {context, 1.0 / HMP_MAX(problem->part_count, 1), problem->filters, hmp_promotes(&context->settings),
                      problem->decodes},
                     (int32_t)hmp_own_start(team, problem->part_count)};
     drive.own_count = (int32_t)hmp_own_count(team, problem->part_count);

@@ -27,6 +27,9 @@ typedef struct {
     bool is_exact; // nothing was refitted, sampled, merged or dropped
 } hmp_hybrid_outcome;
 
+// Whether what a Gaussian fits badly is to be solved again in tangles.
+bool hmp_promotes(const hmp_settings *settings);
+
 // Collective. Adds exact, log_evidence, chi2, converged and the sizes of its work to the facts of the run.
 // If every part was reported but some did not settle, it fails with HMP_INCOMPLETE, and the outcome is set.
 bool hmp_solve_hybrid(const hmp_context *context, const hmp_hybrid_problem *problem, hmp_hybrid_outcome *outcome,

@@ -18,7 +18,8 @@ typedef struct {
     hmp_posterior *posterior;
     uint8_t *type;
     hmp_modes *modes;
-    uint8_t *fate; // of each site
+    uint8_t *fate;                    // of each site
+    const hmp_index *by_gaussian_cut; // of each variable: its piece, if it is near a cut that carries no mixture
 } hmp_tangle_work;
 
 // These come in this order. `focus` and `reach` are as in hmp_candidates.

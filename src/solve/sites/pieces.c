@@ -3,6 +3,7 @@
 #include "solve/sites/pieces.h"
 
 #include "graph/neighbours.h"
+#include "graph/subgraph.h"
 
 static void join_labelled(hmp_index *sets, const hmp_index *labels, hmp_scope scope, hmp_index leader) {
     for (hmp_index i = 0; i < scope.count; i++)
@@ -65,6 +66,21 @@ hmp_index *hmp_piece_sizes(hmp_pieces pieces, hmp_index variable_count, hmp_aren
     for (hmp_index v = 0; v < variable_count; v++)
         if (pieces.of[v] != HMP_NONE) sizes[pieces.of[v]]++;
     return sizes;
+}
+
+void hmp_dilate(const hmp_graph *graph, hmp_pieces pieces, hmp_index *taken, int hops, hmp_arena *scratch) {
+    hmp_index *queue = HMP_NEW(scratch, hmp_index, graph->variable_count);
+    hmp_buckets near;
+    if (!hmp_find_neighbours(graph, scratch, &near)) return;
+    hmp_index queued = 0;
+    for (hmp_index v = 0; v < graph->variable_count; v++)
+        if (taken[v] != HMP_NONE) queue[queued++] = v;
+    for (hmp_index hop = 0, done = 0; hop < hops; hop++)
+        for (const hmp_index end = queued; done < end; done++) {
+            const hmp_scope next = hmp_bucket_of(near, queue[done]);
+            for (const hmp_index *v = next.variables; v < next.variables + next.count; v++)
+                if (taken[*v] == HMP_NONE && (taken[*v] = pieces.of[*v]) != HMP_NONE) queue[queued++] = *v;
+        }
 }
 
 bool *hmp_find_trees(const hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena) {

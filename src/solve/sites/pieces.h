@@ -13,6 +13,8 @@ typedef struct {
 hmp_pieces hmp_find_pieces(const hmp_sites *sites, const double *const *pinned, hmp_arena *arena);
 
 hmp_index *hmp_piece_sizes(hmp_pieces pieces, hmp_index variable_count, hmp_arena *arena);
+// `taken` has the piece of some variables, and HMP_NONE for the rest. Adds those within so many factors of them.
+void hmp_dilate(const hmp_graph *graph, hmp_pieces pieces, hmp_index *taken, int hops, hmp_arena *scratch);
 // Of each piece: it has no loop, as a lone track has none.
 bool *hmp_find_trees(const hmp_sites *sites, hmp_pieces pieces, hmp_arena *arena);
 

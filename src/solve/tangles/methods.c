@@ -94,19 +94,24 @@ bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool dec
     return by_particles(tangle, type, result, arena, error);
 }
 
+double hmp_gap_at(const hmp_tangle *tangle, hmp_index moment, const hmp_beliefs *from, const hmp_beliefs *to) {
+    const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[moment]], 1};
+    const double *a = from->values + from->start[moment], *b = to->values + to->start[moment];
+    double largest = 0;
+    for (int i = 0; i < shape.components; i++) {
+        const double mean = hmp_gaussian_mean(a, shape, i, 0), variance = hmp_gaussian_covariance(a, shape, i, i);
+        if (variance < 1e6 / HMP_PINNED || variance >= HMP_LEAST_UNKNOWN) continue;
+        const double sd = sqrt(variance), shift = fabs(hmp_gaussian_mean(b, shape, i, 0) - mean),
+                     growth = fabs(sqrt(hmp_gaussian_covariance(b, shape, i, i)) - sd);
+        if (isnan(shift + growth)) return INFINITY;
+        largest = fmax(largest, fmax(shift, growth) / sd);
+    }
+    return largest;
+}
+
 double hmp_largest_gap(const hmp_tangle *tangle, const hmp_beliefs *from, const hmp_beliefs *to) {
     double largest = 0;
-    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++) {
-        const hmp_triangle shape = {tangle->graph.size[tangle->timeline.variable[m]], 1};
-        const double *a = from->values + from->start[m], *b = to->values + to->start[m];
-        for (int i = 0; i < shape.components; i++) {
-            const double mean = hmp_gaussian_mean(a, shape, i, 0), variance = hmp_gaussian_covariance(a, shape, i, i);
-            if (variance < 1e6 / HMP_PINNED || variance >= HMP_LEAST_UNKNOWN) continue;
-            const double sd = sqrt(variance), shift = fabs(hmp_gaussian_mean(b, shape, i, 0) - mean),
-                         growth = fabs(sqrt(hmp_gaussian_covariance(b, shape, i, i)) - sd);
-            if (isnan(shift + growth)) return INFINITY;
-            largest = fmax(largest, fmax(shift, growth) / sd);
-        }
-    }
+    for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
+        largest = fmax(largest, hmp_gap_at(tangle, m, from, to));
     return largest;
 }

@@ -11,6 +11,8 @@ bool hmp_solve_tangle(const hmp_tangle *tangle, hmp_message_type *type, bool dec
 // The most that any mean or standard deviation differs between two sets of a tangle's beliefs, in standard deviations
 // of the first. What is pinned or unknown there does not count.
 double hmp_largest_gap(const hmp_tangle *tangle, const hmp_beliefs *from, const hmp_beliefs *to);
+// The same at one moment.
+double hmp_gap_at(const hmp_tangle *tangle, hmp_index moment, const hmp_beliefs *from, const hmp_beliefs *to);
 
 // Whether mixtures on fewer points find the same modes. Formulas may have more, or thinner ones, than they can follow.
 bool hmp_is_repeatable(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena);

@@ -7,7 +7,6 @@
 
 #include "solve/tangles/tangle.h"
 
-#include "graph/neighbours.h"
 #include "graph/subgraph.h"
 
 #include <math.h>
@@ -16,7 +15,6 @@
 
 static const double tolerable_misfit = 0.01; // nats
 enum {
-    REACH = 8,               // how many factors away from a bad site its tangle goes
     FOCAL_REACH = 32,        // how far from a focus choices still matter
     MOST_BORDER = 8,         // tangled variables next to one region of the rest, whose message is on them all
     MOST_SAMPLED_WIDTH = 12, // variables that matter at once, beyond which a solver does no better than the stage
@@ -131,28 +129,12 @@ static void take(promoter *promote, hmp_scope scope) {
         promote->result.piece[*v] = promote->piece_of[*v];
 }
 
-static void dilate(promoter *promote, int hops) {
-    const hmp_graph *graph = &promote->sites->graph;
-    hmp_index *taken = promote->result.piece, *queue = HMP_NEW(&promote->scratch, hmp_index, graph->variable_count);
-    hmp_buckets near;
-    if (!hmp_find_neighbours(graph, &promote->scratch, &near)) return;
-    hmp_index queued = 0;
-    for (hmp_index v = 0; v < graph->variable_count; v++)
-        if (taken[v] != HMP_NONE) queue[queued++] = v;
-    for (hmp_index hop = 0, done = 0; hop < hops; hop++)
-        for (const hmp_index end = queued; done < end; done++) {
-            const hmp_scope next = hmp_bucket_of(near, queue[done]);
-            for (const hmp_index *v = next.variables; v < next.variables + next.count; v++)
-                if (taken[*v] == HMP_NONE && (taken[*v] = promote->piece_of[*v]) != HMP_NONE) queue[queued++] = *v;
-        }
-}
-
 static void surround_bad_sites(promoter *promote) {
     const hmp_sites *sites = promote->sites;
     take(promote, promote->candidates->unsure);
     for (hmp_index site = 0; site < sites->count; site++)
         if (hmp_fits_badly(sites, site)) take(promote, hmp_site_scope(sites, site));
-    dilate(promote, REACH);
+    hmp_dilate(&sites->graph, promote->candidates->pieces, promote->result.piece, HMP_REACH, &promote->scratch);
 }
 
 // A focus that no tangle reaches needs none. One among mere choices needs only those nearby.
@@ -167,7 +149,8 @@ static void narrow_to_focus(promoter *promote, hmp_index focus) {
     result->is_whole[piece] = false;
     for (hmp_index v = 0; v < promote->sites->graph.variable_count; v++)
         result->piece[v] = v == focus ? piece : HMP_NONE;
-    dilate(promote, candidates->reach ? candidates->reach : FOCAL_REACH);
+    hmp_dilate(&promote->sites->graph, candidates->pieces, result->piece,
+               candidates->reach ? candidates->reach : FOCAL_REACH, &promote->scratch);
 }
 
 // A choice is in a tangle with all that it gates, and a question with all its variables, or not at all.

@@ -5,6 +5,7 @@
 
 // How many variables in a whole job are worth promoting on suspicion alone.
 enum { HMP_CHEAP_TO_SAMPLE = 600, HMP_CHEAP_TO_MIX = 10000 };
+enum { HMP_REACH = 8 }; // how many factors away from a bad site its tangle goes
 
 typedef struct {
     const hmp_sites *sites;
