@@ -34,7 +34,8 @@ static bool stage_evidence(hmp_tangle_work *at, const hmp_cut *cut, double *log_
         const size_t from = sites->choices.start[cut->choices.variables[c]],
                      bytes = (size_t)own.graph->size[c] * sizeof(double);
         memcpy(own.log_likelihood + own.start[c], sites->choices.log_likelihood + from, bytes);
-        memcpy(own.log_prior + own.start[c], sites->choices.log_prior + from, bytes);
+        // A smoother's priors may have been normalised with the part's other choices, so its own tables are used.
+        if (cut->tangle.filters) memcpy(own.log_prior + own.start[c], sites->choices.log_prior + from, bytes);
     }
     own.is_coupled &= !cut->tangle.filters;
     hmp_weigh_choices(&own, &at->scratch);
