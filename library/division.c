@@ -88,6 +88,12 @@ static void find_bundles(divider *self) {
     self->component_count = hmp_sets_number(self->component, self->node_count);
 }
 
+// A cut can lose what a choice does to the variables on it, and one solver makes short work of so few.
+static bool is_small_with_choices(const divider *self, hmp_scope component) {
+    return component.count < SHORTEST_STRETCH &&
+           component.variables[component.count - 1] >= self->graph->variable_count;
+}
+
 static void deal_in_order(divider *self, int32_t wanted) {
     hmp_division *result = self->result;
     int64_t *work = HMP_ZEROED(&self->scratch, int64_t, self->bundle_count), total = 0;
@@ -100,11 +106,12 @@ static void deal_in_order(divider *self, int32_t wanted) {
     int32_t *part_of = hmp_filled(&self->scratch, (size_t)self->bundle_count, HMP_NONE), part = 0;
     const int64_t enough = wanted ? (total + wanted - 1) / wanted : HMP_MAX(PART_WORK, total / MOST_PARTS);
     int64_t held = 0;
-    for (hmp_index c = 0; c < self->component_count; c++)
+    for (hmp_index c = 0; c < self->component_count; c++) {
+        const bool cuts_anywhere = wanted && !is_small_with_choices(self, hmp_bucket_of(order, c));
         for (hmp_index i = order.start[c], stretch = i; i < order.start[c + 1]; i++) {
             const hmp_index node = order.items[i], bundle = self->bundle[node];
-            const bool may_cut =
-                wanted || i == order.start[c] || HMP_MIN(i - stretch, 2 * (order.start[c + 1] - i)) >= SHORTEST_STRETCH;
+            const bool may_cut = cuts_anywhere || i == order.start[c] ||
+                                 HMP_MIN(i - stretch, 2 * (order.start[c + 1] - i)) >= SHORTEST_STRETCH;
             if (part_of[bundle] == HMP_NONE) {
                 if (held >= enough && may_cut) part++, held = 0, stretch = i;
                 part_of[bundle] = part;
@@ -112,6 +119,7 @@ static void deal_in_order(divider *self, int32_t wanted) {
             }
             result->home[node] = part_of[bundle];
         }
+    }
     result->part_count = part + 1;
 }
 
