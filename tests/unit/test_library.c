@@ -162,6 +162,49 @@ static void cases_agree_with_a_sum_over_their_states(void **state) {
     }
 }
 
+// Variable 0 is the only discrete one that gates anything, and variable 1 is continuous.
+static void assert_exact_sum_over_states(hmp_factor_graph *graph, int states, hmp_options options) {
+    double total = 0, mean = 0, first = 0;
+    for (int s = 0; s < states; s++) {
+        hmp_observe_state(graph, 0, s);
+        solve(graph, (hmp_options){0});
+        const double weight = exp(hmp_outcome_of(graph).log_evidence);
+        total += weight;
+        mean += weight * *belief(graph, 1).mean;
+        if (s == 0) first = weight;
+    }
+    hmp_unobserve(graph, 0);
+    solve(graph, options);
+    assert_near(belief(graph, 0).probabilities[0], first / total, 1e-9);
+    assert_near(*belief(graph, 1).mean, mean / total, 1e-9);
+    assert_near(hmp_outcome_of(graph).log_evidence, log(total), 1e-9);
+    assert_true(hmp_outcome_of(graph).is_exact);
+}
+
+static void a_table_that_sums_to_one_elsewhere_leaves_the_evidence(void **state) {
+    hmp_factor_graph *graph = *state;
+    const hmp_variable source = hmp_add_discrete(graph, 2), x = hmp_add_continuous(graph, 1);
+    add_reading(graph, x, 0, 2, NULL);
+    for (int s = 0; s < 2; s++) add_reading(graph, x, s ? 4 : -3, 0.5, &(hmp_case){source, s});
+    const hmp_variable pair[] = {hmp_add_discrete(graph, 2), hmp_add_discrete(graph, 2)};
+    hmp_add_table(graph, 2, pair, (double[]){0.1, 0.4, 0.3, 0.2});
+    solve(graph, (hmp_options){0});
+    const double sd = hypot(2, 0.5), evidence = exp(normal_log_density(4, sd)) + exp(normal_log_density(3, sd));
+    assert_near(hmp_outcome_of(graph).log_evidence, log(evidence), 1e-9);
+}
+
+// Gaussian fits settle on one state, in which the readings bear each other out. The walk's tail could be cut off.
+static void a_switch_of_many_factors_is_exact_however_many_parts_are_asked_for(void **state) {
+    hmp_factor_graph *graph = *state;
+    const hmp_variable source = hmp_add_discrete(graph, 2);
+    for (int t = 0; t < 8; t++) {
+        const hmp_variable x = hmp_add_continuous(graph, 1);
+        t ? add_step(graph, x - 1, x, 0.1, NULL) : add_reading(graph, x, 0, 3, NULL);
+        for (int s = 0; s < 2 && t < 4; s++) add_reading(graph, x, s ? 1 : -2, 1, &(hmp_case){source, s});
+    }
+    for (int parts = 0; parts < 6; parts++) assert_exact_sum_over_states(graph, 2, (hmp_options){.parts = parts});
+}
+
 // The table rules out state 1, so the gates must follow the other states to their new numbers.
 static void a_case_may_be_ruled_out_by_a_table(void **state) {
     hmp_factor_graph *graph = *state;
@@ -338,6 +381,8 @@ int main(void) {
         WITH_GRAPH(what_nothing_determines_is_unknown),
         WITH_GRAPH(parts_change_no_exact_answer),
         WITH_GRAPH(cases_agree_with_a_sum_over_their_states),
+        WITH_GRAPH(a_table_that_sums_to_one_elsewhere_leaves_the_evidence),
+        WITH_GRAPH(a_switch_of_many_factors_is_exact_however_many_parts_are_asked_for),
         WITH_GRAPH(a_case_may_be_ruled_out_by_a_table),
         WITH_GRAPH(a_likelihood_too_small_for_a_double_still_counts),
         WITH_GRAPH(a_custom_kind_agrees_with_an_integral_under_each_type_of_message),

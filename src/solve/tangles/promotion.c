@@ -19,6 +19,7 @@ enum {
     MOST_BORDER = 8,         // tangled variables next to one region of the rest, whose message is on them all
     MOST_SAMPLED_WIDTH = 12, // variables that matter at once, beyond which a solver does no better than the stage
     MOST_MIXED_WIDTH = 40,
+    MOST_ENUMERATED_BITS = 16,
 };
 
 static double tolerance_at(const hmp_sites *sites, hmp_index site) {
@@ -60,6 +61,8 @@ bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site) {
 typedef struct {
     hmp_index size;
     bool is_bad, is_suspect, needs_particles, has_priority;
+    bool has_awkward, has_spread_choice; // a site that is no choice among linear factors; a choice with several sites
+    double bits;                         // in an assignment of all the choices that gate it
     bool hides_modes; // a search for rivals is no use: it has formulas, or choices among agents or curved factors, or
                       // it is long and its curved factors were once no fit at all
 } verdict;
@@ -72,6 +75,26 @@ typedef struct {
     hmp_promotion result;
     hmp_arena scratch;
 } promoter;
+
+static void weigh_up_choices(promoter *promote) {
+    const hmp_sites *sites = promote->sites;
+    for (hmp_index site = 0; site < sites->count; site++) {
+        const hmp_index number = hmp_first_label(promote->piece_of, hmp_site_scope(sites, site));
+        if (number == HMP_NONE || sites->part->graph.groups[hmp_first_member(sites, site).group].answers) continue;
+        verdict *piece = &promote->verdicts[number];
+        const hmp_index choice = hmp_choice_of(sites, site);
+        piece->has_awkward |= !hmp_is_gated_linear(sites, site);
+        if (choice == HMP_NONE) continue;
+        piece->has_spread_choice |= sites->sites_of_choice[choice] > 1;
+        piece->bits += log2(sites->part->choices.size[choice]) / sites->sites_of_choice[choice];
+    }
+}
+
+// Few choices can be enumerated, which is exact. And the sites of one choice can talk each other into a state, at which
+// each of them then fits well.
+static bool is_worth_mixing(const verdict *piece) {
+    return !piece->has_awkward && piece->bits > 0 && (piece->bits <= MOST_ENUMERATED_BITS || piece->has_spread_choice);
+}
 
 static void judge_pieces(promoter *promote) {
     const hmp_sites *sites = promote->sites;
@@ -107,6 +130,8 @@ static bool choose_whole_pieces(promoter *promote) {
     for (const verdict *piece = promote->verdicts; piece < promote->verdicts + candidates->pieces.count; piece++)
         suspects[piece->needs_particles] += piece->is_suspect ? piece->size : 0;
     const bool *is_tree = hmp_find_trees(promote->sites, candidates->pieces, &promote->scratch);
+    const bool is_small_job = promote->sites->graph.variable_count <= HMP_CHEAP_TO_MIX * candidates->share;
+    if (is_small_job) weigh_up_choices(promote);
     bool any = false;
     for (hmp_index p = 0; p < candidates->pieces.count; p++) {
         const verdict *piece = &promote->verdicts[p];
@@ -118,7 +143,7 @@ static bool choose_whole_pieces(promoter *promote) {
         is_cheap |= !piece->needs_particles && is_tree[p]; // a lone track mixes as fast as the stage ran
         promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
                                       (piece->is_suspect && (is_cheap || piece->hides_modes)) ||
-                                      (piece->is_bad && candidates->needs_whole);
+                                      (piece->is_bad && candidates->needs_whole) || is_worth_mixing(piece);
         any |= promote->result.is_touched[p] = promote->result.is_whole[p] || piece->is_bad;
     }
     return any;
