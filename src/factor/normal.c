@@ -215,6 +215,26 @@ static void proposal_density(const hmp_factor *factor, int slot, const hmp_point
     density(factor, points, out);
 }
 
+bool hmp_is_formula_law(const hmp_factors *group) {
+    return group->kind->log_density == density && ((const hmp_formula_factor *)group->context)->own_slot != HMP_NONE;
+}
+
+void hmp_predict_subject(const hmp_factor *factor, const double *parents, size_t count, double *means,
+                         double *precisions) {
+    const hmp_normal *normal = ((const hmp_formula_factor *)factor->group->context)->normal;
+    const hmp_points points = {count, (double *[]){(double *)parents, (double *)parents}}; // the second is not read
+    lanes terms[HMP_MOST_FORMULA_TERMS], mean, variance;
+    for (size_t first = 0; first < count; first += HMP_LANES) {
+        const size_t own = load_terms(factor, &points, first, terms);
+        hmp_formula_values(normal->mean[0], (const lanes *)terms, mean);
+        hmp_formula_values(normal->variance[0], (const lanes *)terms, variance);
+        for (size_t lane = 0; lane < own; lane++) {
+            means[first + lane] = mean[lane];
+            precisions[first + lane] = variance[lane] >= 0 ? hmp_weight_of(variance[lane]) : NAN;
+        }
+    }
+}
+
 int hmp_choose_formula_kind(hmp_formula_factor *factor) {
     const hmp_normal *normal = factor->normal;
     if (!normal) {
@@ -250,4 +270,22 @@ void hmp_store_formula_factor(const hmp_formula_factor *factor, const double *te
         numbers = take_hidden(factor, found.slope[i], 1, numbers);
         *numbers++ = -found.error[i];
     }
+}
+
+int hmp_fix_formula_term(const hmp_factors *group, int read, hmp_formula_factor *fixed) {
+    if (group->kind->log_density != density) return 0;
+    *fixed = *(const hmp_formula_factor *)group->context;
+    uint64_t rest = fixed->hidden;
+    for (int i = 0; i < read; i++) rest &= rest - 1;
+    fixed->hidden ^= rest & -rest;
+    const int length = hmp_choose_formula_kind(fixed);
+    return hmp_is_linear(&fixed->kind) ? length : 0;
+}
+
+void hmp_store_fixed_factor(const hmp_factor *factor, const hmp_formula_factor *fixed, double value, double *numbers) {
+    const hmp_formula_factor *form = factor->group->context;
+    double terms[HMP_MOST_FORMULA_TERMS];
+    memcpy(terms, stored_terms(factor), (size_t)form->term_count * sizeof *terms);
+    terms[__builtin_ctzll(form->hidden ^ fixed->hidden)] = value;
+    hmp_store_formula_factor(fixed, terms, numbers);
 }

@@ -37,3 +37,15 @@ typedef struct {
 int hmp_choose_formula_kind(hmp_formula_factor *factor);
 // Writes those numbers, given terms that are 0 where they are hidden.
 void hmp_store_formula_factor(const hmp_formula_factor *factor, const double *terms, double *numbers);
+
+// Whether these factors are curved laws of their last variable.
+bool hmp_is_formula_law(const hmp_factors *group);
+// For such a law of one number given one other: its mean and precision at each of these values of that other.
+void hmp_predict_subject(const hmp_factor *factor, const double *parents, size_t count, double *means,
+                         double *precisions);
+
+// The same law with one more term known, which is the `read`th of those that these factors read. Returns how many
+// numbers each factor then has, or 0 unless the law is then linear.
+int hmp_fix_formula_term(const hmp_factors *group, int read, hmp_formula_factor *fixed);
+// Writes those numbers for one of the factors, where that term has this value.
+void hmp_store_fixed_factor(const hmp_factor *factor, const hmp_formula_factor *fixed, double value, double *numbers);

@@ -12,11 +12,11 @@
 
 enum { GLANCING_PARTICLES = 4096 };
 // In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
-static const double sampling_error = 0.3;
+static const double sampling_error = 0.3, grid_error = 0.05;
 static const double wrong_mode = 3; // and one that is this far from it has found another mode
 
-// In nats for each site: how far the stage's evidence may be above a solver's by mere error, and what no answer costs.
-static const double tolerable_lead = 0.1, absurd_cost = 1e4;
+// In nats for each site: how far the stage's evidence may be above a solver's by mere error.
+static const double tolerable_lead = 0.1;
 // Squared residuals beyond these, in all and for each site, mean a wrong mode or a wrong model.
 static const double absurd_squares = 50, absurd_square = 2;
 
@@ -70,14 +70,14 @@ static bool fits_everywhere(const hmp_tangle_work *at, const hmp_cut *cut) {
     return true;
 }
 
-static bool only_confirms(const hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result) {
+static bool only_confirms(const hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result, double error) {
     const hmp_tangle *tangle = &cut->tangle;
     if (at->untangler->context->settings.messages != HMP_AUTO_MESSAGES || tangle->choices.variable_count > 0)
         return false;
     if (result->unsettled || !(fits_everywhere(at, cut) || has_exact_stage(at, cut))) return false;
     for (hmp_index m = 0; m < tangle->timeline.moment_count; m++)
         if (result->modes[m].count > 1) return false;
-    return hmp_largest_gap(tangle, &tangle->guess, &result->beliefs) < sampling_error;
+    return hmp_largest_gap(tangle, &tangle->guess, &result->beliefs) < error;
 }
 
 static void take_in(hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result, hmp_message_type type) {
@@ -121,7 +121,7 @@ static bool is_cleared(hmp_tangle_work *at, const hmp_cut *cut, hmp_untangled *r
     if (!is_smooth && !glance.particles) glance.particles = GLANCING_PARTICLES;
     hmp_message_type type = is_smooth ? HMP_MIXTURE : HMP_PARTICLES;
     return hmp_solve_tangle(&glance, &type, false, result, &at->scratch, &(hmp_error){0}) &&
-           only_confirms(at, cut, result);
+           only_confirms(at, cut, result, sampling_error);
 }
 
 // A solver that goes forward can lose the mode that the stage holds well. `before` is the stand-in's evidence.
@@ -147,7 +147,7 @@ static bool excuse(const hmp_tangle_work *at, const hmp_cut *cut, hmp_error *err
 
 static const char *doubt_formulas(hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result,
                                   hmp_message_type type) {
-    if (result->log_evidence < -absurd_cost * cut->tangle.timeline.moment_count)
+    if (result->log_evidence < -HMP_ABSURD_COST * cut->tangle.timeline.moment_count)
         return "nothing was found at which the formulas come near the data";
     if (type == HMP_MIXTURE && !result->likeliest && !hmp_is_repeatable(&cut->tangle, result, &at->scratch))
         return "the formulas' modes are so many, or so thin, that two runs of mixtures disagreed";
@@ -186,16 +186,21 @@ static bool solve_tangle(hmp_tangle_work *at, hmp_index number, hmp_error *error
     if (!stage_evidence(at, &cut, &before, error)) return false;
     const hmp_message_type chosen = hmp_type_for(at, &cut);
     hmp_message_type type = chosen;
-    if (!(type == HMP_PARTICLES && is_cleared(at, &cut, &result)) &&
+    const bool is_on_grids =
+        at->untangler->context->settings.messages == HMP_AUTO_MESSAGES && hmp_try_grids(tangle, &result, &at->scratch);
+    if (!is_on_grids && !(type == HMP_PARTICLES && is_cleared(at, &cut, &result)) &&
         !hmp_solve_tangle(tangle, &type, at->untangler->decodes, &result, &at->scratch, error))
         return excuse(at, &cut, error);
     at->untangler->account.handed_over += type != chosen;
+    if (is_on_grids) type = HMP_PARTICLES;
     for (hmp_index i = 0; i < cut.outlets.count; i++) {
         const size_t length = hmp_joint_length(&hmp_gaussian_solver, &tangle->graph, tangle->graph.messages[i]);
         memcpy(at->cutter.outlets[cut.outlets.variables[i]].values, result.joints[i], length * sizeof(double));
     }
     for (hmp_index i = 0; i < cut.sites.count; i++) at->fate[cut.sites.variables[i]] = CONFIRMED;
-    if (only_confirms(at, &cut, &result) || is_outdone(at, &cut, &result, before)) return true;
+    if (only_confirms(at, &cut, &result, is_on_grids ? grid_error : sampling_error) ||
+        is_outdone(at, &cut, &result, before))
+        return true;
     if (result.likeliest) keep_likeliest(at, tangle, &result);
     if (hmp_has_arbitrary(&tangle->graph)) {
         at->staged->is_overruled = true;

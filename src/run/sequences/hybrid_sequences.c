@@ -4,11 +4,11 @@
 
 #include "model/laws/noiseless.h"
 #include "run/hybrid/hybrid.h"
+#include "solve/tangles/tangle.h"
 
 #include <string.h>
 
-enum { LONGEST_HYBRID_LAG = 8 };       // that many steps are solved jointly
-static const double absurd_cost = 1e4; // in nats, for each variable
+enum { LONGEST_HYBRID_LAG = 8 }; // that many steps are solved jointly
 static const char nothing_near[] =
     "nothing was found at which the formulas come near the data, which may be impossible";
 
@@ -93,7 +93,7 @@ static void judge_fit(const job *work, hmp_model_traits traits, double log_evide
         hmp_fail(&verdict, HMP_BAD_INPUT, "%s: %s; start the priors nearer to it, or give the laws more noise",
                  series->model->path, nothing_near);
     else if (traits.is_curved && error->status == HMP_OK &&
-             log_evidence < -absurd_cost * (double)hmp_flag_count(series))
+             log_evidence < -HMP_ABSURD_COST * (double)hmp_flag_count(series))
         hmp_fail(&verdict, HMP_INCOMPLETE, "%s: %s", series->model->path, nothing_near);
     if (verdict.status != HMP_OK) *error = verdict;
 }

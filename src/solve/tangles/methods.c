@@ -4,6 +4,7 @@
 
 #include "solve/tangles/methods.h"
 
+#include "solve/grids/grids.h"
 #include "solve/mixtures/scaffold.h"
 #include "solve/solver.h"
 #include "solve/tangles/grafting.h"
@@ -37,6 +38,15 @@ static bool agree(const hmp_tangle *tangle, const hmp_untangled *a, const hmp_un
 static bool by_mixtures(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena, hmp_error *error) {
     *result = make_room(tangle, arena);
     return hmp_solve_by_scaffolded_mixtures(tangle, result, arena, error);
+}
+
+bool hmp_try_grids(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena) {
+    const hmp_graph *graph = &tangle->graph;
+    if (tangle->particles || tangle->choices.variable_count > 0 || graph->message_count > 0 ||
+        !hmp_has_arbitrary(graph))
+        return false;
+    *result = make_room(tangle, arena);
+    return hmp_solve_chain(tangle, result) || hmp_solve_around_hub(tangle, result);
 }
 
 bool hmp_is_repeatable(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena) {

@@ -16,3 +16,6 @@ double hmp_gap_at(const hmp_tangle *tangle, hmp_index moment, const hmp_beliefs 
 
 // Whether mixtures on fewer points find the same modes. Formulas may have more, or thinner ones, than they can follow.
 bool hmp_is_repeatable(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena);
+
+// Solves a tangle of formulas on grids, if it has a shape that they can hold.
+bool hmp_try_grids(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena);

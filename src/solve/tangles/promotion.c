@@ -60,7 +60,7 @@ bool hmp_is_smooth_site(const hmp_sites *sites, hmp_index site) {
 
 typedef struct {
     hmp_index size;
-    bool is_bad, is_suspect, needs_particles, has_priority;
+    bool is_bad, is_suspect, needs_particles, has_priority, has_formula;
     bool has_awkward, has_spread_choice; // a site that is no choice among linear factors; a choice with several sites
     double bits;                         // in an assignment of all the choices that gate it
     bool hides_modes; // a search for rivals is no use: it has formulas, or choices among agents or curved factors, or
@@ -115,6 +115,7 @@ static void judge_pieces(promoter *promote) {
         piece->is_suspect = true;
         piece->is_bad |= hmp_fits_badly(sites, site);
         piece->needs_particles |= !hmp_is_gated_linear(sites, site);
+        piece->has_formula |= sites->part->graph.groups[hmp_first_member(sites, site).group].kind->is_arbitrary;
         piece->hides_modes |= hmp_is_arbitrary_site(sites, site);
         piece->hides_modes |= isinf(sites->state[site].worst_misfit) && piece->size >= HMP_LONG_PIECE &&
                               !hmp_is_gated_linear(sites, site) && hmp_is_smooth_site(sites, site);
@@ -141,6 +142,7 @@ static bool choose_whole_pieces(promoter *promote) {
         bool is_cheap = piece->has_priority ? piece->size <= 10 * cheap
                                             : suspects[piece->needs_particles] <= cheap * candidates->share;
         is_cheap |= !piece->needs_particles && is_tree[p]; // a lone track mixes as fast as the stage ran
+        is_cheap |= piece->has_formula && is_tree[p];      // and grids are as quick on a chain
         promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
                                       (piece->is_suspect && (is_cheap || piece->hides_modes)) ||
                                       (piece->is_bad && candidates->needs_whole) || is_worth_mixing(piece);

@@ -61,6 +61,8 @@ typedef struct {
 } hmp_untangled;
 
 enum { HMP_DECISIVE = 5 }; // nats between the evidence for two answers
+// Nats for each moment. Formulas whose evidence is lower still have come nowhere near the data.
+#define HMP_ABSURD_COST 1e4
 
 // Whether a kind is about Gaussian wherever a belief is narrow enough, as no hard constraint is.
 static inline bool hmp_is_smooth_kind(const hmp_factor_kind *kind) {

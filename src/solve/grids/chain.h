@@ -1,0 +1,26 @@
+// A tangle as a chain of single numbers, each of which is normal given the one before.
+#pragma once
+
+#include "graph/subgraph.h"
+#include "solve/tangles/tangle.h"
+
+// A variable of the chain, or a leaf: one that hangs from it and that no other factor reads.
+typedef struct {
+    hmp_factor_id law;
+    hmp_index parent;    // HMP_NONE for the first
+    hmp_index child;     // the next of the chain, or HMP_NONE
+    hmp_index next_leaf; // a list of its leaves starts here, and goes on through them
+    hmp_time time;       // from which its factors hold
+    double guess;
+    bool is_leaf;
+} hmp_chain_link;
+
+typedef struct {
+    const hmp_graph *graph;
+    hmp_chain_link *links;        // of each variable. Parents come before their children
+    const hmp_factor_id *factors; // all of the graph's
+    hmp_buckets readings;         // of each variable: the factors on it alone, but for its law
+} hmp_chain;
+
+// False if the tangle has another shape.
+bool hmp_find_chain(const hmp_tangle *tangle, hmp_chain *chain, hmp_arena *arena);
