@@ -133,8 +133,10 @@ def test_agents_that_range_to_each_other_may_be_given_parts(hmp, story, seed):
     assert largest_change(hmp, "whole.h5", "cut.h5", Frame()) < 1
 
 
-def test_a_mode_that_is_lost_at_a_cut_is_not_passed_as_sound(hmp):
-    scene = Scene(large_convoy, 1, 600, seed=27)
+@pytest.mark.parametrize("seed", [27, 31])
+def test_a_mode_that_is_lost_at_a_cut_is_not_passed_as_sound(hmp, seed):
+    """In the first a tangle leaves the stage's wrong mode near a cut, and in the second it is held there."""
+    scene = Scene(large_convoy, 1, 600, seed)
     job = scene.write(hmp.folder)
     assert "--parts 1" in hmp("track", job, "--parts", 6, "-o", "cut.h5", status=3).stderr
     hmp("track", job, "--parts", 1)

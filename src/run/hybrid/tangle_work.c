@@ -53,6 +53,12 @@ hmp_index hmp_moment_in(const hmp_tangle_work *at, const hmp_cut *cut, hmp_index
     return moment;
 }
 
+bool hmp_is_late(const hmp_timeline *timeline, hmp_index moment) {
+    hmp_index later = 0;
+    for (hmp_index m = 0; m < timeline->moment_count; m++) later += timeline->time[m] > timeline->time[moment];
+    return later <= timeline->moment_count / 2;
+}
+
 hmp_cut hmp_cut_out(hmp_tangle_work *at, hmp_index number) {
     const hmp_settings *settings = &at->untangler->context->settings;
     hmp_arena_reset(&at->scratch);

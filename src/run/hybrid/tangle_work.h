@@ -31,5 +31,7 @@ hmp_cut hmp_cut_out(hmp_tangle_work *at, hmp_index number);
 hmp_message_type hmp_type_for(const hmp_tangle_work *at, const hmp_cut *cut);
 // The tangle's own number for the first moment of one of the part's variables.
 hmp_index hmp_moment_in(const hmp_tangle_work *at, const hmp_cut *cut, hmp_index variable);
+// Whether at most half of the moments are later.
+bool hmp_is_late(const hmp_timeline *timeline, hmp_index moment);
 // Copies the stage's belief at each moment, or only at those that are not promoted.
 void hmp_believe_stage(const hmp_tangle_work *at, const hmp_beliefs *beliefs, bool spares_promoted);

@@ -2,7 +2,7 @@
 
 #include "run/hybrid/untangling.h"
 
-#include "run/hybrid/tangle_work.h"
+#include "run/hybrid/gaussian_cuts.h"
 #include "solve/sites/refits.h"
 #include "solve/tangles/grafting.h"
 #include "solve/tangles/methods.h"
@@ -13,7 +13,6 @@
 enum { GLANCING_PARTICLES = 4096 };
 // In standard deviations. A tangle that comes this near to a stage that fitted well has only confirmed it.
 static const double sampling_error = 0.3, grid_error = 0.05;
-static const double wrong_mode = 3; // and one that is this far from it has found another mode
 
 // In nats for each site: how far the stage's evidence may be above a solver's by mere error.
 static const double tolerable_lead = 0.1;
@@ -154,36 +153,13 @@ static const char *doubt_formulas(hmp_tangle_work *at, const hmp_cut *cut, const
     return NULL;
 }
 
-static const hmp_index *find_gaussian_cuts(const hmp_tangle_work *at) {
-    const hmp_staged *staged = at->staged;
-    const hmp_graph *graph = &staged->sites.graph;
-    hmp_index *near = hmp_filled(at->arena, (size_t)graph->variable_count, HMP_NONE);
-    for (hmp_index i = 0; i < staged->part.shared_count; i++)
-        near[staged->part.shared[i].variable] = staged->pieces.of[staged->part.shared[i].variable];
-    for (hmp_index i = 0; i < staged->ports.count; i++)
-        if (staged->ports.items[i].is_linked) near[staged->ports.items[i].variable] = HMP_NONE;
-    if (staged->part.shared_count) hmp_dilate(graph, staged->pieces, near, HMP_REACH, at->arena);
-    return near;
-}
-
-// Across such a cut, each side hears only the other's stage. That is no good if the stage is in the wrong mode there.
-static const char *doubt_cuts(const hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result) {
-    for (hmp_index m = 0; m < cut->moments.count; m++) {
-        const hmp_index variable = at->staged->sites.timeline.variable[cut->moments.variables[m]];
-        if (at->by_gaussian_cut[variable] != HMP_NONE &&
-            hmp_gap_at(&cut->tangle, m, &cut->tangle.guess, &result->beliefs) > wrong_mode)
-            return "agents that constrain each other have several modes where they are cut into parts, and only one "
-                   "crosses such a cut; --parts 1 keeps them whole";
-    }
-    return NULL;
-}
-
 static bool solve_tangle(hmp_tangle_work *at, hmp_index number, hmp_error *error) {
     const hmp_cut cut = hmp_cut_out(at, number);
     const hmp_tangle *tangle = &cut.tangle;
     hmp_untangled result;
     double before = 0;
     if (!stage_evidence(at, &cut, &before, error)) return false;
+    if (!at->untangler->doubt) at->untangler->doubt = hmp_doubt_what_is_heard(at, &cut);
     const hmp_message_type chosen = hmp_type_for(at, &cut);
     hmp_message_type type = chosen;
     const bool is_on_grids =
@@ -206,7 +182,7 @@ static bool solve_tangle(hmp_tangle_work *at, hmp_index number, hmp_error *error
         at->staged->is_overruled = true;
         if (!result.unsettled) result.unsettled = doubt_formulas(at, &cut, &result, type);
     }
-    if (!result.unsettled) result.unsettled = doubt_cuts(at, &cut, &result);
+    if (!result.unsettled) result.unsettled = hmp_doubt_what_was_said(at, &cut, &result);
     take_in(at, &cut, &result, type);
     hmp_return_answers(&at->cutter, number, tangle);
     at->staged->log_evidence += result.log_evidence - before;
@@ -217,7 +193,7 @@ static bool solve_tangles(hmp_tangle_work *at, hmp_error *error) {
     hmp_promote_part(at, NULL, 0);
     if (at->promotion.count == 0) return true;
     if (!hmp_surround_tangles(at, &at->posterior->beliefs, error)) return false;
-    at->by_gaussian_cut = find_gaussian_cuts(at);
+    at->by_gaussian_cut = hmp_find_gaussian_cuts(at->staged, at->arena);
     for (hmp_index number = 0; number < at->cutter.count; number++)
         if (!solve_tangle(at, number, error)) return false;
     if (at->around.outlet_count == 0) return true;

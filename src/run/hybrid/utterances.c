@@ -15,10 +15,8 @@ static const double forgotten = 1e-3;        // nats
 static void end_at(hmp_tangle *tangle, hmp_index moment, hmp_arena *arena) {
     const hmp_timeline *timeline = &tangle->timeline;
     const hmp_graph *graph = &tangle->graph;
-    hmp_index later = 0;
-    for (hmp_index m = 0; m < timeline->moment_count; m++) later += timeline->time[m] > timeline->time[moment];
     tangle->only_sends = true;
-    if (later <= timeline->moment_count / 2) return;
+    if (hmp_is_late(timeline, moment)) return;
     hmp_time *last = HMP_NEW(arena, hmp_time, graph->variable_count);
     for (hmp_index m = 0; m < timeline->moment_count; m++) last[timeline->variable[m]] = timeline->time[m];
     for (int g = 0; g < graph->group_count; g++)
