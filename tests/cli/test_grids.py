@@ -80,6 +80,24 @@ def test_a_chain_is_filtered(hmp, options, lag):
     assert_moments(moments(hmp, "x"), weights, chain.grid)
 
 
+def test_formulas_that_are_named_as_variables_with_no_noise(hmp):
+    chain = Chain(("2*tanh(x)", "1"), ("3*tanh(x)", "0.5"), 9)
+    seen = chain.simulate(40)
+    seen[7] = np.nan
+    chain.write(hmp, seen)
+    steps = {
+        "x": {"first": {"mean": 0, "sd": 1}, "mean": "2*squashed(t-1)", "sd": 1},
+        "squashed": {"mean": "tanh(x)", "sd": 0},
+        "scaled": {"mean": "3*squashed", "sd": 0},
+        "y": {"mean": "scaled", "sd": 0.5},
+    }
+    facts = infer(hmp, write_model(hmp, {"each_step": steps, "data": "d.csv"}))
+    weights, evidence = chain.solve(seen)
+    assert float(facts["log_evidence"]) == approx(evidence, abs=0.02)
+    assert_moments(moments(hmp, "x"), weights, chain.grid)
+    assert_moments(moments(hmp, "scaled"), weights, 3 * np.tanh(chain.grid))
+
+
 def test_late_evidence_draws_a_chain_into_its_tails(hmp):
     chain, seen = Chain(("x", "0.3"), ("x + tanh(x)", "0.3"), 12), np.array([0, 0, 0, 0, 11.0])
     infer(hmp, chain.write(hmp, seen))

@@ -46,12 +46,28 @@ static bool sort_factors(const hmp_tangle *tangle, hmp_chain *chain, hmp_arena *
     return true;
 }
 
+static bool bypass_relays(const hmp_chain *chain, bool filters, hmp_arena *arena) {
+    for (hmp_chain_link *link = chain->links + 1; link < chain->links + chain->graph->variable_count; link++) {
+        if (link->parent == HMP_NONE) return false;
+        const hmp_chain_link *read = &chain->links[link->parent];
+        if (read->is_relay) {
+            link->relay = link->parent;
+            link->relay_count = read->relay_count + 1;
+            link->parent = read->parent;
+        }
+        const hmp_factor law = hmp_factor_at(chain->graph, link->law);
+        link->is_relay = hmp_laws_given(&law, &read->guess, 1, arena).precisions[0] > HMP_NOISELESS &&
+                         link->relay_count < HMP_MOST_RELAYS &&
+                         (!filters || link->time == chain->links[link->parent].time);
+    }
+    return true;
+}
+
 static bool join_links(const hmp_chain *chain) {
     for (hmp_index v = chain->graph->variable_count - 1; v > 0; v--) {
         hmp_chain_link *link = &chain->links[v];
-        if (link->parent == HMP_NONE) return false;
         hmp_chain_link *parent = &chain->links[link->parent];
-        link->is_leaf &= hmp_bucket_of(chain->readings, v).count == 0;
+        link->is_leaf &= link->is_relay || hmp_bucket_of(chain->readings, v).count == 0;
         parent->is_leaf = false;
         if (link->is_leaf) {
             link->next_leaf = parent->next_leaf;
@@ -69,11 +85,12 @@ bool hmp_find_chain(const hmp_tangle *tangle, hmp_chain *chain, hmp_arena *arena
     const hmp_timeline *timeline = &tangle->timeline;
     *chain = (hmp_chain){&tangle->graph, HMP_NEW(arena, hmp_chain_link, tangle->graph.variable_count)};
     for (hmp_index v = 0; v < tangle->graph.variable_count; v++)
-        chain->links[v] = (hmp_chain_link){{HMP_NONE}, HMP_NONE, HMP_NONE, HMP_NONE, INT64_MAX, .is_leaf = v > 0};
+        chain->links[v] =
+            (hmp_chain_link){{HMP_NONE}, HMP_NONE, HMP_NONE, 0, HMP_NONE, HMP_NONE, INT64_MAX, .is_leaf = v > 0};
     for (hmp_index m = 0; m < timeline->moment_count; m++) {
         hmp_chain_link *link = &chain->links[timeline->variable[m]];
         link->time = HMP_MIN(link->time, timeline->time[m]);
         link->guess = hmp_gaussian_mean(tangle->guess.values + tangle->guess.start[m], (hmp_triangle){1, 1}, 0, 0);
     }
-    return sort_factors(tangle, chain, arena) && join_links(chain);
+    return sort_factors(tangle, chain, arena) && bypass_relays(chain, tangle->filters, arena) && join_links(chain);
 }

@@ -4,15 +4,21 @@
 #include "graph/subgraph.h"
 #include "solve/tangles/tangle.h"
 
-// A variable of the chain, or a leaf: one that hangs from it and that no other factor reads.
+enum { HMP_MOST_RELAYS = 4 };
+#define HMP_NOISELESS (HMP_PINNED / 1e10) // a precision
+
+// A variable of the chain, or a leaf, which hangs from it and needs no grid. Either nothing reads a leaf, or it is a
+// relay: its law has no noise, so whatever reads it really reads its parent.
 typedef struct {
     hmp_factor_id law;
-    hmp_index parent;    // HMP_NONE for the first
+    hmp_index parent;    // which is no leaf. HMP_NONE for the first
+    hmp_index relay;     // what its law reads in place of the parent, or HMP_NONE
+    int relay_count;     // between it and the parent
     hmp_index child;     // the next of the chain, or HMP_NONE
     hmp_index next_leaf; // a list of its leaves starts here, and goes on through them
     hmp_time time;       // from which its factors hold
     double guess;
-    bool is_leaf;
+    bool is_leaf, is_relay;
 } hmp_chain_link;
 
 typedef struct {

@@ -40,20 +40,53 @@ typedef struct {
     hmp_arena plan, kept, scratch;
 } solver;
 
+// A variable's law at each point of its parent, through any relays.
 static hmp_bells laws_on(solver *work, hmp_index variable, const hmp_grid *parents) {
-    const hmp_factor law = hmp_factor_at(work->chain.graph, work->chain.links[variable].law);
-    return hmp_laws_given(&law, parents->places, parents->count, &work->scratch);
+    const hmp_chain_link *links = work->chain.links, *path[HMP_MOST_RELAYS + 1] = {&links[variable]};
+    for (int i = 0; i < path[0]->relay_count; i++) path[i + 1] = &links[path[i]->relay];
+    hmp_bells laws = {parents->count, parents->places};
+    for (int i = path[0]->relay_count; i >= 0; i--) {
+        const hmp_factor law = hmp_factor_at(work->chain.graph, path[i]->law);
+        const double *before = laws.heights;
+        laws = hmp_laws_given(&law, laws.centres, laws.count, &work->scratch);
+        for (hmp_index k = 0; k < laws.count; k++) {
+            if (before && before[k] == -INFINITY) laws.heights[k] = -INFINITY;
+            work->is_hopeless |= path[i]->is_relay && laws.heights[k] > -INFINITY && laws.precisions[k] < HMP_NOISELESS;
+        }
+    }
+    return laws;
 }
 
-static void log_readings(void *context, const double *places, hmp_index count, double *out) {
-    solver *work = context;
-    const hmp_scope readings = hmp_bucket_of(work->chain.readings, work->variable);
-    memset(out, 0, (size_t)count * sizeof *out);
+static void add_readings(solver *work, hmp_index variable, const double *places, hmp_index count, double *out) {
+    const hmp_scope readings = hmp_bucket_of(work->chain.readings, variable);
     for (hmp_index r = 0; r < readings.count; r++) {
         const hmp_factor reading = hmp_factor_at(work->chain.graph, work->chain.factors[readings.variables[r]]);
         hmp_add_reading(&reading, places, count, out, &work->scratch);
     }
+}
+
+static void log_readings(void *context, const double *places, hmp_index count, double *out) {
+    solver *work = context;
+    const hmp_chain_link *links = work->chain.links;
+    memset(out, 0, (size_t)count * sizeof *out);
+    add_readings(work, work->variable, places, count, out);
+    for (hmp_index leaf = links[work->variable].next_leaf; leaf != HMP_NONE; leaf = links[leaf].next_leaf) {
+        if (hmp_bucket_of(work->chain.readings, leaf).count == 0) continue;
+        const hmp_arena mark = work->scratch;
+        const hmp_bells relayed = laws_on(work, leaf, &(hmp_grid){count, .places = (double *)places});
+        add_readings(work, leaf, relayed.centres, count, out);
+        for (hmp_index i = 0; i < count; i++) out[i] = relayed.heights[i] > -INFINITY ? out[i] : -INFINITY;
+        hmp_arena_rewind(&work->scratch, mark);
+    }
     work->credit -= count * work->work_for_a_point;
+}
+
+// In pairs, for the forecast, the readings and the leaves.
+static double work_for_a_point(const solver *work, const hmp_bells *forecast) {
+    double factors = 0;
+    for (hmp_index v = work->variable; v != HMP_NONE; v = work->chain.links[v].next_leaf)
+        factors += 1 + hmp_bucket_of(work->chain.readings, v).count;
+    return forecast->count + reading_work * factors;
 }
 
 // The child's laws from two neighbouring points must overlap.
@@ -87,8 +120,10 @@ static void add_errors(void *context, const hmp_grid *grid) {
         add_errors_of_child(&laws, grid);
     }
     for (hmp_index leaf = own->next_leaf; leaf != HMP_NONE; leaf = links[leaf].next_leaf) {
+        const hmp_arena mark = work->scratch;
         const hmp_bells laws = laws_on(work, leaf, grid);
         add_errors_of_leaf(&laws, grid, &work->scratch);
+        hmp_arena_rewind(&work->scratch, mark);
     }
 }
 
@@ -122,8 +157,7 @@ static bool step_forward(solver *work, hmp_index variable) {
     hmp_arena_reset(&work->scratch);
     const hmp_integrand belief = {forecast_of(work, variable), work, log_readings, add_errors};
     work->variable = variable;
-    work->work_for_a_point =
-        belief.forecast.count + reading_work * (1 + hmp_bucket_of(work->chain.readings, variable).count);
+    work->work_for_a_point = work_for_a_point(work, &belief.forecast);
     work->credit += credit_for_a_variable;
     if (work->credit < 0) return false;
     const hmp_grid_plan plan = plan_grid(work);
@@ -180,12 +214,14 @@ static void report(solver *work, hmp_index moment, const double *weights) {
     const hmp_index variable = work->tangle->timeline.variable[moment];
     const hmp_grid *grid = &work->rungs[variable].grid;
     const bool is_leaf = work->chain.links[variable].is_leaf;
+    const hmp_arena mark = work->scratch;
     const hmp_bells beliefs = is_leaf ? forecast_of(work, variable) : (hmp_bells){grid->count, grid->places};
     double undefined = 0;
     for (hmp_index i = 0; is_leaf && i < beliefs.count; i++)
         undefined += beliefs.heights[i] > -INFINITY ? 0 : weights[i];
     work->is_hopeless |= undefined > most_undefined;
     hmp_moments_of_bells(&beliefs, weights, work->result->beliefs.values + work->result->beliefs.start[moment]);
+    hmp_arena_rewind(&work->scratch, mark);
 }
 
 // Goes back from a variable until it has reported the moments that hear of it and of no later one. They are listed by
