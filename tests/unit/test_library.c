@@ -205,6 +205,26 @@ static void a_switch_of_many_factors_is_exact_however_many_parts_are_asked_for(v
     for (int parts = 0; parts < 6; parts++) assert_exact_sum_over_states(graph, 2, (hmp_options){.parts = parts});
 }
 
+// The factors that always hold leave a direction of y free. Whatever the rounding, that must not seem to pin x.
+static void a_variable_may_have_its_prior_from_a_switch_alone(void **state) {
+    (void)state;
+    for (int trial = 0; trial < 20; trial++) {
+        hmp_factor_graph *graph = hmp_graph_new();
+        const hmp_variable source = hmp_add_discrete(graph, 2), x = hmp_add_continuous(graph, 1);
+        const hmp_variable y = hmp_add_continuous(graph, 3);
+        const double ones[] = {1, 1, 1};
+        double matrix[8];
+        for (int i = 0; i < 8; i++) matrix[i] = sin(pow(8 * trial + i + 1, 2));
+        add_reading(graph, x, 0, 2, NULL);
+        hmp_add_gaussian(graph, &(hmp_gaussian_factor){2, (hmp_variable[]){x, y}, 2, matrix, ones, ones});
+        for (int s = 0; s < 2; s++)
+            hmp_add_gaussian(graph, &(hmp_gaussian_factor){1, &y, 3, NULL, (double[]){s, -s, 1}, ones,
+                                                           .when = &(hmp_case){source, s}});
+        assert_exact_sum_over_states(graph, 2, (hmp_options){0});
+        hmp_graph_free(graph);
+    }
+}
+
 // The table rules out state 1, so the gates must follow the other states to their new numbers.
 static void a_case_may_be_ruled_out_by_a_table(void **state) {
     hmp_factor_graph *graph = *state;
@@ -383,6 +403,7 @@ int main(void) {
         WITH_GRAPH(cases_agree_with_a_sum_over_their_states),
         WITH_GRAPH(a_table_that_sums_to_one_elsewhere_leaves_the_evidence),
         WITH_GRAPH(a_switch_of_many_factors_is_exact_however_many_parts_are_asked_for),
+        cmocka_unit_test(a_variable_may_have_its_prior_from_a_switch_alone),
         WITH_GRAPH(a_case_may_be_ruled_out_by_a_table),
         WITH_GRAPH(a_likelihood_too_small_for_a_double_still_counts),
         WITH_GRAPH(a_custom_kind_agrees_with_an_integral_under_each_type_of_message),

@@ -9,6 +9,7 @@
 #include "run/hybrid/rivals.h"
 #include "run/hybrid/surroundings.h"
 #include "run/windows/windows.h"
+#include "solve/gaussian/gaussian.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
 #include "solve/tangles/tangle.h"
@@ -38,8 +39,8 @@ static void build_stand_in(void *stage, int32_t number, hmp_arena *arena, hmp_pa
 static void keep_beliefs(void *stage, const hmp_part *part, const hmp_beliefs *beliefs, hmp_arena *scratch) {
     (void)stage, (void)scratch;
     hmp_staged *staged = part->model;
-    if (staged)
-        memcpy(staged->beliefs.values, beliefs->values, beliefs->start[part->graph.variable_count] * sizeof(double));
+    for (hmp_index v = 0; staged && v < part->graph.variable_count; v++)
+        hmp_copy_belief(&staged->beliefs, v, beliefs, v);
 }
 
 static bool solve(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
@@ -52,11 +53,11 @@ static bool solve(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
 }
 
 // Runs `use` with the stand-ins as they now are. Their plans are kept from solve to solve.
-static bool with_solver(hmp_stage *stage, bool (*use)(hmp_stage *, hmp_exact *, hmp_error *), hmp_error *error) {
+static bool with_solver(hmp_stage *stage, const hmp_solver *solver, bool (*use)(hmp_stage *, hmp_exact *, hmp_error *),
+                        hmp_error *error) {
     hmp_context quiet = stage->context;
     quiet.monitor = &(hmp_monitor){0};
-    const hmp_problem problem = {&hmp_gaussian_solver, stage->part_count, stage,
-                                 build_stand_in,       keep_beliefs,      .keeps_parts = true};
+    const hmp_problem problem = {solver, stage->part_count, stage, build_stand_in, keep_beliefs, .keeps_parts = true};
     hmp_exact *exact = hmp_exact_new(&quiet, &problem, stage->arena);
     bool is_done = use(stage, exact, error);
     stage->work.messages += hmp_exact_tally(exact).messages;
@@ -88,7 +89,8 @@ static void note_pinned(const hmp_stage *stage, hmp_staged *staged) {
     staged->pinned = hmp_find_pinned(graph, &earliest, stage->arena);
 }
 
-// The linear factors alone say which variables are pinned.
+// The linear factors alone say which variables are pinned. They may leave directions free, and a vast variance for
+// those could cancel to nothing in a variable that is not.
 static bool find_pinned(hmp_stage *stage, hmp_error *error) {
     const hmp_solver *solver = &hmp_gaussian_solver;
     for (int32_t i = 0; i < stage->own_count; i++) {
@@ -102,7 +104,8 @@ static bool find_pinned(hmp_stage *stage, hmp_error *error) {
         staged->beliefs = stage->filters ? hmp_new_moment_beliefs(solver, &part->graph, timeline, stage->arena)
                                          : hmp_new_beliefs(solver, &part->graph, stage->arena);
     }
-    if (!(stage->filters ? filter_stand_in(stage, stage->parts[0], NULL, error) : with_solver(stage, solve, error)))
+    if (!(stage->filters ? filter_stand_in(stage, stage->parts[0], NULL, error)
+                         : with_solver(stage, &hmp_improper_gaussian_solver, solve, error)))
         return false;
     for (int32_t i = 0; i < stage->own_count; i++)
         if (stage->parts[i] && !stage->parts[i]->pinned) note_pinned(stage, stage->parts[i]);
@@ -332,13 +335,13 @@ static bool run_smoother(hmp_stage *stage, hmp_error *error) {
     stage->loop = (hmp_loop){"sites", stage->context.team, hmp_keep_stage, stage};
     if (!hmp_begin_loop(&stage->loop, stage->context.monitor, error)) return false;
     if (stage->course.is_concluded) return true;
-    if (stage->course.has_sought_rivals) return with_solver(stage, iterate, error);
-    if (!with_solver(stage, iterate, error)) return false;
+    if (stage->course.has_sought_rivals) return with_solver(stage, &hmp_gaussian_solver, iterate, error);
+    if (!with_solver(stage, &hmp_gaussian_solver, iterate, error)) return false;
     if (!stage->judges) return true;
     if (!hmp_seek_rivals(stage, &has_moved, error)) return false;
     stage->course.has_sought_rivals = true;
     stage->last_round = most_rounds(stage);
-    return (stage->is_settled && !has_moved) || with_solver(stage, iterate, error);
+    return (stage->is_settled && !has_moved) || with_solver(stage, &hmp_gaussian_solver, iterate, error);
 }
 
 static void conclude(const hmp_stage *stage, hmp_staged *staged) {

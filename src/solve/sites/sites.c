@@ -2,6 +2,7 @@
 
 #include "solve/sites/sites.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -268,7 +269,8 @@ const double *const *hmp_find_pinned(const hmp_graph *graph, const hmp_beliefs *
         const hmp_triangle shape = {graph->size[v], 1};
         const double *belief = beliefs->values + beliefs->start[v];
         int sure = 0;
-        while (sure < shape.components && hmp_gaussian_covariance(belief, shape, sure, sure) < 1e6 / HMP_PINNED) sure++;
+        while (sure < shape.components && fabs(hmp_gaussian_covariance(belief, shape, sure, sure)) < 1e6 / HMP_PINNED)
+            sure++;
         if (sure < shape.components) continue;
         double *mean = HMP_NEW(arena, double, shape.components);
         for (int i = 0; i < shape.components; i++) mean[i] = hmp_gaussian_mean(belief, shape, i, 0);
