@@ -12,6 +12,7 @@
 #include "solve/gaussian/gaussian.h"
 #include "solve/sites/descent.h"
 #include "solve/sites/refits.h"
+#include "solve/sites/site_space.h"
 #include "solve/tangles/tangle.h"
 
 #include <string.h>
@@ -124,7 +125,7 @@ static void ask_for_shared_joints(hmp_staged *staged, hmp_arena *arena) {
         hmp_index *variables = by_piece.items + by_piece.start[p], count = by_piece.start[p + 1] - by_piece.start[p];
         if (count == 0 || count > MOST_SHARED_IN_PIECE) continue;
         for (hmp_index i = 0; i < count; i++) variables[i] = part->shared[variables[i]].variable;
-        size_t length = hmp_gaussian_solver.length(graph, (hmp_scope){count, variables});
+        size_t length = hmp_improper_gaussian_solver.length(graph, (hmp_scope){count, variables}); // the longer
         graph->messages[graph->message_count++] = (hmp_joint){count, variables, HMP_NEW(arena, double, length)};
     }
 }
@@ -242,13 +243,33 @@ static bool start_sites(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     return use == HMP_UNFILTERED || solve_properly(stage, exact, error);
 }
 
+// Whether every site is a choice among linear factors, and some variable has no prior but from those.
+static bool has_switched_priors(const hmp_stage *stage) {
+    int64_t vague = 0, awkward = 0;
+    for (int32_t i = 0; i < stage->own_count; i++) {
+        const hmp_staged *staged = stage->parts[i];
+        for (hmp_index v = 0; staged && v < staged->part.graph.variable_count; v++)
+            vague += hmp_is_vague(staged->beliefs.values + staged->beliefs.start[v], staged->part.graph.size[v]);
+        for (hmp_index site = 0; staged && site < staged->sites.count; site++)
+            awkward += !hmp_is_gated_linear(&staged->sites, site);
+    }
+    return hmp_sum(stage->context.team, vague) > 0 && hmp_sum(stage->context.team, awkward) == 0;
+}
+
+// Beside a free direction, the plain solver's beliefs may have no right digit. Sites that were fitted to those would
+// run so far that the evidence lost its digits too.
+static bool solve_first(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
+    if (stage->rounds > 0 || !has_switched_priors(stage)) return solve_properly(stage, exact, error);
+    return with_solver(stage, &hmp_improper_gaussian_solver, solve, error);
+}
+
 static bool iterate(hmp_stage *stage, hmp_exact *exact, hmp_error *error) {
     const unsigned roles = roles_in(stage), fitted = roles & ~(1U << HMP_WATCHED | 1U << HMP_ASKED);
     const bool linearises = fitted & ~(1U << HMP_BY_MOMENTS), descends = fitted == 1U << HMP_BY_JACOBIAN;
     if (!stage->course.is_midway) {
         stage->course.change = fitted ? INFINITY : 0;
         stage->course.energy = INFINITY;
-        if (!solve_properly(stage, exact, error)) return false;
+        if (!(fitted ? solve_first : solve_properly)(stage, exact, error)) return false;
         if (fitted && stage->rounds == 0 && !start_sites(stage, exact, error)) return false;
     }
     stage->course.is_midway = true;
