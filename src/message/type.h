@@ -2,7 +2,8 @@
 #pragma once
 
 // Each has its name, its label in results, the key under which `run` counts its beliefs, and what it supplies, as
-// operations.h sets out. Results store the place in this list, so a new type goes at the end.
+// operations.h sets out. Results store the place in this list, so a new type goes at the end. An agent is named
+// after the latest in the list that held one of its beliefs.
 #define HMP_EACH_MESSAGE_TYPE(ROW)                                               \
     ROW(HMP_GAUSSIAN, "gaussian", "gaussian_beliefs", hmp_gaussian_operations)   \
     ROW(HMP_MIXTURE, "mixture", "mixture_beliefs", hmp_mixture_operations)       \
