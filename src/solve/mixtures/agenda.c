@@ -91,14 +91,12 @@ static hmp_time time_at(const planner *plan, hmp_index rank) {
     return plan->tangle->timeline.time[plan->moments[rank]];
 }
 
-// A factor waits for its variables, though in a filter not beyond its own time.
+// A factor or a message waits for its variables, though in a filter not beyond its own time.
 static hmp_index rank_of(const planner *plan, hmp_factor_id factor) {
     const hmp_scope scope = hmp_scope_of(plan->graph, factor);
     hmp_index rank = plan->first_rank[scope.variables[0]];
     if (factor.group < plan->graph->group_count)
         rank = plan->rank[plan->tangle->timeline.moment_of[factor.group][factor.index]];
-    else
-        for (hmp_index i = 1; i < scope.count; i++) rank = HMP_MIN(rank, plan->first_rank[scope.variables[i]]);
     for (hmp_index i = 0; i < scope.count; i++) {
         hmp_index first = plan->first_rank[scope.variables[i]];
         if (first > rank && (!plan->tangle->filters || time_at(plan, first) == time_at(plan, rank))) rank = first;
