@@ -79,6 +79,13 @@ static bool only_confirms(const hmp_tangle_work *at, const hmp_cut *cut, const h
     return hmp_largest_gap(tangle, &tangle->guess, &result->beliefs) < error;
 }
 
+// Whether it knows some of the graph only through a message.
+static bool hears_of_others(const hmp_tangle_work *at, const hmp_cut *cut, hmp_index number) {
+    for (hmp_index i = 0; i < at->staged->ports.count; i++)
+        if (at->cutter.tangle_of[at->staged->ports.items[i].variable] == number) return true;
+    return cut->outlets.count > 0;
+}
+
 static void take_in(hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result, hmp_message_type type) {
     const hmp_staged *staged = at->staged;
     for (hmp_index m = 0; m < cut->moments.count; m++) {
@@ -99,7 +106,7 @@ static void take_in(hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled
                (size_t)cut->tangle.choices.size[c] * sizeof *marginal);
     for (hmp_index i = 0; i < cut->sites.count; i++) at->fate[cut->sites.variables[i]] = TAKEN;
     at->untangler->account.tangles++;
-    at->untangler->account.inexact += !result->is_exact || cut->outlets.count > 0 || at->staged->ports.count > 0;
+    at->untangler->account.inexact += !result->is_exact;
     if (!at->untangler->doubt) at->untangler->doubt = result->unsettled;
 }
 
@@ -183,6 +190,7 @@ static bool solve_tangle(hmp_tangle_work *at, hmp_index number, hmp_error *error
         if (!result.unsettled) result.unsettled = doubt_formulas(at, &cut, &result, type);
     }
     if (!result.unsettled) result.unsettled = hmp_doubt_what_was_said(at, &cut, &result);
+    result.is_exact &= !hears_of_others(at, &cut, number);
     take_in(at, &cut, &result, type);
     hmp_return_answers(&at->cutter, number, tangle);
     at->staged->log_evidence += result.log_evidence - before;
