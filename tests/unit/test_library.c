@@ -203,6 +203,11 @@ static void a_switch_of_many_factors_is_exact_however_many_parts_are_asked_for(v
         for (int s = 0; s < 2 && t < 4; s++) add_reading(graph, x, s ? 1 : -2, 1, &(hmp_case){source, s});
     }
     for (int parts = 0; parts < 6; parts++) assert_exact_sum_over_states(graph, 2, (hmp_options){.parts = parts});
+    for (int t = 0; t < 12000; t++) { // a large job beside it, which is cut
+        const hmp_variable x = hmp_add_continuous(graph, 1);
+        t ? add_step(graph, x - 1, x, 0.1, NULL) : add_reading(graph, x, 0, 3, NULL);
+    }
+    assert_exact_sum_over_states(graph, 2, (hmp_options){.parts = 3});
 }
 
 // The factors that always hold leave a direction of y free. Whatever the rounding, that must not seem to pin x.

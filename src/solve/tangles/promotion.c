@@ -91,9 +91,11 @@ static void weigh_up_choices(promoter *promote) {
 }
 
 // Few choices can be enumerated, which is exact. And the sites of one choice can talk each other into a state, at which
-// each of them then fits well.
-static bool is_worth_mixing(const verdict *piece) {
-    return !piece->has_awkward && piece->bits > 0 && (piece->bits <= MOST_ENUMERATED_BITS || piece->has_spread_choice);
+// each of them then fits well. A large job can afford mixtures only where both hold.
+static bool is_worth_mixing(const verdict *piece, bool is_small_job) {
+    if (piece->has_awkward || piece->bits == 0) return false;
+    const bool is_enumerable = piece->bits <= MOST_ENUMERATED_BITS;
+    return piece->has_spread_choice ? is_enumerable || is_small_job : is_enumerable && is_small_job;
 }
 
 static void judge_pieces(promoter *promote) {
@@ -132,7 +134,7 @@ static bool choose_whole_pieces(promoter *promote) {
         suspects[piece->needs_particles] += piece->is_suspect ? piece->size : 0;
     const bool *is_tree = hmp_find_trees(promote->sites, candidates->pieces, &promote->scratch);
     const bool is_small_job = promote->sites->graph.variable_count <= HMP_CHEAP_TO_MIX * candidates->share;
-    if (is_small_job) weigh_up_choices(promote);
+    weigh_up_choices(promote);
     bool any = false;
     for (hmp_index p = 0; p < candidates->pieces.count; p++) {
         const verdict *piece = &promote->verdicts[p];
@@ -145,7 +147,8 @@ static bool choose_whole_pieces(promoter *promote) {
         is_cheap |= piece->has_formula && is_tree[p];      // and grids are as quick on a chain
         promote->result.is_whole[p] = candidates->is_forced || (candidates->has_rival && candidates->has_rival[p]) ||
                                       (piece->is_suspect && (is_cheap || piece->hides_modes)) ||
-                                      (piece->is_bad && candidates->needs_whole) || is_worth_mixing(piece);
+                                      (piece->is_bad && candidates->needs_whole) ||
+                                      is_worth_mixing(piece, is_small_job);
         any |= promote->result.is_touched[p] = promote->result.is_whole[p] || piece->is_bad;
     }
     return any;
