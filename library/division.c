@@ -13,6 +13,7 @@
 enum { PART_WORK = 1 << 15, AWKWARD_WORK = 1 << 10, GATED_WORK = 1 << 4 };
 enum { SHORTEST_STRETCH = 1 << 11 }; // of a cut component, in variables
 enum { NARROW_CUT = 8 };             // borrowed variables
+enum { ENUMERABLE_WORK = 1 << 21 };  // variables times assignments
 enum { MOST_PARTS = 1 << 16 };
 
 typedef struct {
@@ -88,10 +89,13 @@ static void find_bundles(divider *self) {
     self->component_count = hmp_sets_number(self->component, self->node_count);
 }
 
-// A cut can lose what a choice does to the variables on it, and one solver makes short work of so few.
-static bool is_small_with_choices(const divider *self, hmp_scope component) {
-    return component.count < SHORTEST_STRETCH &&
-           component.variables[component.count - 1] >= self->graph->variable_count;
+// A cut can lose what a choice does to the variables on it, so none is made where one solver can do all the work.
+static bool stays_whole(const divider *self, hmp_scope component) {
+    const hmp_index first_choice = self->graph->variable_count;
+    double assignments = 1;
+    for (const hmp_index *node = component.variables; node < component.variables + component.count; node++)
+        if (*node >= first_choice) assignments *= self->result->choices->size[*node - first_choice];
+    return assignments > 1 && (component.count < SHORTEST_STRETCH || assignments * component.count <= ENUMERABLE_WORK);
 }
 
 static void deal_in_order(divider *self, int32_t wanted) {
@@ -107,11 +111,11 @@ static void deal_in_order(divider *self, int32_t wanted) {
     const int64_t enough = wanted ? (total + wanted - 1) / wanted : HMP_MAX(PART_WORK, total / MOST_PARTS);
     int64_t held = 0;
     for (hmp_index c = 0; c < self->component_count; c++) {
-        const bool cuts_anywhere = wanted && !is_small_with_choices(self, hmp_bucket_of(order, c));
+        const bool is_whole = stays_whole(self, hmp_bucket_of(order, c));
         for (hmp_index i = order.start[c], stretch = i; i < order.start[c + 1]; i++) {
             const hmp_index node = order.items[i], bundle = self->bundle[node];
-            const bool may_cut = cuts_anywhere || i == order.start[c] ||
-                                 HMP_MIN(i - stretch, 2 * (order.start[c + 1] - i)) >= SHORTEST_STRETCH;
+            const bool is_long = HMP_MIN(i - stretch, 2 * (order.start[c + 1] - i)) >= SHORTEST_STRETCH;
+            const bool may_cut = i == order.start[c] || (!is_whole && (wanted || is_long));
             if (part_of[bundle] == HMP_NONE) {
                 if (held >= enough && may_cut) part++, held = 0, stretch = i;
                 part_of[bundle] = part;

@@ -53,7 +53,8 @@ static void ranks_change_no_bit(void **state) {
     hmp_observe_value(linear, 5, (double[]){2});
     assert_same_bits(linear, (hmp_options){.parts = 5});
     assert_same_bits(linear, (hmp_options){.parts = 1});
-    for (int i = 0; i < 3; i++) add_switching_walk(switching, 4);
+    add_switching_walk(switching, 4);
+    add_switching_walk(switching, 1030); // just long enough to be cut
     assert_same_bits(switching, (hmp_options){.parts = 3});
     hmp_graph_free(tables);
     hmp_graph_free(linear);

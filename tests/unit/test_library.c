@@ -164,20 +164,20 @@ static void cases_agree_with_a_sum_over_their_states(void **state) {
 
 // Variable 0 is the only discrete one that gates anything, and variable 1 is continuous.
 static void assert_exact_sum_over_states(hmp_factor_graph *graph, int states, hmp_options options) {
-    double total = 0, mean = 0, first = 0;
+    double total = 0, mean = 0, log_first = 0;
     for (int s = 0; s < states; s++) {
         hmp_observe_state(graph, 0, s);
         solve(graph, (hmp_options){0});
-        const double weight = exp(hmp_outcome_of(graph).log_evidence);
+        if (s == 0) log_first = hmp_outcome_of(graph).log_evidence;
+        const double weight = exp(hmp_outcome_of(graph).log_evidence - log_first);
         total += weight;
         mean += weight * *belief(graph, 1).mean;
-        if (s == 0) first = weight;
     }
     hmp_unobserve(graph, 0);
     solve(graph, options);
-    assert_near(belief(graph, 0).probabilities[0], first / total, 1e-9);
+    assert_near(belief(graph, 0).probabilities[0], 1 / total, 1e-9);
     assert_near(*belief(graph, 1).mean, mean / total, 1e-9);
-    assert_near(hmp_outcome_of(graph).log_evidence, log(total), 1e-9);
+    assert_near(hmp_outcome_of(graph).log_evidence, log_first + log(total), 1e-9);
     assert_true(hmp_outcome_of(graph).is_exact);
 }
 
@@ -207,6 +207,8 @@ static void a_switch_of_many_factors_is_exact_however_many_parts_are_asked_for(v
         const hmp_variable x = hmp_add_continuous(graph, 1);
         t ? add_step(graph, x - 1, x, 0.1, NULL) : add_reading(graph, x, 0, 3, NULL);
     }
+    assert_exact_sum_over_states(graph, 2, (hmp_options){.parts = 3});
+    add_step(graph, 8, 9, 0.1, NULL); // and now they are one
     assert_exact_sum_over_states(graph, 2, (hmp_options){.parts = 3});
 }
 
