@@ -91,6 +91,15 @@ def test_charts_keep_the_noises_across_continents(hmp, model, options):
             assert float(chart[column]) == pytest.approx(float(earth[column]), abs=5e-3)
 
 
+def test_a_sharp_position_far_from_the_origin_stays_sharp(hmp):
+    box = [[5e6 + x, y] for x, y in ((-1, -1), (5e-5, -1), (5e-5, 1), (-1, 1))]
+    job = (
+        f"observations: [{{sensor: position, file: f.csv, sd: 5e-5}}]\nqueries: [{{name: q, agent: a, inside: {box}}}]"
+    )
+    run(hmp, job, f="agent,time,x,y\na,0,5e6,0\n")
+    assert float(hmp.table("out.h5", "queries")[0]["probability"]) == pytest.approx(0.8413, abs=1e-3)
+
+
 def test_distances_and_polygons_hold_far_from_the_centre_of_a_chart(hmp):
     """Two ships cross 90 degrees of the equator, 1,106 m apart, and a box has an edge just north of them."""
     rows = [f"{name},{i},{north},{i}\n" for i in range(91) for name, north in (("a", 0), ("b", 0.01))]

@@ -4,6 +4,7 @@
 #include "solve/sites/site_space.h"
 
 #include "base/dense.h"
+#include "message/gaussian_kernels.h"
 
 #include <string.h>
 
@@ -66,7 +67,7 @@ int hmp_belief_in_space(hmp_site site, hmp_dense_gaussian *belief, hmp_arena *ar
         const double largest = fmax(fabs(whole[i * width + i]), fabs(whole[last * width + last]));
         if (largest < HMP_VAGUE) {
             // Below this, a variance is lost in the rounding of the mean or of the difference.
-            double least = 1e-20 * (1 + belief->mean[i] * belief->mean[i]) + 1e-15 * largest;
+            double least = 1e-20 + hmp_resolution(belief->mean[i]) + 1e-15 * largest;
             if (fabs(*variance) < least) *variance = least;
             continue;
         }
