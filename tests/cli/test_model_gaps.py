@@ -15,6 +15,22 @@ def autoregression(hmp, regimes=REGIMES, **more):
     return write_model(hmp, {"each_step": {"state": hidden_chain([0.5, 0.5], MOVES), "v": v}, "data": "d.csv"})
 
 
+def two_levels(hmp, first, steps):
+    walk = {"first": first, "mean": "a(t-1)", "sd": 1}
+    laws = {"a": walk, "total": {"mean": "0.3 * a + 0.7 * b", "sd": 0.2}, "y": {"mean": "total", "sd": 0.5}}
+    write_csv(hmp, y=np.random.default_rng(0).normal(size=steps).cumsum())
+    return write_model(hmp, {"variables": {"b": {} if first == "flat" else first}, "each_step": laws, "data": "d.csv"})
+
+
+def test_free_levels_stay_free_from_one_stretch_to_the_next(hmp):
+    infer(hmp, two_levels(hmp, "flat", 9000))
+    assert {row["variance"] for row in hmp.table("r.h5", "estimates") if row["variable"] in "ab"} == {"inf"}
+
+
+def test_variances_that_rounding_has_spoilt_are_not_called_exact(hmp):
+    assert infer(hmp, two_levels(hmp, {"mean": 0, "sd": 1e10}, 50), status=3)["exact"] == "false"
+
+
 def test_gaps_in_an_autoregression_against_enumeration(hmp):
     values = np.array([np.nan, 1, 2.5, np.nan, np.nan, 0.3, np.nan, 2])
     write_csv(hmp, v=values)

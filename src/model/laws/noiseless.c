@@ -292,6 +292,7 @@ bool hmp_compare_noiseless_laws(hmp_series *series, hmp_error *error) {
         laws[count++] = law;
         is_any_observed |= hmp_is_in_data(series, hmp_subject_of(law));
     }
+    series->noiseless.may_occur = count > 0;
     at.first_component = HMP_ZEROED(&at.arena, int, model->variables.count + 1);
     for (size_t v = 0; v < model->variables.count; v++)
         at.first_component[v + 1] = at.first_component[v] + hmp_term_count(&model->variables.items[v]);

@@ -21,6 +21,7 @@ typedef struct {
 
 // What the laws with no noise come to on this data (model/laws/noiseless.h).
 typedef struct {
+    bool may_occur;
     uint32_t *implied;      // flags, or NULL
     double log_surplus;     // by which solvers overweigh the evidence, where it is at a point that has a probability
     const hmp_law *doubted; // one that may only repeat others, so that the evidence has no density; or NULL

@@ -180,8 +180,7 @@ void hmp_report_run(hmp_series_tables *tables, hmp_index variable, hmp_when firs
     report_run(tables, variable, first, run);
 }
 
-static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when when, const double *belief,
-                        int64_t row) {
+static void fill_values(hmp_series_tables *tables, hmp_index v, hmp_when when, const double *belief, int64_t row) {
     const hmp_model_variable *variable = &tables->series->model->variables.items[v];
     const hmp_cells *cells = tables->tables[variable->is_discrete].rows.cells;
     const double *known = belief ? NULL : hmp_value_of(tables->series, v, when);
@@ -201,6 +200,7 @@ static void fill_values(const hmp_series_tables *tables, hmp_index v, hmp_when w
             const bool is_unknown = variance >= HMP_LEAST_UNKNOWN;
             value[i] = is_unknown ? NAN : data ? data[i] : hmp_gaussian_mean(belief, shape, i, 0);
             cells[VARIANCE].real[row + i] = is_unknown ? INFINITY : variance;
+            tables->has_lost_digits |= variance < 0 && !tables->series->noiseless.may_occur;
         }
     }
 }

@@ -33,6 +33,7 @@ typedef struct {
     int64_t *place;             // of each variable's first row, among those of its step or sequence
     hmp_index *first_state;     // of each variable, in the table `states`
     int64_t *steps_before;      // reported, in earlier sequences
+    bool has_lost_digits;       // rounding has left a variance below 0, though every law has noise
     hmp_arena arena;
 } hmp_series_tables;
 

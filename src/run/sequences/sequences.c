@@ -171,11 +171,15 @@ static bool infer_exactly(job *work, hmp_error *error) {
     hmp_arena_free(&scratch);
     if (!is_solved) return false;
     hmp_facts *run = work->context->run;
-    hmp_fact_text(run, "exact", "true");
+    const bool is_sound = hmp_sum(work->context->team, work->tables->has_lost_digits) == 0;
+    hmp_fact_text(run, "exact", is_sound ? "true" : "false");
     hmp_record_log_weight(run, work->is_discrete && work->tables->request.decodes ? "log_map" : "log_evidence",
                           work->series, work->log_weight);
     hmp_record_tally(work->context, work->sweep->engine.tally, work->bundle_count, 1);
-    return true;
+    return is_sound || hmp_fail(error, HMP_INCOMPLETE,
+                                "%s: rounding has spoilt the variances, since the data decides a combination of "
+                                "variables far better than any one of them; give all but one a narrower prior",
+                                work->series->model->path);
 }
 
 bool hmp_infer_series(const hmp_context *context, hmp_series *series, hmp_request request, hmp_error *error) {

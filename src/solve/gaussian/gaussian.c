@@ -174,6 +174,7 @@ HMP_INLINE void collect_batch(workspace *work, hmp_index number, const int lanes
     cluster at = {batch, shape->triangle, -1};
     size_t length = hmp_triangle_length(at.shape), head = hmp_triangle_row(at.shape, shape->eliminated);
     hmp_clear_entries(work->triangle, length, lanes);
+    if (work->history.cancelled) hmp_clear_entries(work->history.cancelled, (size_t)at.shape.components, lanes);
     for (hmp_index i = 0; i < shape->operand_count; i++) {
         const hmp_gaussian_operand *operand = &shape->operands[i];
         const hmp_index *index = batch->index + (1 + i) * lanes;
@@ -324,7 +325,7 @@ void hmp_collect_gaussians(hmp_pass *pass, bool keeps_rank, hmp_arena *scratch) 
     const size_t room = (size_t)plan->most_components * HMP_LANES;
     if (keeps_rank)
         work->history = (hmp_row_history){HMP_NEW(scratch, double, room), HMP_NEW(scratch, double, room),
-                                          HMP_NEW(scratch, double, room)};
+                                          HMP_NEW(scratch, double, room), HMP_NEW(scratch, double, room)};
     collect_batches(work);
     pass->evidence = evidence_of(work);
     hmp_index outlet_count = plan->schedule.outlet_count;
