@@ -98,6 +98,22 @@ def test_formulas_that_are_named_as_variables_with_no_noise(hmp):
     assert_moments(moments(hmp, "scaled"), weights, 3 * np.tanh(chain.grid))
 
 
+def test_a_large_model_that_grids_cannot_hold_is_doubted(hmp):
+    """The drift takes it out of their reach, and the echoes make it too large to solve again with more care."""
+    random, push, path = np.random.default_rng(1), 8 * np.cos(1.2 * np.arange(200)), [0.5]
+    for force in push[1:]:
+        path.append(path[-1] / 2 + 25 * path[-1] / (1 + path[-1] ** 2) + force + random.normal())
+    write_csv(hmp, push=push, y=random.normal(np.square(path) / 20))
+    steps = {
+        "push": {},
+        "x": {"first": {"mean": 0, "sd": 2}, "mean": "x(t-1)/2 + 25*x(t-1)/(1 + x(t-1)^2) + push", "sd": 1},
+        "drift": {"first": {"mean": 0, "sd": 0.01}, "mean": "drift(t-1)/2", "sd": 0.01},
+        "y": {"mean": "x^2/20 + drift", "sd": 1},
+    } | {f"echo{i}": {"mean": "drift", "sd": 1} for i in range(9)}
+    model = write_model(hmp, {"each_step": steps, "data": "d.csv"})
+    assert "two runs of mixtures disagreed" in hmp("infer", model, "-o", "r.h5", status=3).stderr
+
+
 def test_late_evidence_draws_a_chain_into_its_tails(hmp):
     chain, seen = Chain(("x", "0.3"), ("x + tanh(x)", "0.3"), 12), np.array([0, 0, 0, 0, 11.0])
     infer(hmp, chain.write(hmp, seen))

@@ -151,11 +151,11 @@ static bool excuse(const hmp_tangle_work *at, const hmp_cut *cut, hmp_error *err
     return true;
 }
 
-static const char *doubt_formulas(hmp_tangle_work *at, const hmp_cut *cut, const hmp_untangled *result,
+static const char *doubt_formulas(hmp_tangle_work *at, const hmp_cut *cut, hmp_untangled *result,
                                   hmp_message_type type) {
     if (result->log_evidence < -HMP_ABSURD_COST * cut->tangle.timeline.moment_count)
         return "nothing was found at which the formulas come near the data";
-    if (type == HMP_MIXTURE && !result->likeliest && !hmp_is_repeatable(&cut->tangle, result, &at->scratch))
+    if (type == HMP_MIXTURE && !result->likeliest && !hmp_confirm_mixtures(&cut->tangle, result, &at->scratch))
         return "the formulas' modes are so many, or so thin, that two runs of mixtures disagreed";
     return NULL;
 }

@@ -14,7 +14,9 @@
 // Two results agree if their means and spreads are this near, in standard deviations, and their choices' probabilities.
 static const double agreed_moments = 0.1, agreed_probability = 0.02;
 static const double other_mode = 1.5; // beliefs this far apart, in standard deviations, do not hold the same modes
-static const double second_effort = 0.3;
+static const double second_effort = 0.3, long_second_effort = 3, careful_effort = 8;
+static const double repeated_gap = 0.5;  // between two runs of mixtures. Their errors are then at least as large
+enum { MOST_REDONE = 2000 };             // variables of a tangle that can afford the careful effort
 static const double judged_effort = 0.4; // particles need not try so long to settle, if mixtures can take over
 
 static hmp_untangled make_room(const hmp_tangle *tangle, hmp_arena *arena) {
@@ -49,12 +51,25 @@ bool hmp_try_grids(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *a
     return hmp_solve_chain(tangle, result) || hmp_solve_around_hub(tangle, result);
 }
 
-bool hmp_is_repeatable(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena) {
+// A long tangle already has about the fewest points allowed, so a run with less effort would only repeat its errors.
+static double gap_to_second_run(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena) {
     hmp_tangle again = *tangle;
     hmp_untangled other;
-    again.effort *= second_effort;
-    return by_mixtures(&again, &other, arena, &(hmp_error){0}) &&
-           hmp_largest_gap(tangle, &mixtures->beliefs, &other.beliefs) < other_mode;
+    again.effort *= tangle->graph.variable_count > MOST_REDONE ? long_second_effort : second_effort;
+    if (!by_mixtures(&again, &other, arena, &(hmp_error){0})) return INFINITY;
+    return hmp_largest_gap(tangle, &mixtures->beliefs, &other.beliefs);
+}
+
+bool hmp_confirm_mixtures(const hmp_tangle *tangle, hmp_untangled *mixtures, hmp_arena *arena) {
+    const double gap = gap_to_second_run(tangle, mixtures, arena);
+    if (gap < repeated_gap) return true;
+    if (gap > other_mode || tangle->graph.variable_count > MOST_REDONE) return false;
+    hmp_tangle careful = *tangle;
+    hmp_untangled better;
+    careful.effort *= careful_effort;
+    if (!by_mixtures(&careful, &better, arena, &(hmp_error){0}) || better.unsettled) return false;
+    *mixtures = better;
+    return gap_to_second_run(&careful, mixtures, arena) < repeated_gap;
 }
 
 // Particles that are drawn toward the stage's mode of a sharp formula can all miss another, and agree.

@@ -14,8 +14,9 @@ double hmp_largest_gap(const hmp_tangle *tangle, const hmp_beliefs *from, const 
 // The same at one moment.
 double hmp_gap_at(const hmp_tangle *tangle, hmp_index moment, const hmp_beliefs *from, const hmp_beliefs *to);
 
-// Whether mixtures on fewer points find the same modes. Formulas may have more, or thinner ones, than they can follow.
-bool hmp_is_repeatable(const hmp_tangle *tangle, const hmp_untangled *mixtures, hmp_arena *arena);
+// Whether mixtures find much the same with another effort. If they nearly do, the result is replaced by one with more,
+// and that is judged in its place.
+bool hmp_confirm_mixtures(const hmp_tangle *tangle, hmp_untangled *mixtures, hmp_arena *arena);
 
 // Solves a tangle of formulas on grids, if it has a shape that they can hold.
 bool hmp_try_grids(const hmp_tangle *tangle, hmp_untangled *result, hmp_arena *arena);
