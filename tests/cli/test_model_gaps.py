@@ -252,7 +252,9 @@ def test_curves_with_no_noise_that_say_the_same(hmp):
 def test_a_root_that_is_not_found_is_neither_impossible_nor_an_answer(hmp, mean):
     variables = {"a": {"mean": 0, "sd": 1}, "y": {"mean": mean, "sd": 0}}
     model = write_model(hmp, {"variables": variables, "observed": {"y": 1}})
-    assert "come near the data" in hmp("infer", model, "-o", "r.h5", status=3).stderr
+    assert "come near the data" in hmp("infer", model, "--messages", "mixture", "-o", "r.h5", status=3).stderr
+    infer(hmp, model)  # a grid finds it
+    assert moments(hmp, "a").ravel() == approx([10, 0], abs=1e-4)
 
 
 @pytest.mark.parametrize(
