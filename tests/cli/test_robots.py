@@ -157,6 +157,26 @@ def test_ellipses_cover_a_long_stretch_of_odometry_alone(hmp):
     assert np.mean(coverages) > 0.9
 
 
+@pytest.mark.parametrize("sd", [0.3, 3])
+def test_sparse_fixes_have_their_noise_learnt(hmp, sd):
+    """With half a minute between fixes, the track can bend to meet each, and leaves little in the residuals."""
+    sensors = "{sensor: odometry, file: steps.csv, agent: r}, {sensor: position, file: fixes.csv, agent: r}"
+    job = hmp.write("job.yaml", f"observations: [{sensors}]\n")
+    time, coverages, sds = np.arange(601.0), [], []
+    for draw in map(np.random.default_rng, range(15)):
+        told = draw.uniform([2, -0.4], [4, 0.4], (len(time), 2))
+        length, turn = (told + draw.normal(0, [sd / 60, sd / 100], told.shape)).T
+        heading = np.cumsum(turn)
+        place = np.cumsum(length * np.sinc(turn / 2 / np.pi) * np.exp(1j * (heading - turn / 2)))
+        fixes = np.column_stack([place.real, place.imag]) + draw.normal(0, sd, told.shape)
+        hmp.write("steps.csv", lines(np.column_stack([time, told]), "time,distance,turn\n"))
+        hmp.write("fixes.csv", lines(np.column_stack([time, fixes])[::30], "time,x,y\n"))
+        coverages.append(score(hmp, job, {"r": (time, place)})[1])
+        sds.append(learnt(hmp, "r")["x_sd"])
+    assert np.mean(coverages) > 0.9
+    assert np.median(sds) == pytest.approx(sd, rel=0.3)
+
+
 def test_fixes_and_relative_poses_in_degrees(hmp, team):
     one, two = team[1], team[2]
     fixes = one.place + one.random.normal(0, 0.1, (COUNT, 2)) @ [1, 1j]

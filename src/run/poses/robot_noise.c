@@ -5,6 +5,9 @@
 
 #include "base/dense.h"
 #include "base/elementary.h"
+#include "base/grouping.h"
+
+#include <stdlib.h>
 
 enum { SPANS = 9 }; // of time between two sightings, each twice as long as the last
 static const hmp_time shortest_span = HMP_SECOND / 4;
@@ -21,6 +24,13 @@ typedef struct {
 static hmp_noise new_noise(double first, double second, double third) {
     hmp_noise noise = {{first * first, second * second, third * third}};
     for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) noise.guess[k] = noise.coefficient[k];
+    return noise;
+}
+
+// It starts at twice the sd that is expected of it, since what the data cannot overrule stays near the guess.
+static hmp_noise new_generous_noise(double first, double second, double third) {
+    hmp_noise noise = new_noise(first, second, third);
+    for (int k = 0; k < HMP_ROBOT_NOISE_TERMS; k++) noise.guess[k] /= 4;
     return noise;
 }
 
@@ -80,6 +90,35 @@ static void apply(const hmp_robot_noise *noise, const hmp_beliefs *point, change
     }
 }
 
+// By how much two fixes are further apart, or nearer, than the odometry says. That needs no heading.
+static double mismatch(const hmp_robots *robots, const hmp_robot_row *from, const hmp_robot_row *to) {
+    const hmp_leg leg = {&robots->robots[to->agent].path, hmp_seconds(from->time - robots->epoch),
+                         hmp_seconds(to->time - robots->epoch)};
+    const hmp_pose move = hmp_reckon(&leg, (double[HMP_CALIBRATION_SIZE]){0}, NULL);
+    return fabs(hypot(to->value[0] - from->value[0], to->value[1] - from->value[1]) - hypot(move.x, move.y));
+}
+
+// A fix has no distance to guess its noise from, and sparse ones cannot overrule a bad guess. With perfect odometry,
+// the median mismatch of neighbours is about one sd.
+static double guess_fix_sd(const hmp_robots *robots, hmp_index sensor, hmp_arena *scratch) {
+    const hmp_arena mark = *scratch;
+    double *mismatches = HMP_NEW(scratch, double, robots->sighting_count);
+    size_t count = 0;
+    const hmp_robot_row *last = NULL;
+    for (const hmp_sighting_origin *at = robots->origins; at < robots->origins + robots->sighting_count; at++) {
+        if (at->sensor != sensor || at->sighting.quantity != HMP_SEEN_X) continue;
+        const bool is_repeat = last && last->value[0] == at->row->value[0] && last->value[1] == at->row->value[1];
+        if (is_repeat) continue;
+        if (last) mismatches[count++] = mismatch(robots, last, at->row);
+        last = at->row;
+    }
+    qsort(mismatches, count, sizeof *mismatches, hmp_compare_reals);
+    const double least = 0.01 * robots->robots[robots->sensors[sensor].agent].speed;
+    const double sd = count ? fmax(2 * mismatches[count / 2], least) : 1;
+    hmp_arena_rewind(scratch, mark);
+    return sd;
+}
+
 hmp_robot_noise hmp_guess_robot_noise(hmp_robots *robots, const hmp_beliefs *point, hmp_arena *arena) {
     hmp_robot_noise noise = {robots, hmp_allocate(arena, (size_t)robots->roster.count, sizeof *noise.of_legs),
                              hmp_allocate(arena, (size_t)robots->sensor_count, sizeof *noise.of_sightings),
@@ -90,15 +129,17 @@ hmp_robot_noise hmp_guess_robot_noise(hmp_robots *robots, const hmp_beliefs *poi
     for (hmp_index a = 0; a < robots->roster.count; a++) {
         if (!hmp_is_robot(&robots->robots[a])) continue;
         const double stride = robots->robots[a].speed; // in a second
-        noise.of_legs[a][HMP_POSE_X] = new_noise(0.05 * stride, 0.1 * sqrt(stride), 0.1 * stride);
-        noise.of_legs[a][HMP_POSE_Y] = new_noise(0.02 * stride, 0.05 * sqrt(stride), 0.1 * stride);
+        noise.of_legs[a][HMP_POSE_X] = new_generous_noise(0.05 * stride, 0.1 * sqrt(stride), 0.1 * stride);
+        noise.of_legs[a][HMP_POSE_Y] = new_generous_noise(0.02 * stride, 0.05 * sqrt(stride), 0.1 * stride);
         noise.of_legs[a][HMP_HEADING] = new_noise(0.01, 0.02 / sqrt(stride), 0.1);
     }
-    for (hmp_index s = 0; s < robots->sensor_count; s++)
+    for (hmp_index s = 0; s < robots->sensor_count; s++) {
+        const double fix_sd = robots->sensors[s].measures[HMP_SEEN_X] ? guess_fix_sd(robots, s, arena) : 1;
         for (int quantity = 0; quantity < HMP_SEEN_COUNT; quantity++) {
             const double sd = 0.03 * (hmp_is_angle((hmp_seen)quantity) ? 1 : robots->sensors[s].reach);
-            noise.of_sightings[s][quantity] = quantity >= HMP_SEEN_X ? new_noise(1, 0, 0) : new_noise(sd, sd, 0);
+            noise.of_sightings[s][quantity] = quantity >= HMP_SEEN_X ? new_noise(fix_sd, 0, 0) : new_noise(sd, sd, 0);
         }
+    }
     apply(&noise, point, &(change){0});
     return noise;
 }
@@ -212,6 +253,14 @@ static void weigh(hmp_sighting *sightings, const sample *samples, hmp_index coun
     }
 }
 
+// The share of its own error that a robust sighting pulls into the fit. The leverage is less, being that of a precision
+// scaled by the bend. A noise learnt from that would shrink wherever little else holds the poses.
+static double pull_of(const hmp_least_squares *fit, hmp_factor_id id) {
+    const hmp_factor factor = hmp_factor_at(fit->graph, id);
+    const double leverage = hmp_leverage(fit, id, 0);
+    return leverage / (leverage + fit->bend(&factor) * (1 - leverage));
+}
+
 // The sightings from `first` up to `end` are all that one sensor has of one quantity.
 static void learn_sightings(const hmp_robot_noise *noise, hmp_index first, hmp_index end, const hmp_least_squares *fit,
                             change *changed) {
@@ -226,7 +275,7 @@ static void learn_sightings(const hmp_robot_noise *noise, hmp_index first, hmp_i
         samples[i - first] = (sample){origin->row->other, origin->row->time, tamed};
         if (origin->sighting.is_robust)
             count(own, features_of_sighting(robots, origin), weight * tamed * tamed,
-                  weight - hmp_leverage(fit, origin->factor, 0));
+                  weight - pull_of(fit, origin->factor));
     }
     revise(own);
     weigh(robots->sightings + first, samples, end - first, fit->scratch, changed);
