@@ -115,6 +115,22 @@ static void what_nothing_determines_is_unknown(void **state) {
 }
 
 // A chain is cut in order, a scrambled square by the partitioner, and a star around its hub.
+// Each is tied to the other, but neither to a prior.
+static void a_reading_of_a_sum_determines_the_sum_alone(void **state) {
+    hmp_factor_graph *graph = *state;
+    const hmp_variable a = hmp_add_continuous(graph, 1), b = hmp_add_continuous(graph, 1);
+    const hmp_variable sum = hmp_add_continuous(graph, 1);
+    const double zero = 0, sd = 0.5;
+    hmp_add_gaussian(graph,
+                     &(hmp_gaussian_factor){3, (hmp_variable[]){a, b, sum}, 1, (double[]){0.3, 0.7, -1}, &zero, &sd});
+    hmp_add_gaussian(graph,
+                     &(hmp_gaussian_factor){2, (hmp_variable[]){a, b}, 1, (double[]){0.3, 0.7}, (double[]){2}, &sd});
+    solve(graph, (hmp_options){0});
+    assert_true(belief(graph, a).covariance[0] == INFINITY && belief(graph, b).covariance[0] == INFINITY);
+    assert_near(belief(graph, sum).mean[0], 2, 1e-12);
+    assert_near(belief(graph, sum).covariance[0], 0.5, 1e-12);
+}
+
 static void parts_change_no_exact_answer(void **state) {
     hmp_factor_graph *graph = *state;
     enum { COUNT = 100 + 400 + 51 };
@@ -406,6 +422,7 @@ int main(void) {
         WITH_GRAPH(an_approximation_says_what_it_is),
         WITH_GRAPH(a_correlated_measurement_gives_the_kalman_update),
         WITH_GRAPH(what_nothing_determines_is_unknown),
+        WITH_GRAPH(a_reading_of_a_sum_determines_the_sum_alone),
         WITH_GRAPH(parts_change_no_exact_answer),
         WITH_GRAPH(cases_agree_with_a_sum_over_their_states),
         WITH_GRAPH(a_table_that_sums_to_one_elsewhere_leaves_the_evidence),
