@@ -14,7 +14,7 @@ static bool determines(const hmp_graph *graph, hmp_factor_id id, int first, int 
     const int terms = hmp_factor_at(graph, id).terms, rows = group->kind->linear.rows;
     if (rows < size) return false;
     hmp_arena_reset(scratch);
-    double *squares = HMP_ZEROED(scratch, double, size * size);
+    double *squares = HMP_ZEROED(scratch, double, size *size);
     const double *row = hmp_stored_rows(group, hmp_entry_of(group, id.index), terms);
     for (int r = 0; r < rows; r++, row += terms + 2) hmp_add_outer(squares, row[0] > 0, row + 1 + first, size);
     double *root = hmp_copy(scratch, squares, (size_t)size * (size_t)size, sizeof *root);

@@ -157,8 +157,8 @@ static void report_beliefs(void *model, const hmp_part *part, const hmp_beliefs 
 
 static bool solve_exactly(const hmp_context *context, job *work, hmp_outcome *outcome, hmp_error *error) {
     const hmp_solver *solver =
- hmp_is_anchored(&work->reduced->continuous) ? &hmp_gaussian_solver : &hmp_improper_gaussian_solver;
- const hmp_problem problem = {solver, work->division.part_count, work, build, report_beliefs};
+        hmp_is_anchored(&work->reduced->continuous) ? &hmp_gaussian_solver : &hmp_improper_gaussian_solver;
+    const hmp_problem problem = {solver, work->division.part_count, work, build, report_beliefs};
     hmp_exact *exact = hmp_exact_new(context, &problem, &work->arena);
     hmp_evidence evidence = {0};
     const bool is_solved = hmp_exact_solve(exact, &evidence, error);
