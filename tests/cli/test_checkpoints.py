@@ -292,9 +292,10 @@ def test_only_a_sound_checkpoint_of_this_job_is_used(hmp):
 
 def test_short_turns_add_up(hmp):
     """No turn has time for more than a few parts, so the job ends only if none is lost or redone."""
-    job = (*fleet(hmp, 40, 20), *MODEL, "--parts", 20)
+    parts = 150  # enough to outlast the first turn even where saving costs nothing
+    job = (*fleet(hmp, 2 * parts, 20), *MODEL, "--parts", parts)
     for turn in itertools.count():
-        assert turn < 25
+        assert turn < parts + 5
         with hmp.started(*job, *RESULT, *ALWAYS, "--quiet") as process:
             for _ in range(2):
                 last = edition(hmp)
